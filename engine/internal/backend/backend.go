@@ -1,0 +1,102 @@
+// Package backend is the contract between the engine and the devices that run plans.
+package backend
+
+import (
+	"context"
+	"time"
+
+	"gpubench-tui/engine/internal/graph"
+	"gpubench-tui/engine/internal/ops"
+	"gpubench-tui/engine/internal/optim"
+	"gpubench-tui/engine/internal/plan"
+)
+
+// Program is everything that a back end is built for.
+type Program struct {
+	Model     *graph.Model
+	Seed      uint64       // of dropout
+	Optimizer optim.Config // unused without a Train pass
+	// Passes are made ready by Open and counted by Need. Work of another
+	// size is compiled when it first comes.
+	Passes []plan.Pass
+}
+
+// Plan returns a fresh, unplaced plan of one pass, with every space but the arena sized.
+func (p Program) Plan(pass plan.Pass) (*plan.Plan, error) {
+	g, err := p.Model.Graph(pass, p.Seed)
+	if err != nil {
+		return nil, err
+	}
+	lowered := g.Lower()
+	lowered.Sizes[plan.Optimizer] = p.Optimizer.Slots() * lowered.Sizes[plan.Grads]
+	return lowered, nil
+}
+
+// Info describes a device.
+type Info struct {
+	Name    string // as --device takes it: "cpu", "cuda:0"
+	Model   string // the maker's name for it
+	Kernels string // the CPU's instruction set: "avx2", "portable"; "builtin" on a GPU
+	// The rest is for GPUs alone.
+	UUID        string // as NVML spells it
+	MemoryBytes int64
+	// Unusable says why Open would fail, with the remedy. It is nil for a usable device.
+	Unusable error
+}
+
+// Memory is what a program takes in RAM and on a GPU.
+type Memory struct{ HostBytes, DeviceBytes int64 }
+
+// Device is hardware that can run programs.
+type Device interface {
+	Info() Info
+	// Need says what Open would allocate, without allocating it.
+	Need(Program) (Memory, error)
+	// FreeBytes is how much of the device's own memory a program can have: 0 for the CPU.
+	FreeBytes() (int64, error)
+	// Open allocates a program's memory, zeroed, and readies its passes.
+	Open(context.Context, Program) (Backend, error)
+}
+
+// Work is one pass over one batch. Its size is the number of labels.
+type Work struct {
+	Mode   plan.Mode
+	Input  []float32 // NHWC
+	Labels []float32
+	Step   ops.Step
+	Rates  optim.Rates // for Train
+}
+
+// Pass returns the pass that does the work.
+func (w Work) Pass() plan.Pass { return plan.Pass{Mode: w.Mode, Batch: len(w.Labels)} }
+
+// Outcome is the result of one Work.
+type Outcome struct {
+	Samples, Correct int
+	Loss             float32 // the samples' summed loss times Step.Scale
+	// Busy is the time that the device spent on the work, copying included, and
+	// Idle the time since it ended the work before, both by the device's clock.
+	Busy, Idle time.Duration
+}
+
+// Backend runs one program. One goroutine at a time may use it. After an error
+// that is not the context's, only Close may be called.
+type Backend interface {
+	// Submit starts work, after all that came before. A Train pass ends with
+	// the optimizer's update and optim.Track. Submit may return before the work
+	// is done, but keeps none of its slices, and allocates nothing once a pass is ready.
+	//
+	// If the context ends, Submit returns its error promptly. The work is then
+	// abandoned: it changes no state and has no Outcome.
+	Submit(context.Context, Work) error
+	// Wait returns when all submitted work is done, or the context ends.
+	Wait(context.Context) error
+	// Collect appends, in order, the outcomes that are ready and not yet collected. It does not wait.
+	Collect(outcomes []Outcome) ([]Outcome, error)
+	// Read fills to from the start of a space, as it is after all submitted work.
+	Read(space plan.Space, to []float32) error
+	// Write sets the start of a space, after all submitted work.
+	Write(space plan.Space, from []float32) error
+	// Close frees everything.
+	Close() error
+}

@@ -1,0 +1,93 @@
+// Package optim defines the optimizers, which compute what PyTorch's do, and
+// holds the plain loops that the back ends' updates are tested against.
+package optim
+
+import (
+	"math"
+
+	"gpubench-tui/engine/internal/ops"
+)
+
+// Kind names an optimizer.
+type Kind string
+
+// The optimizers.
+const (
+	SGD      Kind = "sgd"
+	Adadelta Kind = "adadelta"
+	RMSprop  Kind = "rmsprop"
+	Adam     Kind = "adam"
+)
+
+// Config is an optimizer's fixed settings.
+type Config struct {
+	Kind     Kind
+	Momentum float32 // SGD's momentum, Adam's beta1
+	Decay    float32 // of squared gradients: Adadelta's rho, RMSprop's alpha, Adam's beta2
+	Epsilon  float32
+}
+
+// Slots is how many values of state the optimizer keeps for each parameter.
+// The state buffer is that many copies of the parameters' layout, end to end.
+func (c Config) Slots() int {
+	if c.Kind == Adadelta || c.Kind == Adam {
+		return 2
+	}
+	return 1
+}
+
+// Rates is the part of an update that changes from step to step.
+type Rates struct {
+	// Step is the learning rate, with Adam's first bias correction in it.
+	Step float32
+	// Root multiplies the root of Adam's second moment: its second bias correction.
+	Root float32
+}
+
+// At returns the rates of a step, counted from 0.
+func (c Config) At(learningRate float64, step uint32) Rates {
+	if c.Kind != Adam {
+		return Rates{Step: float32(learningRate), Root: 1}
+	}
+	t := float64(step) + 1
+	return Rates{
+		Step: float32(learningRate / (1 - math.Pow(float64(c.Momentum), t))),
+		Root: float32(1 / math.Sqrt(1-math.Pow(float64(c.Decay), t))),
+	}
+}
+
+// Update applies one step's gradients to params and to the optimizer's state.
+func (c Config) Update(params, grads, state []float32, rates Rates) {
+	first, second := state[:len(params)], state[len(params):]
+	for i, g := range grads {
+		var delta float32
+		switch c.Kind {
+		case SGD:
+			first[i] = c.Momentum*first[i] + g
+			delta = first[i]
+		case RMSprop:
+			first[i] = blend(first[i], g*g, c.Decay)
+			delta = g / (sqrt(first[i]) + c.Epsilon)
+		case Adadelta:
+			first[i] = blend(first[i], g*g, c.Decay)
+			delta = g * sqrt(second[i]+c.Epsilon) / sqrt(first[i]+c.Epsilon)
+			second[i] = blend(second[i], delta*delta, c.Decay)
+		case Adam:
+			first[i] = blend(first[i], g, c.Momentum)
+			second[i] = blend(second[i], g*g, c.Decay)
+			delta = first[i] / (sqrt(second[i])*rates.Root + c.Epsilon)
+		}
+		params[i] -= rates.Step * delta
+	}
+}
+
+// Track blends one step's batch statistics into the running ones.
+func Track(running, stats []float32) {
+	for i, value := range stats {
+		running[i] = blend(running[i], value, 1-ops.StatsMomentum)
+	}
+}
+
+func blend(average, value, keep float32) float32 { return keep*average + (1-keep)*value }
+
+func sqrt(x float32) float32 { return float32(math.Sqrt(float64(x))) }

@@ -1,0 +1,110 @@
+// Package reference runs programs on Gorgonia's tape machine and the ops' plain
+// loops. It is slow and shares neither plans nor kernels with the real back
+// ends, which are checked against it.
+package reference
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"gorgonia.org/gorgonia"
+
+	"gpubench-tui/engine/internal/backend"
+	"gpubench-tui/engine/internal/graph"
+	"gpubench-tui/engine/internal/optim"
+	"gpubench-tui/engine/internal/plan"
+)
+
+// Machine is a backend.Backend.
+type Machine struct {
+	program  backend.Program
+	spaces   [plan.SpaceCount][]float32
+	outcomes []backend.Outcome
+}
+
+// Open returns a machine with zeroed memory.
+func Open(program backend.Program) *Machine {
+	m := &Machine{program: program}
+	params, running := program.Model.Sizes[plan.Params], program.Model.Sizes[plan.Running]
+	for space, size := range (plan.Sizes{
+		plan.Params: params, plan.Grads: params, plan.Optimizer: program.Optimizer.Slots() * params,
+		plan.Running: running, plan.Stats: running, plan.Results: plan.ResultLen,
+	}) {
+		m.spaces[space] = make([]float32, size)
+	}
+	return m
+}
+
+// Submit implements backend.Backend.
+func (m *Machine) Submit(ctx context.Context, work backend.Work) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	start := time.Now()
+	step := work.Step.Words()
+	m.spaces[plan.Input], m.spaces[plan.Labels], m.spaces[plan.Step] = work.Input, work.Labels, step[:]
+	m.spaces[plan.Logits] = make([]float32, len(work.Labels)*m.program.Model.Logits)
+	if err := m.run(work.Pass()); err != nil {
+		return fmt.Errorf("tape machine: %w", err)
+	}
+	if work.Mode == plan.Train {
+		m.program.Optimizer.Update(m.spaces[plan.Params], m.spaces[plan.Grads], m.spaces[plan.Optimizer], work.Rates)
+		optim.Track(m.spaces[plan.Running], m.spaces[plan.Stats])
+	}
+	results := m.spaces[plan.Results]
+	m.outcomes = append(m.outcomes, backend.Outcome{
+		Samples: len(work.Labels), Correct: int(results[plan.ResultCorrect]),
+		Loss: results[plan.ResultLoss], Busy: time.Since(start),
+	})
+	return nil
+}
+
+func (m *Machine) run(pass plan.Pass) error {
+	g, err := m.program.Model.Graph(pass, m.program.Seed)
+	if err != nil {
+		return err
+	}
+	for node, place := range g.Sources {
+		if err := gorgonia.Let(node, graph.Vector(m.slice(place))); err != nil {
+			return err
+		}
+	}
+	// Tracing gives each node a copy of its value, safe from reused registers.
+	tape := gorgonia.NewTapeMachine(g.Expr, gorgonia.TraceExec())
+	defer tape.Close()
+	if err := tape.RunAll(); err != nil {
+		return err
+	}
+	for node, place := range g.Sinks {
+		copy(m.slice(place), graph.Floats(node.Value()))
+	}
+	return nil
+}
+
+func (m *Machine) slice(t plan.Tensor) []float32 { return m.spaces[t.Space][t.Offset:][:t.Len] }
+
+// Wait implements backend.Backend.
+func (m *Machine) Wait(context.Context) error { return nil }
+
+// Collect implements backend.Backend.
+func (m *Machine) Collect(outcomes []backend.Outcome) ([]backend.Outcome, error) {
+	outcomes = append(outcomes, m.outcomes...)
+	m.outcomes = m.outcomes[:0]
+	return outcomes, nil
+}
+
+// Read implements backend.Backend.
+func (m *Machine) Read(space plan.Space, to []float32) error {
+	copy(to, m.spaces[space])
+	return nil
+}
+
+// Write implements backend.Backend.
+func (m *Machine) Write(space plan.Space, from []float32) error {
+	copy(m.spaces[space], from)
+	return nil
+}
+
+// Close implements backend.Backend.
+func (m *Machine) Close() error { return nil }
