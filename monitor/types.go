@@ -1,0 +1,79 @@
+package monitor
+
+import "time"
+
+// Machine describes the hardware and drivers that this process may use.
+// Text that the system does not give is empty.
+type Machine struct {
+	CPUModel string `json:"cpu_model"`
+	// Cores is what affinity and the cgroup's quota allow: 1.5 under such a quota.
+	Cores float64 `json:"cores"`
+	// RAMBytes is the lesser of the machine's memory and the cgroup's limit.
+	RAMBytes      *uint64 `json:"ram_bytes"`
+	OS            string  `json:"os"`
+	Architecture  string  `json:"architecture"`
+	DriverVersion *string `json:"driver_version"`
+	// CUDAVersion is the newest that the driver supports, such as "12.4".
+	CUDAVersion *string     `json:"cuda_version"`
+	GPUs        []GPUDevice `json:"gpus"`
+}
+
+// GPUDevice describes one GPU of a Machine.
+type GPUDevice struct {
+	UUID        string  `json:"uuid"`
+	Name        string  `json:"name"`
+	MemoryBytes *uint64 `json:"memory_bytes"`
+	// ComputeCapability is such as "8.6".
+	ComputeCapability *string `json:"compute_capability"`
+}
+
+// Sample holds the readings of one moment. One that could not be taken is nil.
+type Sample struct {
+	Time time.Time `json:"time"`
+	// GPUError says in one line why GPUs is empty, and what to do about it.
+	GPUError *string `json:"gpu_error"`
+	Host     Host    `json:"host"`
+	GPUs     []GPU   `json:"gpus"`
+}
+
+// Host holds the readings of the CPU and of main memory.
+type Host struct {
+	// CPUPercent is the busy share of the usable cores since the last sample,
+	// from 0 to 100. It is nil in a Monitor's first tenth of a second.
+	CPUPercent *float64 `json:"cpu_percent"`
+	// CorePercents is the same for each core in the affinity mask.
+	CorePercents []float64 `json:"core_percents"`
+	// MemoryUsedBytes is the total less what a new job could have.
+	MemoryUsedBytes  *uint64 `json:"memory_used_bytes"`
+	MemoryTotalBytes *uint64 `json:"memory_total_bytes"`
+	// ResidentBytes and PeakResidentBytes are this process's own.
+	ResidentBytes     *uint64 `json:"resident_bytes"`
+	PeakResidentBytes *uint64 `json:"peak_resident_bytes"`
+}
+
+// GPU holds the readings of one GPU.
+type GPU struct {
+	// Index is the one nvidia-smi shows. CUDA's may differ, so join by UUID.
+	Index int `json:"index"`
+	// UUID is in the form "GPU-xxxxxxxx-…". It and Name are empty for a GPU
+	// that has never answered.
+	UUID string `json:"uuid"`
+	Name string `json:"name"`
+	// Error names this GPU's fault. An unsupported or forbidden reading is no fault.
+	Error *string `json:"error"`
+
+	UtilizationPercent *float64 `json:"utilization_percent"`
+	MemoryUsedBytes    *uint64  `json:"memory_used_bytes"`
+	MemoryTotalBytes   *uint64  `json:"memory_total_bytes"`
+	PowerWatts         *float64 `json:"power_watts"`
+	PowerLimitWatts    *float64 `json:"power_limit_watts"`
+	TemperatureCelsius *float64 `json:"temperature_celsius"`
+	SMClockMegahertz   *float64 `json:"sm_clock_megahertz"`
+	// EnergyJoules counts from the loading of the driver; subtract two samples.
+	EnergyJoules *float64 `json:"energy_joules"`
+	// ThrottleReasons is empty when nothing holds the clocks down, and nil when
+	// the GPU does not say. The names are power-cap, hardware-slowdown,
+	// sync-boost, thermal, hardware-thermal, power-brake, display-clock,
+	// board-limit and reliability.
+	ThrottleReasons []string `json:"throttle_reasons"`
+}
