@@ -1,0 +1,254 @@
+// An emulated libnvidia-ml.so.1, for tests only. It reports the busy time and
+// allocations of the emulated libcuda.so.1 in the same process (ledger.h), and
+// whatever a test scripts (script.h). A call without a successful Init, or with
+// a handle that it did not give out, aborts the process.
+#include <dlfcn.h>
+
+#include <cstdio>
+#include <cstring>
+#include <optional>
+
+#ifndef NVML_API_VERSION  // Defined when a test has put the real header first.
+#include "api.h"
+#endif
+#include "ledger.h"
+#include "script.h"
+
+struct nvmlDevice_st {
+  int index, ordinal;
+  bool lost;
+  uint64_t window_start_ns, busy_at_start_ns;
+  unsigned int utilization_percent;
+};
+
+namespace {
+
+constexpr uint64_t utilization_window_ns = 1'000'000'000 / 6;
+
+std::mutex mutex;
+int starts;
+Script script;
+nvmlDevice_st devices[ledger::max_devices];
+
+void require(bool condition, const char* misuse) {
+  if (condition) return;
+  std::fprintf(stderr, "emulated NVML: %s\n", misuse);
+  std::abort();
+}
+
+// Null until the process loads libcuda, before which nothing has used a device.
+ledger::Device* account(const nvmlDevice_st& device) {
+  static ledger::Ledger* shared;
+  if (!shared) {
+    void* cuda = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    void* accessor = cuda ? dlsym(cuda, "gpubench_emulated_ledger") : nullptr;
+    if (!accessor) return nullptr;
+    shared = reinterpret_cast<decltype(&gpubench_emulated_ledger)>(accessor)();
+  }
+  return &shared->devices[device.ordinal];
+}
+
+uint64_t busy_ns(const nvmlDevice_st& device) {
+  ledger::Device* shared = account(device);
+  return shared ? shared->busy_ns() : 0;
+}
+
+// The busy share of the last whole window, as a real GPU gives it.
+unsigned int utilization_percent(nvmlDevice_st& device) {
+  uint64_t busy = busy_ns(device), now = ledger::now_ns();
+  uint64_t elapsed = now - device.window_start_ns;
+  if (elapsed >= utilization_window_ns) {
+    uint64_t percent = (100 * (busy - device.busy_at_start_ns) + elapsed / 2) / elapsed;
+    device.utilization_percent = std::min<uint64_t>(percent, 100);
+    device.window_start_ns = now;
+    device.busy_at_start_ns = busy;
+  }
+  return device.utilization_percent;
+}
+
+nvmlReturn_t status_of(const std::string& answer) {
+  return answer[0] == '!' ? static_cast<nvmlReturn_t>(std::atoi(&answer[1])) : NVML_SUCCESS;
+}
+
+nvmlReturn_t copy_text(const std::string& text, char* buffer, unsigned int length) {
+  if (text.size() >= length) return NVML_ERROR_INSUFFICIENT_SIZE;
+  std::strcpy(buffer, text.c_str());
+  return NVML_SUCCESS;
+}
+
+// Holds the library's lock for one call, which must follow a successful Init.
+struct Call {
+  std::lock_guard<std::mutex> lock{mutex};
+  Call() { require(starts > 0, "a call without a successful nvmlInit_v2"); }
+};
+
+struct DeviceCall : Call {
+  nvmlDevice_st& device;
+
+  explicit DeviceCall(nvmlDevice_t given) : device(checked(given.handle)) {}
+
+  static nvmlDevice_st& checked(nvmlDevice_st* handle) {
+    require(handle >= devices && handle < devices + ledger::device_count(), "a bad device handle");
+    return *handle;
+  }
+
+  nvmlReturn_t text(const char* key, const std::string& fallback, std::string* answer) {
+    if (device.lost) return NVML_ERROR_GPU_IS_LOST;
+    *answer = script.next(key, device.index);
+    if (answer->empty()) *answer = fallback;
+    nvmlReturn_t status = answer->empty() ? NVML_ERROR_NOT_SUPPORTED : status_of(*answer);
+    device.lost = status == NVML_ERROR_GPU_IS_LOST;
+    return status;
+  }
+
+  template <typename T>
+  nvmlReturn_t number(const char* key, T* value, std::optional<uint64_t> fallback = {}) {
+    std::string answer;
+    nvmlReturn_t status = text(key, fallback ? std::to_string(*fallback) : "", &answer);
+    if (status == NVML_SUCCESS) *value = static_cast<T>(std::strtoull(answer.c_str(), nullptr, 0));
+    return status;
+  }
+
+  nvmlReturn_t memory(nvmlMemory_v2_t* memory) {
+    ledger::Device* shared = account(device);
+    nvmlReturn_t status = number("MEMORY_USED", &memory->used, shared ? shared->allocated_bytes() : 0);
+    if (status == NVML_SUCCESS) status = number("MEMORY_RESERVED", &memory->reserved, 0);
+    if (status != NVML_SUCCESS) return status;
+    memory->total = ledger::total_memory_bytes();
+    memory->free = memory->total - memory->reserved - memory->used;
+    return NVML_SUCCESS;
+  }
+};
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+nvmlReturn_t nvmlInit_v2() {
+  std::lock_guard<std::mutex> lock(mutex);
+  nvmlReturn_t status = status_of(script.next("INIT", 0));
+  if (status != NVML_SUCCESS || starts++ > 0) return status;
+  for (int index = 0; index < ledger::device_count(); index++) {
+    std::string order = script.next("ORDER", index);
+    nvmlDevice_st& device = devices[index] = {};
+    device.index = index;
+    device.ordinal = order.empty() ? index : std::atoi(order.c_str());
+    require(device.ordinal >= 0 && device.ordinal < ledger::device_count(), "ORDER names no device");
+    device.busy_at_start_ns = busy_ns(device);
+    device.window_start_ns = ledger::now_ns();
+  }
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlShutdown() {
+  Call call;
+  starts--;
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlSystemGetDriverVersion(char* version, unsigned int length) {
+  Call call;
+  std::string answer = script.next("DRIVER", 0);
+  if (status_of(answer) != NVML_SUCCESS) return status_of(answer);
+  return copy_text(answer.empty() ? "emulated" : answer, version, length);
+}
+
+nvmlReturn_t nvmlSystemGetCudaDriverVersion(int* version) {
+  Call call;
+  *version = ledger::cuda_version;
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetCount_v2(unsigned int* count) {
+  Call call;
+  *count = ledger::device_count();
+  return status_of(script.next("COUNT", 0));
+}
+
+nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned int index, nvmlDevice_t* device) {
+  Call call;
+  if (index >= static_cast<unsigned int>(ledger::device_count())) return NVML_ERROR_INVALID_ARGUMENT;
+  nvmlReturn_t status = status_of(script.next("HANDLE", index));
+  if (status == NVML_SUCCESS) device->handle = &devices[index];
+  return status;
+}
+
+nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char* name, unsigned int length) {
+  std::string answer;
+  nvmlReturn_t status = DeviceCall(device).text("NAME", ledger::device_name, &answer);
+  return status == NVML_SUCCESS ? copy_text(answer, name, length) : status;
+}
+
+nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char* uuid, unsigned int length) {
+  DeviceCall call(device);
+  if (call.device.lost) return NVML_ERROR_GPU_IS_LOST;
+  auto bytes = ledger::device_uuid(call.device.ordinal);
+  std::string text = "GPU";
+  for (int i = 0; i < 16; i++) {
+    if (i == 0 || i == 4 || i == 6 || i == 8 || i == 10) text += '-';
+    text += "0123456789abcdef"[bytes[i] >> 4];
+    text += "0123456789abcdef"[bytes[i] & 15];
+  }
+  return copy_text(text, uuid, length);
+}
+
+nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int* major, int* minor) {
+  DeviceCall call(device);
+  if (call.device.lost) return NVML_ERROR_GPU_IS_LOST;
+  *major = ledger::compute_capability_major;
+  *minor = ledger::compute_capability_minor;
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t* rates) {
+  DeviceCall call(device);
+  rates->memory = 0;
+  return call.number("UTILIZATION", &rates->gpu, utilization_percent(call.device));
+}
+
+nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory) {
+  nvmlMemory_v2_t parts{};
+  nvmlReturn_t status = DeviceCall(device).memory(&parts);
+  *memory = {parts.total, parts.free, parts.used + parts.reserved};
+  return status;
+}
+
+nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* memory) {
+  DeviceCall call(device);
+  if (memory->version != (sizeof *memory | 2u << 24)) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  return call.memory(memory);
+}
+
+nvmlReturn_t nvmlDeviceGetPowerUsage(nvmlDevice_t device, unsigned int* milliwatts) {
+  return DeviceCall(device).number("POWER_MW", milliwatts);
+}
+
+nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned int* milliwatts) {
+  return DeviceCall(device).number("POWER_LIMIT_MW", milliwatts);
+}
+
+nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned long long* millijoules) {
+  return DeviceCall(device).number("ENERGY_MJ", millijoules);
+}
+
+nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensor, unsigned int* celsius) {
+  DeviceCall call(device);
+  return sensor == NVML_TEMPERATURE_GPU ? call.number("TEMPERATURE", celsius) : NVML_ERROR_NOT_SUPPORTED;
+}
+
+nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t clock, unsigned int* megahertz) {
+  DeviceCall call(device);
+  return clock == NVML_CLOCK_SM ? call.number("SM_CLOCK", megahertz) : NVML_ERROR_NOT_SUPPORTED;
+}
+
+nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device, unsigned long long* reasons) {
+  return DeviceCall(device).number("CLOCK_REASONS", reasons);
+}
+
+nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long* reasons) {
+  return DeviceCall(device).number("CLOCK_REASONS", reasons);
+}
+
+}  // extern "C"
+#pragma GCC visibility pop
