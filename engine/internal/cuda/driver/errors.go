@@ -1,0 +1,100 @@
+package driver
+
+// #include "api.h"
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"os"
+)
+
+// The oldest driver and GPU that the embedded PTX runs on.
+const (
+	leastVersion = 12000 // CUDA 12.0, as the driver counts
+	leastRelease = 525
+	leastMajor   = 5
+)
+
+// Error is a failed call to the driver.
+type Error struct {
+	Call   string
+	Status int    // a CUresult
+	Text   string // the driver's words for it
+}
+
+func (e *Error) Error() string {
+	cause := fmt.Sprintf("CUDA error %d in %s: %s", e.Status, e.Call, e.Text)
+	if remedy := e.remedy(); remedy != "" {
+		return cause + "; " + remedy
+	}
+	return cause
+}
+
+// Sticky says whether the error has spoilt CUDA for the rest of the process.
+func (e *Error) Sticky() bool {
+	switch e.Status {
+	case C.API_CUDA_ERROR_ECC_UNCORRECTABLE, C.API_CUDA_ERROR_ILLEGAL_ADDRESS, C.API_CUDA_ERROR_LAUNCH_TIMEOUT,
+		C.API_CUDA_ERROR_ASSERT, C.API_CUDA_ERROR_HARDWARE_STACK_ERROR, C.API_CUDA_ERROR_ILLEGAL_INSTRUCTION,
+		C.API_CUDA_ERROR_MISALIGNED_ADDRESS, C.API_CUDA_ERROR_INVALID_ADDRESS_SPACE, C.API_CUDA_ERROR_INVALID_PC,
+		C.API_CUDA_ERROR_LAUNCH_FAILED:
+		return true
+	}
+	return false
+}
+
+func (e *Error) remedy() string {
+	if e.Sticky() {
+		return "the GPU needs a restart of the program before it can be used again"
+	}
+	switch e.Status {
+	case C.API_CUDA_ERROR_OUT_OF_MEMORY:
+		return "use a smaller --batch, or stop other programs that hold the GPU's memory"
+	case C.API_CUDA_ERROR_STUB_LIBRARY:
+		return "take the CUDA toolkit's stubs folder out of LD_LIBRARY_PATH"
+	case C.API_CUDA_ERROR_DEVICE_UNAVAILABLE:
+		return "stop the program that holds the GPU, or check its compute mode with nvidia-smi"
+	case C.API_CUDA_ERROR_JIT_COMPILER_NOT_FOUND:
+		return "install the driver's libnvidia-ptxjitcompiler.so.1, or mount it in this container"
+	case C.API_CUDA_ERROR_JIT_COMPILATION_DISABLED:
+		return "unset CUDA_DISABLE_PTX_JIT"
+	case C.API_CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
+		return fmt.Sprintf("install NVIDIA driver %d or newer", leastRelease)
+	case C.API_CUDA_ERROR_SYSTEM_NOT_READY:
+		return "start the nvidia-fabricmanager service"
+	case C.API_CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, C.API_CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE:
+		return "libcuda.so.1 does not match the kernel's NVIDIA module: reboot after a driver update, " +
+			"or take a cuda-compat folder out of LD_LIBRARY_PATH"
+	case C.API_CUDA_ERROR_UNKNOWN:
+		return "check the GPU with nvidia-smi, and reload the nvidia_uvm module or reboot"
+	}
+	return ""
+}
+
+// Unusable says why the kernels cannot run on a GPU. It is nil if they can.
+func (p Properties) Unusable() error {
+	if p.Major >= leastMajor {
+		return nil
+	}
+	return fmt.Errorf("this GPU is too old: it has compute capability %d.%d, and %d.0 is needed; "+
+		"use a Maxwell (M60, GTX 900) or newer GPU, or --device cpu", p.Major, p.Minor, leastMajor)
+}
+
+func noDriver(cause string) error {
+	return fmt.Errorf("no NVIDIA driver (%s); install NVIDIA driver %d or newer, "+
+		"or start this container with --gpus all", cause, leastRelease)
+}
+
+func oldDriver(version int) error {
+	return fmt.Errorf("the NVIDIA driver is too old: it supports CUDA %d.%d, and %d.0 is needed; "+
+		"install NVIDIA driver %d or newer", version/1000, version%1000/10, leastVersion/1000, leastRelease)
+}
+
+func noDevice() error {
+	if visible, set := os.LookupEnv("CUDA_VISIBLE_DEVICES"); set {
+		return fmt.Errorf("the NVIDIA driver finds no GPU with CUDA_VISIBLE_DEVICES=%q; "+
+			"unset it, or set it to an index that nvidia-smi lists", visible)
+	}
+	return errors.New("the NVIDIA driver finds no GPU; check that nvidia-smi lists one, " +
+		"and that a container is started with --gpus all")
+}
