@@ -3,6 +3,7 @@ package backend
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"gpubench-tui/engine/internal/graph"
@@ -99,4 +100,22 @@ type Backend interface {
 	Write(space plan.Space, from []float32) error
 	// Close frees everything.
 	Close() error
+}
+
+// Do runs one piece of work on a back end that has no other under way.
+func Do(ctx context.Context, b Backend, work Work) (Outcome, error) {
+	if err := b.Submit(ctx, work); err != nil {
+		return Outcome{}, err
+	}
+	if err := b.Wait(ctx); err != nil {
+		return Outcome{}, err
+	}
+	outcomes, err := b.Collect(nil)
+	if err != nil {
+		return Outcome{}, err
+	}
+	if len(outcomes) != 1 {
+		return Outcome{}, fmt.Errorf("one pass gave %d outcomes", len(outcomes))
+	}
+	return outcomes[0], nil
 }

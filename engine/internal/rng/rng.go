@@ -4,8 +4,6 @@
 // which vector units and GPUs do quickly.
 package rng
 
-import "math"
-
 // Purpose separates the uses of one seed.
 type Purpose uint32
 
@@ -48,12 +46,6 @@ func (k Key) Sub(n uint32) Key { return Key{A: k.Bits(n), B: k.Bits(^n)} }
 
 // Uniform returns the i-th number, spread evenly over [-1, 1).
 func (k Key) Uniform(i uint32) float32 { return float32(int32(k.Bits(i))>>8) / (1 << 23) }
-
-// Normal returns the i-th standard normal number. It consumes numbers 2i and 2i+1.
-func (k Key) Normal(i uint32) float32 {
-	radius := math.Sqrt(-2 * math.Log((float64(k.Bits(2*i))+1)/(1<<32)))
-	return float32(radius * math.Cos(2*math.Pi*float64(k.Bits(2*i+1))/(1<<32)))
-}
 
 // Below returns the i-th number as an integer in [0, n).
 func (k Key) Below(i uint32, n int) int { return int(uint64(k.Bits(i)) * uint64(n) >> 32) }
