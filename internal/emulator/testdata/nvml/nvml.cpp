@@ -156,7 +156,7 @@ nvmlReturn_t nvmlSystemGetDriverVersion(char* version, unsigned int length) {
 
 nvmlReturn_t nvmlSystemGetCudaDriverVersion(int* version) {
   Call call;
-  *version = ledger::cuda_version;
+  *version = ledger::setting("GPUBENCH_EMULATED_CUDA_VERSION", ledger::cuda_version);
   return NVML_SUCCESS;
 }
 
@@ -196,8 +196,10 @@ nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char* uuid, unsigned int len
 nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int* major, int* minor) {
   DeviceCall call(device);
   if (call.device.lost) return NVML_ERROR_GPU_IS_LOST;
-  *major = ledger::compute_capability_major;
-  *minor = ledger::compute_capability_minor;
+  int capability = ledger::setting("GPUBENCH_EMULATED_COMPUTE",
+                                   10 * ledger::compute_capability_major + ledger::compute_capability_minor);
+  *major = capability / 10;
+  *minor = capability % 10;
   return NVML_SUCCESS;
 }
 

@@ -1,0 +1,47 @@
+// Compiles only if the emulated NVML agrees with NVIDIA's nvml.h: a function
+// with another prototype conflicts, and one with another name is undeclared.
+#include <nvml.h>
+
+#include <cstddef>
+#include <type_traits>
+
+#include "nvml.cpp"
+
+namespace ours {
+#include "api.h"
+}
+
+#define SAME_VALUE(name) static_assert(static_cast<int>(ours::name) == static_cast<int>(name))
+#define SAME_SIZE(type) static_assert(sizeof(ours::type) == sizeof(type))
+#define SAME_FIELD(type, field)                                        \
+  static_assert(offsetof(ours::type, field) == offsetof(type, field)); \
+  static_assert(std::is_same_v<decltype(ours::type::field), decltype(type::field)>)
+
+SAME_VALUE(NVML_SUCCESS);
+SAME_VALUE(NVML_ERROR_INVALID_ARGUMENT);
+SAME_VALUE(NVML_ERROR_NOT_SUPPORTED);
+SAME_VALUE(NVML_ERROR_INSUFFICIENT_SIZE);
+SAME_VALUE(NVML_ERROR_GPU_IS_LOST);
+SAME_VALUE(NVML_ERROR_ARGUMENT_VERSION_MISMATCH);
+SAME_VALUE(NVML_TEMPERATURE_GPU);
+SAME_VALUE(NVML_CLOCK_SM);
+
+SAME_SIZE(nvmlReturn_t);
+SAME_SIZE(nvmlTemperatureSensors_t);
+SAME_SIZE(nvmlClockType_t);
+SAME_SIZE(nvmlDevice_t);
+SAME_SIZE(nvmlUtilization_t);
+SAME_SIZE(nvmlMemory_t);
+SAME_SIZE(nvmlMemory_v2_t);
+
+SAME_FIELD(nvmlDevice_t, handle);
+SAME_FIELD(nvmlUtilization_t, gpu);
+SAME_FIELD(nvmlUtilization_t, memory);
+SAME_FIELD(nvmlMemory_t, total);
+SAME_FIELD(nvmlMemory_t, free);
+SAME_FIELD(nvmlMemory_t, used);
+SAME_FIELD(nvmlMemory_v2_t, version);
+SAME_FIELD(nvmlMemory_v2_t, total);
+SAME_FIELD(nvmlMemory_v2_t, reserved);
+SAME_FIELD(nvmlMemory_v2_t, free);
+SAME_FIELD(nvmlMemory_v2_t, used);
