@@ -1,0 +1,73 @@
+package models
+
+import (
+	"math"
+	"strings"
+	"testing"
+
+	"gpubench-tui/engine/internal/graph"
+	"gpubench-tui/engine/internal/ops"
+	"gpubench-tui/presets"
+)
+
+func build(preset presets.Preset, classes int) (*graph.Model, error) {
+	in := preset.Model.Input
+	return New(preset, ops.Shape{C: in[0], H: in[1], W: in[2]}, classes)
+}
+
+func TestBuiltinPresetsHaveThePublishedSizes(t *testing.T) {
+	for name, want := range map[string]struct {
+		parameters int
+		gflop      float64
+	}{
+		"mnist": {1_199_882, 0.072}, "mnist-keras": {600_810, 0.036}, "cats-dogs": {3_453_121, 1.38},
+		"sensor": {3_853_187, 0.233}, "inception-v3": {23_834_568, 34.2}, "resnet-50": {25_557_032, 24.3},
+	} {
+		preset, err := presets.Load(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		model, err := build(preset, preset.Data.Classes)
+		if err != nil {
+			t.Fatal(err)
+		}
+		gflop := 0.0
+		for _, layer := range model.Layers {
+			gflop += float64(layer.TrainFLOPs) / 1e9
+		}
+		if model.Parameters() != want.parameters || math.Abs(gflop/want.gflop-1) > 0.01 {
+			t.Errorf("%s has %d parameters and %.4g GFLOP a sample, want %+v", name, model.Parameters(), gflop, want)
+		}
+	}
+}
+
+func TestBinaryModelWidensBeyondTwoClasses(t *testing.T) {
+	preset, _ := presets.Load("cats-dogs")
+	for classes, logits := range map[int]int{2: 1, 3: 3, 10: 10} {
+		if model, err := build(preset, classes); err != nil || model.Logits != logits {
+			t.Errorf("%d classes: %v, %v", classes, model, err)
+		}
+	}
+}
+
+func TestImpossibleModelsAreRefusedByLineAndLayer(t *testing.T) {
+	const dense = `{type = "dense"}`
+	for _, c := range []struct{ second, third, want string }{
+		{`{type = "conv", filters = 4, kernel = [3, 9]}`, dense, "line 5: layer 2 (conv): its 3 x 9 kernel is larger than its 6 x 6 input"},
+		{`{type = "maxpool", size = 7}`, dense, "layer 2 (maxpool): its 7 x 7 kernel is larger"},
+		{`{type = "maxpool", size = 2, padding = 2}`, dense, "layer 2 (maxpool): its padding"},
+		{`{type = "conv", filters = 1000000, padding = 4096}`, dense, "layer 2 (conv): its output is too large"},
+		{`{type = "dense", units = 1000000}`, `{type = "dense", units = 1000000}`, "line 6: layer 3 (dense): its weight tensor is too large"},
+		{`{type = "batchnorm"}`, `{type = "dropout"}`, "layer 3 (dropout): the model ends in a 4 x 6 x 6 image"},
+		{`{type = "globalpool"}`, `{type = "dense", units = 4}`, "10 classes need 10 outputs, not 4"},
+	} {
+		text := "[model]\ninput = [1, 8, 8]\nlayers = [\n{type = \"conv\", filters = 4},\n" + c.second + ",\n" + c.third + "]"
+		preset, err := presets.Parse("my.toml", []byte(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err = build(preset, 10); err == nil || !strings.HasPrefix(err.Error(), "my.toml: ") || !strings.Contains(err.Error(), c.want) {
+			t.Errorf("got %v, want %s", err, c.want)
+		}
+	}
+}

@@ -1,0 +1,96 @@
+package weights
+
+import (
+	"encoding/binary"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/nlpodyssey/safetensors"
+
+	"gpubench-tui/engine/internal/graph"
+)
+
+// Encode writes the weights as a safetensors file that PyTorch's load_state_dict takes.
+func (w Weights) Encode(to io.Writer) error {
+	views := map[string]view{}
+	for _, e := range w.entries() {
+		views[e.name] = view{e}
+	}
+	return safetensors.SerializeToWriter(views, map[string]string{"format": "pt"}, to)
+}
+
+// view encodes an entry only when it is written, so that one is in memory at a time.
+type view struct{ entry }
+
+func (v view) DType() safetensors.DType { return safetensors.F32 }
+func (v view) Shape() []uint64          { return v.shape }
+func (v view) DataLen() uint64          { return 4 * uint64(len(v.values)) }
+
+func (v view) Data() []byte {
+	data := make([]byte, v.DataLen())
+	v.inTorchOrder(func(place int, value *float32) {
+		binary.LittleEndian.PutUint32(data[4*place:], math.Float32bits(*value))
+	})
+	return data
+}
+
+// Load reads a safetensors file that holds exactly the model's weights.
+func Load(path string, model *graph.Model) (Weights, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return Weights{}, fmt.Errorf("cannot read the weights: %w", err)
+	}
+	defer file.Close()
+	// Room for wider types, an auxiliary head or a near miss, each of which gets its own message.
+	limit := 4*model.Sizes.Bytes() + 256<<20
+	data, err := io.ReadAll(io.LimitReader(file, limit))
+	if err != nil {
+		return Weights{}, fmt.Errorf("cannot read the weights: %w", err)
+	}
+	if int64(len(data)) == limit {
+		return Weights{}, fmt.Errorf("%s is far larger than this model's weights; %s", path, sameModel)
+	}
+	w, err := Decode(data, model)
+	if err != nil {
+		return Weights{}, fmt.Errorf("%s: %w", path, err)
+	}
+	return w, nil
+}
+
+const sameModel = "use the preset and the dataset that it was saved with"
+
+// Decode is Load for a file's contents.
+func Decode(data []byte, model *graph.Model) (Weights, error) {
+	file, err := safetensors.Deserialize(data)
+	if err != nil {
+		return Weights{}, fmt.Errorf("it is cut short, or not a safetensors file (%w); copy it again, "+
+			"or write it with --save or PyTorch's safetensors.torch.save_file", err)
+	}
+	w := zeroed(model)
+	known := map[string]bool{}
+	for _, e := range w.entries() {
+		known[e.name] = true
+		tensor, found := file.Tensor(e.name)
+		switch {
+		case !found:
+			return Weights{}, fmt.Errorf("it has no %s, which this model needs; %s", e.name, sameModel)
+		case !slices.Equal(tensor.Shape(), e.shape):
+			return Weights{}, fmt.Errorf("%s has shape %v, and this model needs %v; %s", e.name, tensor.Shape(), e.shape, sameModel)
+		case tensor.DType() != safetensors.F32:
+			return Weights{}, fmt.Errorf("%s is %v, not F32; call .float() on the model before saving it", e.name, tensor.DType())
+		}
+		e.inTorchOrder(func(place int, value *float32) {
+			*value = math.Float32frombits(binary.LittleEndian.Uint32(tensor.Data()[4*place:]))
+		})
+	}
+	for _, name := range slices.Sorted(slices.Values(file.Names())) {
+		if !known[name] && !strings.HasSuffix(name, "num_batches_tracked") && !strings.HasPrefix(name, "AuxLogits.") {
+			return Weights{}, fmt.Errorf("it holds %q, which this model has no place for; %s", name, sameModel)
+		}
+	}
+	return w, nil
+}

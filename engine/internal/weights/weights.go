@@ -1,0 +1,92 @@
+// Package weights draws a model's first weights, and saves and loads them as
+// safetensors files with PyTorch's names and layouts.
+package weights
+
+import (
+	"math"
+
+	"gpubench-tui/engine/internal/backend"
+	"gpubench-tui/engine/internal/graph"
+	"gpubench-tui/engine/internal/plan"
+	"gpubench-tui/engine/internal/rng"
+)
+
+// Weights is a model's parameters and running statistics, in our layout.
+type Weights struct {
+	model  *graph.Model
+	spaces map[plan.Space][]float32
+}
+
+func zeroed(model *graph.Model) Weights {
+	w := Weights{model: model, spaces: map[plan.Space][]float32{}}
+	for _, stored := range model.Stored {
+		if w.spaces[stored.Space] == nil {
+			w.spaces[stored.Space] = make([]float32, model.Sizes[stored.Space])
+		}
+	}
+	return w
+}
+
+func (w Weights) values(stored graph.Stored) []float32 {
+	return w.spaces[stored.Space][stored.Offset:][:stored.Len]
+}
+
+// Initial draws weights uniformly, within the bound of the method: torch, glorot or he.
+func Initial(model *graph.Model, method string, seed uint64) Weights {
+	w := zeroed(model)
+	for i, stored := range model.Stored {
+		values := w.values(stored)
+		switch stored.Role {
+		case graph.Affine:
+			fillOnes(values[:stored.Len/2])
+		case graph.RunningStats:
+			fillOnes(values[stored.Len/2:])
+		default:
+			key, limit := rng.New(seed, rng.Weights).Sub(uint32(i)), float32(bound(stored, method))
+			for j := range values {
+				values[j] = limit * key.Uniform(uint32(j))
+			}
+		}
+	}
+	return w
+}
+
+func bound(stored graph.Stored, method string) float64 {
+	fanIn, fanOut := float64(stored.Shape.SampleLen()), float64(stored.Shape.N)
+	if stored.Role == graph.Filters {
+		fanOut *= float64(stored.Shape.H * stored.Shape.W)
+	}
+	switch {
+	case method == "torch":
+		return 1 / math.Sqrt(fanIn)
+	case stored.Role == graph.Bias:
+		return 0
+	case method == "glorot":
+		return math.Sqrt(6 / (fanIn + fanOut))
+	}
+	return math.Sqrt(6 / fanIn)
+}
+
+func fillOnes(values []float32) {
+	for i := range values {
+		values[i] = 1
+	}
+}
+
+// From copies a back end's weights to the host.
+func From(b backend.Backend, model *graph.Model) (Weights, error) {
+	w := zeroed(model)
+	return w, w.each(b.Read)
+}
+
+// To gives the weights to a back end.
+func (w Weights) To(b backend.Backend) error { return w.each(b.Write) }
+
+func (w Weights) each(transfer func(plan.Space, []float32) error) error {
+	for space, values := range w.spaces {
+		if err := transfer(space, values); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,52 @@
+package presets
+
+import "time"
+
+var learningRate = between(0, 1e38)
+
+func parseTrain(t table) Train {
+	t.allow("batch", "epochs", "duration", "optimizer", "lr_decay")
+	train := Train{
+		Batch:             t.integer("batch", 64, counting(1, 1_000_000)),
+		Epochs:            t.integer("epochs", 0, counting(1, 1_000_000)),
+		Optimizer:         parseOptimizer(t.child("optimizer", "optimizer")),
+		LearningRateDecay: t.number("lr_decay", 1, between(1e-6, 1000)),
+	}
+	if t.has("duration") {
+		var err error
+		if train.Duration, err = time.ParseDuration(t.string("duration", "")); err != nil || train.Duration <= 0 {
+			t.fail("duration", `duration must be a time such as "60s" or "5m", not %s`, show(t.values["duration"]))
+		}
+	} else if train.Epochs == 0 {
+		train.Epochs = 1
+	}
+	return train
+}
+
+// parseOptimizer takes PyTorch's names and defaults, and Keras's rho for RMSprop's alpha.
+func parseOptimizer(t table) Optimizer {
+	o := Optimizer{Type: t.choice("type", "sgd", "adadelta", "rmsprop", "adam")}
+	t.label += " (" + o.Type + ")"
+	switch o.Type {
+	case "sgd":
+		t.allow("type", "lr", "momentum")
+		o.LearningRate, o.Momentum = t.number("lr", 1e-3, learningRate), t.number("momentum", 0, share)
+	case "adadelta":
+		t.allow("type", "lr", "rho", "eps")
+		o.LearningRate, o.Epsilon = t.number("lr", 1, learningRate), t.number("eps", 1e-6, epsilon)
+		o.Decay = t.number("rho", 0.9, share)
+	case "rmsprop":
+		t.allow("type", "lr", "alpha", "rho", "eps")
+		o.LearningRate, o.Epsilon = t.number("lr", 1e-2, learningRate), t.number("eps", 1e-8, epsilon)
+		o.Decay = t.number("alpha", t.number("rho", 0.99, share), share)
+		if t.has("alpha") && t.has("rho") {
+			t.fail("rho", "rho is another name for alpha; remove one")
+		}
+	case "adam":
+		t.allow("type", "lr", "betas", "eps")
+		o.LearningRate, o.Epsilon = t.number("lr", 1e-3, learningRate), t.number("eps", 1e-8, epsilon)
+		betas := t.numbers("betas", []float64{0.9, 0.999}, share)
+		o.Momentum, o.Decay = betas[0], betas[1]
+	}
+	return o
+}
