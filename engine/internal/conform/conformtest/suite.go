@@ -2,13 +2,17 @@
 package conformtest
 
 import (
+	"context"
 	"testing"
 
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/conform"
 )
 
-// Run checks a device against the reference on every op case.
+// Opener is the Open of a backend.Device.
+type Opener func(context.Context, backend.Program) (backend.Backend, error)
+
+// Run checks a device against the reference on every op case, and then with RunTraining.
 func Run(t *testing.T, device backend.Device) {
 	for _, c := range conform.Cases() {
 		t.Run(c.Name, func(t *testing.T) {
@@ -17,4 +21,20 @@ func Run(t *testing.T, device backend.Device) {
 			}
 		})
 	}
+	RunTraining(t, device.Open)
+}
+
+// RunTraining checks that a back end trains as PyTorch does, and keeps the
+// promises of Submit. It holds for the reference too.
+func RunTraining(t *testing.T, open Opener) {
+	all := recordings(t)
+	for _, r := range all {
+		t.Run("PyTorch "+r.Name, func(t *testing.T) {
+			c := r.follow(t, open)
+			t.Logf("the largest error is %.2g", c.worst)
+			must(t, c.faults)
+		})
+	}
+	t.Run("queued work", func(t *testing.T) { all[0].checkQueue(t, open) })
+	t.Run("abandoned work", func(t *testing.T) { all[0].checkAbandoned(t, open) })
 }
