@@ -13,6 +13,8 @@ const (
 	Dropout
 	Shuffle
 	Samples
+	Augment
+	HoldOut
 )
 
 // The multipliers of Mix, from Chris Wellons's search for 32-bit hashes of low bias.

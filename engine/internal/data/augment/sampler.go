@@ -1,0 +1,115 @@
+package augment
+
+import "gpubench-tui/engine/internal/ops"
+
+// WeightBits is the precision of a bilinear weight along one axis. Two of them
+// and a byte fit in 31 bits.
+const WeightBits = 11
+
+const (
+	fullWeight = 1 << WeightBits
+	// halfStep rounds a coordinate to the nearest weight.
+	halfStep = 1 << (CoordinateBits - WeightBits - 1)
+)
+
+// Sampler reads images of one shape, gray or RGB. It is safe for concurrent use.
+type Sampler struct {
+	image ops.Shape
+	// A channel's value is its weighted sum of bytes times scale, plus offset.
+	scale, offset [3]float32
+	// table holds that value for each whole byte.
+	table  [3][256]float32
+	mirror Affine
+}
+
+// NewSampler takes a mean and a standard deviation for each channel, of pixels
+// scaled to 0..1. Without them it only scales.
+func NewSampler(image ops.Shape, mean, std []float64) *Sampler {
+	s := &Sampler{image: image, mirror: identity.mirrored(image.W)}
+	for c := range image.C {
+		centre, spread := 0.0, 1.0
+		if c < len(mean) && c < len(std) {
+			centre, spread = mean[c], std[c]
+		}
+		s.scale[c], s.offset[c] = float32(1/(255*spread*fullWeight*fullWeight)), float32(-centre/spread)
+		for level := range 256 {
+			s.table[c][level] = s.value(c, int32(level)*fullWeight*fullWeight)
+		}
+	}
+	return s
+}
+
+// value rounds the product before it adds, so that no CPU fuses the two.
+func (s *Sampler) value(channel int, sum int32) float32 {
+	return float32(float32(sum)*s.scale[channel]) + s.offset[channel]
+}
+
+// Sample fills values (HWC) from pixels (HWC) through a map. Sampling is
+// bilinear, and a point outside the image takes the nearest edge.
+func (s *Sampler) Sample(values []float32, pixels []byte, affine Affine) {
+	switch affine {
+	case identity:
+		s.normalise(values, pixels)
+	case s.mirror:
+		s.normaliseMirrored(values, pixels)
+	default:
+		s.warp(values, pixels, affine)
+	}
+}
+
+func (s *Sampler) normalise(values []float32, pixels []byte) {
+	// Six values are a whole number of gray pixels, and of RGB ones.
+	a, b, c := &s.table[0], &s.table[1%s.image.C], &s.table[2%s.image.C]
+	i := 0
+	for ; i+6 <= len(pixels); i += 6 {
+		v, p := values[i:i+6:i+6], pixels[i:i+6:i+6]
+		v[0], v[1], v[2] = a[p[0]], b[p[1]], c[p[2]]
+		v[3], v[4], v[5] = a[p[3]], b[p[4]], c[p[5]]
+	}
+	for ; i < len(pixels); i++ {
+		values[i] = s.table[i%s.image.C][pixels[i]]
+	}
+}
+
+func (s *Sampler) normaliseMirrored(values []float32, pixels []byte) {
+	channels, stride := s.image.C, s.image.W*s.image.C
+	for start := 0; start < len(pixels); start += stride {
+		v, p := values[start:][:stride], pixels[start:][:stride]
+		for c := range channels {
+			table := &s.table[c]
+			for to, from := c, stride-channels+c; from >= 0; to, from = to+channels, from-channels {
+				v[to] = table[p[from]]
+			}
+		}
+	}
+}
+
+func (s *Sampler) warp(values []float32, pixels []byte, affine Affine) {
+	channels, stride := s.image.C, s.image.W*s.image.C
+	lastY, lastX := int64(s.image.H-1)*fullWeight, int64(s.image.W-1)*fullWeight
+	for row := range s.image.H {
+		y := affine.Y.Origin + int64(row)*affine.Y.PerRow + halfStep
+		x := affine.X.Origin + int64(row)*affine.X.PerRow + halfStep
+		line := values[row*stride:][:stride]
+		for at := 0; at < stride; at += channels {
+			top, bottom, down := between(y, lastY)
+			left, right, across := between(x, lastX)
+			top, bottom, left, right = top*stride, bottom*stride, left*channels, right*channels
+			for c := range channels {
+				upper := mix(int32(pixels[top+left+c]), int32(pixels[top+right+c]), across)
+				lower := mix(int32(pixels[bottom+left+c]), int32(pixels[bottom+right+c]), across)
+				line[at+c] = s.value(c, mix(upper, lower, down))
+			}
+			y += affine.Y.PerColumn
+			x += affine.X.PerColumn
+		}
+	}
+}
+
+// between returns the pixels on each side of a coordinate, and the weight of the second.
+func between(coordinate, last int64) (before, after int, weight int32) {
+	steps := min(max(coordinate>>(CoordinateBits-WeightBits), 0), last)
+	return int(steps >> WeightBits), int((steps + fullWeight - 1) >> WeightBits), int32(steps & (fullWeight - 1))
+}
+
+func mix(a, b, weight int32) int32 { return a<<WeightBits + (b-a)*weight }
