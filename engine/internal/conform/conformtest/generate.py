@@ -19,7 +19,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 TESTDATA = Path(__file__).parent / "testdata"
-SEED = 10  # the first that keeps LEAST_MARGIN
+SEED = 11  # the first that keeps LEAST_MARGIN
 SAMPLE_HWC = (9, 8, 2)
 BATCHES = (4, 4, 4, 4, 3, 4, 4, 4, 4, 4)  # an epoch ends with a short batch...
 RATE_FACTORS = (1.0,) * 5 + (0.6,) * 5  # ...and then the learning rate falls
@@ -140,11 +140,12 @@ class Run:
                 return torch.optim.Adam(params, self.rate, betas=betas, eps=self.epsilon)
 
 
+# A small epsilon would magnify the rounding of a gradient near 0 by rate / epsilon.
 RUNS = {
     "sgd": Run(4, "sgd", 0.03, momentum=0.8),
     "adadelta": Run(4, "adadelta", 0.9, decay=0.85, epsilon=1e-5),
-    "rmsprop": Run(4, "rmsprop", 0.005, decay=0.9, epsilon=1e-3),
-    "adam": Run(4, "adam", 0.01, momentum=0.85, decay=0.95, epsilon=1e-3),
+    "rmsprop": Run(4, "rmsprop", 0.005, decay=0.9, epsilon=1e-2),
+    "adam": Run(4, "adam", 0.01, momentum=0.85, decay=0.95, epsilon=1e-2),
     "binary": Run(1, "sgd", 0.1),
 }
 
