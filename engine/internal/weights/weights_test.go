@@ -1,0 +1,99 @@
+package weights
+
+import (
+	"math"
+	"reflect"
+	"slices"
+	"testing"
+
+	"gpubench-tui/engine/internal/backend"
+	"gpubench-tui/engine/internal/graph"
+	"gpubench-tui/engine/internal/ops"
+	"gpubench-tui/engine/internal/reference"
+)
+
+// newModel has a tensor of every role: a 3x4 kernel over 2 channels, batch
+// norm, and a dense layer on the 2x4 image that they leave.
+func newModel(tb testing.TB, filters, units int) *graph.Model {
+	model, err := graph.NewModel(ops.Shape{N: 1, H: 4, W: 7, C: 2}, func(b *graph.Builder, x graph.Value) graph.Value {
+		window := ops.Window{Height: 3, Width: 4, StrideH: 1, StrideW: 1}
+		x = b.Conv("conv1", x, window, graph.Linear{Outputs: filters, Bias: true})
+		return b.Dense("fc1", b.BatchNorm("bn1", x, 1e-5, true), graph.Linear{Outputs: units, Bias: true})
+	})
+	must(tb, err)
+	return model
+}
+
+// named returns the values of one of PyTorch's tensors, in our order.
+func (w Weights) named(name string) []float32 {
+	entries := w.entries()
+	return entries[slices.IndexFunc(entries, func(e entry) bool { return e.name == name })].values
+}
+
+func must(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
+
+func TestInitialWeightsFillTheirBounds(t *testing.T) {
+	model := newModel(t, 500, 300)
+	const convIn, convOut, denseIn, denseOut = 2 * 3 * 4, 500 * 3 * 4, 500 * 2 * 4, 300
+	for method, bounds := range map[string]map[string]float64{
+		"torch": {
+			"conv1.weight": 1 / math.Sqrt(convIn), "conv1.bias": 1 / math.Sqrt(convIn),
+			"fc1.weight": 1 / math.Sqrt(denseIn), "fc1.bias": 1 / math.Sqrt(denseIn),
+		},
+		"glorot": {
+			"conv1.weight": math.Sqrt(6.0 / (convIn + convOut)), "conv1.bias": 0,
+			"fc1.weight": math.Sqrt(6.0 / (denseIn + denseOut)), "fc1.bias": 0,
+		},
+		"he": {
+			"conv1.weight": math.Sqrt(6.0 / convIn), "conv1.bias": 0,
+			"fc1.weight": math.Sqrt(6.0 / denseIn), "fc1.bias": 0,
+		},
+	} {
+		w := Initial(model, method, 1)
+		for name, bound := range bounds {
+			values := w.named(name)
+			// The odds of no draw landing this near an end are e^-10.
+			least := bound * (1 - 20/float64(len(values)))
+			for _, end := range []float32{-slices.Min(values), slices.Max(values)} {
+				if !(float64(end) >= least && end <= float32(bound)) {
+					t.Errorf("%s: %s reaches %g, and its bound is %g", method, name, end, bound)
+				}
+			}
+		}
+		for name, want := range map[string]float32{"bn1.weight": 1, "bn1.bias": 0, "bn1.running_mean": 0, "bn1.running_var": 1} {
+			if values := w.named(name); slices.Min(values) != want || slices.Max(values) != want {
+				t.Errorf("%s: %s is not all %g", method, name, want)
+			}
+		}
+	}
+}
+
+func TestInitialWeightsFollowTheSeed(t *testing.T) {
+	model := newModel(t, 5, 3)
+	w := Initial(model, "torch", 1)
+	if !reflect.DeepEqual(w.spaces, Initial(model, "torch", 1).spaces) {
+		t.Error("one seed gave two sets of weights")
+	}
+	if reflect.DeepEqual(w.spaces, Initial(model, "torch", 2).spaces) {
+		t.Error("two seeds gave one set of weights")
+	}
+	if slices.Equal(w.named("conv1.weight")[:5], w.named("conv1.bias")) {
+		t.Error("two tensors drew the same numbers")
+	}
+}
+
+func TestWeightsComeBackFromABackEnd(t *testing.T) {
+	w := counted(t)
+	machine := reference.Open(backend.Program{Model: w.model})
+	must(t, w.To(machine))
+	back, err := From(machine, w.model)
+	must(t, err)
+	if !reflect.DeepEqual(back.spaces, w.spaces) {
+		t.Errorf("got %v, want %v", back.spaces, w.spaces)
+	}
+}
