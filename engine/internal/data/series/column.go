@@ -1,0 +1,131 @@
+package series
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// A column with a few numbers is still text if they are rarer than this, among more than this many different words.
+const (
+	strayNumberShare = 0.1
+	freeTextWords    = 20
+)
+
+// indexName matches what pandas, R and their users call row numbers that were read back as a column.
+var indexName = regexp.MustCompile(`(?i)^(|unnamed: \d+(\.\d+)?|x(\.\d+)?|\.\.\.\d+|index|id|row(.?(names?|number|id))?|#)$`)
+
+// place is a cell, for a message. Its line is 0 where there is none.
+type place struct {
+	line int
+	text string
+}
+
+func (p *place) keepFirst(line int, text string) {
+	if p.line == 0 {
+		*p = place{line, strings.Clone(text)}
+	}
+}
+
+// column gathers one column's cells.
+type column struct {
+	position int    // in the file, from 0
+	header   string // "" if there is none
+
+	values []float64 // of the cells that are numbers, with every doubtful mark read as a decimal one
+	other  place     // the first cell that is not a number
+	word   place     // the first of those that is not empty
+	words  map[string]bool
+
+	written  [noMark + 1]place // the first number that is certainly in each convention, and the first without a mark
+	doubt    [noMark]place     // the first doubtful number with each mark
+	doubtful [noMark][]int32   // all of those, as indices of values
+}
+
+// name is the column's printable name.
+func (c *column) name() string {
+	if c.header == "" {
+		return fmt.Sprintf("column %d", c.position+1)
+	}
+	return printable(c.header)
+}
+
+// at begins a message about a line of the column.
+func (c *column) at(line int) string {
+	if c.header == "" {
+		return fmt.Sprintf("line %d, column %d", line, c.position+1)
+	}
+	return fmt.Sprintf("line %d, column %d (%s)", line, c.position+1, c.name())
+}
+
+func (c *column) add(line int, cell string) {
+	n, ok := parseNumber(cell)
+	switch {
+	case !ok:
+		c.other.keepFirst(line, cell)
+		if cell != "" && len(c.words) <= freeTextWords && !c.words[cell] {
+			c.word.keepFirst(line, cell)
+			c.words[strings.Clone(cell)] = true
+		}
+		return
+	case n.doubtful:
+		c.doubt[n.mark].keepFirst(line, cell)
+		c.doubtful[n.mark] = append(c.doubtful[n.mark], int32(len(c.values)))
+	default:
+		c.written[n.mark].keepFirst(line, cell)
+	}
+	c.values = append(c.values, n.value)
+}
+
+// reasonToLeaveOut returns "" for a numeric column, be it whole or faulty.
+func (c *column) reasonToLeaveOut(l layout, rows int) string {
+	whole := len(c.values) == rows
+	switch {
+	case c.position == 0 && l.rowNames:
+		return "row names"
+	case whole && indexName.MatchString(c.header) && (l.hasHeader || c.position == 0) && c.countsRows():
+		return "row numbers"
+	case whole && timeName.MatchString(c.header) && slices.IsSorted(c.values):
+		return "dates or times, as numbers"
+	case len(c.values) > 0 && (len(c.words) <= freeTextWords || float64(len(c.values)) >= strayNumberShare*float64(rows)):
+		return ""
+	case c.word.line == 0:
+		return "empty"
+	case dateOrTime.MatchString(c.word.text):
+		return "dates or times"
+	case isGap(c.word.text) && len(c.words) == 1:
+		return fmt.Sprintf("no values, only %s from line %d on", quote(c.word.text), c.word.line)
+	}
+	return fmt.Sprintf("text, such as %s on line %d", quote(c.word.text), c.word.line)
+}
+
+// countsRows says that the column counts up by one, with or without marks between its thousands.
+func (c *column) countsRows() bool {
+	counter := column{values: slices.Clone(c.values), doubtful: c.doubtful}
+	counter.readAsThousands(point)
+	counter.readAsThousands(comma)
+	return len(c.values) > 1 && countsByOne(counter.values)
+}
+
+func countsByOne(values []float64) bool {
+	for i, value := range values {
+		if value != values[0]+float64(i) {
+			return false
+		}
+	}
+	return isWhole(values[0])
+}
+
+func isWhole(value float64) bool { return value == math.Trunc(value) }
+
+// notANumber reports the first cell of a numeric column that is not a number.
+func (c *column) notANumber(rows int) error {
+	what := quote(c.other.text) + " is not a finite number"
+	if c.other.text == "" {
+		what = "the cell is empty"
+	}
+	return fmt.Errorf("%s: %s, in a column with numbers in %d of %d rows: write the number, or delete the line or the column",
+		c.at(c.other.line), what, len(c.values), rows)
+}

@@ -1,0 +1,199 @@
+package series
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	maxFileBytes = 2 << 30
+	maxCells     = 100_000_000
+)
+
+var summaryName = regexp.MustCompile(`(?i)^((grand )?totals?|sum|summe|gesamt|average|mean):?$`)
+
+func readTable(ctx context.Context, path string, label labelChoice) (*table, error) {
+	t := &table{source: strconv.Quote(path), label: label}
+	err := t.read(ctx, path)
+	if inPath, ok := errors.AsType[*fs.PathError](err); ok {
+		err = fmt.Errorf("%w: give the path of a CSV file", inPath.Err)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", t.source, err)
+	}
+	return t, nil
+}
+
+func (t *table) read(ctx context.Context, path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return err
+	}
+	if info.Size() > maxFileBytes {
+		return fmt.Errorf("it has %d bytes, and the limit is 2 GiB: use a part of it", info.Size())
+	}
+	t.files = []File{{Name: printable(filepath.Base(path)), Bytes: info.Size()}}
+
+	text := bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), sampleBytes)
+	start, err := text.Peek(sampleBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	found, err := findLayout(start, len(start) < sampleBytes, t.label.name)
+	if err != nil {
+		return err
+	}
+	s, err := newSheet(found, t.label)
+	if err != nil {
+		return err
+	}
+	if err := s.fill(ctx, newRecords(text, found.separator)); err != nil {
+		return err
+	}
+	return s.sortColumns(t)
+}
+
+// sheet is the columns of a file, before it is known which are inputs.
+type sheet struct {
+	layout
+	columns     []*column
+	labelColumn int // -1 without one
+	labels      *labels
+	rows        int
+	// The first row and the last two tell units and totals from faulty data.
+	first, beforeLast, last record
+}
+
+func newSheet(found layout, label labelChoice) (*sheet, error) {
+	s := &sheet{layout: found}
+	for position, name := range found.names {
+		s.columns = append(s.columns, &column{position: position, header: name, words: map[string]bool{}})
+	}
+	var err error
+	if s.labelColumn, err = label.find(s.columns, found.hasHeader); err != nil {
+		return nil, err
+	}
+	if s.labelColumn >= 0 {
+		s.labels = &labels{column: s.columns[s.labelColumn].name(), spellings: map[string]int32{}}
+	}
+	return s, nil
+}
+
+func (s *sheet) fill(ctx context.Context, in *records) error {
+	for {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		row, err := in.next()
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil && row.line >= s.firstLine {
+			err = s.add(row)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func (s *sheet) add(row record) error {
+	if row.filled() > len(s.columns) {
+		return fmt.Errorf("line %d has %d fields, but the table has %d columns: quote cells that contain %q, or delete the line",
+			row.line, row.filled(), len(s.columns), s.separator)
+	}
+	if s.rows++; s.rows*len(s.columns) > maxCells {
+		return fmt.Errorf("line %d takes it past the limit of 100 million cells: use fewer rows or columns", row.line)
+	}
+	if s.rows == 1 {
+		s.first = record{row.line, slices.Clone(row.cells)}
+	}
+	s.beforeLast, s.last = s.last, record{row.line, append(s.beforeLast.cells[:0], row.cells...)}
+	for position, c := range s.columns {
+		if position != s.labelColumn {
+			c.add(row.line, row.cell(position))
+		} else if err := s.labels.add(row.line, row.cell(position)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// sortColumns gives t the inputs, the labels and the list of what is left out.
+func (s *sheet) sortColumns(t *table) error {
+	var inputs []*column
+	for _, c := range s.columns {
+		switch reason := c.reasonToLeaveOut(s.layout, s.rows); {
+		case c.position == s.labelColumn:
+			t.leftOut = append(t.leftOut, LeftOut{c.name(), "the label"})
+		case reason == "":
+			inputs = append(inputs, c)
+		case c.header != "" || c.word.line > 0 || len(c.values) > 0: // else it is only a trailing separator
+			t.leftOut = append(t.leftOut, LeftOut{c.name(), reason})
+		}
+	}
+	if err := s.checkRows(inputs); err != nil {
+		return err
+	}
+	if len(inputs) == 0 {
+		return fmt.Errorf("it has no numeric column to learn from, only %s: add one, or %s", list(t.allNames()), saveAsCSV)
+	}
+	note, err := settleMarks(inputs, s.separator)
+	if err != nil {
+		return err
+	}
+	if note != "" {
+		t.notes = append(t.notes, t.source+": "+note)
+	}
+	for _, c := range inputs {
+		t.inputs = append(t.inputs, input{c.name(), c.values})
+	}
+	t.rows, t.hasHeader, t.labels, t.label.position = s.rows, s.hasHeader, s.labels, s.labelColumn+1
+	if s.labels == nil {
+		return nil
+	}
+	return s.labels.settle(s.columns[s.labelColumn])
+}
+
+// checkRows reports a row of totals, or else the earliest cell of the inputs that is not a number.
+func (s *sheet) checkRows(inputs []*column) error {
+	if name := s.last.cell(0); s.labelColumn != 0 && summaryName.MatchString(name) && !summaryName.MatchString(s.beforeLast.cell(0)) {
+		return fmt.Errorf("line %d begins with %s, so it is a row of totals, not a reading: delete it", s.last.line, quote(name))
+	}
+	var earliest *column
+	for _, c := range inputs {
+		if c.other.line > 0 && (earliest == nil || c.other.line < earliest.other.line) {
+			earliest = c
+		}
+	}
+	if earliest == nil {
+		return nil
+	}
+	err := earliest.notANumber(s.rows)
+	switch line := earliest.other.line; {
+	case line == s.first.line && !slices.ContainsFunc(s.first.cells, isNumber):
+		return fmt.Errorf("%w. The line has no numbers: if it holds units, a title or a second header, delete it", err)
+	case line == s.first.line && !s.hasHeader:
+		return fmt.Errorf("%w. If the line is the header, give its columns names that are not numbers", err)
+	case line == s.last.line && s.last.filled() < s.beforeLast.filled():
+		return fmt.Errorf("%w. This last line, which begins with %s, is short: it is cut off, or a footer", err, quote(s.last.cell(0)))
+	}
+	return err
+}
