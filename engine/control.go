@@ -1,0 +1,153 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+
+	"gpubench-tui/engine/internal/backend"
+	"gpubench-tui/engine/internal/meter"
+	"gpubench-tui/engine/internal/plan"
+)
+
+// obey carries out the controls that have come. It is called between steps.
+func (r *run) obey(ctx context.Context) error {
+	for {
+		if err := r.obeyPause(ctx); err != nil || len(r.changes) == 0 {
+			return err
+		}
+		change := r.changes[0]
+		r.changes = r.changes[1:]
+		if err := r.change(ctx, change); err != nil {
+			return err
+		}
+	}
+}
+
+// obeyPause takes in the controls, waits out a pause, and keeps changes for obey.
+func (r *run) obeyPause(ctx context.Context) error {
+	phase := r.clock.phase
+	for {
+		control, ok := r.nextControl(ctx)
+		if !ok {
+			return ctx.Err()
+		}
+		if control.Device != "" || control.Threads != 0 || control.Augment != "" || control.Pipeline != "" {
+			r.changes = append(r.changes, control)
+		}
+		switch {
+		case control.Pause && r.clock.phase != Paused:
+			if err := r.rest(ctx); err != nil {
+				return err
+			}
+			r.enter(Paused)
+		case control.Resume && r.clock.phase == Paused:
+			r.enter(phase)
+		}
+	}
+}
+
+// nextControl waits for one only during a pause. Closing the controls resumes the job.
+func (r *run) nextControl(ctx context.Context) (control Control, ok bool) {
+	if r.clock.phase != Paused {
+		select {
+		case control, ok = <-r.controls:
+		default:
+		}
+		return control, ok
+	}
+	select {
+	case control, ok = <-r.controls:
+		control.Resume = control.Resume || !ok
+		return control, true
+	case <-ctx.Done():
+		return control, false
+	}
+}
+
+// rest lets the device finish and stops the input workers, so that nothing is done off the clock.
+func (r *run) rest(ctx context.Context) error {
+	if err := r.backend.Wait(ctx); err != nil {
+		return err
+	}
+	if err := r.settle(ctx); err != nil {
+		return err
+	}
+	r.reportInterval()
+	r.stopBatches()
+	return nil
+}
+
+// change starts a new segment, or says why not and lets the old one go on.
+func (r *run) change(ctx context.Context, control Control) error {
+	if err := r.rest(ctx); err != nil {
+		return err
+	}
+	r.enter(SettingUp)
+	if err := r.rebuild(ctx, control); interrupted(ctx, err) {
+		return err
+	} else if err != nil {
+		r.report(Event{Declined: err.Error()})
+	} else {
+		r.mark.Time = r.clock.in(Running)
+		r.settled, r.meter = r.mark, meter.New(r.mark)
+		r.announce()
+	}
+	r.enter(Running)
+	return nil
+}
+
+// rebuild makes all that is new before it gives up anything old.
+func (r *run) rebuild(ctx context.Context, control Control) error {
+	job := r.job
+	job.Device, job.Threads = cmp.Or(control.Device, r.rig.device.Info().Name), cmp.Or(control.Threads, job.Threads)
+	job.Augment, job.Pipeline = cmp.Or(control.Augment, job.Augment), cmp.Or(control.Pipeline, job.Pipeline)
+	job, err := job.resolve()
+	if err != nil {
+		return err
+	}
+	stays := job.Device == r.rig.device.Info().Name && job.Threads == r.job.Threads
+	rig, err := planRig(job, r.model, r.dataset, stays)
+	if err != nil {
+		return err
+	}
+	feed, err := r.openFeed(ctx, rig)
+	if err != nil {
+		return err
+	}
+	if !stays {
+		moved, err := r.move(ctx, rig)
+		if err != nil {
+			return err
+		}
+		_ = r.backend.Close() // its state is safe, and nothing more is asked of it
+		r.backend = moved
+	}
+	r.job, r.rig, r.feed = job, rig, feed
+	return nil
+}
+
+// move copies the run's state to a new back end.
+func (r *run) move(ctx context.Context, to rig) (backend.Backend, error) {
+	moved, err := to.device.Open(ctx, to.program)
+	if err != nil {
+		return nil, err
+	}
+	state := r.model.Sizes
+	if r.job.trains() {
+		state[plan.Optimizer] = to.program.Optimizer.Slots() * state[plan.Params]
+	}
+	for space, size := range state {
+		if size == 0 {
+			continue
+		}
+		values := make([]float32, size)
+		if err = r.backend.Read(plan.Space(space), values); err == nil {
+			err = moved.Write(plan.Space(space), values)
+		}
+		if err != nil {
+			return nil, errors.Join(err, moved.Close())
+		}
+	}
+	return moved, nil
+}

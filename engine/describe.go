@@ -1,0 +1,71 @@
+package engine
+
+import (
+	"gpubench-tui/engine/internal/backend"
+	"gpubench-tui/engine/internal/data"
+	"gpubench-tui/engine/internal/models"
+)
+
+// Description is what is known of a job without reading its data. It takes the
+// preset's input and class count, which a dataset may change.
+type Description struct {
+	Config Config  `json:"config"`
+	Device Device  `json:"device"`
+	NoGPU  string  `json:"no_gpu,omitzero"` // why device "auto" is the CPU
+	Layers []Layer `json:"layers"`
+	// NeedBytes is what the model takes at this batch, and FreeBytes what there
+	// is: in a GPU's memory, or for the CPU in RAM.
+	NeedBytes int64 `json:"need_bytes"`
+	FreeBytes int64 `json:"free_bytes"`
+}
+
+// Layer is one layer of a model, for one sample.
+type Layer struct {
+	Name       string `json:"name"`
+	Kind       string `json:"kind"`
+	Output     [3]int `json:"output"` // channels, height, width
+	Parameters int    `json:"parameters"`
+	FLOPs      int64  `json:"flops"` // in the job's mode
+}
+
+// Describe checks a job's settings, device and model, and sizes it. A job that
+// is too large is no error here: Run refuses it, once it knows the data.
+func Describe(job Job) (Description, error) {
+	job, err := job.resolve()
+	if err != nil {
+		return Description{}, err
+	}
+	model, err := models.New(job.Preset, sampleShape(job), job.Preset.Data.Classes)
+	if err != nil {
+		return Description{}, err
+	}
+	device, noGPU, err := findDevice(job.Device, job.Threads)
+	if err != nil {
+		return Description{}, err
+	}
+	augment, _ := job.augmentation() // resolve has checked it
+	r := rig{
+		device: device, program: program(job, model, job.Batch, job.Batch, job.Batch),
+		feed: data.Options{Batch: job.Batch, Workers: job.Workers, Augment: augment},
+	}
+	d := Description{Config: r.config(job), Device: describeDevice(device), NoGPU: noGPU}
+	for _, layer := range model.Layers {
+		d.Layers = append(d.Layers, Layer{
+			Name: layer.Name, Kind: layer.Kind, Output: [3]int{layer.Out.C, layer.Out.H, layer.Out.W},
+			Parameters: layer.Parameters, FLOPs: layerFLOPs(job, layer),
+		})
+	}
+
+	need, err := needAt(job.Batch, func(batch int) (backend.Memory, error) {
+		return programNeed(device, program(job, model, batch, batch, batch))
+	})
+	if err != nil {
+		return Description{}, err
+	}
+	free, err := room(device)
+	d.NeedBytes, d.FreeBytes = need.HostBytes, free.HostBytes
+	if isGPU(device) {
+		d.NeedBytes, d.FreeBytes = need.DeviceBytes, free.DeviceBytes
+	}
+	return d, err
+}

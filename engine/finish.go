@@ -1,0 +1,76 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"gpubench-tui/engine/internal/data"
+	"gpubench-tui/engine/internal/weights"
+	"gpubench-tui/internal/number"
+	"gpubench-tui/internal/outfile"
+)
+
+// wrapUp stops the clock and reports what is left, however the loop ended.
+func (r *run) wrapUp() {
+	r.clock.enter(Finishing)
+	r.stopBatches()
+	r.reportInterval()
+	r.reportEpoch(Score{}, true)
+	r.report(Event{Data: r.newSkips()})
+	if reading := r.reading(); !r.job.trains() && reading.Steady.Steps > 0 {
+		first := r.settled.Steps - reading.Steady.Steps
+		r.end.Latency = &Latency{
+			MedianSeconds: number.Of(r.latencies.Seconds(0.5, first)), P99Seconds: number.Of(r.latencies.Seconds(0.99, first)),
+		}
+	}
+}
+
+func (r *run) save() error {
+	if r.job.Save == "" {
+		return nil
+	}
+	final, err := weights.From(r.backend, r.model)
+	if err != nil {
+		return err
+	}
+	return outfile.Write(r.job.Save, final.Encode)
+}
+
+// measureCeiling replays one batch, which takes input away. It comes after
+// scoring and saving, and with a learning rate of 0. It is kept to about a
+// hundredth of the run, and left out if a step is longer than that, unless
+// waiting for input mattered.
+func (r *run) measureCeiling(ctx context.Context) error {
+	measured := r.reading().Steady
+	if measured.Steps == 0 {
+		return nil
+	}
+	budget := min(max(r.mark.Time/100, 100*time.Millisecond), time.Second)
+	if measured.InputWait >= measured.Time/20 {
+		budget = max(budget, 400*time.Millisecond)
+	} else if measured.Busy/time.Duration(measured.Steps) > budget {
+		return nil
+	}
+
+	batches := r.feed.Batches(r.rig.timed, data.Place{})
+	batch, err := batches.Next(ctx)
+	work := r.work(r.job.planMode(), batch)
+	work.Input, work.Labels, work.Rates.Step = slices.Clone(work.Input), slices.Clone(work.Labels), 0
+	batches.Close()
+
+	start, samples := time.Now(), 0
+	for ; err == nil && time.Since(start) < budget; samples += len(work.Labels) {
+		err = r.backend.Submit(ctx, work)
+	}
+	if err == nil {
+		err = r.backend.Wait(ctx)
+	}
+	if err == nil {
+		r.end.CeilingSamplesPerSecond = number.Of(float64(samples) / time.Since(start).Seconds())
+	}
+	if interrupted(ctx, err) { // the job itself is done
+		return nil
+	}
+	return err
+}

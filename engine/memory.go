@@ -1,0 +1,101 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+
+	"gpubench-tui/engine/internal/backend"
+	"gpubench-tui/engine/internal/graph"
+	"gpubench-tui/internal/limits"
+	"gpubench-tui/internal/text"
+)
+
+// headroomBytes is RAM kept for what grows in a run without being planned:
+// the collector's slack, the charts and the result.
+const headroomBytes = 32 << 20
+
+// programNeed adds the copy of the weights that the host holds at the start and the end.
+func programNeed(device backend.Device, program backend.Program) (backend.Memory, error) {
+	need, err := device.Need(program)
+	need.HostBytes += program.Model.Sizes.Bytes()
+	return need, err
+}
+
+// room is the memory that is still to be had.
+func room(device backend.Device) (backend.Memory, error) {
+	_, ram, err := limits.Memory()
+	if err != nil {
+		return backend.Memory{}, err
+	}
+	free, err := device.FreeBytes()
+	return backend.Memory{HostBytes: max(int64(ram)-headroomBytes, 0), DeviceBytes: free}, err
+}
+
+// sizer gives the memory that a job needs at a batch size.
+type sizer func(batch int) (backend.Memory, error)
+
+// needAt is need, even for a batch whose tensors are too large to plan: that
+// is scaled up from the first fraction of it that can be planned.
+func needAt(batch int, need sizer) (backend.Memory, error) {
+	for part := batch; ; part /= 2 {
+		needed, err := need(part)
+		if !errors.Is(err, graph.ErrTooLarge) || part == 1 {
+			scale := func(bytes int64) int64 { return int64(min(float64(bytes)*float64(batch)/float64(part), 1<<62)) }
+			return backend.Memory{HostBytes: scale(needed.HostBytes), DeviceBytes: scale(needed.DeviceBytes)}, err
+		}
+	}
+}
+
+// checkFit refuses a batch that does not fit. With advise set, it finds the largest that would.
+func checkFit(device backend.Device, batch int, need sizer, advise bool) error {
+	free, err := room(device)
+	if err != nil {
+		return err
+	}
+	fits := func(batch int) bool {
+		needed, err := need(batch)
+		return err == nil && needed.DeviceBytes <= free.DeviceBytes && needed.HostBytes <= free.HostBytes
+	}
+	if fits(batch) {
+		return nil
+	}
+
+	needed, err := needAt(batch, need)
+	var cause string
+	switch {
+	case err != nil:
+		return err
+	case needed.DeviceBytes > free.DeviceBytes:
+		cause = fmt.Sprintf("needs %s of GPU memory, and %s has %s free",
+			text.Bytes(float64(needed.DeviceBytes)), device.Info().Name, text.Bytes(float64(free.DeviceBytes)))
+	case needed.HostBytes > free.HostBytes:
+		cause = fmt.Sprintf("needs %s of RAM, and %s is available",
+			text.Bytes(float64(needed.HostBytes)), text.Bytes(float64(free.HostBytes)))
+	default:
+		cause = fmt.Sprintf("has a tensor of over %s values, which is the limit", text.Count(graph.MaxElements))
+	}
+	remedy := "no batch would fit: use a smaller model or --pipeline stream, or free some memory"
+	if advise {
+		if most := largest(batch-1, fits); most > 0 {
+			remedy = fmt.Sprintf("the largest batch that fits is %d: use --batch %d or less", most, most)
+		}
+	}
+	return fmt.Errorf("this job does not fit: at batch %d it %s; %s", batch, cause, remedy)
+}
+
+// largest returns the greatest n up to most that passes, or 0. Each test
+// builds the model's plans, so it starts from small sizes.
+func largest(most int, passes func(n int) bool) int {
+	good, bad := 0, 1
+	for bad <= most && passes(bad) {
+		good, bad = bad, 16*bad
+	}
+	for bad = min(bad, most+1); bad-good > 1; {
+		if middle := (good + bad) / 2; passes(middle) {
+			good = middle
+		} else {
+			bad = middle
+		}
+	}
+	return good
+}

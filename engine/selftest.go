@@ -1,0 +1,53 @@
+package engine
+
+import (
+	"context"
+
+	"gpubench-tui/engine/internal/backend"
+	"gpubench-tui/engine/internal/conform"
+	"gpubench-tui/engine/internal/cpu"
+	"gpubench-tui/internal/limits"
+)
+
+// Check is one op case on one set of kernels.
+type Check struct {
+	Device  string `json:"device"`
+	Kernels string `json:"kernels"`
+	Case    string `json:"case"`
+	// WorstError is the largest difference from the reference, as a share of
+	// its tensor's largest value. It is nil if the check failed.
+	WorstError *float64 `json:"worst_error"`
+	Error      *string  `json:"error"`
+}
+
+// SelfTest checks every kernel on a device against the reference, reporting
+// each check as it ends. On the CPU it tries each instruction set that runs
+// there. The error is for a device that cannot be used, or an ended context.
+func SelfTest(ctx context.Context, deviceName string, report func(Check)) error {
+	device, _, err := findDevice(deviceName, limits.Threads())
+	if err != nil {
+		return err
+	}
+	variants := []backend.Device{device}
+	if !isGPU(device) {
+		variants = nil
+		for _, variant := range cpu.All(limits.Threads()) {
+			variants = append(variants, variant)
+		}
+	}
+	for _, variant := range variants {
+		info := variant.Info()
+		for _, c := range conform.Cases() {
+			worst, err := c.Check(ctx, variant)
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			check := Check{Device: info.Name, Kernels: info.Kernels, Case: c.Name, WorstError: &worst}
+			if err != nil {
+				check.WorstError, check.Error = nil, new(err.Error())
+			}
+			report(check)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,119 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"gpubench-tui/engine/internal/data"
+	"gpubench-tui/engine/internal/models"
+	"gpubench-tui/engine/internal/ops"
+	"gpubench-tui/engine/internal/weights"
+	"gpubench-tui/internal/outfile"
+)
+
+// setUp takes the quick checks first, so that a bad job is refused at once.
+func (r *run) setUp(ctx context.Context) (err error) {
+	if r.job, err = r.job.resolve(); err != nil {
+		return refuse(err)
+	}
+	if r.job.Save != "" {
+		if err := outfile.Check(r.job.Save); err != nil {
+			return refuse(err)
+		}
+	}
+	if _, _, err := findDevice(r.job.Device, r.job.Threads); err != nil {
+		return refuse(err)
+	}
+	if r.dataset, err = openDataset(ctx, r.job, r.loading); err != nil {
+		return err
+	}
+	r.clock.enter(SettingUp)
+	if r.model, err = models.New(r.job.Preset, r.dataset.Sample, len(r.dataset.Classes)); err != nil {
+		return refuse(err)
+	}
+	if r.rig, err = planRig(r.job, r.model, r.dataset, false); err != nil {
+		return refuse(err)
+	}
+
+	start, err := r.firstWeights()
+	if err != nil {
+		return refuse(err)
+	}
+	if r.feed, err = r.openFeed(ctx, r.rig); err != nil {
+		return err
+	}
+	r.report(Event{Loading: &Loading{What: "building the model"}})
+	if r.backend, err = r.rig.device.Open(ctx, r.rig.program); err != nil {
+		return err
+	}
+	if err := start.To(r.backend); err != nil {
+		return err
+	}
+	r.announce()
+	return nil
+}
+
+func (r *run) firstWeights() (weights.Weights, error) {
+	if r.job.Load != "" {
+		return weights.Load(r.job.Load, r.model)
+	}
+	return weights.Initial(r.model, r.job.Preset.Model.Init, r.job.Seed), nil
+}
+
+func sampleShape(job Job) ops.Shape {
+	input := job.Preset.Model.Input
+	return ops.Shape{N: 1, C: input[0], H: input[1], W: input[2]}
+}
+
+func openDataset(ctx context.Context, job Job, progress func(data.Progress)) (*data.Dataset, error) {
+	dataset, err := data.Open(ctx, data.Request{
+		Source: job.Data, TestSource: job.TestData, LabelColumn: job.LabelColumn,
+		Sample: sampleShape(job), Config: job.Preset.Data, Seed: job.Seed, Batch: job.Batch, Progress: progress,
+	})
+	if errors.Is(err, data.ErrDownload) {
+		return nil, err
+	}
+	return dataset, refuse(err)
+}
+
+func (r *run) openFeed(ctx context.Context, rig rig) (*data.Feed, error) {
+	options := rig.feed
+	options.Progress = r.loading
+	feed, err := r.dataset.Feed(ctx, options)
+	return feed, refuse(err)
+}
+
+// loading reports progress in setup, and keeps downloads off the clock.
+func (r *run) loading(progress data.Progress) {
+	phase := SettingUp
+	if progress.Download {
+		phase = Downloading
+	}
+	if phase != r.clock.phase || time.Since(r.lastReport) >= reportEvery {
+		r.clock.enter(phase)
+		r.report(Event{Loading: &Loading{What: progress.What, Done: progress.Done, Total: progress.Total}})
+	}
+}
+
+// announce reports the setup of a segment that is about to start.
+func (r *run) announce() {
+	setup := Setup{
+		Config: r.rig.config(r.job), Device: describeDevice(r.rig.device), Data: describeData(r.dataset),
+		NoGPU: r.rig.noGPU, Limits: r.job.Limits,
+	}
+	r.skipped = len(setup.Data.Skipped)
+	r.report(Event{Setup: &setup})
+}
+
+func describeData(dataset *data.Dataset) Data {
+	described := Data{
+		Source: dataset.Source, Classes: dataset.Classes, Skipped: []Skip{}, Fingerprint: dataset.Fingerprint,
+		ComputeOnly: dataset.Synthetic, Generated: dataset.Generated, Notes: dataset.Notes,
+	}
+	described.TrainSamples, described.TestSamples = dataset.Samples()
+	for _, skip := range dataset.Skipped() {
+		described.Skipped = append(described.Skipped, Skip{Path: skip.Path, Reason: skip.Reason})
+	}
+	return described
+}

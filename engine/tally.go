@@ -1,0 +1,90 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"gpubench-tui/engine/internal/backend"
+	"gpubench-tui/engine/internal/meter"
+	"gpubench-tui/internal/number"
+)
+
+const firstLossCount = 20
+
+var errDiverged = errors.New("is not a finite number; lower the learning rate, or check the weights and the data")
+
+// tally is the results of the steps that the device has finished.
+type tally struct {
+	// waits holds how long the host waited for the batch of each step under way.
+	waits    []time.Duration
+	outcomes []backend.Outcome
+	// mark is the totals now, and settled those when the device last had no work left.
+	mark, settled meter.Mark
+
+	firstLosses []*float64
+	latencies   meter.Latencies
+	// The interval and the epoch under way, each with the mark that it began at.
+	interval, epoch           average
+	intervalStart, epochStart meter.Mark
+	// scored is set while the latest score is that of the present weights.
+	scored bool
+}
+
+func (t *tally) submitted() int64 { return t.mark.Steps + int64(len(t.waits)) }
+
+// collect takes in the steps that have finished.
+func (r *run) collect() (err error) {
+	if r.outcomes, err = r.backend.Collect(r.outcomes[:0]); err != nil || len(r.outcomes) == 0 {
+		return err
+	}
+	r.mark.Time = r.clock.in(Running)
+	for i, outcome := range r.outcomes {
+		r.count(outcome, r.waits[i])
+		if loss := float64(outcome.Loss); math.IsNaN(loss) || math.IsInf(loss, 0) {
+			return fmt.Errorf("the loss of step %d %w", r.mark.Steps, errDiverged)
+		}
+	}
+	if r.waits = slices.Delete(r.waits, 0, len(r.outcomes)); len(r.waits) == 0 {
+		r.settled = r.mark
+	}
+	// Early intervals are short, so that even a run of a moment has a curve.
+	if r.mark.Time-r.intervalStart.Time >= min(max(r.mark.Time/20, 10*time.Millisecond), reportEvery) {
+		r.reportInterval()
+	}
+	return nil
+}
+
+func (r *run) count(outcome backend.Outcome, waited time.Duration) {
+	if !r.job.trains() && outcome.Samples == r.rig.feed.Batch {
+		r.latencies.Add(r.mark.Steps, outcome.Busy)
+	}
+	if len(r.firstLosses) < firstLossCount {
+		r.firstLosses = append(r.firstLosses, number.Of(float64(outcome.Loss)))
+	}
+	r.mark.Steps++
+	r.mark.Samples += int64(outcome.Samples)
+	r.mark.Busy += outcome.Busy
+	// A GPU works through its queue while the host waits, and idles for other
+	// reasons too. Only what is both was lost to input.
+	r.mark.InputWait += min(waited, outcome.Idle)
+	r.interval.add(outcome)
+	r.epoch.add(outcome)
+}
+
+// average weighs the outcomes of batches by their sizes.
+type average struct {
+	samples, correct int64
+	lossSum          float64
+}
+
+func (a *average) add(outcome backend.Outcome) {
+	a.samples += int64(outcome.Samples)
+	a.correct += int64(outcome.Correct)
+	a.lossSum += float64(outcome.Loss) * float64(outcome.Samples)
+}
+
+func (a average) loss() *float64     { return number.Of(a.lossSum / float64(a.samples)) }
+func (a average) accuracy() *float64 { return number.Of(float64(a.correct) / float64(a.samples)) }

@@ -1,0 +1,161 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"gpubench-tui/engine"
+	"gpubench-tui/internal/number"
+	"gpubench-tui/internal/result"
+)
+
+// The phases that a lane has besides the engine's.
+const (
+	Queued  engine.Phase = "queued"
+	Dropped engine.Phase = "dropped" // the session was stopped before its turn
+	// Yielding is a pause that lets a probe have the machine.
+	Yielding engine.Phase = "yielding"
+)
+
+// Lane is one job's state at a moment. Nothing in it changes afterwards.
+type Lane struct {
+	// Letter is the job's, and Repeat counts that job's runs from 1.
+	Letter string
+	Repeat int
+	Job    engine.Job
+	Phase  engine.Phase
+	// Loading is the progress of setup or evaluation, if there is any to show.
+	Loading *engine.Loading
+	// Setup is that of the current segment. Before the first it has no Data, and its pipeline may be "auto".
+	Setup engine.Setup
+	// Epoch is the one under way, from 1.
+	Epoch                  int
+	Done, RemainingSeconds *float64
+	// Declined is why the latest change was not made, until one is.
+	Declined string
+	// Refused marks a lane that failed before it began, because of what was asked.
+	Refused bool
+
+	// ProbeOf is, for a lane that Compare added, the index of the one that it is compared with; else -1.
+	ProbeOf int
+	// ProjectedSeconds is how long a probe would take to train on all of that lane's samples.
+	ProjectedSeconds *float64
+
+	// Run is the result so far. Its status is "stopped" until the lane has Ended.
+	Run result.Run
+}
+
+// lane is the mutable side of a Lane. The session's mutex guards it.
+type lane struct {
+	Lane
+	training training
+	readings *Readings
+	usedGPUs []string
+	heardAt  time.Time // of the last event
+	yielding bool
+
+	controls chan engine.Control
+	// rested is signalled when the job reports that it has paused.
+	rested chan struct{}
+	cancel context.CancelFunc
+}
+
+func (l *lane) active() bool { return l.readings != nil && l.Phase != engine.Ended }
+
+func (l *lane) hear(event engine.Event) {
+	l.training.add(event)
+	l.heardAt, l.Loading = time.Now(), event.Loading
+	l.Done, l.RemainingSeconds = event.Totals.Done, event.Totals.RemainingSeconds
+	l.Declined = cmp.Or(event.Declined, l.Declined)
+	if event.End != nil {
+		l.Phase, l.Refused = engine.Finishing, event.End.Refused
+		return // the session ends the lane, once it has the last readings
+	}
+	l.Phase = event.Phase
+	if l.Phase == engine.Running {
+		l.Epoch = l.training.ended + 1
+		if event.Epoch != nil {
+			l.Epoch--
+		}
+	}
+	if event.Setup != nil {
+		l.Setup, l.Declined = *event.Setup, ""
+		if uuid := l.Setup.Device.UUID; uuid != "" && !slices.Contains(l.usedGPUs, uuid) {
+			l.usedGPUs = append(l.usedGPUs, uuid)
+		}
+	}
+	if l.Phase == engine.Paused {
+		signal(l.rested)
+	}
+}
+
+func activity(phase engine.Phase) Activity {
+	switch phase {
+	case engine.Running:
+		return Working
+	case engine.SettingUp, engine.Evaluating:
+		return Preparing
+	}
+	return Resting
+}
+
+// steer never blocks. A job that has this many controls waiting loses nothing by one less.
+func (l *lane) steer(control engine.Control) {
+	select {
+	case l.controls <- control:
+	default:
+	}
+}
+
+// result is the run as it would stand if the lane were stopped now.
+func (l *lane) result(options Options) result.Run {
+	if l.Phase == engine.Ended {
+		return l.Run
+	}
+	run := l.training.result()
+	run.GPUs, run.Findings, run.Warnings = []result.GPU{}, []result.Finding{}, []result.Finding{}
+	if l.readings != nil {
+		l.readings.Fill(&run, l.usedGPUs)
+	}
+	if options.PricePerHour != nil {
+		run.SetPrice(*options.PricePerHour)
+	}
+	return run
+}
+
+// view keeps the lane's clock running between events, which a long step keeps apart.
+func (l *lane) view(options Options) Lane {
+	view := l.Lane
+	view.Run = l.result(options)
+	seconds := &view.Run.Seconds
+	running := map[engine.Phase]*float64{engine.SettingUp: &seconds.Setup, engine.Running: &seconds.Train, engine.Evaluating: &seconds.Eval}
+	if part := running[l.Phase]; part != nil {
+		silence := time.Since(l.heardAt).Seconds()
+		*part, seconds.Total = *part+silence, seconds.Total+silence
+		if l.Phase == engine.Running {
+			view.RemainingSeconds = number.Of(max(number.Value(l.RemainingSeconds)-silence, 0))
+		}
+	}
+	if l.yielding && l.Phase == engine.Paused {
+		view.Phase = Yielding
+	}
+	return view
+}
+
+// letter names jobs as a spreadsheet names columns.
+func letter(index int) string {
+	name := string(rune('A' + index%26))
+	if index >= 26 {
+		return letter(index/26-1) + name
+	}
+	return name
+}
+
+func signal(channel chan struct{}) {
+	select {
+	case channel <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,67 @@
+package bench
+
+import (
+	"context"
+	"time"
+
+	"gpubench-tui/internal/result"
+)
+
+const (
+	sampleEvery     = 250 * time.Millisecond
+	checkpointEvery = 5 * time.Second
+	recentSamples   = 1200
+)
+
+func every(ctx context.Context, period time.Duration, do func()) {
+	ticker := time.NewTicker(period)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			do()
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (s *Session) sample() {
+	sample := s.monitor.Sample()
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if !s.busy() {
+		return
+	}
+	s.recent = append(s.recent[max(len(s.recent)+1-recentSamples, 0):], Moment{Sample: sample, Lane: s.current()})
+	for _, l := range s.lanes {
+		if l.active() {
+			l.readings.Add(sample, activity(l.Phase))
+		}
+	}
+}
+
+// checkpoint keeps what the current lane has measured, in case the process is killed.
+func (s *Session) checkpoint() {
+	s.keeping.Lock()
+	defer s.keeping.Unlock()
+	var run result.Run
+	s.mutex.Lock()
+	if i := s.current(); i >= 0 && onClock(s.lanes[i].Phase) {
+		run = s.lanes[i].result(s.options)
+	}
+	s.mutex.Unlock()
+	if len(run.Segments) > 0 {
+		s.keep(run)
+	}
+}
+
+func (s *Session) keep(run result.Run) {
+	if s.options.Keep == nil {
+		return
+	}
+	err := s.options.Keep(run)
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	s.keepErr = err
+}

@@ -1,0 +1,128 @@
+package bench
+
+import (
+	"gpubench-tui/engine"
+	"gpubench-tui/internal/number"
+	"gpubench-tui/internal/result"
+)
+
+// training turns a job's events into the engine's half of a result.
+type training struct {
+	run     result.Run
+	stretch curve[stretch]
+	scores  curve[score]
+	epochs  curve[epoch]
+	ended   int // epochs
+}
+
+func newTraining(run result.Run) training {
+	return training{run: run, stretch: curve[stretch]{limit: 400}, scores: curve[score]{limit: 400}, epochs: curve[epoch]{limit: 1000}}
+}
+
+func (t *training) add(event engine.Event) {
+	run, totals := &t.run, event.Totals
+	run.Seconds, run.Steps, run.Samples, run.FirstLosses = totals.Seconds, totals.Steps, totals.Samples, totals.FirstLosses
+	if event.Setup != nil {
+		t.begin(*event.Setup, totals)
+	}
+	if n := len(run.Segments); n > 0 {
+		run.Segments[n-1].Speed = totals.Speed
+	}
+	if event.Data != nil {
+		run.Data = *event.Data
+	}
+	if i := event.Interval; i != nil {
+		t.stretch.add(stretch{
+			trainSeconds: totals.Seconds.Train, samples: totals.Samples,
+			loss: weighted(number.Value(i.Loss), float64(i.Samples)), accuracy: weighted(number.Value(i.Accuracy), float64(i.Samples)),
+			speed: mean{float64(i.Samples), i.Seconds}, inputWait: mean{i.InputWaitSeconds, i.Seconds},
+		})
+	}
+	if event.Score != nil {
+		run.TestLoss, run.TestAccuracy = event.Score.Loss, event.Score.Accuracy
+		t.scores.add(score{Samples: totals.Samples, Score: *event.Score})
+	}
+	if event.Epoch != nil {
+		t.ended++
+		t.epochs.add(epoch{Number: t.ended, Epoch: *event.Epoch})
+	}
+	if end := event.End; end != nil {
+		run.Status, run.CeilingSamplesPerSecond = end.Status, end.CeilingSamplesPerSecond
+		run.SecondsToAccuracy, run.Latency = end.SecondsToAccuracy, end.Latency
+		if end.Error != "" {
+			run.Error = &end.Error
+		}
+		if end.Status == engine.Diverged { // the last score was that of other weights
+			run.TestLoss, run.TestAccuracy = nil, nil
+		}
+	}
+}
+
+// maxSegments bounds a record however long a key is held down. Past it, the latest replaces the one before.
+const maxSegments = 500
+
+func (t *training) begin(setup engine.Setup, totals engine.Totals) {
+	run, config := &t.run, setup.Config
+	if len(run.Segments) == 0 {
+		run.Config, run.Device = config, setup.Device
+	}
+	run.Data = setup.Data
+	if setup.Limits.TargetAccuracy > 0 {
+		run.TargetAccuracy = &setup.Limits.TargetAccuracy
+	}
+	run.Segments = append(run.Segments[:min(len(run.Segments), maxSegments-1)], result.Segment{
+		Device: config.Device, Threads: config.Threads, Augment: config.Augment, Pipeline: config.Pipeline,
+		StartSamples: totals.Samples, StartTrainSeconds: totals.Seconds.Train, StartSeconds: totals.Seconds.Total,
+	})
+}
+
+// result returns a run that shares nothing that will change. Its lists are empty rather than nil.
+func (t *training) result() result.Run {
+	run := t.run
+	run.FirstLosses = append([]*float64{}, run.FirstLosses...)
+	run.Segments = append([]result.Segment{}, run.Segments...)
+	if len(run.Segments) == 1 {
+		run.SamplesPerSecond = run.Segments[0].SamplesPerSecond
+	}
+	run.Epochs = make([]result.Epoch, len(t.epochs.points))
+	for i, e := range t.epochs.points {
+		run.Epochs[i] = result.Epoch(e)
+	}
+	for _, s := range t.scores.points {
+		run.Series.Test = append(run.Series.Test, result.TestPoint(s))
+	}
+	for _, s := range t.stretch.points {
+		run.Series.Training = append(run.Series.Training, result.TrainingPoint{
+			TrainSeconds: shorten(s.trainSeconds), Samples: s.samples, Loss: s.loss.short(), Accuracy: s.accuracy.short(),
+			SamplesPerSecond: s.speed.short(), InputWaitShare: s.inputWait.short(),
+		})
+	}
+	return run
+}
+
+type stretch struct {
+	trainSeconds                     float64
+	samples                          int64
+	loss, accuracy, speed, inputWait mean
+}
+
+func (s stretch) merge(later stretch) stretch {
+	later.loss, later.accuracy = s.loss.plus(later.loss), s.accuracy.plus(later.accuracy)
+	later.speed, later.inputWait = s.speed.plus(later.speed), s.inputWait.plus(later.inputWait)
+	return later
+}
+
+type score result.TestPoint
+
+func (score) merge(later score) score { return later }
+
+type epoch result.Epoch
+
+func (e epoch) merge(later epoch) epoch {
+	both := func(a, b *float64) *float64 {
+		return weighted(number.Value(a), float64(e.Samples)).plus(weighted(number.Value(b), float64(later.Samples))).figure()
+	}
+	later.Loss, later.Accuracy = both(e.Loss, later.Loss), both(e.Accuracy, later.Accuracy)
+	later.Seconds, later.Samples = e.Seconds+later.Seconds, e.Samples+later.Samples
+	return later
+}

@@ -1,0 +1,161 @@
+// Package result is the record of a run: what --json writes and history keeps.
+// A figure that was not measured, or is not finite, is nil, and null in JSON.
+package result
+
+import (
+	"crypto/rand"
+	"encoding/hex"
+	"time"
+
+	"gpubench-tui/engine"
+	"gpubench-tui/monitor"
+)
+
+// Run is one job on one machine.
+type Run struct {
+	ID      string    `json:"id"`
+	Name    string    `json:"name"` // of the machine
+	Started time.Time `json:"started"`
+	Version string    `json:"version"`
+	// Runs that were started together share a Group, and repeats of one job a Lane too.
+	Group  string        `json:"group,omitzero"`
+	Lane   string        `json:"lane,omitzero"`
+	Status engine.Status `json:"status"`
+	Error  *string       `json:"error"`
+
+	Config  engine.Config   `json:"config"`
+	Data    engine.Data     `json:"data"`
+	Machine monitor.Machine `json:"machine"`
+	// Device is the one that Config names.
+	Device engine.Device `json:"device,omitzero"`
+
+	Seconds engine.Seconds `json:"seconds"`
+	Steps   int64          `json:"steps"`
+	Samples int64          `json:"samples"`
+	// SamplesPerSecond is nil for a run of several segments, each of which has its own.
+	SamplesPerSecond        *float64 `json:"samples_per_second"`
+	CeilingSamplesPerSecond *float64 `json:"ceiling_samples_per_second"`
+	// Latency is measured in prediction.
+	Latency *engine.Latency `json:"latency"`
+
+	FirstLosses       []*float64 `json:"first_losses"`
+	TestLoss          *float64   `json:"test_loss"`
+	TestAccuracy      *float64   `json:"test_accuracy"`
+	TargetAccuracy    *float64   `json:"target_accuracy"`
+	SecondsToAccuracy *float64   `json:"seconds_to_accuracy"`
+	Epochs            []Epoch    `json:"epochs"`
+
+	GPUs     []GPU     `json:"gpus"`
+	Host     Host      `json:"host"`
+	Cost     *Cost     `json:"cost"`
+	Findings []Finding `json:"findings"`
+	// Warnings are reasons to doubt the figures.
+	Warnings []Finding `json:"warnings"`
+	// Segments has one entry unless the run was steered.
+	Segments []Segment `json:"segments"`
+	Series   Series    `json:"series"`
+}
+
+// NewID returns an id that sorts by time: 20261225-113000-4f2a.
+func NewID(started time.Time) string {
+	var suffix [2]byte
+	_, _ = rand.Read(suffix[:]) // it never fails
+	return started.UTC().Format("20060102-150405-") + hex.EncodeToString(suffix[:])
+}
+
+// Epoch is one pass over the data or, in a very long run, several in a row.
+type Epoch struct {
+	// Number counts from 1, and is that of the last pass in the entry.
+	Number int `json:"number"`
+	engine.Epoch
+}
+
+// GPU sums up one GPU's readings. The means cover the time spent training;
+// the peak and the energy cover the whole job.
+type GPU struct {
+	UUID                   string   `json:"uuid"`
+	Name                   string   `json:"name"`
+	Used                   bool     `json:"used"`
+	MeanUtilizationPercent *float64 `json:"mean_utilization_percent"`
+	PeakMemoryBytes        *uint64  `json:"peak_memory_bytes"`
+	MeanPowerWatts         *float64 `json:"mean_power_watts"`
+	EnergyJoules           *float64 `json:"energy_joules"`
+}
+
+// Host sums up the readings of the CPU and of main memory.
+type Host struct {
+	// MeanCPUPercent is the busy share of the usable cores while training, other processes included.
+	MeanCPUPercent *float64 `json:"mean_cpu_percent"`
+	// PeakMemoryBytes is the most that the process held in RAM during the job.
+	PeakMemoryBytes *uint64 `json:"peak_memory_bytes"`
+}
+
+// Cost is in the currency of the price that the user gave.
+type Cost struct {
+	PerHour           float64  `json:"per_hour"`
+	Run               *float64 `json:"run"`
+	PerMillionSamples *float64 `json:"per_million_samples"`
+	ToAccuracy        *float64 `json:"to_accuracy"`
+}
+
+// Finding is a conclusion, with its measured evidence and what to do next.
+type Finding struct {
+	Kind string `json:"kind"`
+	Why  string `json:"why"`
+	Next string `json:"next"`
+}
+
+// Segment is a stretch of a run with one device, augmentation and pipeline.
+type Segment struct {
+	Device   string `json:"device"`
+	Threads  int    `json:"threads"`
+	Augment  string `json:"augment"`
+	Pipeline string `json:"pipeline"`
+	// Where it starts: in samples, on the training clock, and on the job's clock.
+	StartSamples      int64   `json:"start_samples"`
+	StartTrainSeconds float64 `json:"start_train_seconds"`
+	StartSeconds      float64 `json:"start_seconds"`
+	engine.Speed
+}
+
+// Series holds a run's curves. Each has a bounded number of points, which
+// become averages over longer stretches as the run goes on.
+type Series struct {
+	Training []TrainingPoint `json:"training,omitzero"`
+	Test     []TestPoint     `json:"test,omitzero"`
+	Readings []ReadingPoint  `json:"readings,omitzero"`
+}
+
+// TrainingPoint is the steps since the point before.
+type TrainingPoint struct {
+	// TrainSeconds and Samples are the run's totals at its end.
+	TrainSeconds     float64  `json:"train_seconds"`
+	Samples          int64    `json:"samples"`
+	Loss             *float64 `json:"loss"`
+	Accuracy         *float64 `json:"accuracy"`
+	SamplesPerSecond *float64 `json:"samples_per_second"`
+	InputWaitShare   *float64 `json:"input_wait_share"`
+}
+
+// TestPoint is a score of the test set, after so many samples.
+type TestPoint struct {
+	Samples int64 `json:"samples"`
+	engine.Score
+}
+
+// ReadingPoint is the readings since the point before.
+type ReadingPoint struct {
+	// Seconds is on the job's clock.
+	Seconds     float64  `json:"seconds"`
+	CPUPercent  *float64 `json:"cpu_percent"`
+	MemoryBytes *float64 `json:"memory_bytes"` // of the process
+	// GPUs is in the order of the run's.
+	GPUs []GPUPoint `json:"gpus,omitzero"`
+}
+
+// GPUPoint is one GPU's part of a ReadingPoint.
+type GPUPoint struct {
+	UtilizationPercent *float64 `json:"utilization_percent"`
+	MemoryBytes        *float64 `json:"memory_bytes"`
+	PowerWatts         *float64 `json:"power_watts"`
+}
