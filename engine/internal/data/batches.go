@@ -3,7 +3,6 @@ package data
 import (
 	"context"
 	"errors"
-	"fmt"
 )
 
 // Batch is a run of samples. It is valid until the next call of Next, and must not be written to.
@@ -35,7 +34,7 @@ func (f *Feed) Batches(split Split, from Place) *Batches {
 	b.running, b.stop = context.WithCancelCause(context.Background())
 	switch s := &f.dataset.splits[split]; {
 	case len(s.labels) == 0:
-		b.stop(fmt.Errorf("%s has no %s samples", f.dataset.Source, split))
+		b.stop(f.dataset.noSamples(split))
 	case f.dataset.Synthetic:
 		b.direct = f.noiseBatches(s, from)
 	default:

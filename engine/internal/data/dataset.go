@@ -6,13 +6,19 @@ package data
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 
+	"gpubench-tui/engine/internal/data/series"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/presets"
 )
+
+// ErrNoSamples is in the error for a split that is empty, or whose files are all bad.
+var ErrNoSamples = errors.New("no usable samples")
 
 // Split is a part of a dataset.
 type Split int
@@ -49,32 +55,29 @@ type Dataset struct {
 	// Notes say what was decided on the user's behalf.
 	Notes []string
 
-	config presets.Data
-	seed   uint64
-	splits [2]samples
+	config  presets.Data
+	seed    uint64
+	splits  [2]samples
+	series  *series.Series
+	heldOut bool // the seed chose the test split
 
 	caching sync.Mutex // guards each split's cache
 	skips   sync.Mutex
 	skipped []Skip
 }
 
-// samples is one split. Images have pixels or load, a series has window, and noise has none of them.
+// samples is one split. Every kind has labels; a series also has starts, and images have the rest.
 type samples struct {
-	labels []int32
-	// pixels holds images that came in memory at the model's size.
-	pixels []byte
-	// load writes an image at the model's size, and cache holds all of them once a cached feed has asked.
-	load  func(ctx context.Context, index int, pixels []byte) error
-	cache []byte
-	// path names the file of an image whose load can fail.
-	path   func(index int) string
-	window func(index int, values []float32)
+	images
+	starts []int32 // each window's first row
 
-	bad      []atomic.Bool // as long as labels wherever there is a load
+	// cache holds the images at the model's size, once a cached feed has asked.
+	cache    []byte
+	bad      []atomic.Bool // for each path
 	badCount atomic.Int64
 }
 
-func (s *samples) isBad(index int) bool { return s.bad != nil && s.bad[index].Load() }
+func (s *samples) isBad(index int) bool { return len(s.bad) > 0 && s.bad[index].Load() }
 
 func (s *samples) usable() int { return len(s.labels) - int(s.badCount.Load()) }
 
@@ -91,19 +94,43 @@ func (d *Dataset) Skipped() []Skip {
 	return slices.Clone(d.skipped)
 }
 
-// decode loads an image, and lists it as skipped if the file is at fault.
+// needsDecoding reports whether a split holds images that are not in memory at the model's size.
+func (d *Dataset) needsDecoding(s *samples) bool {
+	return d.Images && len(s.labels) > 0 && s.shape != d.Sample
+}
+
+// decode writes an image at the model's size.
 func (d *Dataset) decode(ctx context.Context, s *samples, index int, pixels []byte) (ok bool) {
+	return d.attempt(ctx, s, index, func() error { return s.load(ctx, pixels, d.Sample, index) })
+}
+
+// attempt reads an image not known to be bad, and lists it as skipped if its file is at fault.
+func (d *Dataset) attempt(ctx context.Context, s *samples, index int, read func() error) (ok bool) {
 	if s.isBad(index) {
 		return false
 	}
-	err := s.load(ctx, index, pixels)
-	if err != nil && ctx.Err() == nil && !s.bad[index].Swap(true) {
-		s.badCount.Add(1)
+	err := read()
+	if err != nil && ctx.Err() == nil {
 		d.skips.Lock()
 		defer d.skips.Unlock()
-		d.skipped = append(d.skipped, Skip{Path: s.path(index), Reason: err.Error()})
+		if !s.bad[index].Swap(true) {
+			s.badCount.Add(1)
+			d.skipped = append(d.skipped, Skip{Path: s.paths[index], Reason: err.Error()})
+		}
 	}
 	return err == nil
+}
+
+func (d *Dataset) noSamples(split Split) error {
+	err := fmt.Errorf("%w in the %s split of %q", ErrNoSamples, split, d.Source)
+	if paths := d.splits[split].paths; len(paths) > 0 {
+		for _, skip := range d.Skipped() {
+			if skip.Path == paths[0] {
+				return fmt.Errorf("%w: none of its %d files can be read; the first, %q: %s", err, len(paths), skip.Path, skip.Reason)
+			}
+		}
+	}
+	return err
 }
 
 // row returns the index-th of the equal parts of all.

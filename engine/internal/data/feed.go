@@ -66,9 +66,9 @@ func (d *Dataset) HostBytes(options Options) int64 {
 		ahead := prefetchDepth(batch*length, options.Workers) * batch
 		total += ahead * length * float32Bytes
 		switch {
-		case s.load != nil && options.Pipeline == Stream:
+		case d.needsDecoding(s) && options.Pipeline == Stream:
 			total += (ahead + decodeDepth(length, options.Workers)) * length
-		case s.load != nil && s.cache == nil:
+		case d.needsDecoding(s) && s.cache == nil:
 			total += len(s.labels) * length
 		}
 	}
@@ -94,14 +94,18 @@ func (d *Dataset) Feed(ctx context.Context, options Options) (*Feed, error) {
 	}
 	for split := range d.splits {
 		s := &d.splits[split]
-		f.pixels[split] = s.pixels
-		if s.load == nil || options.Pipeline == Stream {
-			continue
-		}
 		var err error
-		if f.pixels[split], err = d.cached(ctx, Split(split), options); err != nil {
+		if !d.needsDecoding(s) {
+			f.pixels[split] = s.pixels
+		} else if options.Pipeline == Cached {
+			f.pixels[split], err = d.cached(ctx, Split(split), options)
+		}
+		if err != nil {
 			return nil, err
 		}
+	}
+	if d.splits[Train].usable() == 0 {
+		return nil, d.noSamples(Train)
 	}
 	return f, nil
 }
@@ -115,8 +119,8 @@ func (d *Dataset) cached(ctx context.Context, split Split, options Options) ([]b
 		return s.cache, nil
 	}
 	cache := make([]byte, len(s.labels)*length)
-	err := d.sweep(ctx, split, options.Workers, options.Progress, func() func(int) {
-		return func(index int) { d.decode(ctx, s, index, row(cache, index, length)) }
+	err := d.sweep(ctx, split, options.Workers, options.Progress, func(index int) {
+		d.decode(ctx, s, index, row(cache, index, length))
 	})
 	if err != nil {
 		return nil, err
@@ -125,13 +129,12 @@ func (d *Dataset) cached(ctx context.Context, split Split, options Options) ([]b
 	return cache, nil
 }
 
-// sweep takes each sample of a split once, on several threads. Each thread gets its own function from newWorker.
-func (d *Dataset) sweep(ctx context.Context, split Split, workers int, progress func(Progress), newWorker func() func(index int)) error {
+// sweep takes each sample of a split once, on several threads.
+func (d *Dataset) sweep(ctx context.Context, split Split, workers int, progress func(Progress), work func(index int)) error {
 	total := int64(len(d.splits[split].labels))
 	var taken, done atomic.Int64
 	var threads sync.WaitGroup
 	for range max(workers, 1) {
-		work := newWorker()
 		threads.Go(func() {
 			for index := taken.Add(1) - 1; index < total && ctx.Err() == nil; index = taken.Add(1) - 1 {
 				work(int(index))

@@ -2,7 +2,6 @@ package data
 
 import (
 	"context"
-	"fmt"
 	"sync/atomic"
 
 	"gpubench-tui/engine/internal/data/augment"
@@ -53,7 +52,7 @@ func startPipeline(f *Feed, split Split, from Place, b *Batches) {
 	if split == Train {
 		p.augment = options.Augment
 	}
-	if s.load != nil && f.pixels[split] == nil {
+	if f.dataset.needsDecoding(s) && f.pixels[split] == nil {
 		p.stream = newStream(p.order, p.length, options.Workers)
 	}
 
@@ -143,15 +142,7 @@ func (p *pipeline) nextGood(ctx context.Context) (visit, []byte, error) {
 			return image.visit, image.pixels, nil
 		}
 	}
-	return visit{}, nil, p.dataset.nothingUsable(p.split)
-}
-
-func (d *Dataset) nothingUsable(split Split) error {
-	err := fmt.Errorf("none of the %d %s images in %s can be read", len(d.splits[split].labels), split, d.Source)
-	if skipped := d.Skipped(); len(skipped) > 0 {
-		return fmt.Errorf("%w; for one, %q: %s", err, skipped[0].Path, skipped[0].Reason)
-	}
-	return err
+	return visit{}, nil, p.dataset.noSamples(p.split)
 }
 
 // work finishes planned batches before it decodes for later ones.
@@ -183,8 +174,8 @@ func (p *pipeline) fill(j job) {
 	for i := j.first; i < j.end; i++ {
 		index, values := int(s.indices[i]), row(s.batch.Input, i, p.length)
 		s.batch.Labels[i] = float32(p.samples.labels[index])
-		if p.samples.window != nil {
-			p.samples.window(index, values)
+		if series := p.dataset.series; series != nil {
+			copy(values, series.Sample(p.samples.starts[index]))
 			continue
 		}
 		all, at := p.pixels[p.split], index
