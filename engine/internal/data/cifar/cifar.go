@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"gpubench-tui/engine/internal/data/idx"
 )
@@ -73,7 +74,7 @@ func readClasses(fsys fs.FS, file idx.File) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		decoded, err := unicode.UTF8BOM.NewDecoder().Bytes(content)
+		decoded, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), content)
 		if err != nil {
 			return nil, fmt.Errorf("%q: %w", file.Name, err)
 		}

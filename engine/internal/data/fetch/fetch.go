@@ -7,7 +7,7 @@
 //
 // A dataset lives in $XDG_CACHE_HOME/gpubench-tui/NAME; delete that folder to fetch it anew. It is built
 // in a hidden folder beside it, under a lock, and renamed into place once it is whole, so no crash and no
-// second process leaves half of one. The next call removes what a killed process left.
+// second process leaves half of one. The next call for it removes what a killed process left.
 //
 // Downloads honour HTTPS_PROXY and NO_PROXY, and give up after 30 seconds without a byte. A published file
 // that the user has put in $XDG_CACHE_HOME/gpubench-tui/archives is verified and used in place of its

@@ -27,7 +27,7 @@ func settleMarks(columns []*column, separator byte) (note string, err error) {
 			other := comma - mark(m)
 			switch {
 			case doubt.line == 0, shown[m] && !shown[other]:
-			case shown[other] && !shown[m] && c.written[other].line > 0 && !c.plausibleAsThousands(mark(m)):
+			case shown[other] && !shown[m] && c.written[other].line+c.doubt[other].line > 0 && !c.plausibleAsThousands(mark(m)):
 				return "", c.ambiguous(doubt)
 			case shown[other] && !shown[m]:
 				c.readAsThousands(mark(m))

@@ -35,20 +35,23 @@ func assemble(train, test *table, config presets.Series) (*Series, error) {
 	}
 	training := part{train, 0, train.rows * 4 / 5}
 	testing := part{train, training.to, train.rows}
-	needed, remedy := 5*span-4, "as its last 20% is the test set: use a longer file, --test-data"
+	// A test window is one that ends in the test rows. It may look back on training rows, as a forecast does.
+	testWindows := part{train, training.to - config.Window + 1, train.rows}
+	needed := max((5*span+3)/4, 5*(span-config.Window)+1)
+	remedy := "as its last 20% is the test set: use a longer file, --test-data"
 	if test != nil {
 		training, testing = part{train, 0, train.rows}, part{test, 0, test.rows}
-		needed, remedy = span, "at the least: use a longer file"
+		testWindows, needed, remedy = testing, span, "at the least: use a longer file"
 		s.Notes, s.Files = append(s.Notes, test.notes...), append(s.Files, test.files...)
 	}
-	for _, p := range []part{training, testing} {
+	for _, p := range []part{training, testWindows} {
 		if p.to-p.from < span {
 			return nil, fmt.Errorf("%s has %d rows of data, but a labelled window takes %d, so it needs %d %s "+
 				"or a preset with a shorter window", p.source, p.rows, span, needed, remedy)
 		}
 	}
 	s.Train = training.windows(0, span, config)
-	s.Test = testing.windows(training.to, span, config)
+	s.Test = testWindows.windows(training.to+testWindows.from-testing.from, span, config)
 	s.noteOneClass("training", s.Train)
 	s.noteOneClass("test", s.Test)
 	if err := s.standardise(training, testing); err != nil {
