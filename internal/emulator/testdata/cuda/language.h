@@ -55,6 +55,7 @@ inline int max(int a, int b) { return a > b ? a : b; }
 extern "C" {
 float expf(float) noexcept;
 float fabsf(float) noexcept;
+float fmaf(float, float, float) noexcept;
 float fmaxf(float, float) noexcept;
 float log1pf(float) noexcept;
 float logf(float) noexcept;

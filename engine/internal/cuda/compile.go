@@ -1,0 +1,140 @@
+package cuda
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"gpubench-tui/engine/internal/backend"
+	"gpubench-tui/engine/internal/ops"
+	"gpubench-tui/engine/internal/optim"
+	"gpubench-tui/engine/internal/plan"
+)
+
+// pass is a plan as launches.
+type pass struct {
+	// The body changes no state that lasts, so it can be abandoned. The update cannot.
+	body, update []launch
+	sizes        plan.Sizes
+	cost         float64       // of all its launches
+	took         time.Duration // when it last ran; 0 until then
+}
+
+// stepTensor is the Step of kernels/common.cuh: an ops.Step, then optim.Rates.
+var stepTensor = &plan.Tensor{Space: plan.Step, Len: ops.StepLen + 2}
+
+// compileAll returns a program's passes, and sizes that hold each of them.
+func (d *Device) compileAll(ctx context.Context, program backend.Program) (map[plan.Pass]*pass, plan.Sizes, error) {
+	passes, sizes := make(map[plan.Pass]*pass), program.Model.Sizes
+	for _, key := range program.Passes {
+		if err := ctx.Err(); err != nil {
+			return nil, sizes, err
+		}
+		p, err := d.compile(program, key)
+		if err != nil {
+			return nil, sizes, err
+		}
+		passes[key] = p
+		sizes.Cover(p.sizes)
+	}
+	return passes, sizes, nil
+}
+
+func (d *Device) compile(program backend.Program, key plan.Pass) (*pass, error) {
+	lowered, err := program.Plan(key)
+	if err != nil {
+		return nil, err
+	}
+	nodes, p := fuse(lowered), &pass{}
+	lowered.Calls = nil
+	for _, n := range nodes {
+		launches, err := d.launches(n)
+		if err != nil {
+			return nil, fmt.Errorf("layer %s: %w", n.Layer, err)
+		}
+		p.body = append(p.body, launches...)
+		lowered.Calls = append(lowered.Calls, n.Call)
+	}
+	lowered.Place()
+	p.sizes = lowered.Sizes
+	if key.Mode == plan.Train {
+		p.update = update(program.Optimizer, p.sizes)
+	}
+	for _, launches := range [][]launch{p.body, p.update} {
+		for _, l := range launches {
+			p.cost += l.cost
+		}
+	}
+	return p, nil
+}
+
+// launches translates a node. It may give the node scratch, and let it work in place.
+func (d *Device) launches(n *node) ([]launch, error) {
+	switch op := n.Op.(type) {
+	case ops.Conv:
+		return d.conv(n, op), checkReach(op.Geometry)
+	case ops.ConvInputGrad:
+		return d.convInputGrad(n, op.Geometry), nil
+	case ops.ConvFilterGrad:
+		return d.convFilterGrad(n, op.Geometry), nil
+
+	case ops.MaxPool:
+		return pool("max_pool", op.Geometry, tensors{n.Out[0], n.In[0], n.chosen, nil}), checkReach(op.Geometry)
+	case ops.MaxPoolGrad:
+		return pool("max_pool_grad", op.Geometry, tensors{n.Out[0], n.In[0], n.In[1], n.gate}), nil
+	case ops.AvgPool:
+		return pool("avg_pool", op.Geometry, tensors{n.Out[0], n.In[0], nil, nil}), checkReach(op.Geometry)
+	case ops.AvgPoolGrad:
+		return pool("avg_pool_grad", op.Geometry, tensors{n.Out[0], n.In[0], nil, n.gate}), nil
+
+	case ops.BiasGrad:
+		return d.reduce(n, "bias_grad", channelOp{Norm: ops.Norm{Shape: op.Shape}, dy: n.In[0]}), nil
+	case ops.BatchStats:
+		return d.reduce(n, "batch_stats", channelOp{Norm: ops.Norm{Shape: op.Shape}, x: n.In[0]}), nil
+	case ops.BatchNorm:
+		return d.walk(n, "batch_norm", normOp(n, op.Norm, op.ReLU, nil, nil)), nil
+	case ops.BatchNormAffineGrad:
+		return d.reduce(n, "affine_grad", normOp(n.norm, op.Norm, n.rectified, n.In[2], nil)), nil
+	case ops.BatchNormInputGrad:
+		return d.walk(n, "batch_norm_grad", normOp(n.norm, op.Norm, n.rectified, n.In[0], n.In[4])), nil
+
+	case ops.Add:
+		return add(n, n.In[1], n.gate, op.ReLU), nil
+	case ops.ReLUGrad:
+		return add(n, nil, n.In[1], false), nil
+	case ops.Dropout:
+		return dropout(n, op), nil
+	case ops.Concat:
+		return concat(n, op), nil
+	case ops.Slice:
+		return []launch{copyChannels(op.In.Pixels(), op.Channels, run{n.Out[0], 0}, run{n.In[0], op.First})}, nil
+	case ops.Loss:
+		return loss(n, op.Scores), nil
+	}
+	return nil, fmt.Errorf("there is no CUDA kernel for %T", n.Op)
+}
+
+func update(optimizer optim.Config, sizes plan.Sizes) []launch {
+	whole := func(space plan.Space) *plan.Tensor { return &plan.Tensor{Space: space, Len: sizes[space]} }
+	var launches []launch
+	if params := sizes[plan.Params]; params > 0 {
+		pointers := tensors{whole(plan.Params), whole(plan.Grads), nil, nil, stepTensor}
+		for slot := range optimizer.Slots() {
+			pointers[2+slot] = &plan.Tensor{Space: plan.Optimizer, Offset: slot * params, Len: params}
+		}
+		launches = append(launches, newLaunch("update_"+string(optimizer.Kind), ceilDiv(params/4, blockThreads), pointers,
+			struct {
+				packs                    uint32
+				momentum, decay, epsilon float32
+			}{uint32(params / 4), optimizer.Momentum, optimizer.Decay, optimizer.Epsilon}))
+	}
+	if running := sizes[plan.Running]; running > 0 {
+		launches = append(launches, newLaunch("track", ceilDiv(running, blockThreads),
+			tensors{whole(plan.Running), whole(plan.Stats)},
+			struct {
+				elements uint32
+				keep     float32
+			}{uint32(running), 1 - ops.StatsMomentum}))
+	}
+	return launches
+}

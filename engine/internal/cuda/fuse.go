@@ -1,0 +1,109 @@
+package cuda
+
+import (
+	"slices"
+
+	"gpubench-tui/engine/internal/ops"
+	"gpubench-tui/engine/internal/plan"
+)
+
+// node is a call of a plan, with what has been fused into it.
+type node struct {
+	plan.Call
+	// gate is the output of a ReLU that the node's result goes back through.
+	gate *plan.Tensor
+	// norm, on a gradient of batch norm, is the forward node; rectified says
+	// that the gradient has yet to go back through its ReLU.
+	norm      *node
+	rectified bool
+	// chosen is where a max pool notes its maxima for its gradient.
+	chosen *plan.Tensor
+	// correct and gradient, on the loss, are the outputs of ops.Correct and ops.LossGrad.
+	correct, gradient *plan.Tensor
+	// absorbed is set once another node does this one's work.
+	absorbed bool
+}
+
+// fuse returns a plan's calls, less those that a neighbour's kernel can do on its way.
+func fuse(p *plan.Plan) []*node {
+	type pooling struct {
+		x *plan.Tensor
+		ops.Geometry
+	}
+	var (
+		nodes   = make([]*node, len(p.Calls))
+		readers = p.Readers()
+		maker   = make(map[*plan.Tensor]*node)
+		norms   = make(map[*plan.Tensor]*node) // by their statistics
+		pools   = make(map[pooling]*node)
+		loss    *node
+	)
+	for i, call := range p.Calls {
+		nodes[i] = &node{Call: call}
+	}
+	for _, n := range nodes {
+		maker[n.Out[0]] = n
+		switch op := n.Op.(type) {
+		case ops.BatchNorm:
+			norms[n.In[1]] = n
+		case ops.BatchNormAffineGrad:
+			n.norm = norms[n.In[1]]
+		case ops.BatchNormInputGrad:
+			n.norm = norms[n.In[2]]
+		case ops.MaxPool:
+			pools[pooling{n.In[0], op.Geometry}] = n
+		case ops.MaxPoolGrad:
+			pool := pools[pooling{n.In[0], op.Geometry}]
+			if pool.chosen == nil {
+				pool.chosen = pool.scratch(op.Out.Len())
+			}
+			n.In = tensors{n.In[1], pool.chosen}
+		case ops.Loss:
+			loss = n
+		case ops.Correct:
+			loss.correct = loss.absorb(n)
+		case ops.LossGrad:
+			loss.gradient = loss.absorb(n)
+		case ops.ReLUGrad:
+			dy, y := n.In[0], n.In[1]
+			if _, normalised := maker[y].Op.(ops.BatchNorm); normalised {
+				for _, reader := range readers[n.Out[0]] { // the two gradients of that batch norm
+					nodes[reader].readUnrectified(n)
+				}
+			} else if source := maker[dy]; source.takesGate() && len(readers[dy]) == 1 && dy.Space == plan.Arena {
+				source.gate, source.Out[0], n.absorbed = y, n.Out[0], true
+				source.In = append(source.In, y)
+				maker[n.Out[0]] = source
+			}
+		}
+	}
+	return slices.DeleteFunc(nodes, func(n *node) bool { return n.absorbed })
+}
+
+// scratch gives the node one more output, in the arena.
+func (n *node) scratch(elements int) *plan.Tensor {
+	tensor := plan.Scratch(elements)
+	n.Out = append(n.Out, tensor)
+	return tensor
+}
+
+// absorb takes over another node's output.
+func (n *node) absorb(other *node) *plan.Tensor {
+	other.absorbed = true
+	n.Out = append(n.Out, other.Out[0])
+	return other.Out[0]
+}
+
+// readUnrectified makes a gradient of batch norm read what a ReLUGrad does, in place of its result.
+func (n *node) readUnrectified(reluGrad *node) {
+	n.In[slices.Index(n.In, reluGrad.Out[0])] = reluGrad.In[0]
+	n.rectified, reluGrad.absorbed = true, true
+}
+
+func (n *node) takesGate() bool {
+	switch n.Op.(type) {
+	case ops.ConvInputGrad, ops.MaxPoolGrad, ops.AvgPoolGrad, ops.Dropout, ops.Add:
+		return n.gate == nil
+	}
+	return false
+}

@@ -1,0 +1,89 @@
+// Command compile turns each .cu file of a folder into PTX, with the NVRTC
+// under the conda prefix in $GPUBENCH_NVRTC. It needs no GPU.
+//
+//	compile SOURCE_FOLDER PTX_FOLDER
+package main
+
+/*
+#cgo LDFLAGS: -ldl
+#include <dlfcn.h>
+#include <stdlib.h>
+
+typedef void *Program;
+#define CALL(name, parameters, ...) ((int (*) parameters)dlsym(nvrtc, #name))(__VA_ARGS__)
+
+// Leaves the PTX in *text and returns 0, or else the compiler's messages.
+static int compile(void *nvrtc, const char *name, const char *source, const char *include, char **text) {
+	const char *options[] = {"--gpu-architecture=compute_50", "--std=c++17", include};
+	Program program;
+	size_t size;
+	int status = CALL(nvrtcCreateProgram, (Program *, const char *, const char *, int, void *, void *),
+		&program, source, name, 0, NULL, NULL);
+	if (status != 0) return status;
+	status = CALL(nvrtcCompileProgram, (Program, int, const char **), program, 3, options);
+	if (status == 0) {
+		CALL(nvrtcGetPTXSize, (Program, size_t *), program, &size);
+		CALL(nvrtcGetPTX, (Program, char *), program, *text = malloc(size));
+	} else {
+		CALL(nvrtcGetProgramLogSize, (Program, size_t *), program, &size);
+		CALL(nvrtcGetProgramLog, (Program, char *), program, *text = malloc(size));
+	}
+	CALL(nvrtcDestroyProgram, (Program *), &program);
+	return status;
+}
+*/
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// The oldest NVRTC of CUDA 12, whose PTX every driver since 525 accepts.
+const library = "libnvrtc.so.12.0.76"
+
+func main() {
+	log.SetFlags(0)
+	if len(os.Args) != 3 {
+		log.Fatal("usage: compile SOURCE_FOLDER PTX_FOLDER")
+	}
+	if err := compileAll(os.Args[1], os.Args[2]); err != nil {
+		log.Fatal(err)
+	}
+}
+
+// compileAll leaves its C strings for the end of the process to free.
+func compileAll(from, to string) error {
+	prefix := os.Getenv("GPUBENCH_NVRTC")
+	if prefix == "" {
+		return errors.New("set GPUBENCH_NVRTC to the prefix of conda's cuda-nvrtc 12.0.76")
+	}
+	nvrtc := C.dlopen(C.CString(filepath.Join(prefix, "lib", library)), C.RTLD_NOW)
+	if nvrtc == nil {
+		return errors.New(C.GoString(C.dlerror()))
+	}
+	paths, err := filepath.Glob(filepath.Join(from, "*.cu"))
+	if err != nil {
+		return err
+	}
+	for _, path := range paths {
+		source, err := os.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		name := filepath.Base(path)
+		var text *C.char
+		if status := C.compile(nvrtc, C.CString(name), C.CString(string(source)), C.CString("-I"+from), &text); status != 0 {
+			return fmt.Errorf("%s: NVRTC error %d\n%s", path, status, C.GoString(text))
+		}
+		ptx := fmt.Sprintf("// Code generated from %s by go generate. DO NOT EDIT.\n%s", name, C.GoString(text))
+		if err := os.WriteFile(filepath.Join(to, strings.TrimSuffix(name, ".cu")+".ptx"), []byte(ptx), 0o644); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,30 @@
+// The second pass of a product whose sum was split. It adds the shares in a
+// fixed order, so that a run repeats bit for bit.
+#include "conv.cuh"
+
+struct Join {
+  Outputs to;
+  Product product;
+  Divisor columns;
+  Divisor span;  // a block's elements, a power of two; THREADS / span threads share each one's splits
+};
+
+KERNEL(conv_join, Join, THREADS) {
+  __shared__ float shares[THREADS];
+  const unsigned elements = a.product.rows * a.product.columns, span = a.span.value;
+  const unsigned element = blockIdx.x * span + a.span.remainder(threadIdx.x);
+  const unsigned sharers = a.span.quotient(THREADS);
+  float sum = 0;
+  if (element < elements) {
+#pragma unroll 4
+    for (unsigned split = a.span.quotient(threadIdx.x); split < a.product.splits; split += sharers) {
+      sum += a.to.partials[split * elements + element];
+    }
+  }
+  shares[threadIdx.x] = sum;
+  __syncthreads();
+  if (threadIdx.x >= span || element >= elements) return;
+  for (unsigned other = threadIdx.x + span; other < THREADS; other += span) sum += shares[other];
+  const unsigned row_offset = a.product.out_rows[a.columns.quotient(element)].offset;
+  finish<1>(a.to, a.product, row_offset, a.columns.remainder(element), {{sum}});
+}

@@ -1,0 +1,124 @@
+// Pools and their gradients. A thread makes one pack of one pixel's channels.
+// Gradients gather from the windows that cover them, so nothing is added atomically.
+#include "common.cuh"
+
+// One direction of a pool's geometry.
+struct Slide {
+  Divisor in, out, stride;
+  unsigned size, pad;
+
+  struct Range {
+    unsigned first, end;
+  };
+
+  INLINE Range under(unsigned output) const {
+    const int first = output * stride.value - pad;
+    return {unsigned(max(first, 0)), unsigned(min(first + int(size), int(in.value)))};
+  }
+
+  INLINE Range covering(unsigned input) const {
+    const unsigned padded = input + pad;
+    return {padded < size ? 0 : stride.quotient(padded - size) + 1,
+            unsigned(min(int(stride.quotient(padded) + 1), int(out.value)))};
+  }
+};
+
+struct Pool {
+  float *out;
+  const float *in;
+  float *chosen;  // the input pixel, as bits, that each output of a max pool took; null in inference
+  const float *gate;
+  unsigned packs;
+  Divisor pixel_packs;
+  Slide rows, columns;
+};
+
+// The pixels of the other side that the thread's own depends on.
+template <int W, bool FORWARD>
+struct Patch {
+  Slide::Range rows, columns;
+  unsigned own_pixel, channel, channels, first_row, width;
+
+  INLINE Patch(const Pool &a) {
+    const Divisor &own_rows = FORWARD ? a.rows.out : a.rows.in, &own_columns = FORWARD ? a.columns.out : a.columns.in;
+    own_pixel = a.pixel_packs.quotient(thread_index());
+    channel = a.pixel_packs.remainder(thread_index()) * W;
+    channels = a.pixel_packs.value * W;
+    const unsigned line = own_columns.quotient(own_pixel);
+    const unsigned h = own_rows.remainder(line), w = own_columns.remainder(own_pixel);
+    rows = FORWARD ? a.rows.under(h) : a.rows.covering(h);
+    columns = FORWARD ? a.columns.under(w) : a.columns.covering(w);
+    first_row = own_rows.quotient(line) * (FORWARD ? a.rows.in : a.rows.out).value;
+    width = (FORWARD ? a.columns.in : a.columns.out).value;
+  }
+
+  INLINE unsigned pixel(unsigned h, unsigned w) const { return (first_row + h) * width + w; }
+  INLINE unsigned offset(unsigned pixel) const { return pixel * channels + channel; }
+};
+
+template <int W>
+INLINE void max_pool(const Pool &a) {
+  if (thread_index() >= a.packs) return;
+  const Patch<W, true> patch(a);
+  const unsigned corner = patch.pixel(patch.rows.first, patch.columns.first);
+  Pack<W> best = fetch<W>(a.in + patch.offset(corner)), chosen;
+  UNROLLED(i, W) chosen.at[i] = __uint_as_float(corner);
+  for (unsigned h = patch.rows.first; h < patch.rows.end; h++) {
+    for (unsigned w = patch.columns.first; w < patch.columns.end; w++) {
+      const Pack<W> x = fetch<W>(a.in + patch.offset(patch.pixel(h, w)));
+      UNROLLED(i, W) if (x.at[i] > best.at[i]) {
+        best.at[i] = x.at[i];
+        chosen.at[i] = __uint_as_float(patch.pixel(h, w));
+      }
+    }
+  }
+  store(a.out + thread_index() * W, best);
+  if (a.chosen) store(a.chosen + thread_index() * W, chosen);
+}
+PACKED_KERNELS(max_pool, Pool)
+
+template <int W>
+INLINE void max_pool_grad(const Pool &a) {
+  if (thread_index() >= a.packs) return;
+  const Patch<W, false> patch(a);
+  Pack<W> sum = {};
+  for (unsigned h = patch.rows.first; h < patch.rows.end; h++) {
+    for (unsigned w = patch.columns.first; w < patch.columns.end; w++) {
+      const unsigned offset = patch.offset(patch.pixel(h, w));
+      const Pack<W> dy = fetch<W>(a.in + offset), chosen = fetch<W>(a.chosen + offset);
+      UNROLLED(i, W) sum.at[i] += __float_as_uint(chosen.at[i]) == patch.own_pixel ? dy.at[i] : 0;
+    }
+  }
+  store_gated(a.out, a.gate, thread_index() * W, sum);
+}
+PACKED_KERNELS(max_pool_grad, Pool)
+
+// An average pool and its gradient differ only in their patch.
+template <int W, bool FORWARD>
+INLINE void average(const Pool &a) {
+  if (thread_index() >= a.packs) return;
+  const Patch<W, FORWARD> patch(a);
+  const float share = 1 / (float(a.rows.size) * float(a.columns.size));
+  Pack<W> sum = {};
+  for (unsigned h = patch.rows.first; h < patch.rows.end; h++) {
+    Pack<W> row = {};  // summed on its own, so that a global pool rounds little
+    for (unsigned w = patch.columns.first; w < patch.columns.end; w++) {
+      const Pack<W> x = fetch<W>(a.in + patch.offset(patch.pixel(h, w)));
+      UNROLLED(i, W) row.at[i] += x.at[i];
+    }
+    UNROLLED(i, W) sum.at[i] += row.at[i] * share;
+  }
+  store_gated(a.out, a.gate, thread_index() * W, sum);
+}
+
+template <int W>
+INLINE void avg_pool(const Pool &a) {
+  average<W, true>(a);
+}
+PACKED_KERNELS(avg_pool, Pool)
+
+template <int W>
+INLINE void avg_pool_grad(const Pool &a) {
+  average<W, false>(a);
+}
+PACKED_KERNELS(avg_pool_grad, Pool)
