@@ -7,8 +7,8 @@ func (r *Run) SetPrice(perHour float64) {
 	perSecond := perHour / 3600
 	r.Cost = &Cost{
 		PerHour:           perHour,
-		Run:               number.Of(perSecond * r.Seconds.Total),
-		PerMillionSamples: number.Of(perSecond * 1e6 / number.Value(r.SamplesPerSecond)),
+		Run:               number.Of(perSecond * r.TotalSeconds()),
+		PerMillionSamples: number.Of(perSecond * 1e6 / r.Speed()),
 		ToAccuracy:        number.Of(perSecond * number.Value(r.SecondsToAccuracy)),
 	}
 }

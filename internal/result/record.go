@@ -1,12 +1,25 @@
 package result
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
+	"fmt"
 	"io"
+	"io/fs"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"gpubench-tui/engine"
 )
 
 // Schema is the version of the format that this build writes.
 const Schema = 1
+
+// MaxRecordBytes is the largest result file that is read.
+const MaxRecordBytes = 256 << 20
 
 // Record is the contents of a result file.
 type Record struct {
@@ -19,4 +32,107 @@ func Encode(to io.Writer, runs []Run) error {
 	encoder := json.NewEncoder(to)
 	encoder.SetIndent("", " ")
 	return encoder.Encode(Record{Schema: Schema, Runs: append([]Run{}, runs...)})
+}
+
+var errTooLarge = fmt.Errorf("larger than the %d MiB that a result file may be; name a file that run --json wrote", MaxRecordBytes>>20)
+
+// ReadFile returns the runs of a result file. Its errors name the file.
+func ReadFile(path string) ([]Run, error) {
+	runs, err := readFile(path)
+	if failure, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failure.Err
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return runs, nil
+}
+
+func readFile(path string) ([]Run, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err == nil && info.Size() > MaxRecordBytes {
+		return nil, errTooLarge
+	}
+	content, err := io.ReadAll(transform.NewReader(io.LimitReader(file, MaxRecordBytes+1), unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return nil, err
+	}
+	if len(content) > MaxRecordBytes {
+		return nil, errTooLarge
+	}
+	return Decode(content)
+}
+
+// Decode returns the runs of a record. A run may leave out any field; one without a status has finished.
+func Decode(content []byte) ([]Run, error) {
+	var record Record
+	err := json.Unmarshal(content, &record)
+	if err != nil { // a later schema may have changed what the fields hold
+		var versioned struct{ Schema int }
+		_ = json.Unmarshal(content, &versioned)
+		record.Schema = versioned.Schema
+	}
+	switch {
+	case record.Schema > Schema:
+		return nil, fmt.Errorf("has schema %d, which is newer than this version's %d; read it with a newer gpubench-tui", record.Schema, Schema)
+	case err != nil:
+		return nil, explain(err, content, record.Schema)
+	case record.Schema < 1 || record.Runs == nil:
+		return nil, notAResult(`it needs "schema": 1 and a list of "runs"`)
+	}
+	for i := range record.Runs {
+		run := &record.Runs[i]
+		if err := run.check(); err != nil {
+			return nil, fmt.Errorf("run %d %w; correct it, or write the file again with run --json", i+1, err)
+		}
+		if run.Status == "" {
+			run.Status = engine.Finished
+		}
+	}
+	return record.Runs, nil
+}
+
+func notAResult(why string) error {
+	return fmt.Errorf("not a result file: %s; run --json FILE writes one", why)
+}
+
+func explain(err error, content []byte, schema int) error {
+	line := func(offset int64) int { return 1 + bytes.Count(content[:offset], []byte("\n")) }
+	trimmed := bytes.TrimSpace(content)
+	syntax, malformed := errors.AsType[*json.SyntaxError](err)
+	mistyped, _ := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case len(trimmed) == 0:
+		return notAResult("it is empty")
+	case trimmed[0] != '{':
+		return notAResult("it does not hold a JSON object")
+	case malformed && errors.Is(json.NewDecoder(bytes.NewReader(content)).Decode(new(struct{})), io.ErrUnexpectedEOF):
+		return errors.New("cut short, so not a whole result file; copy it again")
+	case malformed:
+		return notAResult(fmt.Sprintf("its JSON is broken on line %d (%v)", line(syntax.Offset), err))
+	case schema < 1:
+		return notAResult(`it needs "schema": 1 and a list of "runs"`)
+	case mistyped != nil:
+		return notAResult(fmt.Sprintf("%s on line %d cannot be this %s", mistyped.Field, line(mistyped.Offset), mistyped.Value))
+	}
+	return notAResult(err.Error())
+}
+
+// check refuses what would turn into a wrong ratio or cost.
+func (r *Run) check() error {
+	switch {
+	case r.ID == "" && r.Name == "" && r.Config == engine.Config{} && r.Seconds == engine.Seconds{} && r.SamplesPerSecond == nil:
+		return errors.New("is not a result: it has no id, name, config, seconds or samples_per_second")
+	case r.SamplesPerSecond != nil && *r.SamplesPerSecond < 0:
+		return errors.New("has a negative samples_per_second")
+	case min(r.Seconds.Total, r.Seconds.Setup, r.Seconds.Train, r.Seconds.Eval) < 0:
+		return errors.New("has negative seconds")
+	case r.Cost != nil && r.Cost.PerHour < 0:
+		return errors.New("has a negative cost.per_hour")
+	}
+	return nil
 }

@@ -133,3 +133,20 @@ func Clock(seconds float64) string {
 	}
 	return fmt.Sprintf("%d:%02d:%02d", whole/3600, whole/60%60, whole%60)
 }
+
+// Letter names lanes as a spreadsheet names columns: A, B, … Z, AA.
+func Letter(index int) string {
+	name := string(rune('A' + index%26))
+	if index >= 26 {
+		return Letter(index/26-1) + name
+	}
+	return name
+}
+
+// Money spells a cost to the cent, or to three digits if it is under 1: 10.87, 0.90, 0.00213.
+func Money(amount float64) string {
+	if size := math.Abs(amount); size >= 0.9995 && size < 1e12 || size < 1 && math.Round(amount*100)/100 == amount {
+		return strconv.FormatFloat(amount, 'f', 2, 64)
+	}
+	return Figure(amount)
+}

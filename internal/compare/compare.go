@@ -1,0 +1,86 @@
+// Package compare turns runs into a comparison, which is plain data: lanes with
+// their ratios, the fastest and the cheapest, and the reasons for doubt. A
+// figure that is missing is NaN. Users' text is as they gave it, so whoever
+// shows it must make it safe.
+package compare
+
+import (
+	"slices"
+
+	"gpubench-tui/engine"
+	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/text"
+)
+
+// Comparison is what a set of runs shows.
+type Comparison struct {
+	Lanes []Lane
+	// Baseline is the index of the lane that the ratios are to.
+	Baseline int
+	// Shared is the work that all lanes have in common: "mnist", "batch 64".
+	Shared []string
+	// Fastest and Cheapest are nil unless two whole lanes have the figure.
+	Fastest, Cheapest *Winner
+	// Grid is nil unless the lanes form one.
+	Grid  *Grid
+	Notes []Note
+}
+
+// Note is something to know before trusting a ratio.
+type Note struct {
+	Kind string `json:"kind"`
+	Text string `json:"text"`
+}
+
+// Of compares runs. Repeats become one lane only within a set, so that two
+// files are two lanes even if one began as a copy of the other.
+func Of(sets ...[]result.Run) Comparison {
+	var c Comparison
+	for _, runs := range sets {
+		for _, repeats := range gather(runs) {
+			c.Lanes = append(c.Lanes, newLane(text.Letter(len(c.Lanes)), repeats))
+		}
+	}
+	if len(c.Lanes) == 0 {
+		return c
+	}
+	c.label()
+	c.relate()
+	c.rank()
+	c.Grid = newGrid(c.Lanes)
+	c.Notes = slices.Concat(c.differentWork(), c.differentLosses(), c.lengthNotes(), c.laneNotes())
+	return c
+}
+
+// gather puts repeats together. One that was cut short stands apart from those that were not.
+func gather(runs []result.Run) [][]result.Run {
+	type job struct {
+		group, lane, name string
+		config            engine.Config
+		outcome           engine.Status
+	}
+	var lanes [][]result.Run
+	places, seen := map[job]int{}, map[string]bool{}
+	for _, run := range runs {
+		if run.Cost != nil && run.Cost.PerHour > 0 {
+			run.SetPrice(run.Cost.PerHour)
+		}
+		key := job{run.Group, run.Lane, run.Name, run.Config, run.Outcome()}
+		place, repeat := places[key]
+		if !repeat || run.Group == "" || seen[run.ID] || key.outcome == result.Steered {
+			place = len(lanes)
+			places[key], lanes = place, append(lanes, nil)
+		}
+		lanes[place], seen[run.ID] = append(lanes[place], run), true
+	}
+	return lanes
+}
+
+// Runs returns every run, lane by lane.
+func (c Comparison) Runs() []result.Run {
+	runs := []result.Run{}
+	for _, lane := range c.Lanes {
+		runs = append(runs, lane.Runs...)
+	}
+	return runs
+}

@@ -1,0 +1,42 @@
+package compare
+
+import "slices"
+
+// Grid lays lanes out by machine and configuration.
+type Grid struct {
+	Machines, Configurations []string
+	// Lanes has a row for each machine, of indexes; -1 where there is no whole run.
+	Lanes [][]int
+}
+
+// newGrid needs one whole lane at most in a cell, and half of the cells filled,
+// with some in one row and some in one column.
+func newGrid(lanes []Lane) *Grid {
+	whole := slices.DeleteFunc(slices.Clone(lanes), func(l Lane) bool { return !l.Whole() })
+	machine := telling(whole, nil, []facet{machineName, deviceName})
+	configuration := telling(whole, machine, settings)
+	rows, columns := distinct(whole, machine...), distinct(whole, configuration...)
+	if len(whole) <= max(rows, columns) || 2*len(whole) < rows*columns || distinct(whole, slices.Concat(machine, configuration)...) < len(whole) {
+		return nil
+	}
+	grid := &Grid{Lanes: make([][]int, rows)}
+	for row := range grid.Lanes {
+		grid.Lanes[row] = slices.Repeat([]int{-1}, columns)
+	}
+	for i, lane := range lanes {
+		if lane.Whole() {
+			row, column := place(&grid.Machines, spell(lane.First(), machine)), place(&grid.Configurations, spell(lane.First(), configuration))
+			grid.Lanes[row][column] = i
+		}
+	}
+	return grid
+}
+
+// place returns the index of a name in a list, to which it adds a new one.
+func place(names *[]string, name string) int {
+	if i := slices.Index(*names, name); i >= 0 {
+		return i
+	}
+	*names = append(*names, name)
+	return len(*names) - 1
+}

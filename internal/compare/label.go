@@ -1,0 +1,121 @@
+package compare
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/text"
+)
+
+// Separator joins the parts of a label.
+const Separator = " · "
+
+// A facet spells one thing that lanes can differ in. It is empty where a record does not say.
+type facet func(*result.Run) string
+
+func machineName(run *result.Run) string { return run.Name }
+func presetName(run *result.Run) string  { return run.Config.Preset }
+func deviceName(run *result.Run) string  { return run.Config.Device }
+
+// settings are in the order that they are tried as labels, so that one that follows from another is left out.
+var settings = []facet{
+	presetName,
+	func(run *result.Run) string { return run.Config.Mode },
+	func(run *result.Run) string { return named("data", run.Data.Source) },
+	func(run *result.Run) string { return named("augment", run.Config.Augment) },
+	func(run *result.Run) string { return named("batch", run.Config.Batch) },
+	func(run *result.Run) string {
+		if run.Config.Device != "cpu" {
+			return ""
+		}
+		return counted(run.Config.Threads, "thread")
+	},
+	func(run *result.Run) string { return named("pipeline", run.Config.Pipeline) },
+	func(run *result.Run) string { return counted(run.Config.Workers, "worker") },
+	func(run *result.Run) string { return run.Config.Precision },
+	func(run *result.Run) string { return named("kernels", run.Config.Kernels) },
+}
+
+// lastResorts tell apart lanes whose jobs are the same.
+var lastResorts = []facet{
+	(*result.Run).DeviceModel,
+	func(run *result.Run) string { return named("seed", run.Config.Seed) },
+	func(run *result.Run) string { return named("version", run.Version) },
+	func(run *result.Run) string {
+		return named("driver", *cmp.Or(run.Machine.DriverVersion, new(string)))
+	},
+}
+
+func named[T comparable](name string, value T) string {
+	if value == *new(T) {
+		return ""
+	}
+	return fmt.Sprint(name, " ", value)
+}
+
+func counted(n int, noun string) string {
+	if n == 0 {
+		return ""
+	}
+	return text.Plural(n, noun)
+}
+
+func stated(parts ...string) []string {
+	return slices.DeleteFunc(parts, func(part string) bool { return part == "" })
+}
+
+func spell(run *result.Run, facets []facet) string {
+	parts := make([]string, len(facets))
+	for i, f := range facets {
+		parts[i] = f(run)
+	}
+	return strings.Join(stated(parts...), Separator)
+}
+
+func distinct(lanes []Lane, facets ...facet) int {
+	seen := map[string]bool{}
+	for _, lane := range lanes {
+		seen[spell(lane.First(), facets)] = true
+	}
+	return len(seen)
+}
+
+// telling returns the candidates that each tell more lanes apart than the given facets and the earlier candidates do.
+func telling(lanes []Lane, given, candidates []facet) []facet {
+	facets := slices.Clone(given)
+	for _, f := range candidates {
+		if with := append(slices.Clip(facets), f); distinct(lanes, with...) > distinct(lanes, facets...) {
+			facets = with
+		}
+	}
+	return facets[len(given):]
+}
+
+func (c *Comparison) label() {
+	facets := telling(c.Lanes, nil, []facet{machineName, deviceName})
+	presets := telling(c.Lanes, nil, settings[:2]) // a different model or mode is always named
+	facets = append(facets, presets...)
+	facets = append(facets, telling(c.Lanes, facets, slices.Concat(settings, lastResorts))...)
+	uses := map[string]int{}
+	for i := range c.Lanes {
+		lane := &c.Lanes[i]
+		lane.Label = spell(lane.First(), facets)
+		uses[lane.Label+string(lane.Outcome)]++
+	}
+	for i := range c.Lanes {
+		lane, run := &c.Lanes[i], c.Lanes[i].First()
+		if uses[lane.Label+string(lane.Outcome)] > 1 {
+			lane.Label = strings.Join(stated(lane.Label, run.ID), Separator)
+		}
+		lane.Label = cmp.Or(lane.Label, spell(run, []facet{machineName, deviceName}), run.Config.Preset, run.ID, "unnamed")
+	}
+
+	for _, f := range slices.Concat(settings, []facet{machineName}) {
+		if value := f(c.Lanes[0].First()); value != "" && distinct(c.Lanes, f) == 1 {
+			c.Shared = append(c.Shared, value)
+		}
+	}
+}

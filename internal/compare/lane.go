@@ -1,0 +1,73 @@
+package compare
+
+import (
+	"math"
+
+	"gpubench-tui/engine"
+	"gpubench-tui/internal/number"
+	"gpubench-tui/internal/result"
+)
+
+// Lane is one job on one machine, with its repeats.
+type Lane struct {
+	Letter string
+	// Label is what sets it apart from the other lanes: "gpu-vm · augment full".
+	Label   string
+	Runs    []result.Run
+	Outcome engine.Status
+
+	// Speed is the steady samples a second, and Seconds the whole job's time.
+	Speed, Seconds Estimate
+	// Steady and WholeRun are speed-ups over the baseline.
+	Steady, WholeRun SpeedUp
+	// Scaling is the speed per GPU as a share of that of the lane ScalingFrom, which has fewer.
+	Scaling     float64
+	ScalingFrom string
+}
+
+func newLane(letter string, runs []result.Run) Lane {
+	none := SpeedUp{Ratio: math.NaN()}
+	return Lane{
+		Letter: letter, Runs: runs, Outcome: runs[0].Outcome(),
+		Speed: estimate(runs, (*result.Run).Speed), Seconds: estimate(runs, (*result.Run).TotalSeconds),
+		Steady: none, WholeRun: none, Scaling: math.NaN(),
+	}
+}
+
+// First is the run that speaks for the lane's machine and configuration.
+func (l Lane) First() *result.Run { return &l.Runs[0] }
+
+// Title names the lane in a sentence.
+func (l Lane) Title() string { return l.Letter + " (" + l.Label + ")" }
+
+// Whole says whether the lane ran to its end in one configuration. No other is ranked.
+func (l Lane) Whole() bool { return l.Outcome == engine.Finished }
+
+// Median is that of a figure, over the repeats that have it.
+func (l Lane) Median(figure func(*result.Run) float64) float64 {
+	return estimate(l.Runs, figure).Median
+}
+
+// PricePerHour is a run's hourly price. A price of 0 that no cost bears out was left out of the record.
+func PricePerHour(run *result.Run) float64 {
+	if run.Cost == nil || run.Cost.PerHour == 0 && CostPerRun(run) != 0 && CostPerMillion(run) != 0 {
+		return math.NaN()
+	}
+	return run.Cost.PerHour
+}
+
+// CostPerRun is what a whole job cost.
+func CostPerRun(run *result.Run) float64 { return number.Value(costOf(run).Run) }
+
+// CostPerMillion is what a million samples cost at a run's steady speed.
+func CostPerMillion(run *result.Run) float64 { return number.Value(costOf(run).PerMillionSamples) }
+
+// CostToAccuracy is what a job had cost when it reached its target accuracy.
+func CostToAccuracy(run *result.Run) float64 { return number.Value(costOf(run).ToAccuracy) }
+
+func costOf(run *result.Run) result.Cost {
+	if run.Cost == nil {
+		return result.Cost{}
+	}
+	return *run.Cost
+}

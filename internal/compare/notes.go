@@ -1,0 +1,221 @@
+package compare
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"gpubench-tui/engine"
+	"gpubench-tui/internal/number"
+	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/text"
+)
+
+// An aspect is part of what a run's work is. Its facets go from the coarsest to the finest.
+type aspect struct {
+	name   string
+	facets []facet
+}
+
+var aspects = []aspect{
+	{"model", []facet{
+		presetName,
+		func(run *result.Run) string { return counted(run.Config.Parameters, "parameter") },
+		func(run *result.Run) string { return named("preset digest", run.Config.PresetDigest) },
+	}},
+	{"mode", []facet{func(run *result.Run) string { return run.Config.Mode }}},
+	{"data", []facet{
+		func(run *result.Run) string { return counted(run.Data.TrainSamples, "training sample") },
+		func(run *result.Run) string { return named("fingerprint", run.Data.Fingerprint) },
+	}},
+	{"augmentation", []facet{func(run *result.Run) string { return run.Config.Augment }}},
+	{"batch", []facet{func(run *result.Run) string { return strings.TrimSpace(named("", run.Config.Batch)) }}},
+	{"precision", []facet{func(run *result.Run) string { return run.Config.Precision }}},
+	{"kernels", []facet{func(run *result.Run) string { return run.Config.Kernels }}},
+	{"version", []facet{func(run *result.Run) string { return run.Version }}},
+}
+
+func dataSource(run *result.Run) string { return run.Data.Source }
+
+// telling returns the first facet that two of the runs state differently, or nil.
+func (a aspect) telling(runs ...*result.Run) facet {
+	differs := func(f facet) bool {
+		var first string
+		return slices.ContainsFunc(runs, func(run *result.Run) bool {
+			value := f(run)
+			if first == "" {
+				first = value
+			}
+			return value != "" && value != first
+		})
+	}
+	i := slices.IndexFunc(a.facets, differs)
+	// The same files under another path are the same data, so the source counts only where fingerprints do not vouch for it.
+	if a.name == "data" && differs(dataSource) && (i >= 0 || slices.ContainsFunc(runs, func(run *result.Run) bool { return run.Data.Fingerprint == "" })) {
+		return dataSource
+	}
+	if i < 0 {
+		return nil
+	}
+	return a.facets[i]
+}
+
+// sameWork says whether nothing shows two runs' work to differ. Another version is only worth a note.
+func sameWork(a, b *result.Run) bool {
+	return !slices.ContainsFunc(aspects, func(each aspect) bool { return each.name != "version" && each.telling(a, b) != nil })
+}
+
+func (c *Comparison) differentWork() []Note {
+	runs := make([]*result.Run, len(c.Lanes))
+	for i, lane := range c.Lanes {
+		runs[i] = lane.First()
+	}
+	var notes []Note
+	for _, a := range aspects {
+		f := a.telling(runs...)
+		if f == nil {
+			continue
+		}
+		var values []string
+		letters := map[string][]string{}
+		for i, run := range runs {
+			if value := f(run); value != "" {
+				place(&values, value)
+				letters[value] = append(letters[value], c.Lanes[i].Letter)
+			}
+		}
+		for i, value := range values {
+			values[i] = fmt.Sprintf("%s (%s)", value, some(letters[value]))
+		}
+		notes = append(notes, Note{"different-" + a.name, fmt.Sprintf("Different work: the lanes differ in %s: %s.", a.name, some(values))})
+	}
+	return notes
+}
+
+// some lists the first few of many.
+func some(items []string) string {
+	const most = 8
+	if len(items) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+	}
+	return strings.Join(items, ", ")
+}
+
+const (
+	comparedLosses = 3
+	lossTolerance  = 1e-3
+)
+
+// differentLosses holds each fp32 run against the first that began from the same weights and batches.
+func (c *Comparison) differentLosses() []Note {
+	type start struct {
+		config engine.Config
+		data   string
+		gpus   int
+	}
+	type witness struct {
+		letter string
+		losses []*float64
+	}
+	var notes []Note
+	firsts := map[start]witness{}
+	for _, lane := range c.Lanes {
+		for i := range lane.Runs {
+			run, config := &lane.Runs[i], lane.Runs[i].Config
+			steeredEarly := len(run.Segments) > 1 && run.Segments[1].StartSamples < int64(comparedLosses*config.Batch)
+			// A weights file's name does not say what was in it.
+			if config.Precision != "fp32" || config.Load != "" || len(run.FirstLosses) == 0 || steeredEarly {
+				continue
+			}
+			key := start{data: run.Data.Fingerprint, gpus: max(run.GPUCount(), 1), config: engine.Config{
+				PresetDigest: config.PresetDigest, Parameters: config.Parameters, Mode: config.Mode,
+				Batch: config.Batch, Augment: config.Augment, Seed: config.Seed, NoShuffle: config.NoShuffle,
+			}}
+			if config.PresetDigest == "" || key.data == "" {
+				key.config.Preset, key.data = config.Preset, run.Data.Source
+			}
+			first, seen := firsts[key]
+			if !seen {
+				firsts[key] = witness{lane.Letter, run.FirstLosses}
+			} else if step := firstMismatch(first.losses, run.FirstLosses); step >= 0 {
+				notes = append(notes, Note{"different-losses", fmt.Sprintf(
+					"Two runs should have had the same first three fp32 losses, and differ: step %d gave %s in %s and %s in %s. "+
+						"One computes wrongly or read other data: run selftest on each machine.",
+					step+1, loss(first.losses[step]), first.letter, loss(run.FirstLosses[step]), lane.Letter)})
+				break
+			}
+		}
+	}
+	return notes
+}
+
+func firstMismatch(a, b []*float64) int {
+	for step := range min(len(a), len(b), comparedLosses) {
+		if (a[step] != nil || b[step] != nil) && !near(number.Value(a[step]), number.Value(b[step]), lossTolerance) {
+			return step
+		}
+	}
+	return -1
+}
+
+func loss(value *float64) string {
+	if value == nil {
+		return "no finite loss"
+	}
+	return fmt.Sprintf("%.6g", *value)
+}
+
+// noteOn adds a note about the lanes that something is true of, if there are any.
+func (c *Comparison) noteOn(notes []Note, kind, sentence string, concerns func(Lane) bool) []Note {
+	var letters []string
+	for _, lane := range c.Lanes {
+		if concerns(lane) {
+			letters = append(letters, lane.Letter)
+		}
+	}
+	if len(letters) == 0 {
+		return notes
+	}
+	if len(c.Lanes) > 1 {
+		sentence = some(letters) + ": " + sentence
+	}
+	return append(notes, Note{kind, sentence})
+}
+
+func (c *Comparison) lengthNotes() []Note {
+	base := c.Lanes[c.Baseline]
+	notes := c.noteOn(nil, "same-time", "Trained for as long as "+base.Letter+" but not on as many samples, "+
+		"so the whole-run speed-up compares samples over total time.",
+		func(l Lane) bool { return lengths(l, base) == sameTime })
+	notes = c.noteOn(notes, "different-length", "No whole-run speed-up, for "+base.Letter+" worked through another number of samples.",
+		func(l Lane) bool { return lengths(l, base) == unequal })
+	return c.noteOn(notes, "different-evaluation", "The whole-run speed-up is uneven, for only one of this and "+base.Letter+" scored the test set.",
+		func(l Lane) bool {
+			a, b := l.First().Seconds, base.First().Seconds
+			return !math.IsNaN(l.WholeRun.Ratio) && a.Train > 0 && b.Train > 0 && (l.First().TestLoss == nil) != (base.First().TestLoss == nil) &&
+				max(a.Eval/a.Total, b.Eval/b.Total) > 0.01
+		})
+}
+
+func (c *Comparison) laneNotes() []Note {
+	notes := c.noteOn(nil, "compute-only", "Compute only: the samples are random, so no data is read and there is no accuracy.",
+		func(l Lane) bool { return l.First().Data.ComputeOnly || l.First().Data.Source == "synthetic" })
+	notes = c.noteOn(notes, "generated-data", "The data is generated, so its accuracy says nothing of real data.",
+		func(l Lane) bool { return l.First().Data.Generated })
+	if len(c.Lanes) == 1 {
+		return notes
+	}
+	notes = c.noteOn(notes, "watched", "Watched programs have no speed. Their times, energy and costs compare only if each did the same job.",
+		func(l Lane) bool { return l.First().Watched() })
+	for _, outcome := range []engine.Status{engine.Stopped, engine.Failed, engine.Diverged, result.Steered} {
+		notes = c.noteOn(notes, "not-whole", "Not a whole run ("+string(outcome)+"), so it is not ranked.",
+			func(l Lane) bool { return l.Outcome == outcome })
+	}
+	if c.Cheapest != nil {
+		notes = c.noteOn(notes, "no-price", "No price, so it cannot be the cheapest. Add one with compare --price NAME=PER_HOUR.",
+			func(l Lane) bool { return l.Whole() && l.First().Cost == nil })
+	}
+	return c.noteOn(notes, "few-repeats", text.Plural(testableRepeats, "repeat")+" are the fewest that can show a difference to be more than noise.",
+		func(l Lane) bool { return l.Whole() && len(l.Runs) > 1 && len(l.Runs) < testableRepeats })
+}

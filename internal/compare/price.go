@@ -1,0 +1,32 @@
+package compare
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"gpubench-tui/internal/result"
+)
+
+// SetPrices gives runs the hourly price of their machine's name, or of their own id.
+func SetPrices(perHour map[string]float64, sets ...[]result.Run) error {
+	used, names := map[string]bool{}, map[string]bool{}
+	for _, runs := range sets {
+		for i := range runs {
+			run := &runs[i]
+			names[run.Name] = true
+			for _, key := range []string{run.Name, run.ID} {
+				if price, given := perHour[key]; given {
+					run.SetPrice(price)
+					used[key] = true
+				}
+			}
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(perHour)) {
+		if !used[key] {
+			return fmt.Errorf("no run has the name or id %q; the names are: %s", key, some(slices.Sorted(maps.Keys(names))))
+		}
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package compare
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/text"
+)
+
+// Winner is the best of the whole lanes.
+type Winner struct {
+	// Lane is an index.
+	Lane int
+	// Text says by how much, and what that holds for.
+	Text string
+}
+
+type entrant struct {
+	index int
+	Estimate
+}
+
+// ranking returns the whole lanes that have a figure, least first.
+func (c *Comparison) ranking(figure func(*result.Run) float64) []entrant {
+	var entrants []entrant
+	for i, lane := range c.Lanes {
+		if e := estimate(lane.Runs, figure); lane.Whole() && e.Known() {
+			entrants = append(entrants, entrant{i, e})
+		}
+	}
+	slices.SortStableFunc(entrants, func(a, b entrant) int { return cmp.Compare(a.Median, b.Median) })
+	return entrants
+}
+
+// rank goes by the sample where lanes have speeds, and otherwise by the whole job, if their jobs were equally long.
+func (c *Comparison) rank() {
+	base := c.Lanes[c.Baseline]
+	equallyLong := !slices.ContainsFunc(c.Lanes, func(l Lane) bool { return l.Whole() && lengths(l, base) != sameAmount })
+
+	if entrants := c.ranking(func(run *result.Run) float64 { return 1 / run.Speed() }); len(entrants) > 1 {
+		c.Fastest = c.fastest(entrants, text.Unit(c.Lanes[entrants[0].index].Speed.Median, "samples/s"))
+	} else if entrants := c.ranking((*result.Run).TotalSeconds); len(entrants) > 1 && equallyLong {
+		c.Fastest = c.fastest(entrants, text.Seconds(entrants[0].Median))
+	}
+	if entrants := c.ranking(CostPerMillion); len(entrants) > 1 {
+		c.Cheapest = c.cheapest(entrants, "per million samples")
+	} else if entrants := c.ranking(CostPerRun); len(entrants) > 1 && equallyLong {
+		c.Cheapest = c.cheapest(entrants, "per run")
+	}
+}
+
+// fastest gives the margin over the baseline or, if that won, over the runner-up.
+func (c *Comparison) fastest(entrants []entrant, figure string) *Winner {
+	best, other := c.Lanes[entrants[0].index], c.Lanes[c.Baseline]
+	if best.Letter == other.Letter {
+		other = c.Lanes[entrants[1].index]
+	}
+	var margins []string
+	if steady := steadySpeedUp(best, other).Ratio; !math.IsNaN(steady) {
+		margins = append(margins, text.Ratio(steady)+" at steady speed")
+	}
+	if whole := wholeRunSpeedUp(best, other).Ratio; !math.IsNaN(whole) {
+		margins = append(margins, text.Ratio(whole)+" over the whole run")
+	}
+	sentence := best.Title() + ", " + figure + "."
+	if len(margins) > 0 {
+		sentence += fmt.Sprintf(" Against %s: %s.", other.Title(), strings.Join(margins, ", "))
+	}
+	return &Winner{Lane: entrants[0].index, Text: sentence + c.caveats(entrants)}
+}
+
+func (c *Comparison) cheapest(entrants []entrant, unit string) *Winner {
+	best := c.Lanes[entrants[0].index]
+	holdsFor := "this workload and precision"
+	config := best.First().Config
+	if named := stated(config.Preset, config.Precision); len(named) > 0 {
+		holdsFor += " (" + strings.Join(named, ", ") + ")"
+	}
+	sentence := fmt.Sprintf("%s, %s %s. That holds for %s only.", best.Title(), text.Money(entrants[0].Median), unit, holdsFor)
+	return &Winner{Lane: entrants[0].index, Text: sentence + c.caveats(entrants)}
+}
+
+func (c *Comparison) caveats(entrants []entrant) string {
+	var caveats string
+	lead := " Its lead over " + c.Lanes[entrants[1].index].Letter + " is "
+	switch doubt(entrants[0].Estimate, entrants[1].Estimate) {
+	case WithinNoise:
+		caveats = lead + string(WithinNoise) + "."
+	case TooClose:
+		caveats = lead + string(TooClose) + ", and may be noise: measure with --repeat 5."
+	}
+	best := c.Lanes[entrants[0].index].First()
+	if slices.ContainsFunc(entrants, func(e entrant) bool { return !sameWork(best, c.Lanes[e.index].First()) }) {
+		caveats += " The lanes did different work."
+	}
+	return caveats
+}
+
+// Slower returns a sentence for each later lane that is over so many percent
+// slower than the first, or that cannot be shown not to be.
+func (c Comparison) Slower(percent float64) ([]string, error) {
+	if len(c.Lanes) < 2 {
+		return nil, errors.New("there is no later run to check against the first; give two, which are not repeats of one job")
+	}
+	first := c.Lanes[0]
+	if !first.Whole() || !first.Speed.Known() && !first.Seconds.Known() {
+		return nil, fmt.Errorf("the first run, %s, is not a whole run with a speed or a time; put one first that is", first.Title())
+	}
+	var failures []string
+	for _, lane := range c.Lanes[1:] {
+		speedUp := steadySpeedUp(lane, first)
+		if math.IsNaN(speedUp.Ratio) {
+			speedUp = wholeRunSpeedUp(lane, first)
+		}
+		const rounding = 1e-9
+		switch slower := 1 - speedUp.Ratio; {
+		case !lane.Whole():
+			failures = append(failures, fmt.Sprintf("%s is not a whole run (%s), so it cannot pass", lane.Title(), lane.Outcome))
+		case math.IsNaN(slower):
+			failures = append(failures, fmt.Sprintf("%s has no speed or time to hold against that of %s", lane.Title(), first.Title()))
+		case slower > percent/100+rounding:
+			failures = append(failures, fmt.Sprintf("%s is %s slower than %s, over the limit of %g%%",
+				lane.Title(), text.Percent(slower, 1), first.Title(), percent))
+		}
+	}
+	return failures, nil
+}

@@ -1,0 +1,131 @@
+package compare
+
+import (
+	"math"
+	"slices"
+
+	"gpubench-tui/engine"
+	"gpubench-tui/internal/result"
+)
+
+// SpeedUp is how many times as fast one lane is as another.
+type SpeedUp struct {
+	Ratio float64
+	Doubt Doubt
+}
+
+func ratio(a, b Estimate) SpeedUp { return SpeedUp{Ratio: a.Median / b.Median, Doubt: doubt(a, b)} }
+
+// relate gives each lane its ratios.
+func (c *Comparison) relate() {
+	for _, suits := range []func(Lane) bool{
+		func(l Lane) bool { return l.Whole() && l.Speed.Known() },
+		Lane.steady,
+		func(l Lane) bool { return l.Whole() && l.Seconds.Known() },
+	} {
+		if i := slices.IndexFunc(c.Lanes, suits); i >= 0 {
+			c.Baseline = i
+			break
+		}
+	}
+	if len(c.Lanes) == 1 {
+		return
+	}
+	base := c.Lanes[c.Baseline]
+	for i := range c.Lanes {
+		lane := &c.Lanes[i]
+		lane.Steady, lane.WholeRun = steadySpeedUp(*lane, base), wholeRunSpeedUp(*lane, base)
+		if i == c.Baseline {
+			lane.Steady.Doubt, lane.WholeRun.Doubt = "", ""
+		}
+		if from := c.fewerGPUs(*lane); from != nil {
+			lane.ScalingFrom = from.Letter
+			lane.Scaling = lane.Speed.Median / from.Speed.Median * float64(from.First().GPUCount()) / float64(lane.First().GPUCount())
+		}
+	}
+}
+
+// steady says whether the lane has a speed to compare. Stopping a run does not spoil that.
+func (l Lane) steady() bool { return l.Speed.Known() && (l.Whole() || l.Outcome == engine.Stopped) }
+
+func steadySpeedUp(lane, base Lane) SpeedUp {
+	if !lane.steady() || !base.steady() {
+		return SpeedUp{Ratio: math.NaN()}
+	}
+	return ratio(lane.Speed, base.Speed)
+}
+
+func wholeRunSpeedUp(lane, base Lane) SpeedUp {
+	switch lengths(lane, base) {
+	case sameAmount:
+		return ratio(base.Seconds, lane.Seconds)
+	case sameTime:
+		overall := func(run *result.Run) float64 { return samples(run) / run.TotalSeconds() }
+		return ratio(estimate(lane.Runs, overall), estimate(base.Runs, overall))
+	}
+	return SpeedUp{Ratio: math.NaN()}
+}
+
+// length says in what sense two whole jobs were equally long.
+type length int
+
+const (
+	incomparable length = iota // one is not a whole job, or only one was watched
+	sameAmount                 // of samples, or to one accuracy; or nothing says otherwise
+	sameTime                   // of training
+	unequal
+)
+
+func lengths(a, b Lane) length {
+	train := func(run *result.Run) float64 { return result.Stated(run.Seconds.Train) }
+	first, second := a.First(), b.First()
+	tolerance := 0.01
+	if first.Samples == 0 || second.Samples == 0 {
+		tolerance = 0.1
+	}
+	switch amountA, amountB := a.Median(samples), b.Median(samples); {
+	case !a.Whole() || !b.Whole() || first.Watched() != second.Watched():
+		return incomparable
+	case math.IsNaN(amountA + amountB), near(amountA, amountB, tolerance), reachedSameTarget(first, second):
+		return sameAmount
+	case near(a.Median(train), b.Median(train), 0.1):
+		return sameTime
+	}
+	return unequal
+}
+
+// samples is how many a run worked through. Where a record does not say, it is near enough to tell lengths apart.
+func samples(run *result.Run) float64 {
+	switch {
+	case run.Samples > 0:
+		return float64(run.Samples)
+	case run.Steps > 0 && run.Config.Batch > 0:
+		return float64(run.Steps) * float64(run.Config.Batch) * float64(max(run.GPUCount(), 1))
+	}
+	return run.Speed() * result.Stated(run.Seconds.Train)
+}
+
+func reachedSameTarget(a, b *result.Run) bool {
+	return a.SecondsToAccuracy != nil && b.SecondsToAccuracy != nil &&
+		a.TargetAccuracy != nil && b.TargetAccuracy != nil && *a.TargetAccuracy == *b.TargetAccuracy
+}
+
+// fewerGPUs finds the lane that did the same work on the fewest GPUs of the
+// same model, and prefers one on the same machine.
+func (c *Comparison) fewerGPUs(lane Lane) *Lane {
+	run, count := lane.First(), lane.First().GPUCount()
+	if count < 2 || !lane.Whole() || !lane.Speed.Known() {
+		return nil
+	}
+	var best *Lane
+	fewest := count
+	for i, candidate := range c.Lanes {
+		other := candidate.First()
+		n := other.GPUCount()
+		better := n < fewest || n == fewest && best != nil && best.First().Name != run.Name && other.Name == run.Name
+		if n > 0 && better && candidate.Whole() && candidate.Speed.Known() && other.DeviceModel() == run.DeviceModel() && sameWork(run, other) {
+			best, fewest = &c.Lanes[i], n
+		}
+	}
+	return best
+}

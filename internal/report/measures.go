@@ -1,0 +1,139 @@
+package report
+
+import (
+	"math"
+
+	"gpubench-tui/engine"
+	"gpubench-tui/internal/compare"
+	"gpubench-tui/internal/number"
+	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/text"
+)
+
+// A measure is one figure of a lane, in every format.
+type measure struct {
+	// key is its name in CSV and JSON. Without a title, it is only there.
+	key, title string
+	value      func(compare.Lane) float64
+	spell      func(float64) string
+	// remark, unless nil, goes under the figure.
+	remark func(compare.Lane) string
+}
+
+var measures = []measure{
+	{"samples_per_second", "Samples/s", func(l compare.Lane) float64 { return l.Speed.Median }, text.Figure, speedInterval},
+	{key: "samples_per_second_low", value: func(l compare.Lane) float64 { return l.Speed.Low }},
+	{key: "samples_per_second_high", value: func(l compare.Lane) float64 { return l.Speed.High }},
+	{key: "confidence", value: func(l compare.Lane) float64 { return l.Speed.Confidence }},
+	{
+		"steady_speed_up", "Steady speed-up", func(l compare.Lane) float64 { return l.Steady.Ratio }, text.Ratio,
+		func(l compare.Lane) string { return string(l.Steady.Doubt) },
+	},
+	{
+		"whole_run_speed_up", "Whole-run speed-up", func(l compare.Lane) float64 { return l.WholeRun.Ratio }, text.Ratio,
+		func(l compare.Lane) string { return string(l.WholeRun.Doubt) },
+	},
+	{
+		"scaling_efficiency", "Scaling efficiency", func(l compare.Lane) float64 { return l.Scaling }, share,
+		func(l compare.Lane) string { return phrase("against %s", l.ScalingFrom) },
+	},
+	{"latency_median_seconds", "Latency, median", median(latencyMedian), text.Seconds, nil},
+	{"latency_p99_seconds", "Latency, p99", median(latencyP99), text.Seconds, nil},
+	{"steps", "Steps", median(steps), count, nil},
+	{"total_seconds", "Total time", func(l compare.Lane) float64 { return l.Seconds.Median }, text.Seconds, nil},
+	{"setup_seconds", "  setup", median(setupSeconds), text.Seconds, nil},
+	{"train_seconds", "  steps", median(trainSeconds), text.Seconds, nil},
+	{"eval_seconds", "  evaluation", median(evalSeconds), text.Seconds, nil},
+	{"input_wait_share", "Waiting for input", median(inputWaitShare), share, nil},
+	{"test_accuracy", "Test accuracy", median(testAccuracy), accuracy, nil},
+	{"test_loss", "Test loss", median(testLoss), text.Figure, nil},
+	{"seconds_to_accuracy", "Time to accuracy", ofAll(secondsToAccuracy), text.Seconds, target},
+	{"gpu_utilization_percent", "GPU utilization", median((*result.Run).UtilizationPercent), percent, nil},
+	{"gpu_peak_memory_bytes", "GPU memory, peak", median((*result.Run).GPUMemoryBytes), text.Bytes, nil},
+	{"gpu_power_watts", "GPU power", median((*result.Run).PowerWatts), watts, nil},
+	{"gpu_energy_joules", "GPU energy", median((*result.Run).EnergyJoules), joules, nil},
+	{"cpu_percent", "CPU utilization", median(cpuPercent), percent, nil},
+	{"peak_memory_bytes", "RAM, peak", median(hostMemory), text.Bytes, nil},
+	{"price_per_hour", "Price per hour", median(compare.PricePerHour), text.Money, nil},
+	{"cost_per_run", "Cost per run", median(compare.CostPerRun), text.Money, nil},
+	{"cost_per_million_samples", "Cost per million", median(compare.CostPerMillion), text.Money, nil},
+	{"cost_to_accuracy", "Cost to accuracy", ofAll(compare.CostToAccuracy), text.Money, nil},
+}
+
+func median(figure func(*result.Run) float64) func(compare.Lane) float64 {
+	return func(lane compare.Lane) float64 { return lane.Median(figure) }
+}
+
+// ofAll is the median only if every repeat has the figure: one over those that reached a target would flatter.
+func ofAll(figure func(*result.Run) float64) func(compare.Lane) float64 {
+	return func(lane compare.Lane) float64 {
+		for i := range lane.Runs {
+			if math.IsNaN(figure(&lane.Runs[i])) {
+				return math.NaN()
+			}
+		}
+		return lane.Median(figure)
+	}
+}
+
+func steps(run *result.Run) float64             { return result.Stated(run.Steps) }
+func testAccuracy(run *result.Run) float64      { return number.Value(run.TestAccuracy) }
+func testLoss(run *result.Run) float64          { return number.Value(run.TestLoss) }
+func secondsToAccuracy(run *result.Run) float64 { return number.Value(run.SecondsToAccuracy) }
+func cpuPercent(run *result.Run) float64        { return number.Value(run.Host.MeanCPUPercent) }
+func hostMemory(run *result.Run) float64        { return number.Value(run.Host.PeakMemoryBytes) }
+func latencyMedian(run *result.Run) float64     { return number.Value(latency(run).MedianSeconds) }
+func latencyP99(run *result.Run) float64        { return number.Value(latency(run).P99Seconds) }
+func setupSeconds(run *result.Run) float64      { return timePart(run, run.Seconds.Setup) }
+func trainSeconds(run *result.Run) float64      { return timePart(run, run.Seconds.Train) }
+func evalSeconds(run *result.Run) float64       { return timePart(run, run.Seconds.Eval) }
+
+func latency(run *result.Run) engine.Latency {
+	if run.Latency == nil {
+		return engine.Latency{}
+	}
+	return *run.Latency
+}
+
+// timePart is missing for a part that did not happen, and for a watched program, whose parts are not known.
+func timePart(run *result.Run, seconds float64) float64 {
+	if run.Watched() {
+		return math.NaN()
+	}
+	return result.Stated(seconds)
+}
+
+// inputWaitShare believes a wait of 0 only in a record that has segments, as all that the engine makes do.
+func inputWaitShare(run *result.Run) float64 {
+	if run.Seconds.InputWait == 0 && len(run.Segments) == 0 {
+		return math.NaN()
+	}
+	return run.Seconds.InputWait / trainSeconds(run)
+}
+
+func share(value float64) string    { return text.Percent(value, 1) }
+func accuracy(value float64) string { return text.Percent(value, 2) }
+func percent(value float64) string  { return text.Percent(value/100, 0) }
+func watts(value float64) string    { return text.Unit(value, "W") }
+
+func joules(value float64) string {
+	if value >= 1e4 {
+		return text.Unit(value/1000, "kJ")
+	}
+	return text.Unit(value, "J")
+}
+
+func speedInterval(lane compare.Lane) string {
+	if math.IsNaN(lane.Speed.Low) {
+		return ""
+	}
+	return text.Figure(lane.Speed.Low) + " to " + text.Figure(lane.Speed.High)
+}
+
+func target(lane compare.Lane) string {
+	goal := accuracy(number.Value(lane.First().TargetAccuracy))
+	if math.IsNaN(ofAll(secondsToAccuracy)(lane)) {
+		return phrase("%s not reached", goal)
+	}
+	return phrase("to %s", goal)
+}

@@ -1,0 +1,116 @@
+// Package report writes a comparison out. Each format is one function from a
+// comparison to bytes, and in each, users' text stays text.
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"gpubench-tui/internal/compare"
+	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/text"
+)
+
+// Table is spelled cells that are safe to print. Its first column holds the rows' titles.
+type Table struct {
+	Header []string
+	Rows   [][]string
+}
+
+// add leaves out a row in which no lane has anything to show.
+func (t *Table) add(title string, lanes []compare.Lane, cell func(compare.Lane) string) {
+	row := []string{title}
+	for _, lane := range lanes {
+		row = append(row, text.Safe(cell(lane)))
+	}
+	if slices.ContainsFunc(row[1:], func(cell string) bool { return cell != "" && cell != text.Missing }) {
+		t.Rows = append(t.Rows, row)
+	}
+}
+
+// Lanes is the result table, with a column for each lane.
+func Lanes(c compare.Comparison) Table {
+	table := Table{Header: []string{""}}
+	for _, lane := range c.Lanes {
+		table.Header = append(table.Header, text.Safe(lane.Letter+" "+lane.Label))
+	}
+	table.add("Hardware", c.Lanes, func(l compare.Lane) string { return cmp.Or(hardware(l.First()), text.Missing) })
+	if slices.ContainsFunc(c.Lanes, func(l compare.Lane) bool { return !l.Whole() }) {
+		table.add("Status", c.Lanes, func(l compare.Lane) string { return string(l.Outcome) })
+	}
+	if slices.ContainsFunc(c.Lanes, func(l compare.Lane) bool { return len(l.Runs) > 1 }) {
+		table.add("Median of", c.Lanes, func(l compare.Lane) string { return text.Plural(len(l.Runs), "run") })
+	}
+	for _, m := range measures {
+		if m.title == "" {
+			continue
+		}
+		table.add(m.title, c.Lanes, func(l compare.Lane) string { return m.spell(m.value(l)) })
+		if m.remark != nil {
+			table.add("", c.Lanes, m.remark)
+		}
+	}
+	return table
+}
+
+func hardware(run *result.Run) string {
+	model := run.DeviceModel()
+	if n := run.GPUCount(); n > 1 {
+		return fmt.Sprintf("%d x %s", n, cmp.Or(model, "GPU"))
+	}
+	return model
+}
+
+// Grid is the machine-by-configuration table. It has no rows if the lanes form none.
+func Grid(c compare.Comparison) Table {
+	if c.Grid == nil {
+		return Table{}
+	}
+	table := Table{Header: []string{""}}
+	for _, configuration := range c.Grid.Configurations {
+		table.Header = append(table.Header, text.Safe(configuration))
+	}
+	for i, machine := range c.Grid.Machines {
+		row := []string{text.Safe(machine)}
+		for _, index := range c.Grid.Lanes[i] {
+			cell := text.Missing
+			if index >= 0 {
+				cell = gridCell(c.Lanes[index])
+			}
+			row = append(row, cell)
+		}
+		table.Rows = append(table.Rows, row)
+	}
+	return table
+}
+
+func gridCell(lane compare.Lane) string {
+	var speed string
+	if lane.Speed.Known() {
+		speed = text.Figure(lane.Speed.Median) + "/s"
+	}
+	return cmp.Or(join(", ", speed, text.Seconds(lane.Seconds.Median)), text.Missing)
+}
+
+// join leaves out the parts that are empty or missing.
+func join(separator string, parts ...string) string {
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" || part == text.Missing }), separator)
+}
+
+// phrase puts a spelled value in place of a format's %s, and is empty without one.
+func phrase(format, value string) string {
+	if value == "" || value == text.Missing {
+		return ""
+	}
+	return fmt.Sprintf(format, value)
+}
+
+func count(value float64) string {
+	if math.IsNaN(value) {
+		return text.Missing
+	}
+	return text.Count(int64(math.Round(value)))
+}

@@ -1,0 +1,108 @@
+package result
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"gpubench-tui/engine"
+	"gpubench-tui/internal/number"
+)
+
+// The figures in this file are NaN where a record lacks them.
+
+// Stated returns a figure that is never 0 in a real run, and so is 0 only where a record left it out.
+func Stated[T int | int64 | float64](value T) float64 {
+	if value <= 0 {
+		return math.NaN()
+	}
+	return float64(value)
+}
+
+// Watched says whether the run is of someone else's program, and so has no steps or speed.
+func (r *Run) Watched() bool { return r.Config.Mode == "watch" }
+
+// TotalSeconds is the whole job's time.
+func (r *Run) TotalSeconds() float64 { return Stated(r.Seconds.Total) }
+
+// Speed is the steady samples a second.
+func (r *Run) Speed() float64 { return Stated(number.Value(r.SamplesPerSecond)) }
+
+// Steered is the Outcome of a run that finished in several segments.
+const Steered engine.Status = "steered"
+
+// Outcome is the run's status, but Finished only for a whole run in one configuration.
+func (r *Run) Outcome() engine.Status {
+	status := cmp.Or(r.Status, engine.Finished)
+	if status == engine.Finished && len(r.Segments) > 1 {
+		return Steered
+	}
+	return status
+}
+
+// UsedGPUs returns the GPUs that the run worked on. Where a record marks none
+// though its device is a GPU, they are all that it lists, if that many fit the device.
+func (r *Run) UsedGPUs() []GPU {
+	used := slices.DeleteFunc(slices.Clone(r.GPUs), func(gpu GPU) bool { return !gpu.Used })
+	if len(used) == 0 && r.devicesNamed() == len(r.GPUs) {
+		return r.GPUs
+	}
+	return used
+}
+
+// GPUCount is how many GPUs the run worked on.
+func (r *Run) GPUCount() int { return cmp.Or(len(r.UsedGPUs()), r.devicesNamed()) }
+
+func (r *Run) devicesNamed() int {
+	switch device := r.Config.Device; {
+	case device == "cuda:all":
+		return len(r.GPUs)
+	case strings.HasPrefix(device, "cuda"):
+		return 1 + strings.Count(device, "+")
+	}
+	return 0
+}
+
+// DeviceModel is the maker's name for what the run worked on, if the record has it.
+func (r *Run) DeviceModel() string {
+	if used := r.UsedGPUs(); len(used) > 0 {
+		return cmp.Or(used[0].Name, r.Device.Model)
+	}
+	if r.Config.Device == "cpu" {
+		return cmp.Or(r.Device.Model, r.Machine.CPUModel)
+	}
+	return r.Device.Model
+}
+
+// UtilizationPercent is the mean over the used GPUs.
+func (r *Run) UtilizationPercent() float64 {
+	return r.sumOverGPUs(func(gpu GPU) float64 { return number.Value(gpu.MeanUtilizationPercent) }) / float64(r.GPUCount())
+}
+
+// GPUMemoryBytes is the sum of the used GPUs' peaks.
+func (r *Run) GPUMemoryBytes() float64 {
+	return r.sumOverGPUs(func(gpu GPU) float64 { return number.Value(gpu.PeakMemoryBytes) })
+}
+
+// PowerWatts is the sum of the used GPUs' means.
+func (r *Run) PowerWatts() float64 {
+	return r.sumOverGPUs(func(gpu GPU) float64 { return number.Value(gpu.MeanPowerWatts) })
+}
+
+// EnergyJoules is the sum over the used GPUs.
+func (r *Run) EnergyJoules() float64 {
+	return r.sumOverGPUs(func(gpu GPU) float64 { return number.Value(gpu.EnergyJoules) })
+}
+
+func (r *Run) sumOverGPUs(reading func(GPU) float64) float64 {
+	used := r.UsedGPUs()
+	if len(used) == 0 {
+		return math.NaN()
+	}
+	var sum float64
+	for _, gpu := range used {
+		sum += reading(gpu)
+	}
+	return sum
+}
