@@ -1,0 +1,59 @@
+package plan
+
+import (
+	"testing"
+
+	"pgregory.net/rapid"
+)
+
+// A plan is run on an arena that records who wrote each element: every read must find its own tensor.
+func TestPlaceNeverOverwritesALiveTensor(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		p, tensors := &Plan{}, []*Tensor{{Space: Input, Len: 1}}
+		for range rapid.IntRange(1, 30).Draw(t, "calls") {
+			call := Call{In: rapid.SliceOfN(rapid.SampledFrom(tensors), 1, 3).Draw(t, "in"), InPlace: rapid.Bool().Draw(t, "in place")}
+			for _, size := range rapid.SliceOfN(rapid.IntRange(1, 100), 1, 2).Draw(t, "out") {
+				call.Out = append(call.Out, Scratch(size))
+			}
+			p.Calls, tensors = append(p.Calls, call), append(tensors, call.Out...)
+		}
+		p.Place()
+
+		arena := make([]*Tensor, p.Sizes[Arena])
+		check := func(tensor *Tensor) {
+			for i := 0; tensor.Space == Arena && i < tensor.Len; i++ {
+				if arena[tensor.Offset+i] != tensor || tensor.Offset%alignment != 0 {
+					t.Fatalf("%+v was overwritten or is misaligned", *tensor)
+				}
+			}
+		}
+		for _, call := range p.Calls {
+			for _, in := range call.In {
+				check(in)
+			}
+			for _, out := range call.Out {
+				for i := range out.Len {
+					arena[out.Offset+i] = out
+				}
+			}
+			for _, tensor := range append(call.Out[:len(call.Out):len(call.Out)], call.In...) {
+				if !call.InPlace || tensor != call.In[0] {
+					check(tensor)
+				}
+			}
+		}
+	})
+}
+
+func TestAChainReusesMemory(t *testing.T) {
+	for inPlace, want := range map[bool]int{false: 2 * 64, true: 64} {
+		p, x := &Plan{}, &Tensor{Space: Input, Len: 64}
+		for range 10 {
+			y := Scratch(64)
+			p.Calls, x = append(p.Calls, Call{In: []*Tensor{x}, Out: []*Tensor{y}, InPlace: inPlace}), y
+		}
+		if p.Place(); p.Sizes[Arena] != want {
+			t.Errorf("in place %v: the arena is %d, want %d", inPlace, p.Sizes[Arena], want)
+		}
+	}
+}

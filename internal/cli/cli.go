@@ -1,0 +1,96 @@
+// Package cli is the command line: it parses flags, calls the packages that do
+// the work, and turns their outcome into an exit status. Each command has a file.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/alecthomas/kong"
+
+	"gpubench-tui/internal/text"
+	"gpubench-tui/internal/version"
+)
+
+const programName = "gpubench-tui"
+
+type commands struct {
+	Console  consoleCommand  `cmd:"" default:"withargs" help:"Open the console. This is what runs when no command is given."`
+	Run      runCommand      `cmd:"" help:"Train or predict without a console: progress on stderr, summary on stdout."`
+	Presets  presetsCommand  `cmd:"" help:"List the workloads, or print one's layers, parameters, FLOPs and memory."`
+	Selftest selftestCommand `cmd:"" help:"Check every kernel on every device against the reference."`
+
+	Version kong.VersionFlag `help:"Print the version."`
+}
+
+const description = `Trains a real model on the CPU or an NVIDIA GPU, shows it live beside the hardware's readings, and says what holds it back.
+
+Examples:
+
+  gpubench-tui                                  open the console; Enter starts
+  gpubench-tui run mnist --device cpu,cuda      CPU against GPU
+  gpubench-tui run resnet-50 --duration 30s     a model that fills a GPU`
+
+// Main runs a command line and returns the exit status.
+func Main(args []string) int {
+	ctx, stop := untilSignal()
+	defer stop()
+	parser := kong.Must(&commands{},
+		kong.Name(programName), kong.Description(description),
+		kong.Vars{"version": programName + " " + version.String()},
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.Groups{
+			"lanes": "Lanes (each takes a list, and every combination is run):", "data": "Data:",
+			"length": "Length (whichever limit comes first):", "results": "Results:",
+		},
+		kong.BindTo(ctx, (*context.Context)(nil)),
+	)
+	parsed, err := parser.Parse(args)
+	if err != nil {
+		err = badInput(fmt.Errorf("%w; see %s --help", err, programName))
+	} else {
+		err = parsed.Run()
+	}
+	return exitStatus(ctx, err)
+}
+
+// The exit statuses, besides 0 and 128+N for signal N.
+const (
+	exitFailed   = 1
+	exitBadInput = 2
+)
+
+// exit is an error with an exit status of its own. Without a cause, nothing is printed.
+type exit struct {
+	status int
+	cause  error
+}
+
+func (e exit) Error() string { return fmt.Sprint(e.cause) }
+
+// badInput marks an error as the user's to mend. It passes nil through.
+func badInput(err error) error {
+	if err == nil {
+		return nil
+	}
+	return exit{status: exitBadInput, cause: err}
+}
+
+func exitStatus(ctx context.Context, err error) int {
+	outcome, hasStatus := errors.AsType[exit](err)
+	if !hasStatus && err != nil {
+		outcome = exit{status: exitFailed, cause: err}
+	}
+	if outcome.cause != nil && !errors.Is(outcome.cause, context.Canceled) {
+		complain(outcome.cause)
+	}
+	if caught, ok := errors.AsType[signalled](context.Cause(ctx)); ok {
+		return 128 + int(caught.signal)
+	}
+	return outcome.status
+}
+
+// complain prints an error, which may quote anything that a user or a file said.
+func complain(err error) { fmt.Fprintf(os.Stderr, "%s: %s\n", programName, text.Safe(err.Error())) }

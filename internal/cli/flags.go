@@ -1,0 +1,128 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"gpubench-tui/engine"
+	"gpubench-tui/internal/bench"
+	"gpubench-tui/presets"
+)
+
+// runFlags is what the console and the run command both take.
+type runFlags struct {
+	Preset string `arg:"" optional:"" help:"A workload's name, or the path of a .toml file. Default: mnist."`
+
+	Device   []word  `group:"lanes" placeholder:"auto" help:"auto, cpu, cuda, or one GPU as in cuda:1."`
+	Mode     []word  `group:"lanes" placeholder:"train" help:"train or predict."`
+	Batch    []count `group:"lanes" placeholder:"N" help:"Samples in a step. Default: the preset's."`
+	Threads  []count `group:"lanes" placeholder:"N" help:"CPU threads. Default: the usable cores."`
+	Workers  []count `group:"lanes" placeholder:"N" help:"Threads that prepare batches. Default: as --threads."`
+	Augment  []word  `group:"lanes" placeholder:"none" help:"none, flip or full. Default: the preset's."`
+	Pipeline []word  `group:"lanes" placeholder:"auto" help:"auto, stream (decode every epoch), cached (decode once) or device (held on the GPU)."`
+
+	Data        string `group:"data" placeholder:"SOURCE" help:"A dataset's name, a folder or a CSV file. Default: the preset's."`
+	TestData    string `group:"data" placeholder:"PATH" help:"A separate test set."`
+	LabelColumn string `group:"data" placeholder:"NAME" help:"The column of a CSV file that holds the class."`
+	NoShuffle   bool   `group:"data" help:"Take the samples in their own order."`
+	Seed        uint64 `group:"data" default:"1" help:"Seed of the weights, the order, dropout and augmentation."`
+
+	Epochs         count  `group:"length" placeholder:"N" help:"Passes over the data."`
+	Steps          *int64 `group:"length" placeholder:"N" help:"Batches; 0 only evaluates."`
+	Duration       span   `group:"length" placeholder:"30s" help:"Training time."`
+	TargetAccuracy share  `group:"length" placeholder:"98%" help:"Test accuracy, checked after each epoch."`
+	NoEval         bool   `group:"length" help:"Do not score the test set."`
+	Repeat         count  `group:"length" placeholder:"N" help:"Run each lane N times, interleaved."`
+
+	Save string `group:"results" placeholder:"FILE" help:"Write the weights at the end, as safetensors."`
+	Load string `group:"results" placeholder:"FILE" help:"Start from saved weights."`
+	resultFlags
+}
+
+// resultFlags says how results are labelled and where they go.
+type resultFlags struct {
+	Name      string `group:"results" placeholder:"TEXT" help:"This machine's name in results. Default: its host name."`
+	Price     *price `group:"results" placeholder:"PER_HOUR" help:"This machine's hourly price, for costs."`
+	JSON      string `group:"results" placeholder:"FILE" help:"Write the result as JSON; - is stdout."`
+	NoHistory bool   `group:"results" help:"Do not save the result in history."`
+	ASCII     bool   `group:"results" help:"Draw with ASCII characters only."`
+}
+
+const maxRuns = 1000
+
+// jobs returns one job for each combination of the list flags, the last flag changing fastest.
+func (f runFlags) jobs() ([]engine.Job, error) {
+	preset, err := presets.Load(cmp.Or(f.Preset, "mnist"))
+	if err != nil {
+		return nil, badInput(err)
+	}
+	runs := float64(max(f.Repeat, 1))
+	for _, values := range []int{len(f.Mode), len(f.Batch), len(f.Augment), len(f.Pipeline), len(f.Workers), len(f.Device), len(f.Threads)} {
+		runs *= float64(max(values, 1))
+	}
+	switch {
+	case runs > maxRuns:
+		return nil, badInput(fmt.Errorf("these flags make %.0f runs, and the limit is %d; list fewer values or repeats", runs, maxRuns))
+	case runs > 1 && f.Save != "":
+		return nil, badInput(errors.New("--save holds the weights of one run, and these flags make several; list one value for each"))
+	}
+
+	jobs := []engine.Job{{
+		Preset: preset, Data: f.Data, TestData: f.TestData, LabelColumn: f.LabelColumn,
+		NoEval: f.NoEval, NoShuffle: f.NoShuffle, Seed: f.Seed, Save: f.Save, Load: f.Load,
+		Limits: engine.Limits{
+			Epochs: int(f.Epochs), Steps: f.Steps, Duration: time.Duration(f.Duration), TargetAccuracy: float64(f.TargetAccuracy),
+		},
+	}}
+	jobs = cross(jobs, f.Mode, func(j *engine.Job, v word) { j.Mode = string(v) })
+	jobs = cross(jobs, f.Batch, func(j *engine.Job, v count) { j.Batch = int(v) })
+	jobs = cross(jobs, f.Augment, func(j *engine.Job, v word) { j.Augment = string(v) })
+	jobs = cross(jobs, f.Pipeline, func(j *engine.Job, v word) { j.Pipeline = string(v) })
+	jobs = cross(jobs, f.Workers, func(j *engine.Job, v count) { j.Workers = int(v) })
+	jobs = cross(jobs, f.Device, func(j *engine.Job, v word) { j.Device = string(v) })
+	jobs = cross(jobs, f.Threads, func(j *engine.Job, v count) { j.Threads = int(v) })
+	return jobs, nil
+}
+
+func cross[T any](jobs []engine.Job, values []T, set func(*engine.Job, T)) []engine.Job {
+	if len(values) == 0 {
+		return jobs
+	}
+	var crossed []engine.Job
+	for _, job := range jobs {
+		for _, value := range values {
+			set(&job, value)
+			crossed = append(crossed, job)
+		}
+	}
+	return crossed
+}
+
+// check refuses, before any lane starts, what would stop a later one or lose the results.
+func (f runFlags) check(jobs []engine.Job) error {
+	for _, job := range jobs {
+		if _, err := engine.Describe(job); err != nil {
+			return badInput(err)
+		}
+	}
+	if f.Save != "" && f.Save == f.JSON || f.Load != "" && f.Load == f.JSON {
+		return badInput(errors.New("--json names the file of the weights; give it another"))
+	}
+	return checkOutput(f.JSON)
+}
+
+func (f runFlags) options() bench.Options {
+	options := bench.Options{Name: f.machineName(), PricePerHour: (*float64)(f.Price), Repeat: int(f.Repeat)}
+	if !f.NoHistory {
+		options.Keep = nil
+	}
+	return options
+}
+
+func (f resultFlags) machineName() string {
+	host, _ := os.Hostname() // which is empty on an error
+	return cmp.Or(f.Name, host, "local")
+}

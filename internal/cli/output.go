@@ -1,0 +1,47 @@
+package cli
+
+import (
+	"encoding/json"
+	"io"
+	"os"
+
+	"gpubench-tui/internal/outfile"
+)
+
+// standardOutput is the path that means stdout.
+const standardOutput = "-"
+
+// checkOutput refuses an output path that cannot be written. No path is fine.
+func checkOutput(path string) error {
+	if path == "" || path == standardOutput {
+		return nil
+	}
+	return badInput(outfile.Check(path))
+}
+
+// writeOutput writes to a path, if there is one.
+func writeOutput(path string, encode func(io.Writer) error) error {
+	switch path {
+	case "":
+		return nil
+	case standardOutput:
+		return encode(os.Stdout)
+	}
+	return outfile.Write(path, encode)
+}
+
+func writeJSON(path string, value any) error {
+	return writeOutput(path, func(to io.Writer) error {
+		encoder := json.NewEncoder(to)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(value)
+	})
+}
+
+// forPeople returns where a summary goes: stdout, unless the JSON does.
+func forPeople(jsonPath string) io.Writer {
+	if jsonPath == standardOutput {
+		return os.Stderr
+	}
+	return os.Stdout
+}

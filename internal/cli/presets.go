@@ -1,0 +1,105 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"text/tabwriter"
+
+	"gpubench-tui/engine"
+	"gpubench-tui/internal/text"
+	"gpubench-tui/presets"
+)
+
+type presetsCommand struct {
+	Preset string `arg:"" optional:"" help:"A workload's name, or the path of a .toml file."`
+	TOML   bool   `help:"Print its file, to start your own from."`
+	Batch  count  `placeholder:"N" help:"The batch to give the memory for. Default: the preset's."`
+	Device word   `default:"auto" help:"The device to give the memory for."`
+}
+
+func (c presetsCommand) Run() error {
+	if c.Preset == "" {
+		if c.TOML {
+			return badInput(errors.New("--toml needs a preset, as in: presets mnist --toml"))
+		}
+		return listPresets()
+	}
+	preset, err := presets.Load(c.Preset)
+	if err != nil {
+		return badInput(err)
+	}
+	if c.TOML {
+		_, err := fmt.Print(preset.TOML) // valid TOML holds no escape character
+		return err
+	}
+	job := engine.Job{Preset: preset, Batch: int(c.Batch), Device: string(c.Device)}
+	training, err := engine.Describe(job)
+	if err != nil {
+		return badInput(err)
+	}
+	job.Mode = "predict"
+	prediction, err := engine.Describe(job)
+	if err != nil {
+		return badInput(err)
+	}
+	return printModel(preset, training, prediction)
+}
+
+// listPresets names a file that is at fault, and lists the others all the same.
+func listPresets() error {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "Preset\tParameters\tBatch\tData\tDescription")
+	for _, name := range presets.Names() {
+		preset, err := presets.Load(name)
+		var d engine.Description
+		if err == nil {
+			d, err = engine.Describe(engine.Job{Preset: preset, Device: "cpu", Mode: "predict"})
+		}
+		if err != nil {
+			complain(err)
+			continue
+		}
+		fmt.Fprintf(table, "%s\t%10s\t%5d\t%s\t%s\n", text.Safe(name), text.Count(d.Config.Parameters),
+			preset.Train.Batch, text.Safe(preset.Data.Source), text.Safe(preset.Description))
+	}
+	return table.Flush()
+}
+
+func printModel(preset presets.Preset, training, prediction engine.Description) error {
+	fmt.Printf("%s\n\n", text.Safe(strings.TrimSuffix(preset.Name+": "+preset.Description, ": ")))
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	row := func(name, kind, output, parameters, flops string) {
+		fmt.Fprintln(table, strings.TrimRight(fmt.Sprintf("%s\t%s\t%16s\t%10s\t%11s", name, kind, output, parameters, flops), " "))
+	}
+	row("Layer", "Type", "Output", "Parameters", "Forward")
+	row("input", "", shape(preset.Model.Input), "", "")
+	for _, layer := range prediction.Layers {
+		var parameters, flops string
+		if layer.Parameters > 0 {
+			parameters = text.Count(layer.Parameters)
+		}
+		if layer.FLOPs > 0 {
+			flops = text.FLOP(float64(layer.FLOPs))
+		}
+		row(layer.Name, layer.Kind, shape(layer.Output), parameters, flops)
+	}
+	if err := table.Flush(); err != nil {
+		return err
+	}
+	fmt.Printf("\n%s parameters, for %d classes\n", text.Count(training.Config.Parameters), preset.Data.Classes)
+	fmt.Printf("%s a sample to train, %s to predict\n",
+		text.FLOP(float64(training.Config.FLOPsPerSample)), text.FLOP(float64(prediction.Config.FLOPsPerSample)))
+	_, err := fmt.Printf("%s of memory to train, %s to predict, at batch %s on %s, which has %s free\n",
+		text.Bytes(float64(training.NeedBytes)), text.Bytes(float64(prediction.NeedBytes)),
+		text.Count(training.Config.Batch), training.Config.Device, text.Bytes(float64(training.FreeBytes)))
+	return err
+}
+
+func shape(chw [3]int) string {
+	if chw[1] == 1 && chw[2] == 1 {
+		return fmt.Sprint(chw[0])
+	}
+	return fmt.Sprintf("%d x %d x %d", chw[0], chw[1], chw[2])
+}
