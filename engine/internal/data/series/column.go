@@ -17,6 +17,9 @@ const (
 // indexName matches what pandas, R and their users call row numbers that were read back as a column.
 var indexName = regexp.MustCompile(`(?i)^(|unnamed: \d+(\.\d+)?|x(\.\d+)?|\.\.\.\d+|index|id|row(.?(names?|number|id))?|#)$`)
 
+// quantity matches a number with a unit or a currency sign.
+var quantity = regexp.MustCompile(`^([-+]?\p{Sc} ?[-+]?\d[\d.,]*|[-+]?\d[\d.,]*\s?[^\d.,]{1,8}\d?)$`)
+
 // place is a cell, for a message. Its line is 0 where there is none.
 type place struct {
 	line int
@@ -99,6 +102,15 @@ func (c *column) reasonToLeaveOut(l layout, rows int) string {
 		return fmt.Sprintf("no values, only %s from line %d on", quote(c.word.text), c.word.line)
 	}
 	return fmt.Sprintf("text, such as %s on line %d", quote(c.word.text), c.word.line)
+}
+
+// mayBeMeantAsInput says that a column that is left out has the look of readings: some numbers, numbers with
+// units, or gaps under a name.
+func (c *column) mayBeMeantAsInput() bool {
+	if c.other.line == 0 || c.header == "" && c.word.line == 0 {
+		return false
+	}
+	return len(c.values) > 0 || quantity.MatchString(c.word.text) || len(c.words) <= 1 && isGap(c.word.text)
 }
 
 // countsRows says that the column counts up by one, with or without marks between its thousands.

@@ -147,6 +147,9 @@ func (s *sheet) sortColumns(t *table) error {
 			inputs = append(inputs, c)
 		case c.header != "" || c.word.line > 0 || len(c.values) > 0: // else it is only a trailing separator
 			t.leftOut = append(t.leftOut, LeftOut{c.name(), reason})
+			if c.mayBeMeantAsInput() {
+				t.notes = append(t.notes, fmt.Sprintf("%s: %s is left out (%s); to use it, give it a plain number in every row.", t.source, c.name(), reason))
+			}
 		}
 	}
 	if err := s.checkRows(inputs); err != nil {

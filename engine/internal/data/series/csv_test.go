@@ -50,6 +50,7 @@ func TestSpellingsGiveOneTable(t *testing.T) {
 		"exponents":           {g.thousands("%s.%se+3").csv(), "state"},
 		"typeset minus":       {strings.ReplaceAll(clean, "-", "−"), "state"},
 		"labels with points":  {g.set(2, 4, "0.0").set(3, 4, "-0").set(5, 4, `"1"`).set(6, 4, "1.0").csv(), "state"},
+		"NUL padding":         {g.set(2, 4, "0\x00").csv(), "state"},
 		"dates and text":      {g.prepend("when", stamp).prepend("note", "\"a, \"\"b\"\"\nc%d\"").csv(), "state"},
 		"text with a number":  {g.prepend("part", "A%d").set(9, 1, "123").csv(), "state"},
 		"serial dates":        {g.prepend("Date", "45000.%02d").csv(), "state"},
@@ -139,6 +140,20 @@ func TestReport(t *testing.T) {
 	threeDecimals := room().mapColumn(0, func(i int, _ string) string { return fmt.Sprintf("20,%03d", i) })
 	if notes := mustRead(t, threeDecimals.join(";"), "state").Notes; len(notes) != 1 || !strings.Contains(notes[0], `line 2, column 1 (heat): "20,001"`) {
 		t.Errorf("got %q", notes)
+	}
+}
+
+func TestReadingsAreNotLeftOutQuietly(t *testing.T) {
+	for _, g := range []grid{
+		room().mapColumn(0, func(_ int, cell string) string { return cell + " °C" }),
+		room().mapColumn(0, func(_ int, cell string) string { return "$" + cell }),
+		room().mapColumn(0, func(int, string) string { return "NA" }),
+		room().mapColumn(0, func(int, string) string { return "" }),
+		room().mapColumn(0, func(i int, _ string) string { return fmt.Sprint("fault ", i) }).set(9, 1, "20"),
+	} {
+		if notes := mustRead(t, g.csv(), "state").Notes; len(notes) != 1 || !strings.Contains(notes[0], "heat is left out") {
+			t.Errorf("got %q for %q", notes, g[1][0])
+		}
 	}
 }
 

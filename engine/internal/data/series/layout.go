@@ -18,7 +18,7 @@ const (
 
 var (
 	separatorLine = regexp.MustCompile(`(?i)^"?sep=([\t -~])"?[,;\t]*[\r\n]`)
-	timeName      = regexp.MustCompile(`(?i)^(date|time|datetime|timestamp|datum|zeit|unix.?time)($|[^\pL\d])`)
+	timeName      = regexp.MustCompile(`(?i)^(date|day|time|datetime|timestamp|datum|zeit|unix.?time)($|[^\pL\d])`)
 )
 
 // layout is where the table lies in a file.

@@ -93,7 +93,7 @@ func (r *records) next() (record, error) {
 			if cell, rest, more, err = r.cutCell(rest); err != nil {
 				return record{}, err
 			}
-			row.cells = append(row.cells, strings.TrimSpace(cell))
+			row.cells = append(row.cells, strings.TrimSpace(strings.TrimRight(cell, "\x00"))) // fixed-width exports pad with NUL
 		}
 		if r.cells = row.cells; row.filled() > 0 {
 			return row, nil
