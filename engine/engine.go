@@ -31,7 +31,7 @@ func Run(ctx context.Context, job Job, controls <-chan Control, emit func(Event)
 		r.end.Status, r.end.Error = Diverged, err.Error()
 	default:
 		r.end.Status, r.end.Error = Failed, err.Error()
-		_, r.end.Refused = errors.AsType[refusal](err)
+		r.end.Refused = errors.Is(err, ErrRefused)
 	}
 	r.clock.enter(Ended)
 	r.report(Event{End: &r.end})
@@ -112,10 +112,12 @@ func interrupted(ctx context.Context, err error) bool {
 	return ctx.Err() != nil && errors.Is(err, ctx.Err())
 }
 
-// refusal is an error in what was asked, as opposed to a failure in doing it.
+// ErrRefused marks an error in what was asked, as opposed to a failure in doing it.
+var ErrRefused = errors.New("refused")
+
 type refusal struct{ error }
 
-func (r refusal) Unwrap() error { return r.error }
+func (r refusal) Unwrap() []error { return []error{r.error, ErrRefused} }
 
 func refuse(err error) error {
 	if err == nil {

@@ -86,14 +86,18 @@ func (r *run) openFeed(ctx context.Context, rig rig) (*data.Feed, error) {
 
 // loading reports progress in setup, and keeps downloads off the clock.
 func (r *run) loading(progress data.Progress) {
-	phase := SettingUp
-	if progress.Download {
-		phase = Downloading
-	}
-	if phase != r.clock.phase || time.Since(r.lastReport) >= reportEvery {
+	if phase, loading := loadingOf(progress); phase != r.clock.phase || time.Since(r.lastReport) >= reportEvery {
 		r.clock.enter(phase)
-		r.report(Event{Loading: &Loading{What: progress.What, Done: progress.Done, Total: progress.Total}})
+		r.report(Event{Loading: &loading})
 	}
+}
+
+func loadingOf(progress data.Progress) (Phase, Loading) {
+	loading := Loading{What: progress.What, Done: progress.Done, Total: progress.Total}
+	if progress.Download {
+		return Downloading, loading
+	}
+	return SettingUp, loading
 }
 
 // announce reports the setup of a segment that is about to start.

@@ -7,9 +7,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/alecthomas/kong"
 
+	"gpubench-tui/engine"
 	"gpubench-tui/internal/text"
 	"gpubench-tui/internal/version"
 )
@@ -20,6 +22,7 @@ type commands struct {
 	Console  consoleCommand  `cmd:"" default:"withargs" help:"Open the console. This is what runs when no command is given."`
 	Run      runCommand      `cmd:"" help:"Train or predict without a console: progress on stderr, summary on stdout."`
 	Presets  presetsCommand  `cmd:"" help:"List the workloads, or print one's layers, parameters, FLOPs and memory."`
+	Data     dataCommand     `cmd:"" help:"Fetch or read a dataset, and describe it."`
 	Selftest selftestCommand `cmd:"" help:"Check every kernel on every device against the reference."`
 
 	Version kong.VersionFlag `help:"Print the version."`
@@ -39,7 +42,7 @@ func Main(args []string) int {
 	defer stop()
 	parser := kong.Must(&commands{},
 		kong.Name(programName), kong.Description(description),
-		kong.Vars{"version": programName + " " + version.String()},
+		kong.Vars{"version": programName + " " + version.String(), "datasets": strings.Join(engine.Datasets(), ", ")},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.Groups{
 			"lanes": "Lanes (each takes a list, and every combination is run):", "data": "Data:",

@@ -3,12 +3,8 @@ package cli
 import (
 	"fmt"
 	"math"
-	"os"
 	"strings"
 	"time"
-
-	"github.com/charmbracelet/x/ansi"
-	"github.com/charmbracelet/x/term"
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/bench"
@@ -16,15 +12,12 @@ import (
 	"gpubench-tui/internal/text"
 )
 
-// progress tells stderr how a session is going: on a terminal in one line that
-// is rewritten, and anywhere else in plain lines, a few seconds apart.
+// progress tells stderr how a session is going.
 type progress struct {
-	session   *bench.Session
-	told      map[int]told // by lane
-	lastPlain time.Time
-	drawn     bool // a line is on screen to be rewritten
-	stop      chan struct{}
-	stopped   chan struct{}
+	session       *bench.Session
+	line          *statusLine
+	told          map[int]told // by lane
+	stop, stopped chan struct{}
 }
 
 // told is what has been said of a lane for good.
@@ -33,13 +26,8 @@ type told struct {
 	epoch   int
 }
 
-const (
-	redrawEvery = 250 * time.Millisecond
-	plainEvery  = 5 * time.Second
-)
-
 func showProgress(session *bench.Session) *progress {
-	p := &progress{session: session, told: map[int]told{}, lastPlain: time.Now(), stop: make(chan struct{}), stopped: make(chan struct{})}
+	p := &progress{session: session, told: map[int]told{}, line: newStatusLine(), stop: make(chan struct{}), stopped: make(chan struct{})}
 	go func() {
 		defer close(p.stopped)
 		for ticks := time.Tick(redrawEvery); ; {
@@ -66,27 +54,15 @@ func (p *progress) finish() {
 
 func (p *progress) show() {
 	snapshot := p.session.Snapshot()
-	var out strings.Builder
-	if p.drawn {
-		out.WriteString("\r" + ansi.EraseLineRight)
-	}
+	var news []string
 	for i := range snapshot.Lanes {
-		for _, line := range p.news(snapshot, i) {
-			out.WriteString(text.Safe(line) + "\n")
-		}
+		news = append(news, p.news(snapshot, i)...)
 	}
-	p.drawn = false
+	now := ""
 	if snapshot.Current >= 0 {
-		line := text.Safe(status(snapshot.Lanes[snapshot.Current]))
-		if width, _, err := term.GetSize(os.Stderr.Fd()); err == nil && width > 0 && os.Getenv("TERM") != "dumb" {
-			out.WriteString(ansi.Truncate(line, width-1, ""))
-			p.drawn = true
-		} else if time.Since(p.lastPlain) >= plainEvery {
-			out.WriteString(line + "\n")
-			p.lastPlain = time.Now()
-		}
+		now = status(snapshot.Lanes[snapshot.Current])
 	}
-	fmt.Fprint(os.Stderr, out.String())
+	p.line.show(news, now)
 }
 
 // news returns the lines that a lane has earned since the last call: its heading, and its latest scored epoch.

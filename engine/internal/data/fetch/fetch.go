@@ -41,8 +41,17 @@ func Folder(ctx context.Context, name string, progress func(done, total int64)) 
 	if !ok {
 		return "", fmt.Errorf("there is no dataset %q to download; use %s", name, strings.Join(Names(), ", "))
 	}
-	user := cache{root: filepath.Join(xdg.CacheHome, "gpubench-tui"), patience: 30 * time.Second, maxBytes: 2 << 30}
-	return user.folder(ctx, set, progress)
+	return userCache().folder(ctx, set, progress)
+}
+
+// Missing says whether a source is one of Names that is not in the cache yet.
+func Missing(source string) bool {
+	_, known := named(source)
+	return known && !hasEntries(filepath.Join(userCache().root, source))
+}
+
+func userCache() cache {
+	return cache{root: filepath.Join(xdg.CacheHome, "gpubench-tui"), patience: 30 * time.Second, maxBytes: 2 << 30}
 }
 
 // cache is a folder of datasets.

@@ -1,0 +1,93 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"image"
+
+	"gpubench-tui/engine/internal/data"
+	"gpubench-tui/engine/internal/data/fetch"
+)
+
+// Datasets lists the values of Job.Data that are not paths.
+func Datasets() []string { return data.Names() }
+
+// Survey says how closely Inspect looks.
+type Survey struct {
+	// Whole fetches the dataset if need be, and decodes all of it. Without it,
+	// files are only listed, and nothing is downloaded.
+	Whole bool
+	// Examples is how many training samples to return.
+	Examples int
+	// Progress, unless nil, is told of long steps.
+	Progress func(Phase, Loading)
+}
+
+// Inspection is a dataset as a job would see it.
+type Inspection struct {
+	Data
+	// NotFetched is set, and all else but the source empty, if a survey that is not Whole would have to download.
+	NotFetched bool `json:"-"`
+	// Sample is the model's input: channels, height, width.
+	Sample [3]int `json:"sample"`
+	// Digest hashes the decoded samples and labels, whatever their format. It and the counts need a Whole survey.
+	Digest        string `json:"digest"`
+	TrainPerClass []int  `json:"train_per_class"`
+	TestPerClass  []int  `json:"test_per_class"`
+	// Examples are resized and augmented, and Sheet shows them all, each above its class.
+	Examples []Example   `json:"-"`
+	Sheet    image.Image `json:"-"`
+}
+
+// Example is one sample, with its class.
+type Example struct {
+	Image image.Image
+	Class string
+}
+
+// Inspect describes a job's data. An error that is not the context's or a
+// failed download wraps ErrRefused.
+func Inspect(ctx context.Context, job Job, survey Survey) (Inspection, error) {
+	job, err := job.resolve()
+	if err != nil {
+		return Inspection{}, refuse(err)
+	}
+	if !survey.Whole && (fetch.Missing(job.Data) || fetch.Missing(job.TestData)) {
+		return Inspection{Data: Data{Source: job.Data}, NotFetched: true}, nil
+	}
+	progress := func(p data.Progress) {
+		if survey.Progress != nil {
+			survey.Progress(loadingOf(p))
+		}
+	}
+	dataset, err := openDataset(ctx, job, progress)
+	if err != nil {
+		return Inspection{}, err
+	}
+	augment, err := chooseAugment(job, dataset)
+	if err != nil {
+		return Inspection{}, refuse(err)
+	}
+
+	inspection := Inspection{Sample: [3]int{dataset.Sample.C, dataset.Sample.H, dataset.Sample.W}}
+	if survey.Whole {
+		whole, err := dataset.Inspect(ctx, job.Workers, progress)
+		if err != nil {
+			return Inspection{}, refuse(err)
+		}
+		inspection.Digest = whole.Digest
+		inspection.TrainPerClass, inspection.TestPerClass = whole.PerClass[data.Train], whole.PerClass[data.Test]
+	}
+	if survey.Examples > 0 {
+		examples, err := dataset.Preview(ctx, augment, job.Seed, survey.Examples)
+		if err != nil {
+			return Inspection{}, refuse(fmt.Errorf("no preview: %w", err))
+		}
+		for _, example := range examples {
+			inspection.Examples = append(inspection.Examples, Example{Image: example.Image, Class: example.Class})
+		}
+		inspection.Sheet = data.Sheet(examples)
+	}
+	inspection.Data = describeData(dataset)
+	return inspection, nil
+}
