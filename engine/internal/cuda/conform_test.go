@@ -17,7 +17,13 @@ func gpu(t *testing.T, ordinal int) *Device {
 	return gpus[ordinal]
 }
 
-func must(t *testing.T, err error) {
+// fataler is a test, a benchmark or a property check.
+type fataler interface {
+	Helper()
+	Fatal(...any)
+}
+
+func must(t fataler, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
@@ -35,12 +41,14 @@ func TestConforms(t *testing.T) {
 	}
 }
 
-// The cases are too small for the larger tiles to be chosen, so each is forced in turn.
+// The cases are too small for the larger tiles to be chosen, so each is forced
+// in turn. Products are cut into as many launches as can be.
 func TestEveryTileConforms(t *testing.T) {
 	if !emulator.Inside(t, 1) {
 		return
 	}
 	d := gpu(t, 0)
+	d.launchFLOPs = 1
 	for _, shape := range tiles {
 		lastResort := tiles[len(tiles)-1] // for channels that wide loads do not fit
 		lastResort.share = 1e-9

@@ -21,7 +21,9 @@ type Device struct {
 	driver     driver.Driver
 	ordinal    int
 	properties driver.Properties
-	tiles      []tile
+	// Tests narrow these two, to reach with small products what large ones do.
+	tiles       []tile
+	launchFLOPs int
 
 	turn  sync.Mutex // held from a job's sending to its reply
 	jobs  chan func() error
@@ -53,7 +55,7 @@ var devices = sync.OnceValues(func() ([]*Device, error) {
 	list := make([]*Device, len(gpus))
 	for ordinal, properties := range gpus {
 		list[ordinal] = &Device{
-			driver: library, ordinal: ordinal, properties: properties, tiles: tiles,
+			driver: library, ordinal: ordinal, properties: properties, tiles: tiles, launchFLOPs: launchFLOPs,
 			modules: make(map[string]driver.Module), functions: make(map[string]driver.Function),
 		}
 	}

@@ -16,10 +16,11 @@ const (
 	// more, but not by so many launches that the driver would spin until it has room.
 	lead           = 50 * time.Millisecond
 	queuedLaunches = 900
-	// A pass that may take longer than longPass is given to the GPU a stint at a
-	// time, two stints ahead at most, so that little is left to run after a stop.
-	longPass = 100 * time.Millisecond
-	stint    = 20 * time.Millisecond
+	// A pass that may take longer than longPass, or has too many launches, is given to
+	// the GPU a stint at a time, two stints ahead, so that little is left to run after a stop.
+	longPass      = 100 * time.Millisecond
+	stint         = 20 * time.Millisecond
+	stintLaunches = queuedLaunches / 3
 )
 
 func (s *session) submit(ctx context.Context, work backend.Work) error {
@@ -92,29 +93,36 @@ func (s *session) stepsAhead(p *pass) int {
 // launchBody returns the context's error if it gave up part of the way.
 func (s *session) launchBody(ctx context.Context, p *pass) error {
 	estimate := s.estimate(p)
-	if estimate > 0 && estimate <= longPass {
+	if estimate > 0 && estimate <= longPass && leastSlots*len(p.body) <= queuedLaunches {
 		return s.launch(p.body)
 	}
-	var stintCost, cost float64 // while nothing is known, each launch is a stint
+	var stintCost float64 // while nothing is known, each launch is a stint
 	if estimate > 0 {
 		stintCost = p.cost * float64(stint) / float64(estimate)
 	}
-	for i, stints := 0, 0; i < len(p.body); i++ {
-		if err := s.driver.Launch(s.compute, &p.body[i].Launch); err != nil {
-			return err
-		}
-		if cost += p.body[i].cost; cost < stintCost {
+	first, cost := 0, 0.0
+	for i := range p.body {
+		if cost += p.body[i].cost; cost < stintCost && i-first < stintLaunches {
 			continue
 		}
-		if err := s.driver.Record(s.compute, s.fences[stints%2]); err != nil {
+		if err := s.launch(p.body[first : i+1]); err != nil {
 			return err
 		}
-		cost, stints = 0, stints+1
-		if err := cmp.Or(s.waitFor(ctx, s.fences[stints%2]), ctx.Err()); err != nil {
+		if err := cmp.Or(s.endStint(ctx), ctx.Err()); err != nil {
 			return err
 		}
+		first, cost = i+1, 0
 	}
-	return nil
+	return s.launch(p.body[first:])
+}
+
+// endStint marks the end of what has been launched, and waits for the mark before.
+func (s *session) endStint(ctx context.Context) error {
+	s.fences[0], s.fences[1] = s.fences[1], s.fences[0]
+	if err := s.driver.Record(s.compute, s.fences[1]); err != nil {
+		return err
+	}
+	return s.waitFor(ctx, s.fences[0])
 }
 
 func (s *session) launch(launches []launch) error {

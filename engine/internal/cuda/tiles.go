@@ -118,7 +118,7 @@ func (d *Device) multiply(n *node, products ...gemm) []launch {
 func (d *Device) tiled(m gemm, t tiling, pointers tensors) []launch {
 	kernel := fmt.Sprintf("%s_%dx%d_%d", m.kernel, t.long, t.short, t.width)
 	blockFLOPs := 2 * t.long * t.short * t.splitDepth
-	waves := max(launchFLOPs/(t.resident*blockFLOPs), 1)
+	waves := max(d.launchFLOPs/(t.resident*blockFLOPs), 1)
 	most := waves * t.resident * d.properties.Multiprocessors
 
 	var launches []launch

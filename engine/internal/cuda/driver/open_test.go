@@ -73,7 +73,7 @@ func TestDescribeFollowsVisibleDevices(t *testing.T) {
 	gpus := must(must(Open()).Describe())
 	want := Properties{
 		Name: "Emulated GPU", UUID: "GPU-e0e1e2e3-e4e5-e6e7-e8e9-eaebecedee02",
-		Major: 3, Minor: 7, Multiprocessors: 4, MemoryBytes: 5e9,
+		Major: 3, Minor: 7, Multiprocessors: 1, MemoryBytes: 5e9,
 	}
 	if len(gpus) != 2 || gpus[0] != want {
 		t.Errorf("got %+v, want two, the first %+v", gpus, want)

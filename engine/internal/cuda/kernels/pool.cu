@@ -83,6 +83,7 @@ INLINE void max_pool_grad(const Pool &a) {
   const Patch<W, false> patch(a);
   Pack<W> sum = {};
   for (unsigned h = patch.rows.first; h < patch.rows.end; h++) {
+#pragma unroll 1  // few windows cover a pixel
     for (unsigned w = patch.columns.first; w < patch.columns.end; w++) {
       const unsigned offset = patch.offset(patch.pixel(h, w));
       const Pack<W> dy = fetch<W>(a.in + offset), chosen = fetch<W>(a.chosen + offset);

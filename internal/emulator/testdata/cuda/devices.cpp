@@ -168,7 +168,7 @@ unsigned cuDeviceGetAttribute(int *value, unsigned which, CUdevice device) {
   ENTER_DEVICE(device);
   switch (which) {
     case API_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
-      *value = ledger::setting("GPUBENCH_EMULATED_MULTIPROCESSORS", 4);
+      *value = ledger::setting("GPUBENCH_EMULATED_MULTIPROCESSORS", 1);
       return API_CUDA_SUCCESS;
     case API_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
       *value = computeCapability() / 10;
