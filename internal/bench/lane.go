@@ -40,6 +40,8 @@ type Lane struct {
 
 	// ProbeOf is, for a lane that Compare added, the index of the one that it is compared with; else -1.
 	ProbeOf int
+	// ProbeSegment is the index of that lane's segment, whose work the probe repeats.
+	ProbeSegment int
 	// ProjectedSeconds is how long a probe would take to train on all of that lane's samples.
 	ProjectedSeconds *float64
 

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"gpubench-tui/internal/result"
+	"gpubench-tui/monitor"
 )
 
 const (
@@ -33,12 +34,24 @@ func (s *Session) sample() {
 	if !s.busy() {
 		return
 	}
-	s.recent = append(s.recent[max(len(s.recent)+1-recentSamples, 0):], Moment{Sample: sample, Lane: s.current()})
+	s.recent = append(s.recent[max(len(s.recent)+1-recentSamples, 0):], s.moment(sample))
 	for _, l := range s.lanes {
 		if l.active() {
 			l.readings.Add(sample, activity(l.Phase))
 		}
 	}
+}
+
+func (s *Session) moment(sample monitor.Sample) Moment {
+	moment := Moment{Sample: sample, Lane: s.current()}
+	if moment.Lane >= 0 {
+		moment.Segments = len(s.lanes[moment.Lane].training.run.Segments)
+	}
+	if n := len(s.recent); n > 0 {
+		last := s.recent[n-1]
+		moment.Seconds = last.Seconds + min(max(sample.Time.Sub(last.Time), 0), 4*sampleEvery).Seconds()
+	}
+	return moment
 }
 
 // checkpoint keeps what the current lane has measured, in case the process is killed.

@@ -28,7 +28,9 @@ func (s *Session) Compare(index int, device string, threads int) error {
 	if job.Pipeline = other.Setup.Config.Pipeline; job.Pipeline != "stream" {
 		job.Pipeline = "auto"
 	}
-	s.lanes = append(s.lanes, newLane(Lane{Letter: letter(s.letters), Repeat: 1, Job: job, ProbeOf: index}))
+	s.lanes = append(s.lanes, newLane(Lane{
+		Letter: letter(s.letters), Repeat: 1, Job: job, ProbeOf: index, ProbeSegment: len(other.training.run.Segments) - 1,
+	}))
 	s.letters++
 	s.paused = false
 	signal(s.wake)

@@ -53,6 +53,10 @@ type Session struct {
 type Moment struct {
 	monitor.Sample
 	Lane int
+	// Segments counts those that the lane had begun.
+	Segments int
+	// Seconds is on a clock that starts with the session, and stands while it is idle.
+	Seconds float64
 }
 
 // Snapshot is a session's state at one moment. Nothing in it changes afterwards.
