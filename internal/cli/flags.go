@@ -9,6 +9,7 @@ import (
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/bench"
+	"gpubench-tui/internal/history"
 	"gpubench-tui/presets"
 )
 
@@ -117,7 +118,7 @@ func (f runFlags) check(jobs []engine.Job) error {
 func (f runFlags) options() bench.Options {
 	options := bench.Options{Name: f.machineName(), PricePerHour: (*float64)(f.Price), Repeat: int(f.Repeat)}
 	if !f.NoHistory {
-		options.Keep = nil
+		options.Keep = history.Save
 	}
 	return options
 }

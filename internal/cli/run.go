@@ -10,6 +10,8 @@ import (
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/bench"
+	"gpubench-tui/internal/compare"
+	"gpubench-tui/internal/report"
 	"gpubench-tui/internal/result"
 )
 
@@ -57,5 +59,6 @@ func (f resultFlags) conclude(snapshot bench.Snapshot) error {
 		complain(snapshot.KeepError)
 	}
 	writeErr := writeOutput(f.JSON, func(to io.Writer) error { return result.Encode(to, runs) })
-	return cmp.Or(writeErr, printSummary(forPeople(f.JSON), runs), outcome)
+	_, printErr := forPeople(f.JSON).Write(report.Text(compare.Of(runs)))
+	return cmp.Or(writeErr, printErr, outcome)
 }
