@@ -1,0 +1,122 @@
+package cpu
+
+import (
+	"fmt"
+
+	"gpubench-tui/engine/internal/backend"
+	"gpubench-tui/engine/internal/ops"
+	"gpubench-tui/engine/internal/plan"
+)
+
+// phase is tasks that may run at once. All end before the next phase starts.
+type phase struct {
+	layer string
+	op    any
+	tasks int
+	do    func(w *worker, task int)
+}
+
+// compile returns the phases of a pass, and the memory that they need.
+func (d *Device) compile(program backend.Program, pass plan.Pass) ([]phase, plan.Sizes, error) {
+	p, err := program.Plan(pass)
+	if err != nil {
+		return nil, plan.Sizes{}, err
+	}
+	if _, known := optimizerKernels[program.Optimizer.Kind]; !known && pass.Mode == plan.Train {
+		return nil, plan.Sizes{}, fmt.Errorf("the CPU has no kernel for the optimizer %q", program.Optimizer.Kind)
+	}
+	fuse(p)
+	var phases []phase
+	for i := range p.Calls {
+		call := &p.Calls[i]
+		c := compiler{Device: d, call: call, fused: call.Op.(fused), out: call.Out[0]}
+		if err := c.compile(call.In); err != nil {
+			return nil, plan.Sizes{}, err
+		}
+		phases = append(phases, c.phases...)
+	}
+	p.Place()
+	p.Sizes[plan.Input] = 0 // the batch is read where the caller has it
+	return phases, p.Sizes, nil
+}
+
+// compiler turns one call into phases.
+type compiler struct {
+	*Device
+	fused
+	call   *plan.Call
+	out    *plan.Tensor
+	phases []phase
+}
+
+func (c *compiler) compile(in []*plan.Tensor) error {
+	switch op := c.op.(type) {
+	case ops.Conv:
+		c.conv(op, in)
+	case ops.ConvInputGrad:
+		c.convInputGrad(op.Geometry, in[0], in[1])
+	case ops.ConvFilterGrad:
+		c.convFilterGrad(op.Geometry, in[0], in[1])
+	case ops.BiasGrad:
+		c.biasGrad(op.Shape, in[0])
+	case ops.MaxPool:
+		c.maxPool(op.Geometry, in[0])
+	case ops.MaxPoolGrad:
+		c.maxPoolGrad(op.Geometry, in[0], in[1])
+	case ops.AvgPool:
+		c.avgPool(op.Geometry, in[0])
+	case ops.AvgPoolGrad:
+		c.avgPoolGrad(op.Geometry, in[0])
+	case ops.BatchStats:
+		c.batchStats(op.Shape, in[0])
+	case ops.BatchNorm:
+		c.batchNorm(op, in[0], in[1], in[2])
+	case ops.BatchNormAffineGrad:
+		c.affineGrad(op.Norm, in[0], in[1], in[2])
+	case ops.BatchNormInputGrad:
+		c.normInputGrad(op.Norm, in[0], in[1], in[2], in[3], in[4])
+	case ops.ReLUGrad:
+		c.reluGrad(in[0], in[1])
+	case ops.Add:
+		c.add(op, in[0], in[1])
+	case ops.Dropout:
+		c.dropout(op, in[0], in[1])
+	case ops.Concat:
+		c.concat(op, in)
+	case ops.Slice:
+		c.slice(op, in[0])
+	case ops.Loss:
+		c.loss(op, in[0], in[1], in[2])
+	case ops.LossGrad:
+		c.lossGrad(op, in[0], in[1], in[2])
+	case ops.Correct:
+		c.correct(op, in[0], in[1])
+	default:
+		return fmt.Errorf("layer %s: the CPU has no kernel for %T", c.call.Layer, op)
+	}
+	return nil
+}
+
+func (c *compiler) phase(tasks int, do func(w *worker, task int)) {
+	c.phases = append(c.phases, phase{layer: c.call.Layer, op: c.op, tasks: tasks, do: do})
+}
+
+// over adds a phase with a task for each piece.
+func (c *compiler) over(pieces cut, do func(w *worker, first, length int)) {
+	c.phase(pieces.pieces(), func(w *worker, task int) {
+		first, length := pieces.piece(task)
+		do(w, first, length)
+	})
+}
+
+// scratch returns memory that lasts through this call's phases.
+func (c *compiler) scratch(elements int) *plan.Tensor {
+	t := plan.Scratch(elements)
+	c.call.Out = append(c.call.Out, t)
+	return t
+}
+
+// overwrite lets the output take an input's memory, if this is the last use of that.
+func (c *compiler) overwrite(input *plan.Tensor) {
+	c.call.In, c.call.InPlace = append([]*plan.Tensor{input}, c.call.In...), true
+}

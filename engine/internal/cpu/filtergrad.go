@@ -1,0 +1,121 @@
+package cpu
+
+import (
+	"gpubench-tui/engine/internal/cpu/kernel"
+	"gpubench-tui/engine/internal/ops"
+	"gpubench-tui/engine/internal/plan"
+)
+
+const (
+	// A task's block of the gradient, and its operands for a chunk of pixels, stay in the second-level cache.
+	maxBlockFilters = 132
+	maxBlockWeights = 384
+	chunkPixels     = 96
+	// The pixels are split into shares, each summed on its own, until there are
+	// filterTasks tasks. It is fixed so that rounding does not depend on the threads.
+	filterTasks    = 128
+	minSharePixels = 8 * chunkPixels
+)
+
+// filterGrad sums, over the output's pixels, the products of each one's
+// gradient with the input under its window.
+type filterGrad struct {
+	ops.Geometry
+	down    slide
+	across  axis
+	x, dy   *plan.Tensor
+	sums    *plan.Tensor // a gradient for each share
+	shares  cut          // of the pixels
+	filters cut
+	weights cut // of each filter
+}
+
+func (c *compiler) convFilterGrad(g ops.Geometry, x, dy *plan.Tensor) {
+	if g.Window == ops.Square(1, 1, 0) { // as one long row, it is unfolded in fewer pieces
+		g = g.Slide(ops.Shape{N: 1, H: 1, W: g.In.Pixels(), C: g.In.C}, g.Out.C)
+	}
+	down, across := slides(g)
+	f := &filterGrad{
+		Geometry: g, down: down, across: across.forward(), x: x, dy: dy, sums: c.out,
+		filters: evenly(g.Out.C, maxBlockFilters, tileRows),
+		weights: evenly(g.FilterLen(), maxBlockWeights, c.kernels.MaxCols()),
+	}
+	blocks, pixels := f.filters.pieces()*f.weights.pieces(), g.Out.Pixels()
+	f.shares = evenly(pixels, max(minSharePixels, ceilDiv(pixels, ceilDiv(filterTasks, blocks))), 1)
+	shares, out := f.shares.pieces(), c.out
+	c.phase(shares*blocks, f.do)
+	if shares == 1 {
+		return
+	}
+	f.sums = c.scratch(shares * out.Len)
+	c.over(cut{out.Len, max(roundUp(taskLen/shares, lineLen), 32*lineLen)}, func(w *worker, first, length int) {
+		w.sumRows(shares, length, w.row(out, first), w.rows(f.sums, first, out.Len))
+	})
+}
+
+// do computes one block of one share's gradient.
+func (f *filterGrad) do(w *worker, task int) {
+	firstWeight, weights := f.weights.piece(task % f.weights.pieces())
+	task /= f.weights.pieces()
+	firstFilter, filters := f.filters.piece(task % f.filters.pieces())
+	share := task / f.filters.pieces()
+	firstPixel, pixels := f.shares.piece(share)
+
+	filterLen := f.FilterLen()
+	sums := w.at(f.sums, (share*f.Out.C+firstFilter)*filterLen+firstWeight)
+	inputs := matrix(w.workspace, spread(weights))
+	grads := matrix(w.workspace[chunkPixels*inputs.Stride:], spread(filters))
+	for i := range filters {
+		w.aRows[i], w.cRows[i] = i, i*filterLen
+	}
+	p := &w.Product
+	*p = kernel.Product{
+		A: grads.Data, AStep: grads.Stride, BStep: inputs.Stride,
+		ARows: w.aRows[:filters], CRows: w.cRows[:filters], Runs: 1,
+	}
+	chunks, panels := evenly(pixels, chunkPixels, 1), evenly(weights, w.MaxCols(), w.Lanes)
+	for chunk := 0; chunk < chunks.pieces() && !w.stopped(); chunk++ {
+		skipped, count := chunks.piece(chunk)
+		f.unfold(w, inputs, firstPixel+skipped, count, firstWeight, weights)
+		w.Run(kernel.Copy, count, filters, grads, w.rows(f.dy, (firstPixel+skipped)*f.Out.C+firstFilter, f.Out.C))
+		for panel := range panels.pieces() {
+			col, cols := panels.piece(panel)
+			p.B, p.C, p.Cols, p.Depth = inputs.Data[col:], sums[col:], cols, count
+			if chunk > 0 {
+				p.Addend = p.C
+			}
+			w.Multiply()
+		}
+	}
+}
+
+// spread returns a stride of an odd number of cache lines, so that a column's
+// elements do not compete for the same few sets of the cache.
+func spread(cols int) int { return (ceilDiv(cols, lineLen) | 1) * lineLen }
+
+// unfold writes a row for each of some output pixels: the inputs that a run of weights meets there.
+func (f *filterGrad) unfold(w *worker, to kernel.Matrix, firstPixel, pixels, firstWeight, weights int) {
+	channels, runLen, endWeight := f.In.C, f.Width*f.In.C, firstWeight+weights
+	if f.PadH > 0 || f.PadW > 0 {
+		w.fill(pixels, roundUp(weights, lineLen), to, 0)
+	}
+	for done := 0; done < pixels; {
+		line, col := (firstPixel+done)/f.Out.W, (firstPixel+done)%f.Out.W
+		count := min(pixels-done, f.Out.W-col)
+		firstTap, taps, source := f.down.window(line % f.Out.H)
+		for tap := max(firstTap, firstWeight/runLen); tap < firstTap+taps && tap*runLen < endWeight; tap++ {
+			inputRow := (line/f.Out.H*f.In.H + source + tap - firstTap) * f.In.W
+			for _, s := range f.across.spans {
+				s = f.across.clip(s, col, count)
+				start := tap*runLen + s.tap*channels
+				low, high := max(start, firstWeight), min(start+s.taps*channels, endWeight)
+				if s.count > 0 && low < high {
+					w.Run(kernel.Copy, s.count, high-low,
+						matrix(to.Data[(done+s.first-col)*to.Stride+low-firstWeight:], to.Stride),
+						w.rows(f.x, (inputRow+s.source)*channels+low-start, f.StrideW*channels))
+				}
+			}
+		}
+		done += count
+	}
+}

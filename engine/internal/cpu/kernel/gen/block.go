@@ -1,0 +1,117 @@
+package main
+
+import (
+	"unsafe"
+
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+
+	"gpubench-tui/engine/internal/cpu/kernel"
+)
+
+// block lends its layout to the generator.
+var block kernel.Block
+
+// body emits a kernel's work on one vector, given where that lies in each operand.
+type body func(at []mem)
+
+// blockKernel is an elementwise kernel. Its setup emits what precedes the loops.
+type blockKernel struct {
+	name     string
+	operands int
+	setup    func(*emitter) body
+}
+
+func (e *emitter) operand(i int) (data, stride mem) {
+	matrix := unsafe.Offsetof(block.Operands) + uintptr(i)*unsafe.Sizeof(block.Operands[0])
+	return e.field(matrix), e.field(matrix + unsafe.Offsetof(block.Operands[0].Stride))
+}
+
+func (e *emitter) scalar(i int) op {
+	return e.broadcast(e.field(unsafe.Offsetof(block.Scalars)).Offset(i * floatBytes))
+}
+
+// block emits the loops around an elementwise kernel, and returns its name.
+func (e *emitter) block(k blockKernel) string {
+	name := e.begin("block"+k.name, "Block")
+	emit := k.setup(e)
+	cols := e.field(unsafe.Offsetof(block.Cols))
+	e.setTail(cols)
+	whole, col, rows := e.word(cols), e.GP64(), e.word(e.field(unsafe.Offsetof(block.Rows)))
+	e.ANDQ(operand.I8(-e.lanes), whole)
+	at := make([]mem, k.operands)
+	for i := range at {
+		data, _ := e.operand(i)
+		at[i] = element(e.word(data), col)
+	}
+
+	nextRow, tail, rowDone := e.here("row"), e.label("tail"), e.label("done")
+	e.XORQ(col, col)
+	e.TESTQ(whole, whole)
+	e.JZ(tail)
+	nextVector := e.here("vector")
+	e.scoped(func() { emit(at) })
+	e.ADDQ(operand.U8(e.lanes), col)
+	e.CMPQ(col, whole)
+	e.JLT(nextVector)
+	e.CMPQ(col, cols)
+	e.JEQ(rowDone)
+	e.place(tail)
+	e.ragged = true
+	emit(at)
+	e.place(rowDone)
+	for i := range at {
+		_, stride := e.operand(i)
+		e.MOVQ(stride, col)
+		e.LEAQ(at[i], at[i].Base)
+	}
+	e.DECQ(rows)
+	e.JNZ(nextRow)
+	e.end()
+	return name
+}
+
+// transpose emits the transposition of a block whose sides are multiples of eight.
+func (e *emitter) transpose() {
+	const side = kernel.TransposeTile
+	e.begin("transpose", "Block")
+	toData, toElements := e.operand(0)
+	fromData, fromElements := e.operand(1)
+	toStride, fromStride := e.bytes(toElements), e.bytes(fromElements)
+	toBand, fromBand := e.word(toData), e.word(fromData)
+	rows := e.word(e.field(unsafe.Offsetof(block.Rows)))
+
+	nextBand := e.here("band")
+	to, from, cols := e.word(toBand), e.word(fromBand), e.word(e.field(unsafe.Offsetof(block.Cols)))
+	nextSquare := e.here("square")
+	var square, spare [side]reg.VecPhysical
+	source := e.word(from)
+	for i := range side {
+		square[i], spare[i] = e.vector(), e.vector()
+		e.VMOVUPS(mem{Base: source}, square[i])
+		e.ADDQ(fromStride, source)
+	}
+	for i := 0; i < side; i += 2 { // interleave the elements of two rows
+		e.VUNPCKLPS(square[i+1], square[i], spare[i])
+		e.VUNPCKHPS(square[i+1], square[i], spare[i+1])
+	}
+	for i := 0; i < side; i += 2 { // then pairs, which gives half columns
+		upper := i/4*4 + i%4/2
+		e.VUNPCKLPD(spare[upper+2], spare[upper], square[i])
+		e.VUNPCKHPD(spare[upper+2], spare[upper], square[i+1])
+	}
+	for i := range side { // then join the halves
+		e.VPERM2F128(operand.U8(0x20+0x11*(i/4)), square[i%4+4], square[i%4], spare[i])
+		e.VMOVUPS(spare[i], mem{Base: to})
+		e.ADDQ(toStride, to)
+	}
+	e.ADDQ(operand.U8(side*floatBytes), from)
+	e.SUBQ(operand.U8(side), cols)
+	e.JNZ(nextSquare)
+
+	e.ADDQ(operand.U8(side*floatBytes), toBand)
+	e.LEAQ(mem{Base: fromBand, Index: fromStride, Scale: side}, fromBand)
+	e.SUBQ(operand.U8(side), rows)
+	e.JNZ(nextBand)
+	e.end()
+}

@@ -1,0 +1,144 @@
+// Package kernel holds the CPU back end's arithmetic: a matrix product and a
+// family of elementwise kernels, each in generated assembly and in portable Go.
+package kernel
+
+//go:generate go run -tags noasm ./gen
+
+// Set is every kernel, for one instruction set.
+type Set struct {
+	Name string
+	// Lanes is the number of elements in a vector.
+	Lanes int
+	// multiply has a kernel for each width of a Product, from one vector up.
+	multiply  []func(*Product)
+	block     [kernelCount]func(*Block)
+	transpose func(*Block)
+}
+
+// Sets returns the sets that this machine runs, the fastest first.
+func Sets() []*Set { return append(vectorSets(), &portable) }
+
+// MaxCols is the width of the widest Product.
+func (s *Set) MaxCols() int { return s.Lanes * len(s.multiply) }
+
+// Kernel names an elementwise kernel.
+type Kernel int
+
+// The kernels, with their operands and, in brackets, their scalars. An output
+// may be the same memory as an input. A floor of 0 is a ReLU, and one of -Inf
+// does nothing; neither hides a NaN.
+const (
+	Copy          Kernel = iota // to = from
+	Fill                        // to = [value]
+	Add                         // to = max(a + b, [floor])
+	AddScaled                   // to += from * [factor]
+	Gate                        // to = from where gate > 0, else 0
+	Max                         // best = x where x > best
+	ArgMax                      // best, place = x, [place] where x > best
+	Route                       // to += from where place == [place]: to, from, place
+	Moments                     // sum, squares += d, d*d where d = x - origin
+	Correlate                   // products, sum += (x - mean) * dy, dy: products, sum, x, mean, dy
+	Normalise                   // y = max((x - mean) * scale + shift, [floor])
+	NormaliseGrad               // dx = (x - mean) * scale + shift + dy * gain
+	Dropout                     // y = x or 0, in one row [gain; as bits: threshold, key A, key B, first index]
+	SGD                         // params, grads, first [the optimizer's scalars]
+	RMSprop                     // params, grads, first
+	Adadelta                    // params, grads, first, second
+	Adam                        // params, grads, first, second
+	kernelCount
+)
+
+// The places of an optimizer's scalars.
+const (
+	ScalarStep = iota
+	ScalarRoot
+	ScalarMomentum
+	ScalarDecay
+	ScalarEpsilon
+	scalarCount
+)
+
+// Scalars are a kernel's constants.
+type Scalars [scalarCount]float32
+
+// Matrix is rows that start Stride elements apart. With a Stride of 0 it is one
+// row used again and again: a value for each channel, or a running sum.
+type Matrix struct {
+	Data   []float32
+	Stride int
+}
+
+// Block is the arguments of an elementwise kernel.
+type Block struct {
+	Rows, Cols int
+	Operands   [7]Matrix
+	Scalars    Scalars
+}
+
+// Product is the arguments of the matrix product. For each row i and column j,
+//
+//	C[CRows[i]+j] = sum of A[ARows[i] + r*ARun + k*AStep] * B[r*BRun + k*BStep + j]
+//
+// over r below Runs and k below Depth. Then come, in this order and each only
+// if set, Addend, Bias, ReLU and Gate. The rows of B are read in whole vectors.
+type Product struct {
+	A, B, C      []float32
+	ARows, CRows []int
+	Cols         int
+	Runs, Depth  int
+	ARun, BRun   int
+	AStep, BStep int
+	Addend       []float32 // laid out as C, and may be C
+	Bias         []float32 // for each column
+	ReLU         bool
+	Gate         []float32 // laid out as C, which is zeroed unless this is positive
+}
+
+// Unit runs one set's kernels for one goroutine. It holds their arguments, so
+// that a call allocates nothing.
+type Unit struct {
+	*Set
+	Product Product
+	block   Block
+}
+
+// Multiply computes u.Product.
+func (u *Unit) Multiply() { u.multiply[(u.Product.Cols-1)/u.Lanes](&u.Product) }
+
+// With sets the scalars of the calls of Run that follow.
+func (u *Unit) With(scalars Scalars) *Unit {
+	u.block.Scalars = scalars
+	return u
+}
+
+// Run applies a kernel to rows by cols elements of its operands.
+func (u *Unit) Run(k Kernel, rows, cols int, operands ...Matrix) {
+	if rows <= 0 || cols <= 0 {
+		return
+	}
+	u.block.Rows, u.block.Cols = rows, cols
+	for i := range operands {
+		operand := &operands[i]
+		_ = operand.Data[(rows-1)*operand.Stride+cols-1] // assembly checks no bounds
+		u.block.Operands[i].Data, u.block.Operands[i].Stride = operand.Data, operand.Stride
+	}
+	u.Set.block[k](&u.block)
+}
+
+// TransposeTile is the side of the squares that the transposing kernel moves.
+const TransposeTile = 8
+
+// Transpose writes the columns of from, which is rows by cols, as the rows of to.
+func (u *Unit) Transpose(rows, cols int, to, from Matrix) {
+	wholeRows, wholeCols := rows-rows%TransposeTile, cols-cols%TransposeTile
+	if wholeRows > 0 && wholeCols > 0 {
+		u.block.Rows, u.block.Cols = wholeRows, wholeCols
+		u.block.Operands[0], u.block.Operands[1] = to, from
+		u.transpose(&u.block)
+	}
+	transposePart(to, from, 0, wholeRows, wholeCols, cols)
+	transposePart(to, from, wholeRows, rows, 0, cols)
+}
+
+// Forget drops the unit's references to its last operands.
+func (u *Unit) Forget() { *u = Unit{Set: u.Set} }

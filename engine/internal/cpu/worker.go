@@ -1,0 +1,65 @@
+package cpu
+
+import (
+	"gpubench-tui/engine/internal/cpu/kernel"
+	"gpubench-tui/engine/internal/plan"
+)
+
+// workspaceLen is the size of each worker's own memory. The filter gradient needs the most.
+const workspaceLen = chunkPixels * (maxBlockWeights + maxBlockFilters + 4*lineLen)
+
+// lineLen is the number of elements in a cache line.
+const lineLen = 16
+
+// worker is what one thread needs to do tasks.
+type worker struct {
+	kernel.Unit
+	machine      *machine
+	workspace    []float32
+	aRows, cRows [max(maxBlockPixels, maxBlockFilters)]int
+}
+
+// stopped says whether the step has been abandoned. Long tasks ask between their tiles.
+func (w *worker) stopped() bool { return w.machine.ctx.Err() != nil }
+
+// at returns a tensor's memory from an element on, or nil for no tensor.
+func (w *worker) at(t *plan.Tensor, first int) []float32 {
+	if t == nil {
+		return nil
+	}
+	end := t.Offset + t.Len
+	return w.machine.spaces[t.Space][t.Offset+first : end : end]
+}
+
+// rows returns a tensor as a matrix that starts at an element.
+func (w *worker) rows(t *plan.Tensor, first, stride int) kernel.Matrix {
+	return matrix(w.at(t, first), stride)
+}
+
+// row returns a tensor, from an element on, as a row that every row of a block shares.
+func (w *worker) row(t *plan.Tensor, first int) kernel.Matrix { return w.rows(t, first, 0) }
+
+func (w *worker) fill(rows, cols int, to kernel.Matrix, value float32) {
+	w.With(kernel.Scalars{value}).Run(kernel.Fill, rows, cols, to)
+}
+
+func matrix(data []float32, stride int) kernel.Matrix {
+	return kernel.Matrix{Data: data, Stride: stride}
+}
+
+// cut divides a length into pieces of one size, of which the last may be short.
+type cut struct{ length, size int }
+
+// evenly cuts a length into as few pieces as hold at most limit each, alike in
+// size and a multiple of unit, as limit must be.
+func evenly(length, limit, unit int) cut {
+	return cut{length, roundUp(ceilDiv(length, ceilDiv(length, limit)), unit)}
+}
+
+func (c cut) pieces() int { return ceilDiv(c.length, c.size) }
+
+func (c cut) piece(i int) (first, length int) { return i * c.size, min(c.size, c.length-i*c.size) }
+
+func ceilDiv(a, b int) int { return (a + b - 1) / b }
+
+func roundUp(a, unit int) int { return ceilDiv(a, unit) * unit }
