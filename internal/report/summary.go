@@ -39,7 +39,7 @@ func Summary(lane compare.Lane) []Remark {
 	if run.Config.Mode == "predict" {
 		doing = "predicting"
 	}
-	if len(lane.Runs) > 1 {
+	if repeated(lane) {
 		lines.add("Repeats", fmt.Sprintf("%d; the figures are medians", len(lane.Runs)))
 	}
 	lines.add("Steps", count(lane.Median(steps)),
@@ -114,7 +114,9 @@ func ids(lane compare.Lane) string {
 }
 
 // Conclusions is all that follows the figures: the winners, segments, errors, notes, findings and warnings.
-func Conclusions(c compare.Comparison) []Remark {
+func Conclusions(c compare.Comparison) []Remark { return append(winners(c), reservations(c)...) }
+
+func winners(c compare.Comparison) []Remark {
 	var lines remarks
 	if c.Fastest != nil {
 		lines.add("Fastest", c.Fastest.Text)
@@ -122,27 +124,35 @@ func Conclusions(c compare.Comparison) []Remark {
 	if c.Cheapest != nil {
 		lines.add("Cheapest", c.Cheapest.Text)
 	}
+	return lines
+}
+
+func reservations(c compare.Comparison) []Remark {
+	var lines remarks
 	for _, note := range c.Notes {
 		lines.add("Note", note.Text)
 	}
-	// What several lanes have to say word for word is said once.
+	return append(lines, byLane(c, laneRemarks)...)
+}
+
+// byLane collects each lane's remarks under its letter. What several say word for word is said once.
+func byLane(c compare.Comparison, remarksOn func(compare.Lane) []Remark) []Remark {
 	var order []Remark
 	letters := map[Remark][]string{}
 	for _, lane := range c.Lanes {
-		for _, remark := range laneRemarks(lane) {
+		for _, remark := range remarksOn(lane) {
 			if letters[remark] == nil {
 				order = append(order, remark)
 			}
 			letters[remark] = append(letters[remark], lane.Letter)
 		}
 	}
-	for _, remark := range order {
+	for i, remark := range order {
 		if len(c.Lanes) > 1 {
-			remark.Text = strings.Join(letters[remark], ", ") + ": " + remark.Text
+			order[i].Text = strings.Join(letters[remark], ", ") + ": " + remark.Text
 		}
-		lines = append(lines, remark)
 	}
-	return lines
+	return order
 }
 
 // laneRemarks gives each kind of finding or warning once, from the first repeat that has it.

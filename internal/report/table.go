@@ -20,13 +20,18 @@ type Table struct {
 	Rows   [][]string
 }
 
+// Formats are the ways to write a comparison, by name.
+var Formats = map[string]func(compare.Comparison) []byte{
+	"text": Text, "markdown": Markdown, "csv": CSV, "json": JSON, "html": HTML,
+}
+
 // add leaves out a row in which no lane has anything to show.
 func (t *Table) add(title string, lanes []compare.Lane, cell func(compare.Lane) string) {
 	row := []string{title}
 	for _, lane := range lanes {
 		row = append(row, text.Safe(cell(lane)))
 	}
-	if slices.ContainsFunc(row[1:], func(cell string) bool { return cell != "" && cell != text.Missing }) {
+	if slices.ContainsFunc(row[1:], shows) {
 		t.Rows = append(t.Rows, row)
 	}
 }
@@ -41,7 +46,7 @@ func Lanes(c compare.Comparison) Table {
 	if slices.ContainsFunc(c.Lanes, func(l compare.Lane) bool { return !l.Whole() }) {
 		table.add("Status", c.Lanes, func(l compare.Lane) string { return string(l.Outcome) })
 	}
-	if slices.ContainsFunc(c.Lanes, func(l compare.Lane) bool { return len(l.Runs) > 1 }) {
+	if slices.ContainsFunc(c.Lanes, repeated) {
 		table.add("Median of", c.Lanes, func(l compare.Lane) string { return text.Plural(len(l.Runs), "run") })
 	}
 	for _, m := range measures {
@@ -55,6 +60,8 @@ func Lanes(c compare.Comparison) Table {
 	}
 	return table
 }
+
+func repeated(lane compare.Lane) bool { return len(lane.Runs) > 1 }
 
 func hardware(run *result.Run) string {
 	model := run.DeviceModel()
@@ -95,14 +102,16 @@ func gridCell(lane compare.Lane) string {
 	return cmp.Or(join(", ", speed, text.Seconds(lane.Seconds.Median)), text.Missing)
 }
 
+func shows(spelled string) bool { return spelled != "" && spelled != text.Missing }
+
 // join leaves out the parts that are empty or missing.
 func join(separator string, parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" || part == text.Missing }), separator)
+	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return !shows(part) }), separator)
 }
 
 // phrase puts a spelled value in place of a format's %s, and is empty without one.
 func phrase(format, value string) string {
-	if value == "" || value == text.Missing {
+	if !shows(value) {
 		return ""
 	}
 	return fmt.Sprintf(format, value)

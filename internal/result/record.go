@@ -1,6 +1,7 @@
 package result
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"gpubench-tui/engine"
+	"gpubench-tui/internal/text"
 )
 
 // Schema is the version of the format that this build writes.
@@ -27,11 +29,22 @@ type Record struct {
 	Runs   []Run `json:"runs"`
 }
 
-// Encode writes runs as a record.
+// Encode writes runs as a record, one at a time, since a whole history is large.
 func Encode(to io.Writer, runs []Run) error {
-	encoder := json.NewEncoder(to)
-	encoder.SetIndent("", " ")
-	return encoder.Encode(Record{Schema: Schema, Runs: append([]Run{}, runs...)})
+	out := bufio.NewWriter(to) // it keeps the first error for Flush
+	fmt.Fprintf(out, `{"schema": %d, "runs": [`, Schema)
+	for i, run := range runs {
+		encoded, err := json.MarshalIndent(run, "", " ")
+		if err != nil {
+			return err
+		}
+		if i > 0 {
+			_, _ = out.WriteString(", ")
+		}
+		_, _ = out.Write(text.SafeJSON(encoded))
+	}
+	_, _ = out.WriteString("]}\n")
+	return out.Flush()
 }
 
 var errTooLarge = fmt.Errorf("larger than the %d MiB that a result file may be; name a file that run --json wrote", MaxRecordBytes>>20)

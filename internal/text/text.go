@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // Missing stands for a figure that was not measured.
@@ -18,7 +19,7 @@ const Missing = "n/a"
 func Safe(s string) string {
 	var safe strings.Builder
 	for _, r := range s {
-		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+		if steers(r) {
 			quoted := strconv.QuoteRuneToASCII(r)
 			safe.WriteString(quoted[1 : len(quoted)-1])
 		} else {
@@ -149,4 +150,21 @@ func Money(amount float64) string {
 		return strconv.FormatFloat(amount, 'f', 2, 64)
 	}
 	return Figure(amount)
+}
+
+func steers(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// SafeJSON escapes those of Safe's characters that encoding/json leaves as they are. The values do not change.
+func SafeJSON(encoded []byte) []byte {
+	safe := make([]byte, 0, len(encoded))
+	for _, r := range string(encoded) {
+		if r > '~' && steers(r) {
+			safe = fmt.Appendf(safe, `\u%04x`, r)
+		} else {
+			safe = utf8.AppendRune(safe, r)
+		}
+	}
+	return safe
 }

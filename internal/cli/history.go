@@ -1,0 +1,48 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+
+	"gpubench-tui/internal/history"
+	"gpubench-tui/internal/report"
+	"gpubench-tui/internal/result"
+)
+
+type historyCommand struct {
+	JSON string `placeholder:"FILE" help:"Write all the runs as one result record; - is stdout."`
+}
+
+func (c historyCommand) Run() error {
+	if err := checkOutput(c.JSON); err != nil {
+		return err
+	}
+	list := history.List
+	if c.JSON != "" {
+		list = history.All
+	}
+	listing, err := list()
+	if err != nil {
+		return err
+	}
+	switch {
+	case c.JSON == standardOutput:
+	case len(listing.Runs) == 0:
+		_, err = fmt.Printf("No runs are saved yet. Make one with: %s run\n", programName)
+	default:
+		_, err = os.Stdout.Write(report.HistoryText(listing.Runs))
+	}
+	for _, damage := range listing.Damaged {
+		complain(fmt.Errorf("left out a damaged file: %w", damage))
+	}
+	if err != nil && !readerLeft(err) {
+		return err
+	}
+	return writeOutput(c.JSON, func(to io.Writer) error { return result.Encode(to, listing.Runs) })
+}
+
+// readerLeft says whether a write failed only because a reader such as head had seen enough.
+func readerLeft(err error) bool { return errors.Is(err, syscall.EPIPE) }

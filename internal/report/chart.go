@@ -1,0 +1,126 @@
+package report
+
+import (
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+
+	"gpubench-tui/internal/text"
+)
+
+// Charts are laid out here and drawn by the page's template, as SVG that takes
+// its colours from the style sheet, and so suits a light page and a dark one.
+
+// The plot area, in a chart of 480 by 250.
+const plotLeft, plotRight, plotTop, plotBottom = 52.0, 464.0, 10.0, 210.0
+
+type point struct{ x, y float64 }
+
+// curve is one lane's points, of which those that are not finite are gaps.
+type curve struct {
+	lane   int
+	points []point
+	dotted bool
+}
+
+type chart struct {
+	Title, XTitle  string
+	XTicks, YTicks []tick
+	Lines          []line
+}
+
+type tick struct {
+	At, Label string
+}
+
+type line struct {
+	Lane int
+	// Path is the line, and Dots the points that are marked.
+	Path, Dots string
+	Dotted     bool
+}
+
+// axis runs from 0 to a round number.
+type axis struct{ step, top, from, to float64 }
+
+func newAxis(largest, from, to float64) axis {
+	const wantedSteps = 5
+	if largest < 1e-9 {
+		largest = 1
+	}
+	step := math.Pow(10, math.Floor(math.Log10(largest/wantedSteps)))
+	for _, factor := range []float64{1, 2, 5, 10} {
+		if step*factor*wantedSteps >= largest {
+			step *= factor
+			break
+		}
+	}
+	return axis{step: step, top: math.Ceil(largest/step-1e-9) * step, from: from, to: to}
+}
+
+func (a axis) place(value float64) string {
+	return strconv.FormatFloat(a.from+(a.to-a.from)*value/a.top, 'f', 1, 64)
+}
+
+func (a axis) ticks() []tick {
+	var ticks []tick
+	for i := range int(math.Round(a.top/a.step)) + 1 {
+		value := float64(i) * a.step
+		label := fmt.Sprintf("%.4g", value)
+		switch {
+		case value >= 1e10:
+		case a.top >= 1e6 && i > 0:
+			label = fmt.Sprintf("%.4gM", value/1e6)
+		case a.top >= 1e4 && i > 0:
+			label = fmt.Sprintf("%.4gk", value/1e3)
+		case value >= 1000:
+			label = text.Figure(value)
+		}
+		ticks = append(ticks, tick{At: a.place(value), Label: label})
+	}
+	return ticks
+}
+
+// drawable leaves out what is missing, and what no true reading can be.
+func (p point) drawable() bool { return p.x >= 0 && p.y >= 0 && p.x < 1e100 && p.y < 1e100 }
+
+// newChart has no Lines if there is nothing to draw. Its y axis reaches leastTop at least.
+func newChart(title, xTitle string, leastTop float64, curves []curve) chart {
+	largest := point{0, leastTop}
+	for _, c := range curves {
+		for _, p := range c.points {
+			if p.drawable() {
+				largest = point{max(largest.x, p.x), max(largest.y, p.y)}
+			}
+		}
+	}
+	x, y := newAxis(largest.x, plotLeft, plotRight), newAxis(largest.y, plotBottom, plotTop)
+	drawn := chart{Title: title, XTitle: xTitle, XTicks: x.ticks(), YTicks: y.ticks()}
+	for _, c := range curves {
+		if l := c.draw(x, y); l.Path != "" {
+			drawn.Lines = append(drawn.Lines, l)
+		}
+	}
+	return drawn
+}
+
+func (c curve) draw(x, y axis) line {
+	const mostDots = 40
+	var path, dots strings.Builder
+	drawable := func(i int) bool { return i >= 0 && i < len(c.points) && c.points[i].drawable() }
+	for i, p := range c.points {
+		if !drawable(i) {
+			continue
+		}
+		at, move := x.place(p.x)+" "+y.place(p.y), "M"
+		if drawable(i - 1) {
+			move = "L"
+		}
+		path.WriteString(move + at)
+		if alone := !drawable(i-1) && !drawable(i+1); alone || c.dotted && len(c.points) <= mostDots {
+			dots.WriteString("M" + at + "h0")
+		}
+	}
+	return line{Lane: c.lane, Path: path.String(), Dots: dots.String(), Dotted: c.dotted}
+}

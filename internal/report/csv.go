@@ -1,0 +1,54 @@
+package report
+
+import (
+	"bytes"
+	"encoding/csv"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"gpubench-tui/internal/compare"
+	"gpubench-tui/internal/text"
+)
+
+// CSV has a row for each lane, with figures unrounded, and empty where they are missing.
+func CSV(c compare.Comparison) []byte {
+	var kinds []string
+	for _, note := range c.Notes {
+		kinds = append(kinds, note.Kind)
+	}
+	notes := field{"notes", strings.Join(slices.Compact(kinds), " ")}
+
+	var rows [][]string
+	for i := range c.Lanes {
+		var header, row []string
+		for _, f := range append(fields(c, i), notes) {
+			header, row = append(header, f.key), append(row, csvCell(f.value))
+		}
+		if i == 0 {
+			rows = append(rows, header)
+		}
+		rows = append(rows, row)
+	}
+	var out bytes.Buffer
+	_ = csv.NewWriter(&out).WriteAll(rows) // a Buffer takes everything
+	return out.Bytes()
+}
+
+// formula finds where a spreadsheet would begin one, even if it splits cells at semicolons.
+var formula = regexp.MustCompile(`(^|;)([\pZ"]*[-=+@＝＋－＠])`)
+
+func csvCell(value any) string {
+	switch value := value.(type) {
+	case string:
+		return formula.ReplaceAllString(text.Safe(value), "$1'$2")
+	case bool:
+		return strconv.FormatBool(value)
+	case *float64:
+		if value != nil {
+			return strconv.FormatFloat(*value, 'f', -1, 64)
+		}
+	}
+	return ""
+}

@@ -1,0 +1,93 @@
+package report
+
+import (
+	"bytes"
+	_ "embed"
+	"fmt"
+	"html/template"
+	"math"
+	"slices"
+	"strings"
+
+	"gpubench-tui/internal/compare"
+	"gpubench-tui/internal/text"
+)
+
+//go:embed page.html
+var pageTemplate string
+
+// laneColours is how many the style sheet has. Later lanes use them again, with dashes.
+const laneColours = 8
+
+type page struct {
+	Heading                        string
+	Winners, Conclusions, Machines []Remark
+	Summary                        []Remark
+	Lanes, Grid                    Table
+	Bars                           []bars
+	Charts                         []chart
+	Absent                         string
+	Repeated                       bool
+}
+
+type bars struct {
+	Title string
+	Bars  []bar
+}
+
+type bar struct {
+	Lane                 int
+	Label, Figure, Width string
+}
+
+// HTML is one page with plots, which needs no other file, script or network.
+func HTML(c compare.Comparison) []byte {
+	p := page{Heading: Heading(c), Lanes: Lanes(c), Grid: Grid(c), Machines: machines(c)}
+	p.Winners, p.Conclusions = winners(c), reservations(c)
+	p.Repeated = slices.ContainsFunc(c.Lanes, repeated)
+	drawn, absent := charts(c)
+	p.Charts, p.Absent = drawn, strings.Join(absent, "; ")
+	if len(c.Lanes) == 1 {
+		p.Summary = Summary(c.Lanes[0])
+	}
+	p.addBars(c, "Samples/s: more is better", func(l compare.Lane) float64 { return l.Speed.Median }, text.Figure)
+	p.addBars(c, "Cost per million samples: less is better", median(compare.CostPerMillion), text.Money)
+	if len(p.Bars) == 0 {
+		p.addBars(c, "Total time", func(l compare.Lane) float64 { return l.Seconds.Median }, text.Seconds)
+		p.addBars(c, "Cost per run", median(compare.CostPerRun), text.Money)
+	}
+
+	var out bytes.Buffer
+	parsed := template.Must(template.New("page").Funcs(template.FuncMap{"style": laneStyle, "isPart": isPart}).Parse(pageTemplate))
+	if err := parsed.Execute(&out, p); err != nil {
+		panic(err) // the template and its fields are fixed
+	}
+	return out.Bytes()
+}
+
+func laneStyle(lane int) string {
+	return fmt.Sprintf("colour%d dash%d", lane%laneColours, lane/laneColours%3)
+}
+
+// isPart says whether a row belongs to the one above.
+func isPart(title string) bool { return title == "" || title[0] == ' ' }
+
+// addBars sets the whole lanes side by side, if two have the figure.
+func (p *page) addBars(c compare.Comparison, title string, figure func(compare.Lane) float64, spell func(float64) string) {
+	var indexes []int
+	var largest float64
+	for i, lane := range c.Lanes {
+		if value := figure(lane); lane.Whole() && !math.IsNaN(value) {
+			indexes, largest = append(indexes, i), max(largest, value)
+		}
+	}
+	if len(indexes) < 2 || largest == 0 {
+		return
+	}
+	group := bars{Title: title}
+	for _, i := range indexes {
+		value := figure(c.Lanes[i])
+		group.Bars = append(group.Bars, bar{Lane: i, Label: p.Lanes.Header[1+i], Figure: spell(value), Width: text.Percent(value/largest, 1)})
+	}
+	p.Bars = append(p.Bars, group)
+}
