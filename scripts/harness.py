@@ -24,7 +24,7 @@ class CheckError(Exception):
 
 def executable(path: str) -> str:
     """An argparse type: a program's absolute path."""
-    found = shutil.which(Path(path).resolve()) or shutil.which(path)
+    found = shutil.which(str(Path(path).resolve())) or shutil.which(path)
     if found is None:
         raise argparse.ArgumentTypeError(f"{path} is not a program; build it with `go build`")
     return found
