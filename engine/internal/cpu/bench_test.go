@@ -1,0 +1,101 @@
+package cpu
+
+import (
+	"fmt"
+	"runtime"
+	"testing"
+	"time"
+
+	"gpubench-tui/engine/internal/backend"
+	"gpubench-tui/engine/internal/models"
+	"gpubench-tui/engine/internal/ops"
+	"gpubench-tui/engine/internal/plan"
+	"gpubench-tui/presets"
+)
+
+// workloads are the presets, at batches that keep a step short. -cpu sets the threads.
+var workloads = []struct {
+	preset string
+	batch  int
+}{{"mnist", 64}, {"cats-dogs", 20}, {"sensor", 500}, {"inception-v3", 8}, {"resnet-50", 8}}
+
+func presetProgram(tb testing.TB, name string, batch int) backend.Program {
+	preset, err := presets.Load(name)
+	must(tb, err)
+	in := preset.Model.Input
+	model, err := models.New(preset, ops.Shape{C: in[0], H: in[1], W: in[2]}, preset.Data.Classes)
+	must(tb, err)
+	return backend.Program{Model: model, Optimizer: models.Optimizer(preset), Passes: []plan.Pass{{Batch: batch}}}
+}
+
+func eachWorkload(b *testing.B, measure func(*testing.B, *machine, backend.Work)) {
+	for _, workload := range workloads {
+		for i, device := range All(1) {
+			b.Run(workload.preset+"/"+device.Info().Kernels, func(b *testing.B) {
+				m, work := openTraining(b, All(runtime.GOMAXPROCS(0))[i], presetProgram(b, workload.preset, workload.batch))
+				must(b, m.Submit(b.Context(), work))
+				measure(b, m, work)
+			})
+		}
+	}
+}
+
+// BenchmarkStep times whole training steps. Compare its GFLOP/s with kernel's BenchmarkPeak.
+func BenchmarkStep(b *testing.B) {
+	eachWorkload(b, func(b *testing.B, m *machine, work backend.Work) {
+		for b.Loop() {
+			must(b, m.Submit(b.Context(), work))
+		}
+		var flops int64
+		for _, layer := range m.program.Model.Layers {
+			flops += layer.TrainFLOPs
+		}
+		rate := float64(b.N*len(work.Labels)) / b.Elapsed().Seconds()
+		b.ReportMetric(rate, "samples/s")
+		b.ReportMetric(rate*float64(flops)/1e9, "GFLOP/s")
+	})
+}
+
+// BenchmarkLayers prints the best time of each call in a training step.
+func BenchmarkLayers(b *testing.B) {
+	eachWorkload(b, func(b *testing.B, m *machine, work backend.Work) {
+		phases := append(m.passes[work.Pass()], m.update)
+		best := make([]time.Duration, len(phases))
+		m.spaces[plan.Input] = work.Input
+		defer m.returnInput()
+		for b.Loop() {
+			for i, p := range phases {
+				start := time.Now()
+				m.run(b.Context(), p)
+				if took := time.Since(start); best[i] == 0 || took < best[i] {
+					best[i] = took
+				}
+			}
+		}
+		var took time.Duration
+		for i, p := range phases {
+			took += best[i]
+			if i+1 == len(phases) || phases[i+1].name() != p.name() {
+				fmt.Printf("%-56s %9.3f ms%s\n", p.name(), took.Seconds()*1e3, convRate(p.op, took))
+				took = 0
+			}
+		}
+	})
+}
+
+func (p phase) name() string { return fmt.Sprintf("%s %T", p.layer, p.op) }
+
+func convRate(op any, took time.Duration) string {
+	var g ops.Geometry
+	switch op := op.(type) {
+	case ops.Conv:
+		g = op.Geometry
+	case ops.ConvInputGrad:
+		g = op.Geometry
+	case ops.ConvFilterGrad:
+		g = op.Geometry
+	default:
+		return ""
+	}
+	return fmt.Sprintf(" %6.1f GFLOP/s  %v", 2*float64(g.Out.Len()*g.FilterLen())/float64(took.Nanoseconds()), g)
+}
