@@ -1922,7 +1922,7 @@ fewer56:
 	RET
 
 // func blockCopyAVX2(args *byte)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·blockCopyAVX2(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	MOVQ    8(AX), CX
@@ -1935,6 +1935,10 @@ TEXT ·blockCopyAVX2(SB), NOSPLIT, $0-8
 	ANDQ    $-8, CX
 	MOVQ    16(AX), SI
 	MOVQ    48(AX), DI
+	MOVQ    72(AX), R8
+	SHLQ    $0x02, R8
+	SHLQ    $0x04, R8
+	ADDQ    DI, R8
 
 row1:
 	XORQ  DX, DX
@@ -1942,15 +1946,17 @@ row1:
 	JZ    tail2
 
 vector4:
-	VMOVUPS (DI)(DX*4), Y1
-	VMOVUPS Y1, (SI)(DX*4)
-	ADDQ    $0x08, DX
-	CMPQ    DX, CX
-	JLT     vector4
-	CMPQ    DX, 8(AX)
-	JEQ     done3
+	PREFETCHT0 (R8)(DX*4)
+	VMOVUPS    (DI)(DX*4), Y1
+	VMOVUPS    Y1, (SI)(DX*4)
+	ADDQ       $0x08, DX
+	CMPQ       DX, CX
+	JLT        vector4
+	CMPQ       DX, 8(AX)
+	JEQ        done3
 
 tail2:
+	PREFETCHT0 (R8)(DX*4)
 	VMASKMOVPS (DI)(DX*4), Y0, Y1
 	VMASKMOVPS Y1, Y0, (SI)(DX*4)
 
@@ -1959,13 +1965,14 @@ done3:
 	LEAQ (SI)(DX*4), SI
 	MOVQ 72(AX), DX
 	LEAQ (DI)(DX*4), DI
+	LEAQ (R8)(DX*4), R8
 	DECQ BX
 	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func blockFillAVX2(args *byte)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·blockFillAVX2(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSS 240(AX), Y0
@@ -1978,6 +1985,10 @@ TEXT ·blockFillAVX2(SB), NOSPLIT, $0-8
 	MOVQ         (AX), BX
 	ANDQ         $-8, CX
 	MOVQ         16(AX), SI
+	MOVQ         40(AX), DI
+	SHLQ         $0x02, DI
+	SHLQ         $0x04, DI
+	ADDQ         SI, DI
 
 row1:
 	XORQ  DX, DX
@@ -1985,19 +1996,22 @@ row1:
 	JZ    tail2
 
 vector4:
-	VMOVUPS Y0, (SI)(DX*4)
-	ADDQ    $0x08, DX
-	CMPQ    DX, CX
-	JLT     vector4
-	CMPQ    DX, 8(AX)
-	JEQ     done3
+	PREFETCHT0 (DI)(DX*4)
+	VMOVUPS    Y0, (SI)(DX*4)
+	ADDQ       $0x08, DX
+	CMPQ       DX, CX
+	JLT        vector4
+	CMPQ       DX, 8(AX)
+	JEQ        done3
 
 tail2:
+	PREFETCHT0 (DI)(DX*4)
 	VMASKMOVPS Y0, Y1, (SI)(DX*4)
 
 done3:
 	MOVQ 40(AX), DX
 	LEAQ (SI)(DX*4), SI
+	LEAQ (DI)(DX*4), DI
 	DECQ BX
 	JNZ  row1
 	VZEROUPPER
@@ -2056,7 +2070,7 @@ done3:
 	RET
 
 // func blockAddScaledAVX2(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·blockAddScaledAVX2(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSS 240(AX), Y0
@@ -2070,6 +2084,10 @@ TEXT ·blockAddScaledAVX2(SB), NOSPLIT, $0-8
 	ANDQ         $-8, CX
 	MOVQ         16(AX), SI
 	MOVQ         48(AX), DI
+	MOVQ         72(AX), R8
+	SHLQ         $0x02, R8
+	SHLQ         $0x04, R8
+	ADDQ         DI, R8
 
 row1:
 	XORQ  DX, DX
@@ -2077,6 +2095,7 @@ row1:
 	JZ    tail2
 
 vector4:
+	PREFETCHT0  (R8)(DX*4)
 	VMOVUPS     (SI)(DX*4), Y2
 	VFMADD231PS (DI)(DX*4), Y0, Y2
 	VMOVUPS     Y2, (SI)(DX*4)
@@ -2087,6 +2106,7 @@ vector4:
 	JEQ         done3
 
 tail2:
+	PREFETCHT0  (R8)(DX*4)
 	VMASKMOVPS  (DI)(DX*4), Y1, Y2
 	VMASKMOVPS  (SI)(DX*4), Y1, Y3
 	VFMADD231PS Y2, Y0, Y3
@@ -2097,13 +2117,14 @@ done3:
 	LEAQ (SI)(DX*4), SI
 	MOVQ 72(AX), DX
 	LEAQ (DI)(DX*4), DI
+	LEAQ (R8)(DX*4), R8
 	DECQ BX
 	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func blockGateAVX2(args *byte)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·blockGateAVX2(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	VXORPS  Y0, Y0, Y0
@@ -2118,6 +2139,14 @@ TEXT ·blockGateAVX2(SB), NOSPLIT, $0-8
 	MOVQ    16(AX), SI
 	MOVQ    48(AX), DI
 	MOVQ    80(AX), R8
+	MOVQ    72(AX), R9
+	SHLQ    $0x02, R9
+	SHLQ    $0x04, R9
+	ADDQ    DI, R9
+	MOVQ    104(AX), R10
+	SHLQ    $0x02, R10
+	SHLQ    $0x04, R10
+	ADDQ    R8, R10
 
 row1:
 	XORQ  DX, DX
@@ -2125,17 +2154,21 @@ row1:
 	JZ    tail2
 
 vector4:
-	VMOVUPS (DI)(DX*4), Y2
-	VCMPPS  $0x11, (R8)(DX*4), Y0, Y3
-	VANDPS  Y3, Y2, Y2
-	VMOVUPS Y2, (SI)(DX*4)
-	ADDQ    $0x08, DX
-	CMPQ    DX, CX
-	JLT     vector4
-	CMPQ    DX, 8(AX)
-	JEQ     done3
+	PREFETCHT0 (R9)(DX*4)
+	PREFETCHT0 (R10)(DX*4)
+	VMOVUPS    (DI)(DX*4), Y2
+	VCMPPS     $0x11, (R8)(DX*4), Y0, Y3
+	VANDPS     Y3, Y2, Y2
+	VMOVUPS    Y2, (SI)(DX*4)
+	ADDQ       $0x08, DX
+	CMPQ       DX, CX
+	JLT        vector4
+	CMPQ       DX, 8(AX)
+	JEQ        done3
 
 tail2:
+	PREFETCHT0 (R9)(DX*4)
+	PREFETCHT0 (R10)(DX*4)
 	VMASKMOVPS (DI)(DX*4), Y1, Y2
 	VMASKMOVPS (R8)(DX*4), Y1, Y3
 	VCMPPS     $0x11, Y3, Y0, Y4
@@ -2147,15 +2180,17 @@ done3:
 	LEAQ (SI)(DX*4), SI
 	MOVQ 72(AX), DX
 	LEAQ (DI)(DX*4), DI
+	LEAQ (R9)(DX*4), R9
 	MOVQ 104(AX), DX
 	LEAQ (R8)(DX*4), R8
+	LEAQ (R10)(DX*4), R10
 	DECQ BX
 	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func blockMaxAVX2(args *byte)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·blockMaxAVX2(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	MOVQ    8(AX), CX
@@ -2168,6 +2203,10 @@ TEXT ·blockMaxAVX2(SB), NOSPLIT, $0-8
 	ANDQ    $-8, CX
 	MOVQ    16(AX), SI
 	MOVQ    48(AX), DI
+	MOVQ    72(AX), R8
+	SHLQ    $0x02, R8
+	SHLQ    $0x04, R8
+	ADDQ    DI, R8
 
 row1:
 	XORQ  DX, DX
@@ -2175,17 +2214,19 @@ row1:
 	JZ    tail2
 
 vector4:
-	VMOVUPS (SI)(DX*4), Y1
-	VMOVUPS (DI)(DX*4), Y2
-	VMAXPS  Y1, Y2, Y1
-	VMOVUPS Y1, (SI)(DX*4)
-	ADDQ    $0x08, DX
-	CMPQ    DX, CX
-	JLT     vector4
-	CMPQ    DX, 8(AX)
-	JEQ     done3
+	PREFETCHT0 (R8)(DX*4)
+	VMOVUPS    (SI)(DX*4), Y1
+	VMOVUPS    (DI)(DX*4), Y2
+	VMAXPS     Y1, Y2, Y1
+	VMOVUPS    Y1, (SI)(DX*4)
+	ADDQ       $0x08, DX
+	CMPQ       DX, CX
+	JLT        vector4
+	CMPQ       DX, 8(AX)
+	JEQ        done3
 
 tail2:
+	PREFETCHT0 (R8)(DX*4)
 	VMASKMOVPS (SI)(DX*4), Y0, Y1
 	VMASKMOVPS (DI)(DX*4), Y0, Y2
 	VMAXPS     Y1, Y2, Y1
@@ -2196,13 +2237,14 @@ done3:
 	LEAQ (SI)(DX*4), SI
 	MOVQ 72(AX), DX
 	LEAQ (DI)(DX*4), DI
+	LEAQ (R8)(DX*4), R8
 	DECQ BX
 	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func blockArgMaxAVX2(args *byte)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·blockArgMaxAVX2(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSS 240(AX), Y0
@@ -2217,6 +2259,10 @@ TEXT ·blockArgMaxAVX2(SB), NOSPLIT, $0-8
 	MOVQ         16(AX), SI
 	MOVQ         48(AX), DI
 	MOVQ         80(AX), R8
+	MOVQ         104(AX), R9
+	SHLQ         $0x02, R9
+	SHLQ         $0x04, R9
+	ADDQ         R8, R9
 
 row1:
 	XORQ  DX, DX
@@ -2224,21 +2270,23 @@ row1:
 	JZ    tail2
 
 vector4:
-	VMOVUPS   (SI)(DX*4), Y2
-	VMOVUPS   (DI)(DX*4), Y3
-	VMOVUPS   (R8)(DX*4), Y4
-	VCMPPS    $0x11, Y4, Y2, Y5
-	VBLENDVPS Y5, Y0, Y3, Y3
-	VMAXPS    Y2, Y4, Y2
-	VMOVUPS   Y2, (SI)(DX*4)
-	VMOVUPS   Y3, (DI)(DX*4)
-	ADDQ      $0x08, DX
-	CMPQ      DX, CX
-	JLT       vector4
-	CMPQ      DX, 8(AX)
-	JEQ       done3
+	PREFETCHT0 (R9)(DX*4)
+	VMOVUPS    (SI)(DX*4), Y2
+	VMOVUPS    (DI)(DX*4), Y3
+	VMOVUPS    (R8)(DX*4), Y4
+	VCMPPS     $0x11, Y4, Y2, Y5
+	VBLENDVPS  Y5, Y0, Y3, Y3
+	VMAXPS     Y2, Y4, Y2
+	VMOVUPS    Y2, (SI)(DX*4)
+	VMOVUPS    Y3, (DI)(DX*4)
+	ADDQ       $0x08, DX
+	CMPQ       DX, CX
+	JLT        vector4
+	CMPQ       DX, 8(AX)
+	JEQ        done3
 
 tail2:
+	PREFETCHT0 (R9)(DX*4)
 	VMASKMOVPS (SI)(DX*4), Y1, Y2
 	VMASKMOVPS (DI)(DX*4), Y1, Y3
 	VMASKMOVPS (R8)(DX*4), Y1, Y4
@@ -2255,6 +2303,7 @@ done3:
 	LEAQ (DI)(DX*4), DI
 	MOVQ 104(AX), DX
 	LEAQ (R8)(DX*4), R8
+	LEAQ (R9)(DX*4), R9
 	DECQ BX
 	JNZ  row1
 	VZEROUPPER
@@ -2316,7 +2365,7 @@ done3:
 	RET
 
 // func blockMomentsAVX2(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·blockMomentsAVX2(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	MOVQ    8(AX), CX
@@ -2331,6 +2380,10 @@ TEXT ·blockMomentsAVX2(SB), NOSPLIT, $0-8
 	MOVQ    48(AX), DI
 	MOVQ    80(AX), R8
 	MOVQ    112(AX), R9
+	MOVQ    104(AX), R10
+	SHLQ    $0x02, R10
+	SHLQ    $0x04, R10
+	ADDQ    R8, R10
 
 row1:
 	XORQ  DX, DX
@@ -2338,6 +2391,7 @@ row1:
 	JZ    tail2
 
 vector4:
+	PREFETCHT0  (R10)(DX*4)
 	VMOVUPS     (R8)(DX*4), Y1
 	VSUBPS      (R9)(DX*4), Y1, Y1
 	VMOVUPS     (DI)(DX*4), Y2
@@ -2352,6 +2406,7 @@ vector4:
 	JEQ         done3
 
 tail2:
+	PREFETCHT0  (R10)(DX*4)
 	VMASKMOVPS  (R8)(DX*4), Y0, Y1
 	VMASKMOVPS  (R9)(DX*4), Y0, Y2
 	VSUBPS      Y2, Y1, Y1
@@ -2369,6 +2424,7 @@ done3:
 	LEAQ (DI)(DX*4), DI
 	MOVQ 104(AX), DX
 	LEAQ (R8)(DX*4), R8
+	LEAQ (R10)(DX*4), R10
 	MOVQ 136(AX), DX
 	LEAQ (R9)(DX*4), R9
 	DECQ BX
@@ -2377,7 +2433,7 @@ done3:
 	RET
 
 // func blockCorrelateAVX2(args *byte)
-// Requires: AVX, FMA3
+// Requires: AVX, FMA3, MMX+
 TEXT ·blockCorrelateAVX2(SB), NOSPLIT, $0-8
 	MOVQ    args+0(FP), AX
 	MOVQ    8(AX), CX
@@ -2393,6 +2449,14 @@ TEXT ·blockCorrelateAVX2(SB), NOSPLIT, $0-8
 	MOVQ    80(AX), R8
 	MOVQ    112(AX), R9
 	MOVQ    144(AX), R10
+	MOVQ    104(AX), R11
+	SHLQ    $0x02, R11
+	SHLQ    $0x04, R11
+	ADDQ    R8, R11
+	MOVQ    168(AX), R12
+	SHLQ    $0x02, R12
+	SHLQ    $0x04, R12
+	ADDQ    R10, R12
 
 row1:
 	XORQ  DX, DX
@@ -2400,6 +2464,8 @@ row1:
 	JZ    tail2
 
 vector4:
+	PREFETCHT0  (R11)(DX*4)
+	PREFETCHT0  (R12)(DX*4)
 	VMOVUPS     (R10)(DX*4), Y1
 	VMOVUPS     (R8)(DX*4), Y2
 	VSUBPS      (R9)(DX*4), Y2, Y2
@@ -2415,6 +2481,8 @@ vector4:
 	JEQ         done3
 
 tail2:
+	PREFETCHT0  (R11)(DX*4)
+	PREFETCHT0  (R12)(DX*4)
 	VMASKMOVPS  (R10)(DX*4), Y0, Y1
 	VMASKMOVPS  (R8)(DX*4), Y0, Y2
 	VMASKMOVPS  (R9)(DX*4), Y0, Y3
@@ -2433,10 +2501,12 @@ done3:
 	LEAQ (DI)(DX*4), DI
 	MOVQ 104(AX), DX
 	LEAQ (R8)(DX*4), R8
+	LEAQ (R11)(DX*4), R11
 	MOVQ 136(AX), DX
 	LEAQ (R9)(DX*4), R9
 	MOVQ 168(AX), DX
 	LEAQ (R10)(DX*4), R10
+	LEAQ (R12)(DX*4), R12
 	DECQ BX
 	JNZ  row1
 	VZEROUPPER
@@ -7549,7 +7619,7 @@ fewer56:
 	RET
 
 // func blockCopyAVX512(args *byte)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·blockCopyAVX512(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	MOVQ  8(AX), CX
@@ -7563,6 +7633,10 @@ TEXT ·blockCopyAVX512(SB), NOSPLIT, $0-8
 	ANDQ  $-16, CX
 	MOVQ  16(AX), SI
 	MOVQ  48(AX), DI
+	MOVQ  72(AX), R8
+	SHLQ  $0x02, R8
+	SHLQ  $0x04, R8
+	ADDQ  DI, R8
 
 row1:
 	XORQ  DX, DX
@@ -7570,30 +7644,33 @@ row1:
 	JZ    tail2
 
 vector4:
-	VMOVUPS (DI)(DX*4), Z0
-	VMOVUPS Z0, (SI)(DX*4)
-	ADDQ    $0x10, DX
-	CMPQ    DX, CX
-	JLT     vector4
-	CMPQ    DX, 8(AX)
-	JEQ     done3
+	PREFETCHT0 (R8)(DX*4)
+	VMOVUPS    (DI)(DX*4), Z0
+	VMOVUPS    Z0, (SI)(DX*4)
+	ADDQ       $0x10, DX
+	CMPQ       DX, CX
+	JLT        vector4
+	CMPQ       DX, 8(AX)
+	JEQ        done3
 
 tail2:
-	VMOVUPS.Z (DI)(DX*4), K1, Z0
-	VMOVUPS   Z0, K1, (SI)(DX*4)
+	PREFETCHT0 (R8)(DX*4)
+	VMOVUPS.Z  (DI)(DX*4), K1, Z0
+	VMOVUPS    Z0, K1, (SI)(DX*4)
 
 done3:
 	MOVQ 40(AX), DX
 	LEAQ (SI)(DX*4), SI
 	MOVQ 72(AX), DX
 	LEAQ (DI)(DX*4), DI
+	LEAQ (R8)(DX*4), R8
 	DECQ BX
 	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func blockFillAVX512(args *byte)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·blockFillAVX512(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSS 240(AX), Z0
@@ -7607,6 +7684,10 @@ TEXT ·blockFillAVX512(SB), NOSPLIT, $0-8
 	MOVQ         (AX), BX
 	ANDQ         $-16, CX
 	MOVQ         16(AX), SI
+	MOVQ         40(AX), DI
+	SHLQ         $0x02, DI
+	SHLQ         $0x04, DI
+	ADDQ         SI, DI
 
 row1:
 	XORQ  DX, DX
@@ -7614,19 +7695,22 @@ row1:
 	JZ    tail2
 
 vector4:
-	VMOVUPS Z0, (SI)(DX*4)
-	ADDQ    $0x10, DX
-	CMPQ    DX, CX
-	JLT     vector4
-	CMPQ    DX, 8(AX)
-	JEQ     done3
+	PREFETCHT0 (DI)(DX*4)
+	VMOVUPS    Z0, (SI)(DX*4)
+	ADDQ       $0x10, DX
+	CMPQ       DX, CX
+	JLT        vector4
+	CMPQ       DX, 8(AX)
+	JEQ        done3
 
 tail2:
-	VMOVUPS Z0, K1, (SI)(DX*4)
+	PREFETCHT0 (DI)(DX*4)
+	VMOVUPS    Z0, K1, (SI)(DX*4)
 
 done3:
 	MOVQ 40(AX), DX
 	LEAQ (SI)(DX*4), SI
+	LEAQ (DI)(DX*4), DI
 	DECQ BX
 	JNZ  row1
 	VZEROUPPER
@@ -7686,7 +7770,7 @@ done3:
 	RET
 
 // func blockAddScaledAVX512(args *byte)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·blockAddScaledAVX512(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSS 240(AX), Z0
@@ -7701,6 +7785,10 @@ TEXT ·blockAddScaledAVX512(SB), NOSPLIT, $0-8
 	ANDQ         $-16, CX
 	MOVQ         16(AX), SI
 	MOVQ         48(AX), DI
+	MOVQ         72(AX), R8
+	SHLQ         $0x02, R8
+	SHLQ         $0x04, R8
+	ADDQ         DI, R8
 
 row1:
 	XORQ  DX, DX
@@ -7708,6 +7796,7 @@ row1:
 	JZ    tail2
 
 vector4:
+	PREFETCHT0  (R8)(DX*4)
 	VMOVUPS     (SI)(DX*4), Z1
 	VFMADD231PS (DI)(DX*4), Z0, Z1
 	VMOVUPS     Z1, (SI)(DX*4)
@@ -7718,6 +7807,7 @@ vector4:
 	JEQ         done3
 
 tail2:
+	PREFETCHT0  (R8)(DX*4)
 	VMOVUPS.Z   (DI)(DX*4), K1, Z1
 	VMOVUPS.Z   (SI)(DX*4), K1, Z2
 	VFMADD231PS Z1, Z0, Z2
@@ -7728,13 +7818,14 @@ done3:
 	LEAQ (SI)(DX*4), SI
 	MOVQ 72(AX), DX
 	LEAQ (DI)(DX*4), DI
+	LEAQ (R8)(DX*4), R8
 	DECQ BX
 	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func blockGateAVX512(args *byte)
-// Requires: AVX, AVX512DQ, AVX512F
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
 TEXT ·blockGateAVX512(SB), NOSPLIT, $0-8
 	MOVQ   args+0(FP), AX
 	VXORPS Z0, Z0, Z0
@@ -7750,6 +7841,14 @@ TEXT ·blockGateAVX512(SB), NOSPLIT, $0-8
 	MOVQ   16(AX), SI
 	MOVQ   48(AX), DI
 	MOVQ   80(AX), R8
+	MOVQ   72(AX), R9
+	SHLQ   $0x02, R9
+	SHLQ   $0x04, R9
+	ADDQ   DI, R9
+	MOVQ   104(AX), R10
+	SHLQ   $0x02, R10
+	SHLQ   $0x04, R10
+	ADDQ   R8, R10
 
 row1:
 	XORQ  DX, DX
@@ -7757,37 +7856,43 @@ row1:
 	JZ    tail2
 
 vector4:
-	VMOVUPS   (DI)(DX*4), Z1
-	VCMPPS    $0x11, (R8)(DX*4), Z0, K2
-	VMOVAPS.Z Z1, K2, Z1
-	VMOVUPS   Z1, (SI)(DX*4)
-	ADDQ      $0x10, DX
-	CMPQ      DX, CX
-	JLT       vector4
-	CMPQ      DX, 8(AX)
-	JEQ       done3
+	PREFETCHT0 (R9)(DX*4)
+	PREFETCHT0 (R10)(DX*4)
+	VMOVUPS    (DI)(DX*4), Z1
+	VCMPPS     $0x11, (R8)(DX*4), Z0, K2
+	VMOVAPS.Z  Z1, K2, Z1
+	VMOVUPS    Z1, (SI)(DX*4)
+	ADDQ       $0x10, DX
+	CMPQ       DX, CX
+	JLT        vector4
+	CMPQ       DX, 8(AX)
+	JEQ        done3
 
 tail2:
-	VMOVUPS.Z (DI)(DX*4), K1, Z1
-	VMOVUPS.Z (R8)(DX*4), K1, Z2
-	VCMPPS    $0x11, Z2, Z0, K2
-	VMOVAPS.Z Z1, K2, Z1
-	VMOVUPS   Z1, K1, (SI)(DX*4)
+	PREFETCHT0 (R9)(DX*4)
+	PREFETCHT0 (R10)(DX*4)
+	VMOVUPS.Z  (DI)(DX*4), K1, Z1
+	VMOVUPS.Z  (R8)(DX*4), K1, Z2
+	VCMPPS     $0x11, Z2, Z0, K2
+	VMOVAPS.Z  Z1, K2, Z1
+	VMOVUPS    Z1, K1, (SI)(DX*4)
 
 done3:
 	MOVQ 40(AX), DX
 	LEAQ (SI)(DX*4), SI
 	MOVQ 72(AX), DX
 	LEAQ (DI)(DX*4), DI
+	LEAQ (R9)(DX*4), R9
 	MOVQ 104(AX), DX
 	LEAQ (R8)(DX*4), R8
+	LEAQ (R10)(DX*4), R10
 	DECQ BX
 	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func blockMaxAVX512(args *byte)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·blockMaxAVX512(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	MOVQ  8(AX), CX
@@ -7801,6 +7906,10 @@ TEXT ·blockMaxAVX512(SB), NOSPLIT, $0-8
 	ANDQ  $-16, CX
 	MOVQ  16(AX), SI
 	MOVQ  48(AX), DI
+	MOVQ  72(AX), R8
+	SHLQ  $0x02, R8
+	SHLQ  $0x04, R8
+	ADDQ  DI, R8
 
 row1:
 	XORQ  DX, DX
@@ -7808,34 +7917,37 @@ row1:
 	JZ    tail2
 
 vector4:
-	VMOVUPS (SI)(DX*4), Z0
-	VMOVUPS (DI)(DX*4), Z1
-	VMAXPS  Z0, Z1, Z0
-	VMOVUPS Z0, (SI)(DX*4)
-	ADDQ    $0x10, DX
-	CMPQ    DX, CX
-	JLT     vector4
-	CMPQ    DX, 8(AX)
-	JEQ     done3
+	PREFETCHT0 (R8)(DX*4)
+	VMOVUPS    (SI)(DX*4), Z0
+	VMOVUPS    (DI)(DX*4), Z1
+	VMAXPS     Z0, Z1, Z0
+	VMOVUPS    Z0, (SI)(DX*4)
+	ADDQ       $0x10, DX
+	CMPQ       DX, CX
+	JLT        vector4
+	CMPQ       DX, 8(AX)
+	JEQ        done3
 
 tail2:
-	VMOVUPS.Z (SI)(DX*4), K1, Z0
-	VMOVUPS.Z (DI)(DX*4), K1, Z1
-	VMAXPS    Z0, Z1, Z0
-	VMOVUPS   Z0, K1, (SI)(DX*4)
+	PREFETCHT0 (R8)(DX*4)
+	VMOVUPS.Z  (SI)(DX*4), K1, Z0
+	VMOVUPS.Z  (DI)(DX*4), K1, Z1
+	VMAXPS     Z0, Z1, Z0
+	VMOVUPS    Z0, K1, (SI)(DX*4)
 
 done3:
 	MOVQ 40(AX), DX
 	LEAQ (SI)(DX*4), SI
 	MOVQ 72(AX), DX
 	LEAQ (DI)(DX*4), DI
+	LEAQ (R8)(DX*4), R8
 	DECQ BX
 	JNZ  row1
 	VZEROUPPER
 	RET
 
 // func blockArgMaxAVX512(args *byte)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·blockArgMaxAVX512(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
 	VBROADCASTSS 240(AX), Z0
@@ -7851,6 +7963,10 @@ TEXT ·blockArgMaxAVX512(SB), NOSPLIT, $0-8
 	MOVQ         16(AX), SI
 	MOVQ         48(AX), DI
 	MOVQ         80(AX), R8
+	MOVQ         104(AX), R9
+	SHLQ         $0x02, R9
+	SHLQ         $0x04, R9
+	ADDQ         R8, R9
 
 row1:
 	XORQ  DX, DX
@@ -7858,29 +7974,31 @@ row1:
 	JZ    tail2
 
 vector4:
-	VMOVUPS (SI)(DX*4), Z1
-	VMOVUPS (DI)(DX*4), Z2
-	VMOVUPS (R8)(DX*4), Z3
-	VCMPPS  $0x11, Z3, Z1, K2
-	VMOVAPS Z0, K2, Z2
-	VMAXPS  Z1, Z3, Z1
-	VMOVUPS Z1, (SI)(DX*4)
-	VMOVUPS Z2, (DI)(DX*4)
-	ADDQ    $0x10, DX
-	CMPQ    DX, CX
-	JLT     vector4
-	CMPQ    DX, 8(AX)
-	JEQ     done3
+	PREFETCHT0 (R9)(DX*4)
+	VMOVUPS    (SI)(DX*4), Z1
+	VMOVUPS    (DI)(DX*4), Z2
+	VMOVUPS    (R8)(DX*4), Z3
+	VCMPPS     $0x11, Z3, Z1, K2
+	VMOVAPS    Z0, K2, Z2
+	VMAXPS     Z1, Z3, Z1
+	VMOVUPS    Z1, (SI)(DX*4)
+	VMOVUPS    Z2, (DI)(DX*4)
+	ADDQ       $0x10, DX
+	CMPQ       DX, CX
+	JLT        vector4
+	CMPQ       DX, 8(AX)
+	JEQ        done3
 
 tail2:
-	VMOVUPS.Z (SI)(DX*4), K1, Z1
-	VMOVUPS.Z (DI)(DX*4), K1, Z2
-	VMOVUPS.Z (R8)(DX*4), K1, Z3
-	VCMPPS    $0x11, Z3, Z1, K2
-	VMOVAPS   Z0, K2, Z2
-	VMAXPS    Z1, Z3, Z1
-	VMOVUPS   Z1, K1, (SI)(DX*4)
-	VMOVUPS   Z2, K1, (DI)(DX*4)
+	PREFETCHT0 (R9)(DX*4)
+	VMOVUPS.Z  (SI)(DX*4), K1, Z1
+	VMOVUPS.Z  (DI)(DX*4), K1, Z2
+	VMOVUPS.Z  (R8)(DX*4), K1, Z3
+	VCMPPS     $0x11, Z3, Z1, K2
+	VMOVAPS    Z0, K2, Z2
+	VMAXPS     Z1, Z3, Z1
+	VMOVUPS    Z1, K1, (SI)(DX*4)
+	VMOVUPS    Z2, K1, (DI)(DX*4)
 
 done3:
 	MOVQ 40(AX), DX
@@ -7889,6 +8007,7 @@ done3:
 	LEAQ (DI)(DX*4), DI
 	MOVQ 104(AX), DX
 	LEAQ (R8)(DX*4), R8
+	LEAQ (R9)(DX*4), R9
 	DECQ BX
 	JNZ  row1
 	VZEROUPPER
@@ -7951,7 +8070,7 @@ done3:
 	RET
 
 // func blockMomentsAVX512(args *byte)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·blockMomentsAVX512(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	MOVQ  8(AX), CX
@@ -7967,6 +8086,10 @@ TEXT ·blockMomentsAVX512(SB), NOSPLIT, $0-8
 	MOVQ  48(AX), DI
 	MOVQ  80(AX), R8
 	MOVQ  112(AX), R9
+	MOVQ  104(AX), R10
+	SHLQ  $0x02, R10
+	SHLQ  $0x04, R10
+	ADDQ  R8, R10
 
 row1:
 	XORQ  DX, DX
@@ -7974,6 +8097,7 @@ row1:
 	JZ    tail2
 
 vector4:
+	PREFETCHT0  (R10)(DX*4)
 	VMOVUPS     (R8)(DX*4), Z0
 	VSUBPS      (R9)(DX*4), Z0, Z0
 	VMOVUPS     (DI)(DX*4), Z1
@@ -7988,6 +8112,7 @@ vector4:
 	JEQ         done3
 
 tail2:
+	PREFETCHT0  (R10)(DX*4)
 	VMOVUPS.Z   (R8)(DX*4), K1, Z0
 	VMOVUPS.Z   (R9)(DX*4), K1, Z1
 	VSUBPS      Z1, Z0, Z0
@@ -8005,6 +8130,7 @@ done3:
 	LEAQ (DI)(DX*4), DI
 	MOVQ 104(AX), DX
 	LEAQ (R8)(DX*4), R8
+	LEAQ (R10)(DX*4), R10
 	MOVQ 136(AX), DX
 	LEAQ (R9)(DX*4), R9
 	DECQ BX
@@ -8013,7 +8139,7 @@ done3:
 	RET
 
 // func blockCorrelateAVX512(args *byte)
-// Requires: AVX, AVX512F
+// Requires: AVX, AVX512F, MMX+
 TEXT ·blockCorrelateAVX512(SB), NOSPLIT, $0-8
 	MOVQ  args+0(FP), AX
 	MOVQ  8(AX), CX
@@ -8030,6 +8156,14 @@ TEXT ·blockCorrelateAVX512(SB), NOSPLIT, $0-8
 	MOVQ  80(AX), R8
 	MOVQ  112(AX), R9
 	MOVQ  144(AX), R10
+	MOVQ  104(AX), R11
+	SHLQ  $0x02, R11
+	SHLQ  $0x04, R11
+	ADDQ  R8, R11
+	MOVQ  168(AX), R12
+	SHLQ  $0x02, R12
+	SHLQ  $0x04, R12
+	ADDQ  R10, R12
 
 row1:
 	XORQ  DX, DX
@@ -8037,6 +8171,8 @@ row1:
 	JZ    tail2
 
 vector4:
+	PREFETCHT0  (R11)(DX*4)
+	PREFETCHT0  (R12)(DX*4)
 	VMOVUPS     (R10)(DX*4), Z0
 	VMOVUPS     (R8)(DX*4), Z1
 	VSUBPS      (R9)(DX*4), Z1, Z1
@@ -8052,6 +8188,8 @@ vector4:
 	JEQ         done3
 
 tail2:
+	PREFETCHT0  (R11)(DX*4)
+	PREFETCHT0  (R12)(DX*4)
 	VMOVUPS.Z   (R10)(DX*4), K1, Z0
 	VMOVUPS.Z   (R8)(DX*4), K1, Z1
 	VMOVUPS.Z   (R9)(DX*4), K1, Z2
@@ -8070,10 +8208,12 @@ done3:
 	LEAQ (DI)(DX*4), DI
 	MOVQ 104(AX), DX
 	LEAQ (R8)(DX*4), R8
+	LEAQ (R11)(DX*4), R11
 	MOVQ 136(AX), DX
 	LEAQ (R9)(DX*4), R9
 	MOVQ 168(AX), DX
 	LEAQ (R10)(DX*4), R10
+	LEAQ (R12)(DX*4), R12
 	DECQ BX
 	JNZ  row1
 	VZEROUPPER

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/mmcloughlin/avo/operand"
@@ -20,7 +21,13 @@ type blockKernel struct {
 	name     string
 	operands int
 	setup    func(*emitter) body
+	// streams are the operands that come from far memory in rows with gaps,
+	// which the hardware's prefetcher follows poorly.
+	streams []int
 }
+
+// Streams are prefetched 1<<aheadShift rows ahead.
+const aheadShift = 4
 
 func (e *emitter) operand(i int) (data, stride mem) {
 	matrix := unsafe.Offsetof(block.Operands) + uintptr(i)*unsafe.Sizeof(block.Operands[0])
@@ -44,13 +51,27 @@ func (e *emitter) block(k blockKernel) string {
 		data, _ := e.operand(i)
 		at[i] = element(e.word(data), col)
 	}
+	var ahead []mem
+	for _, i := range k.streams {
+		_, stride := e.operand(i)
+		base := e.bytes(stride)
+		e.SHLQ(operand.U8(aheadShift), base)
+		e.ADDQ(at[i].Base, base)
+		ahead = append(ahead, element(base, col))
+	}
+	step := func() {
+		for _, later := range ahead {
+			e.PREFETCHT0(later)
+		}
+		e.scoped(func() { emit(at) })
+	}
 
 	nextRow, tail, rowDone := e.here("row"), e.label("tail"), e.label("done")
 	e.XORQ(col, col)
 	e.TESTQ(whole, whole)
 	e.JZ(tail)
 	nextVector := e.here("vector")
-	e.scoped(func() { emit(at) })
+	step()
 	e.ADDQ(operand.U8(e.lanes), col)
 	e.CMPQ(col, whole)
 	e.JLT(nextVector)
@@ -58,12 +79,15 @@ func (e *emitter) block(k blockKernel) string {
 	e.JEQ(rowDone)
 	e.place(tail)
 	e.ragged = true
-	emit(at)
+	step()
 	e.place(rowDone)
 	for i := range at {
 		_, stride := e.operand(i)
 		e.MOVQ(stride, col)
 		e.LEAQ(at[i], at[i].Base)
+		if stream := slices.Index(k.streams, i); stream >= 0 {
+			e.LEAQ(ahead[stream], ahead[stream].Base)
+		}
 	}
 	e.DECQ(rows)
 	e.JNZ(nextRow)

@@ -8,11 +8,23 @@ import (
 
 // blockKernels has an entry for each kernel.Kernel, which says what it computes.
 var blockKernels = []blockKernel{
-	{"Copy", 2, copyKernel}, {"Fill", 1, fill}, {"Add", 3, add}, {"AddScaled", 2, addScaled},
-	{"Gate", 3, gate}, {"Max", 2, maximum}, {"ArgMax", 3, argMax}, {"Route", 3, route},
-	{"Moments", 4, moments}, {"Correlate", 5, correlate},
-	{"Normalise", 5, normalise}, {"NormaliseGrad", 7, normaliseGrad}, {"Dropout", 2, dropout},
-	{"SGD", 3, sgd}, {"RMSprop", 3, rmsprop}, {"Adadelta", 4, adadelta}, {"Adam", 4, adam},
+	{name: "Copy", operands: 2, setup: copyKernel, streams: []int{1}},
+	{name: "Fill", operands: 1, setup: fill, streams: []int{0}},
+	{name: "Add", operands: 3, setup: add},
+	{name: "AddScaled", operands: 2, setup: addScaled, streams: []int{1}},
+	{name: "Gate", operands: 3, setup: gate, streams: []int{1, 2}},
+	{name: "Max", operands: 2, setup: maximum, streams: []int{1}},
+	{name: "ArgMax", operands: 3, setup: argMax, streams: []int{2}},
+	{name: "Route", operands: 3, setup: route},
+	{name: "Moments", operands: 4, setup: moments, streams: []int{2}},
+	{name: "Correlate", operands: 5, setup: correlate, streams: []int{2, 4}},
+	{name: "Normalise", operands: 5, setup: normalise},
+	{name: "NormaliseGrad", operands: 7, setup: normaliseGrad},
+	{name: "Dropout", operands: 2, setup: dropout},
+	{name: "SGD", operands: 3, setup: sgd},
+	{name: "RMSprop", operands: 3, setup: rmsprop},
+	{name: "Adadelta", operands: 4, setup: adadelta},
+	{name: "Adam", operands: 4, setup: adam},
 }
 
 // addTo adds v, which it spoils, to memory.
