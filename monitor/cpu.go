@@ -1,6 +1,7 @@
 package monitor
 
 import (
+	"math"
 	"strconv"
 	"time"
 
@@ -69,12 +70,53 @@ func quotaPercent(from, to cpuCounters) *float64 {
 	return new(percentOf((*after - *before).Seconds(), granted))
 }
 
+// throttledPercent is the share of the CPU time wanted that the quota withheld.
+func (m *cpuMeter) throttledPercent() *float64 {
+	from, to := m.from.share, m.to.share
+	withheld := seconds(to.QuotaThrottled) - seconds(from.QuotaThrottled)
+	spent := seconds(to.QuotaSpent) - seconds(from.QuotaSpent)
+	return lostPercent(withheld, withheld+spent)
+}
+
+// stolenPercent is the share of the allowed cores' busy time that a hypervisor took.
+func (m *cpuMeter) stolenPercent() *float64 {
+	if corePercents(m.from, m.to) == nil {
+		return nil
+	}
+	var stolen, busy float64
+	for _, number := range m.to.share.Allowed {
+		before, after := m.from.cores[coreName(number)], m.to.cores[coreName(number)]
+		stolen, busy = stolen+after.Steal-before.Steal, busy+busySeconds(after)-busySeconds(before)
+	}
+	return lostPercent(stolen, busy)
+}
+
+// lostPercent is nil if a counter is missing or was reset.
+func lostPercent(lost, wanted float64) *float64 {
+	switch {
+	case lost == 0 && wanted >= 0:
+		return new(0.0)
+	case lost > 0 && wanted > 0:
+		return new(percentOf(lost, wanted))
+	}
+	return nil
+}
+
+func seconds(counter *time.Duration) float64 {
+	if counter == nil {
+		return math.NaN()
+	}
+	return counter.Seconds()
+}
+
+func coreName(number int) string { return "cpu" + strconv.Itoa(number) }
+
 // corePercents is nil unless every allowed core's counters moved, which in some
 // sandboxes they never do.
 func corePercents(from, to cpuCounters) []float64 {
 	var percents []float64
 	for _, number := range to.share.Allowed {
-		name := "cpu" + strconv.Itoa(number)
+		name := coreName(number)
 		before, known := from.cores[name]
 		after := to.cores[name]
 		busy := busySeconds(after) - busySeconds(before)

@@ -21,16 +21,16 @@ var essentialSymbols = []string{
 }
 
 // bindingMutex guards go-nvml's globals, which it rewrites as it loads and
-// unloads a library, and reads to start, count and find devices.
+// unloads a library, and reads to start, find devices and list processes.
 var bindingMutex sync.Mutex
 
 // A driver is a started NVML, or the reason that there is none. The process
 // dies if it calls a function that the library lacks, so beyond the essential
-// symbols every call is made through query.
+// symbols every call is made through query, or after has.
 type driver struct {
 	library nvml.Interface // nil unless Init succeeded
 	symbols map[string]bool
-	devices []device
+	devices []*device
 	err     error // why devices is empty
 }
 
@@ -91,19 +91,26 @@ func (d *driver) close() {
 	if d.library != nil {
 		bindingMutex.Lock()
 		defer bindingMutex.Unlock()
+		for _, device := range d.devices {
+			device.activity.close()
+		}
 		_ = d.library.Shutdown() // Nothing could be done about a failure.
 	}
 	*d = driver{err: errors.New("the monitor is closed; open another")}
 }
 
-// query makes a call if the library has the symbol that it needs.
-func query[T any](d *driver, symbol string, call func() (T, nvml.Return)) (T, nvml.Return) {
+func (d *driver) has(symbol string) bool {
 	present, known := d.symbols[symbol]
 	if !known {
 		present = d.library.Extensions().LookupSymbol(symbol) == nil
 		d.symbols[symbol] = present
 	}
-	if !present {
+	return present
+}
+
+// query makes a call if the library has the symbol that it needs.
+func query[T any](d *driver, symbol string, call func() (T, nvml.Return)) (T, nvml.Return) {
+	if !d.has(symbol) {
 		var none T
 		return none, nvml.ERROR_FUNCTION_NOT_FOUND
 	}

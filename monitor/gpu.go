@@ -2,9 +2,13 @@ package monitor
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 )
+
+// Some readings take the driver long, and are not made at every sample.
+const slowReadingsEvery = time.Second
 
 // A device is one GPU. Its identity is read once, so that it keeps it when lost.
 type device struct {
@@ -12,24 +16,32 @@ type device struct {
 	uuid, name string
 	handle     nvml.Device
 	err        error // why handle must not be used
+
+	maxClockMegahertz *float64
+	activity          activityMeter
+	processes         []GPUProcess
+	listedAt          time.Time
 }
 
-func (d *driver) openDevice(index int) device {
+func (d *driver) openDevice(index int) *device {
 	handle, status := d.library.DeviceGetHandleByIndex(index)
 	if status != nvml.SUCCESS {
-		return device{index: index, err: statusError("open the GPU", status)}
+		return &device{index: index, err: statusError("open the GPU", status)}
 	}
-	opened := device{index: index, handle: handle}
+	opened := &device{index: index, handle: handle, activity: d.openActivity(handle)}
 	if uuid, status := query(d, "nvmlDeviceGetUUID", handle.GetUUID); status == nvml.SUCCESS {
 		opened.uuid = plainText(uuid)
 	}
 	if name, status := query(d, "nvmlDeviceGetName", handle.GetName); status == nvml.SUCCESS {
 		opened.name = plainText(name)
 	}
+	opened.maxClockMegahertz, _ = scaled(d, "nvmlDeviceGetMaxClockInfo", 1, func() (uint32, nvml.Return) {
+		return handle.GetMaxClockInfo(nvml.CLOCK_SM)
+	})
 	return opened
 }
 
-func (d *driver) describeDevice(dev device) GPUDevice {
+func (d *driver) describeDevice(dev *device) GPUDevice {
 	description := GPUDevice{UUID: dev.uuid, Name: dev.name}
 	if dev.err != nil {
 		return description
@@ -43,6 +55,9 @@ func (d *driver) describeDevice(dev device) GPUDevice {
 	})
 	if status == nvml.SUCCESS {
 		description.ComputeCapability = &capability
+	}
+	if cores, status := query(d, "nvmlDeviceGetNumGpuCores", dev.handle.GetNumGpuCores); status == nvml.SUCCESS && cores > 0 {
+		description.CUDACores = &cores
 	}
 	return description
 }
@@ -104,7 +119,7 @@ var gpuReadings = []struct {
 
 // sampleDevice keeps the readings that succeed, and names the first fault or,
 // above all, the loss of the GPU.
-func (d *driver) sampleDevice(dev device) GPU {
+func (d *driver) sampleDevice(dev *device) GPU {
 	gpu := GPU{Index: dev.index, UUID: dev.uuid, Name: dev.name}
 	if dev.err != nil {
 		gpu.Error = new(dev.err.Error())
@@ -117,9 +132,15 @@ func (d *driver) sampleDevice(dev device) GPU {
 			gpu.Error = new(statusError("read "+reading.name, status).Error())
 		}
 		if lost {
-			break
+			return gpu
 		}
 	}
+	if time.Since(dev.listedAt) >= slowReadingsEvery {
+		dev.processes, dev.listedAt = d.processes(dev.handle, dev.processes), time.Now()
+	}
+	dev.activity.update(d.library, dev.handle)
+	gpu.MaxSMClockMegahertz, gpu.Processes = dev.maxClockMegahertz, dev.processes
+	gpu.SMActivityPercent, gpu.TensorActivityPercent = dev.activity.smPercent, dev.activity.tensorPercent
 	return gpu
 }
 

@@ -24,7 +24,7 @@ const (
 // everyReading scripts a value for each reading; whole is the GPU they describe.
 var everyReading = []string{
 	"UTILIZATION=77", "MEMORY_USED=1000", "MEMORY_RESERVED=500", "POWER_MW=58250", "POWER_LIMIT_MW=70000",
-	"ENERGY_MJ=9000000500", "TEMPERATURE=38", "SM_CLOCK=1590", "CLOCK_REASONS=0x27",
+	"ENERGY_MJ=9000000500", "TEMPERATURE=38", "SM_CLOCK=1590", "CLOCK_REASONS=0x27", "MAX_SM_CLOCK=1600", "CORES=2560",
 }
 
 func whole(index int) GPU {
@@ -33,6 +33,7 @@ func whole(index int) GPU {
 		UtilizationPercent: new(77.0), MemoryUsedBytes: new(uint64(1000)), MemoryTotalBytes: new(uint64(16 << 30)),
 		PowerWatts: new(58.25), PowerLimitWatts: new(70.0), EnergyJoules: new(9000000.5),
 		TemperatureCelsius: new(38.0), SMClockMegahertz: new(1590.0), ThrottleReasons: []string{"power-cap", "thermal"},
+		MaxSMClockMegahertz: new(1600.0), Processes: []GPUProcess{},
 	}
 }
 
@@ -89,10 +90,10 @@ func TestHealthyGPU(t *testing.T) {
 	wantEqual(t, asJSON(t, sample.GPUs), `[{"index":0,"uuid":"`+uuidPrefix+`0","name":"Emulated GPU","error":null,`+
 		`"utilization_percent":77,"memory_used_bytes":1000,"memory_total_bytes":17179869184,"power_watts":58.25,`+
 		`"power_limit_watts":70,"temperature_celsius":38,"sm_clock_megahertz":1590,"energy_joules":9000000.5,`+
-		`"throttle_reasons":[]}]`)
+		`"throttle_reasons":[],"max_sm_clock_megahertz":1600,"sm_activity_percent":null,"tensor_activity_percent":null,"processes":[]}]`)
 	wantEqual(t, machine.DriverVersion, new("550.54 [2J"))
 	wantEqual(t, machine.CUDAVersion, new("12.0"))
-	wantEqual(t, machine.GPUs, []GPUDevice{{uuidPrefix + "0", "Emulated GPU", new(uint64(16 << 30)), new("7.5")}})
+	wantEqual(t, machine.GPUs, []GPUDevice{{uuidPrefix + "0", "Emulated GPU", new(uint64(16 << 30)), new("7.5"), new(2560)}})
 }
 
 func TestOneGPUsFaultLeavesTheRest(t *testing.T) {
@@ -109,6 +110,9 @@ func TestOneGPUsFaultLeavesTheRest(t *testing.T) {
 		"no limit":       {"POWER_LIMIT_MW=!3,70000", "", func(g *GPU) { g.PowerLimitWatts = nil }},
 		"no clock":       {"SM_CLOCK=!3,1590", "", func(g *GPU) { g.SMClockMegahertz = nil }},
 		"no reasons":     {"CLOCK_REASONS=!3,0x27", "", func(g *GPU) { g.ThrottleReasons = nil }},
+		"no top clock":   {"MAX_SM_CLOCK=!3,1600", "", func(g *GPU) { g.MaxSMClockMegahertz = nil }},
+		"no processes":   {"PROCESSES=!4,", "", func(g *GPU) { g.Processes = nil }},
+		"WSL2":           {"PROCESSES=5000000:18446744073709551615,", "", func(g *GPU) { g.Processes = []GPUProcess{{PID: 5000000}} }},
 		"32 ones":        {"POWER_MW=0xffffffff,58250", "", func(g *GPU) { g.PowerWatts = nil }},
 		"64 ones":        {"MEMORY_USED=0xffffffffffffffff,1000", "", func(g *GPU) { g.MemoryUsedBytes = nil }},
 		"hostile name":   {"NAME=A\x1b]0;\a\n\u009bB,", "", func(g *GPU) { g.Name = "A ]0; B" }},
@@ -234,7 +238,7 @@ func TestLibraryLacksEveryOtherSymbol(t *testing.T) {
 		return
 	}
 	d := openWithout(t, "nvmlSystem", "nvmlDeviceGetName", "nvmlDeviceGetU", "nvmlDeviceGetCu", "nvmlDeviceGetCl",
-		"nvmlDeviceGetM", "nvmlDeviceGetP", "nvmlDeviceGetE", "nvmlDeviceGetT")
+		"nvmlDeviceGetM", "nvmlDeviceGetP", "nvmlDeviceGetE", "nvmlDeviceGetT", "nvmlDeviceGetNum", "nvmlDeviceGetCom", "nvmlGpm")
 	gpus, _ := d.sample()
 	wantEqual(t, gpus, []GPU{{}})
 	var machine Machine
@@ -299,11 +303,12 @@ func TestReadingsFollowCUDAsWorkByUUID(t *testing.T) {
 	wantEqual(t, gpus, []GPU{
 		{
 			Index: 0, UUID: uuidPrefix + "1", Name: "Emulated GPU",
-			UtilizationPercent: new(0.0), MemoryUsedBytes: new(uint64(0)), MemoryTotalBytes: total,
+			UtilizationPercent: new(0.0), MemoryUsedBytes: new(uint64(0)), MemoryTotalBytes: total, Processes: []GPUProcess{},
 		},
 		{
 			Index: 1, UUID: uuidPrefix + "0", Name: "Emulated GPU",
 			UtilizationPercent: gpus[1].UtilizationPercent, MemoryUsedBytes: new(uint64(12345)), MemoryTotalBytes: total,
+			Processes: gpus[1].Processes,
 		},
 	})
 	if busy := gpus[1].UtilizationPercent; busy == nil || *busy < 75 {

@@ -5,6 +5,7 @@ import (
 	"os"
 	"runtime"
 	"strings"
+	"syscall"
 	"unicode"
 
 	"github.com/shirou/gopsutil/v4/cpu"
@@ -44,6 +45,14 @@ func readHostMemory() Host {
 		readings.PeakResidentBytes = statusBytes(string(status), "VmHWM")
 	}
 	return readings
+}
+
+func processCPUSeconds() *float64 {
+	var usage syscall.Rusage
+	if syscall.Getrusage(syscall.RUSAGE_SELF, &usage) != nil {
+		return nil
+	}
+	return new(float64(usage.Utime.Nano()+usage.Stime.Nano()) / 1e9)
 }
 
 func statusBytes(status, field string) *uint64 {

@@ -65,6 +65,23 @@ func TestCPUPercentNeedsAWholeWindow(t *testing.T) {
 	wantEqual(t, total, nil)
 }
 
+func TestLostCPUTime(t *testing.T) {
+	at := func(seconds float64) cpuCounters {
+		spent, throttled := time.Duration(seconds*3e9), time.Duration(seconds*1e9)
+		counters := countersAt(seconds, limits.CPU{Allowed: []int{1, 10}, Cores: 1.5, QuotaSpent: &spent, QuotaThrottled: &throttled})
+		counters.cores["cpu10"] = cpu.TimesStat{Steal: seconds / 8, Idle: seconds}
+		counters.cores["cpu0"] = cpu.TimesStat{Steal: seconds} // not ours
+		return counters
+	}
+	var meter cpuMeter
+	meter.update(at(0))
+	wantEqual(t, []*float64{meter.stolenPercent(), meter.throttledPercent()}, []*float64{nil, nil})
+	meter.update(at(2))
+	wantEqual(t, []*float64{meter.stolenPercent(), meter.throttledPercent()}, []*float64{new(20.0), new(25.0)})
+	meter.update(countersAt(4, limits.CPU{Allowed: []int{1}, Cores: 1}))
+	wantEqual(t, []*float64{meter.stolenPercent(), meter.throttledPercent()}, []*float64{new(0.0), nil})
+}
+
 func TestResidentBytes(t *testing.T) {
 	status := "Name:\tVmHWM: 1 kB\nVmHWM:\t    2048 kB\nVmRSS:\t       3 kB\n"
 	wantEqual(t, statusBytes(status, "VmHWM"), new(uint64(2<<20)))

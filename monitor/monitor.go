@@ -52,6 +52,8 @@ func (m *Monitor) Sample() Sample {
 	nvidia := m.driver()
 	sample := Sample{Time: time.Now(), Host: readHostMemory()}
 	sample.Host.CPUPercent, sample.Host.CorePercents = m.cpu.update(readCPUCounters())
+	sample.Host.StolenPercent, sample.Host.QuotaThrottledPercent = m.cpu.stolenPercent(), m.cpu.throttledPercent()
+	sample.Host.ProcessCPUSeconds = processCPUSeconds()
 	sample.GPUs, sample.GPUError = nvidia.sample()
 	return sample
 }

@@ -25,6 +25,7 @@ type GPUDevice struct {
 	MemoryBytes *uint64 `json:"memory_bytes"`
 	// ComputeCapability is such as "8.6".
 	ComputeCapability *string `json:"compute_capability"`
+	CUDACores         *int    `json:"cuda_cores"`
 }
 
 // Sample holds the readings of one moment. One that could not be taken is nil.
@@ -43,12 +44,20 @@ type Host struct {
 	CPUPercent *float64 `json:"cpu_percent"`
 	// CorePercents is the same for each core in the affinity mask.
 	CorePercents []float64 `json:"core_percents"`
+	// StolenPercent is the share of the time that those cores had work in which
+	// a hypervisor ran something else.
+	StolenPercent *float64 `json:"stolen_percent"`
+	// QuotaThrottledPercent is the share of the CPU time wanted that a cgroup's
+	// quota withheld. It is nil without a quota.
+	QuotaThrottledPercent *float64 `json:"quota_throttled_percent"`
 	// MemoryUsedBytes is the total less what a new job could have.
 	MemoryUsedBytes  *uint64 `json:"memory_used_bytes"`
 	MemoryTotalBytes *uint64 `json:"memory_total_bytes"`
 	// ResidentBytes and PeakResidentBytes are this process's own.
 	ResidentBytes     *uint64 `json:"resident_bytes"`
 	PeakResidentBytes *uint64 `json:"peak_resident_bytes"`
+	// ProcessCPUSeconds is the CPU time of all its threads so far; subtract two samples.
+	ProcessCPUSeconds *float64 `json:"process_cpu_seconds"`
 }
 
 // GPU holds the readings of one GPU.
@@ -76,4 +85,23 @@ type GPU struct {
 	// sync-boost, thermal, hardware-thermal, power-brake, display-clock,
 	// board-limit and reliability.
 	ThrottleReasons []string `json:"throttle_reasons"`
+
+	MaxSMClockMegahertz *float64 `json:"max_sm_clock_megahertz"`
+	// SMActivityPercent is the share of the multiprocessors that had work, and
+	// TensorActivityPercent that of the time in which their tensor cores did.
+	// Hopper and newer GPUs have them, from a Monitor's second sample on.
+	SMActivityPercent     *float64 `json:"sm_activity_percent"`
+	TensorActivityPercent *float64 `json:"tensor_activity_percent"`
+	// Processes lists those that compute here, and is nil when the GPU does not
+	// say. Like the activities, it is renewed once a second.
+	Processes []GPUProcess `json:"processes"`
+}
+
+// GPUProcess is a process that has a compute context on a GPU.
+type GPUProcess struct {
+	// PID is the driver's id for it, which in a container may be the host's.
+	PID int `json:"pid"`
+	// Name is empty unless PID is known to mean this process here too.
+	Name        string  `json:"name"`
+	MemoryBytes *uint64 `json:"memory_bytes"`
 }

@@ -9,6 +9,7 @@ import (
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/verdict"
 )
 
 // The phases that a lane has besides the engine's.
@@ -84,6 +85,9 @@ func (l *lane) hear(event engine.Event) {
 	}
 	if event.Setup != nil {
 		l.Setup, l.Declined = *event.Setup, ""
+		if len(l.training.run.Segments) > 1 {
+			l.readings.Restart()
+		}
 		if uuid := l.Setup.Device.UUID; uuid != "" && !slices.Contains(l.usedGPUs, uuid) {
 			l.usedGPUs = append(l.usedGPUs, uuid)
 		}
@@ -120,6 +124,10 @@ func (l *lane) result(options Options) result.Run {
 	run.GPUs, run.Findings, run.Warnings = []result.GPU{}, []result.Finding{}, []result.Finding{}
 	if l.readings != nil {
 		l.readings.Fill(&run, l.usedGPUs)
+		run.Findings = verdict.Findings(l.readings.Evidence(run, []string{l.Setup.Device.UUID}))
+	}
+	if l.Phase == engine.Finishing {
+		run.Warnings = verdict.Warnings(run)
 	}
 	if options.PricePerHour != nil {
 		run.SetPrice(*options.PricePerHour)

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"slices"
 
 	"gpubench-tui/internal/number"
@@ -27,36 +28,40 @@ const (
 
 // Readings turns the samples taken during a job into the monitor's half of a result.
 type Readings struct {
-	last                    monitor.Sample
+	// IsOwn, if set, knows the job's processes on a GPU. Without it the job is this process.
+	IsOwn func(monitor.GPUProcess) bool
+
+	before, last            monitor.Sample
 	seconds, workingSeconds float64
-	cpu                     laggedMean
+	cpu, ownCores           laggedMean
+	stolen, quotaThrottled  laggedMean
 	peakMemory              *uint64
 	gpus                    []*gpuReadings
 	series                  curve[readingPoint]
+	// stretch has the samples since Restart, if that was called.
+	stretch *Readings
 }
-
-type gpuReadings struct {
-	uuid, name         string
-	utilization, power laggedMean
-	peakMemory         *uint64
-	// joules is NaN once a stretch has had neither a counter nor a power reading.
-	joules float64
-}
-
-// laggedMean leaves out a job's first second of work, unless that is all there is.
-type laggedMean struct{ early, late mean }
 
 // NewReadings starts at a sample from just before a job.
 func NewReadings(start monitor.Sample) *Readings {
-	r := &Readings{last: start, series: curve[readingPoint]{limit: 240}}
+	r := &Readings{before: start, last: start, series: curve[readingPoint]{limit: 240}}
 	for _, gpu := range start.GPUs {
 		r.gpus = append(r.gpus, &gpuReadings{uuid: gpu.UUID, name: gpu.Name})
 	}
 	return r
 }
 
+// Restart begins the stretch that Evidence covers, for a job that has changed its ways.
+func (r *Readings) Restart() {
+	r.stretch = NewReadings(r.last)
+	r.stretch.IsOwn, r.stretch.before = r.IsOwn, r.before
+}
+
 // Add takes in the next sample.
 func (r *Readings) Add(sample monitor.Sample, activity Activity) {
+	if r.stretch != nil {
+		r.stretch.Add(sample, activity)
+	}
 	last, span := r.last, sample.Time.Sub(r.last.Time).Seconds()
 	if span <= 0 {
 		return
@@ -69,57 +74,41 @@ func (r *Readings) Add(sample monitor.Sample, activity Activity) {
 	if activity == Working {
 		r.workingSeconds += span
 	}
-	over := func(value float64) mean { return weighted(value, span) }
-	average := func(into *laggedMean, value *float64) mean {
-		m := over(number.Value(value))
-		if activity == Working && r.workingSeconds <= lagSeconds {
-			into.early = into.early.plus(m)
-		} else if activity == Working {
-			into.late = into.late.plus(m)
-		}
-		return m
-	}
+	at := tick{seconds: span, working: activity == Working, late: r.workingSeconds > lagSeconds}
 
-	r.peakMemory = larger(r.peakMemory, sample.Host.ResidentBytes)
-	if number.Value(sample.Host.PeakResidentBytes) > number.Value(last.Host.PeakResidentBytes) { // a peak between samples
-		r.peakMemory = larger(r.peakMemory, sample.Host.PeakResidentBytes)
-	}
+	r.addHost(last.Host, sample.Host, at)
+	over := func(value float64) mean { return weighted(value, span) }
 	point := readingPoint{
-		seconds: r.seconds, cpu: average(&r.cpu, sample.Host.CPUPercent), memory: over(number.Value(sample.Host.ResidentBytes)),
+		seconds: r.seconds, cpu: over(number.Value(sample.Host.CPUPercent)), memory: over(number.Value(sample.Host.ResidentBytes)),
 	}
 	for i, g := range r.gpus {
-		now, before := gpuAt(sample, i), gpuAt(last, i)
-		g.peakMemory = larger(g.peakMemory, now.MemoryUsedBytes)
-		g.joules += energy(before, now, span)
+		now := gpuAt(sample, i)
+		g.add(gpuAt(last, i), now, at)
+		g.tenants.add(gpuAt(r.before, i), now, r.IsOwn, at)
 		point.gpus = append(point.gpus, [3]mean{
-			average(&g.utilization, now.UtilizationPercent), over(number.Value(now.MemoryUsedBytes)), average(&g.power, now.PowerWatts),
+			over(number.Value(now.UtilizationPercent)), over(number.Value(now.MemoryUsedBytes)), over(number.Value(now.PowerWatts)),
 		})
 	}
 	r.series.add(point)
 }
 
+func (r *Readings) addHost(last, now monitor.Host, at tick) {
+	r.peakMemory = larger(r.peakMemory, now.ResidentBytes)
+	if number.Value(now.PeakResidentBytes) > number.Value(last.PeakResidentBytes) { // a peak between samples
+		r.peakMemory = larger(r.peakMemory, now.PeakResidentBytes)
+	}
+	r.cpu.add(number.Value(now.CPUPercent), at)
+	r.ownCores.add((number.Value(now.ProcessCPUSeconds)-number.Value(last.ProcessCPUSeconds))/at.seconds, at)
+	if load := number.Value(now.CPUPercent); load > 0 { // what an idle moment loses says nothing
+		at.seconds *= load
+		r.stolen.add(number.Value(now.StolenPercent), at)
+		r.quotaThrottled.add(number.Value(now.QuotaThrottledPercent), at)
+	}
+}
+
 // Fill puts the readings into a run, which then shares nothing that will change.
 func (r *Readings) Fill(run *result.Run, usedUUIDs []string) {
-	figure := func(m laggedMean) *float64 {
-		switch {
-		case r.workingSeconds < leastWorkingSeconds:
-			return nil
-		case m.late.weight > 0:
-			return m.late.figure()
-		}
-		return m.early.figure()
-	}
-	run.Host = result.Host{MeanCPUPercent: figure(r.cpu), PeakMemoryBytes: r.peakMemory}
-	run.GPUs = make([]result.GPU, len(r.gpus))
-	for i, g := range r.gpus {
-		run.GPUs[i] = result.GPU{
-			UUID: g.uuid, Name: g.name, Used: slices.Contains(usedUUIDs, g.uuid),
-			MeanUtilizationPercent: figure(g.utilization), PeakMemoryBytes: g.peakMemory, MeanPowerWatts: figure(g.power),
-		}
-		if r.seconds >= leastEnergySeconds {
-			run.GPUs[i].EnergyJoules = number.Of(g.joules)
-		}
-	}
+	r.sum(run, usedUUIDs)
 	run.Series.Readings = nil
 	for _, p := range r.series.points {
 		point := result.ReadingPoint{Seconds: shorten(p.seconds), CPUPercent: p.cpu.short(), MemoryBytes: p.memory.short()}
@@ -130,12 +119,62 @@ func (r *Readings) Fill(run *result.Run, usedUUIDs []string) {
 	}
 }
 
-// energy prefers the counter, unless it was reset, and otherwise integrates power.
-func energy(before, now monitor.GPU, seconds float64) float64 {
-	if counted := number.Value(now.EnergyJoules) - number.Value(before.EnergyJoules); counted >= 0 {
-		return counted
+// Evidence returns a run as it is to be judged: with the readings since Restart, or else all.
+func (r *Readings) Evidence(run result.Run, usedUUIDs []string) result.Run {
+	cmp.Or(r.stretch, r).sum(&run, usedUUIDs)
+	return run
+}
+
+func (r *Readings) sum(run *result.Run, usedUUIDs []string) {
+	figure := func(m laggedMean) *float64 {
+		if r.workingSeconds < leastWorkingSeconds {
+			return nil
+		}
+		return m.settled().figure()
 	}
-	return (number.Value(before.PowerWatts) + number.Value(now.PowerWatts)) / 2 * seconds
+	run.Host = result.Host{
+		MeanCPUPercent: figure(r.cpu), PeakMemoryBytes: r.peakMemory, SampledSeconds: shorten(r.workingSeconds),
+		MeanOwnCores: figure(r.ownCores), MeanStolenPercent: figure(r.stolen), MeanQuotaThrottledPercent: figure(r.quotaThrottled),
+	}
+	run.GPUs = make([]result.GPU, len(r.gpus))
+	for i, g := range r.gpus {
+		gpu, before := g.sum(figure), gpuAt(r.before, i)
+		gpu.Used = g.uuid != "" && slices.Contains(usedUUIDs, g.uuid)
+		gpu.UtilizationBeforePercent, gpu.MemoryBeforeBytes = before.UtilizationPercent, before.MemoryUsedBytes
+		if gpu.Used { // elsewhere, none of the processes need be the job's
+			g.tenants.sum(&gpu, figure)
+		}
+		if r.seconds >= leastEnergySeconds {
+			gpu.EnergyJoules = number.Of(g.joules)
+		}
+		run.GPUs[i] = gpu
+	}
+}
+
+// tick is the time since the sample before.
+type tick struct {
+	seconds float64
+	working bool
+	late    bool // after the job's first second of work
+}
+
+// laggedMean leaves out a job's first second of work, unless that is all there is.
+type laggedMean struct{ early, late mean }
+
+func (m *laggedMean) add(value float64, at tick) {
+	switch {
+	case at.working && at.late:
+		m.late = m.late.plus(weighted(value, at.seconds))
+	case at.working:
+		m.early = m.early.plus(weighted(value, at.seconds))
+	}
+}
+
+func (m laggedMean) settled() mean {
+	if m.late.weight > 0 {
+		return m.late
+	}
+	return m.early
 }
 
 func gpuAt(sample monitor.Sample, index int) monitor.GPU {
@@ -145,7 +184,7 @@ func gpuAt(sample monitor.Sample, index int) monitor.GPU {
 	return monitor.GPU{}
 }
 
-func larger(a, b *uint64) *uint64 {
+func larger[T uint64 | float64](a, b *T) *T {
 	if a == nil || b != nil && *b > *a {
 		return b
 	}

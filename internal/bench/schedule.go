@@ -8,6 +8,7 @@ import (
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/version"
+	"gpubench-tui/monitor"
 )
 
 func newLane(view Lane) *lane {
@@ -57,7 +58,7 @@ func (s *Session) describe() {
 func (s *Session) runNext(ctx context.Context, wanted func(*lane) bool) bool {
 	laneCtx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	l := s.begin(wanted, cancel)
+	l := s.begin(ctx, wanted, cancel)
 	if l == nil {
 		return false
 	}
@@ -79,15 +80,21 @@ func (s *Session) runNext(ctx context.Context, wanted func(*lane) bool) bool {
 	}
 }
 
-func (s *Session) begin(wanted func(*lane) bool, cancel context.CancelFunc) *lane {
-	machine, before := s.monitor.Machine(), s.monitor.Sample()
+func (s *Session) begin(ctx context.Context, wanted func(*lane) bool, cancel context.CancelFunc) *lane {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	i := slices.IndexFunc(s.lanes, func(l *lane) bool { return l.Phase == Queued && wanted(l) })
 	if i < 0 {
 		return nil
 	}
-	l, now := s.lanes[i], time.Now()
+	l, uuid := s.lanes[i], s.lanes[i].Setup.Device.UUID
+	s.mutex.Unlock()
+	machine, before := s.monitor.Machine(), SampleBefore(ctx, s.monitor, func(gpu monitor.GPU) bool { return gpu.UUID == uuid })
+	s.mutex.Lock()
+	if l.Phase != Queued { // it was dropped meanwhile
+		return nil
+	}
+	now := time.Now()
 	l.Phase, l.cancel, l.heardAt, l.readings = engine.SettingUp, cancel, now, NewReadings(before)
 	l.training = newTraining(result.Run{
 		ID: result.NewID(now), Name: s.options.Name, Started: now.UTC().Truncate(time.Second), Version: version.String(),

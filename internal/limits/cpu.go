@@ -17,6 +17,8 @@ type CPU struct {
 	// QuotaSpent is the CPU time used so far by everything under the quota. It
 	// is nil if no quota sets Cores, or the kernel keeps no such account.
 	QuotaSpent *time.Duration
+	// QuotaThrottled is how long the quota has held work back, summed over the cores. It is nil likewise.
+	QuotaThrottled *time.Duration
 }
 
 func affinity() []int {
@@ -41,7 +43,8 @@ func (s system) readCPU(allowed []int) CPU {
 	for level, g := range s.cpu {
 		// Of equal quotas the outer one runs out first, as siblings share it.
 		if quota, ok := g.quotaCores(); ok && quota < float64(len(allowed)) && quota <= cpu.Cores {
-			cpu.Cores, cpu.QuotaSpent = quota, s.spent(level)
+			statistics := g.statistics("cpu.stat")
+			cpu.Cores, cpu.QuotaSpent, cpu.QuotaThrottled = quota, s.spent(level, statistics), throttled(statistics)
 		}
 	}
 	return cpu
@@ -57,9 +60,19 @@ func (g group) quotaCores() (float64, bool) {
 	return float64(quota) / float64(period), quota > 0 && period > 0
 }
 
-// spent returns the CPU time used by the group s.cpu[level].
-func (s system) spent(level int) *time.Duration {
-	if microseconds, ok := s.cpu[level].statistics("cpu.stat")["usage_usec"]; ok {
+func throttled(statistics map[string]uint64) *time.Duration {
+	if microseconds, ok := statistics["throttled_usec"]; ok {
+		return new(time.Duration(microseconds) * time.Microsecond)
+	}
+	if nanoseconds, ok := statistics["throttled_time"]; ok { // version 1
+		return new(time.Duration(nanoseconds))
+	}
+	return nil
+}
+
+// spent returns the CPU time used by the group s.cpu[level], whose cpu.stat is given.
+func (s system) spent(level int, statistics map[string]uint64) *time.Duration {
+	if microseconds, ok := statistics["usage_usec"]; ok {
 		return new(time.Duration(microseconds) * time.Microsecond)
 	}
 	// Version 1 counts in another controller, which may be mounted apart.

@@ -84,6 +84,19 @@ func TestCores(t *testing.T) {
 	}
 }
 
+func TestQuotaThrottled(t *testing.T) {
+	for want, s := range map[time.Duration]system{
+		5 * time.Microsecond: fakeSystem(t, version2, tree{"cg/pod/cpu.max": "1 1\n", "cg/pod/cpu.stat": "throttled_usec 5\n"}),
+		7: fakeSystem(t, version1, tree{
+			"cg/cpu/cpu.cfs_quota_us": "1\n", "cg/cpu/cpu.cfs_period_us": "1\n", "cg/cpu/cpu.stat": "throttled_time 7\n",
+		}),
+	} {
+		if got := s.readCPU([]int{0, 1}).QuotaThrottled; got == nil || *got != want {
+			t.Errorf("throttled for %v, want %v", got, want)
+		}
+	}
+}
+
 func TestMemory(t *testing.T) {
 	for name, c := range map[string]struct {
 		base, files      tree

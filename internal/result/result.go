@@ -80,6 +80,32 @@ type GPU struct {
 	PeakMemoryBytes        *uint64  `json:"peak_memory_bytes"`
 	MeanPowerWatts         *float64 `json:"mean_power_watts"`
 	EnergyJoules           *float64 `json:"energy_joules"`
+
+	MeanSMActivityPercent     *float64 `json:"mean_sm_activity_percent"`
+	MeanTensorActivityPercent *float64 `json:"mean_tensor_activity_percent"`
+	PeakTemperatureCelsius    *float64 `json:"peak_temperature_celsius"`
+	PowerLimitWatts           *float64 `json:"power_limit_watts"`
+	MaxClockMegahertz         *float64 `json:"max_clock_megahertz"`
+	// Throttles has an entry for each reason that was seen while training.
+	Throttles []Throttle `json:"throttles,omitzero"`
+
+	// The readings from just before the job, when none of its work can be in them.
+	UtilizationBeforePercent *float64 `json:"utilization_before_percent"`
+	MemoryBeforeBytes        *uint64  `json:"memory_before_bytes"`
+	// MeanOtherProcesses counts the compute processes that are not the job's, and
+	// MeanJoinedProcesses those of them that came while it was training.
+	MeanOtherProcesses  *float64 `json:"mean_other_processes"`
+	MeanJoinedProcesses *float64 `json:"mean_joined_processes"`
+	// MeanOtherMemoryPercent is their share of the GPU's memory.
+	MeanOtherMemoryPercent *float64 `json:"mean_other_memory_percent"`
+}
+
+// Throttle is one reason for which a GPU's clock was held down.
+type Throttle struct {
+	Reason string `json:"reason"`
+	// TimePercent is how much of the time it applied, and MeanClockMegahertz the clock then.
+	TimePercent        float64  `json:"time_percent"`
+	MeanClockMegahertz *float64 `json:"mean_clock_megahertz"`
 }
 
 // Host sums up the readings of the CPU and of main memory.
@@ -88,6 +114,16 @@ type Host struct {
 	MeanCPUPercent *float64 `json:"mean_cpu_percent"`
 	// PeakMemoryBytes is the most that the process held in RAM during the job.
 	PeakMemoryBytes *uint64 `json:"peak_memory_bytes"`
+
+	// SampledSeconds is the time behind the means, here and of the GPUs.
+	SampledSeconds float64 `json:"sampled_seconds"`
+	// MeanOwnCores is the job's own CPU time in each second: 2 is two busy cores.
+	MeanOwnCores *float64 `json:"mean_own_cores"`
+	// MeanRunnableProcesses counts those of a watched program that had or wanted a core.
+	MeanRunnableProcesses *float64 `json:"mean_runnable_processes,omitzero"`
+	// The shares of the CPU time wanted that a hypervisor, and a cgroup's quota, withheld.
+	MeanStolenPercent         *float64 `json:"mean_stolen_percent"`
+	MeanQuotaThrottledPercent *float64 `json:"mean_quota_throttled_percent"`
 }
 
 // Cost is in the currency of the price that the user gave.

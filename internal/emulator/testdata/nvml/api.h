@@ -33,3 +33,38 @@ struct nvmlMemory_v2_t {
   unsigned int version;
   unsigned long long total, reserved, free, used;
 };
+
+struct nvmlProcessInfo_t {
+  unsigned int pid;
+  unsigned long long usedGpuMemory;
+  unsigned int gpuInstanceId, computeInstanceId;
+};
+
+enum nvmlGpmMetricId_t {
+  NVML_GPM_METRIC_SM_UTIL = 2,
+  NVML_GPM_METRIC_ANY_TENSOR_UTIL = 5,
+  NVML_GPM_METRIC_MAX = 210,
+};
+
+struct nvmlGpmSample_t {
+  struct nvmlGpmSample_st* handle;
+};
+
+struct nvmlGpmSupport_t {
+  unsigned int version, isSupportedDevice;
+};
+
+struct nvmlGpmMetric_t {
+  unsigned int metricId;
+  nvmlReturn_t nvmlReturn;
+  double value;
+  struct {
+    char *shortName, *longName, *unit;
+  } metricInfo;
+};
+
+struct nvmlGpmMetricsGet_t {
+  unsigned int version, numMetrics;
+  nvmlGpmSample_t sample1, sample2;
+  nvmlGpmMetric_t metrics[NVML_GPM_METRIC_MAX];
+};

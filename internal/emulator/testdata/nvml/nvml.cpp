@@ -3,10 +3,12 @@
 // whatever a test scripts (script.h). A call without a successful Init, or with
 // a handle that it did not give out, aborts the process.
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <cstring>
 #include <optional>
+#include <vector>
 
 #ifndef NVML_API_VERSION  // Defined when a test has put the real header first.
 #include "api.h"
@@ -19,6 +21,12 @@ struct nvmlDevice_st {
   bool lost;
   uint64_t window_start_ns, busy_at_start_ns;
   unsigned int utilization_percent;
+  std::string undelivered_processes;
+};
+
+struct nvmlGpmSample_st {
+  nvmlDevice_st* device;
+  uint64_t taken_ns;
 };
 
 namespace {
@@ -244,12 +252,88 @@ nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t clock, 
   return clock == NVML_CLOCK_SM ? call.number("SM_CLOCK", megahertz) : NVML_ERROR_NOT_SUPPORTED;
 }
 
+nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t clock, unsigned int* megahertz) {
+  DeviceCall call(device);
+  return clock == NVML_CLOCK_SM ? call.number("MAX_SM_CLOCK", megahertz) : NVML_ERROR_NOT_SUPPORTED;
+}
+
+nvmlReturn_t nvmlDeviceGetNumGpuCores(nvmlDevice_t device, unsigned int* cores) {
+  return DeviceCall(device).number("CORES", cores);
+}
+
 nvmlReturn_t nvmlDeviceGetCurrentClocksEventReasons(nvmlDevice_t device, unsigned long long* reasons) {
   return DeviceCall(device).number("CLOCK_REASONS", reasons);
 }
 
 nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsigned long long* reasons) {
   return DeviceCall(device).number("CLOCK_REASONS", reasons);
+}
+
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned int* count, nvmlProcessInfo_t* infos) {
+  DeviceCall call(device);
+  ledger::Device* shared = account(call.device);
+  uint64_t held = shared ? shared->allocated_bytes() : 0;
+  std::string own = held ? std::to_string(getpid()) + ":" + std::to_string(held) : "none";
+  // A caller that had too little room asks again, and must get the same answer.
+  std::string& answer = call.device.undelivered_processes;
+  if (answer.empty()) {
+    std::string scripted;
+    nvmlReturn_t status = call.text("PROCESSES", own, &scripted);
+    if (status != NVML_SUCCESS) return status;
+    answer = scripted;
+  }
+  std::vector<nvmlProcessInfo_t> listed;
+  nvmlProcessInfo_t info{};
+  int length = 0;
+  for (const char* rest = answer.c_str(); std::sscanf(rest, "%u:%llu%n", &info.pid, &info.usedGpuMemory, &length) == 2;
+       rest += length) {
+    listed.push_back(info);  // The "+" between two is read as the next id's sign.
+  }
+  bool fits = listed.size() <= *count;
+  *count = listed.size();
+  if (!fits) return NVML_ERROR_INSUFFICIENT_SIZE;
+  std::copy(listed.begin(), listed.end(), infos);
+  answer.clear();
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t device, nvmlGpmSupport_t* support) {
+  DeviceCall call(device);
+  support->isSupportedDevice = Script::has("SM_ACTIVITY", call.device.index);
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t* sample) {
+  Call call;
+  sample->handle = new nvmlGpmSample_st{};
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t sample) {
+  Call call;
+  delete sample.handle;
+  return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t device, nvmlGpmSample_t sample) {
+  DeviceCall call(device);
+  require(Script::has("SM_ACTIVITY", call.device.index), "counters of a GPU that has none");
+  *sample.handle = {&call.device, ledger::now_ns()};
+  return call.device.lost ? NVML_ERROR_GPU_IS_LOST : NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t* request) {
+  const nvmlGpmSample_st &earlier = *request->sample1.handle, &later = *request->sample2.handle;
+  DeviceCall call({later.device});
+  require(earlier.device == later.device && earlier.taken_ns + 100'000'000 < later.taken_ns,
+          "counters must be one GPU's, in order, and over 100 ms apart");
+  for (unsigned int i = 0; i < request->numMetrics; i++) {
+    nvmlGpmMetric_t& metric = request->metrics[i];
+    bool sm = metric.metricId == NVML_GPM_METRIC_SM_UTIL;
+    require(sm || metric.metricId == NVML_GPM_METRIC_ANY_TENSOR_UTIL, "a metric that is not emulated");
+    metric.nvmlReturn = call.number(sm ? "SM_ACTIVITY" : "TENSOR_ACTIVITY", &metric.value);
+  }
+  return NVML_SUCCESS;
 }
 
 }  // extern "C"

@@ -11,7 +11,10 @@
 //   UTILIZATION            percent; by default the ledger's busy time
 //   MEMORY_USED            bytes; by default the ledger's allocations
 //   MEMORY_RESERVED        bytes that version 1 counts as used; by default 0
-//   POWER_MW, POWER_LIMIT_MW, ENERGY_MJ, TEMPERATURE, SM_CLOCK, CLOCK_REASONS
+//   PROCESSES              "PID:BYTES+PID:BYTES", or "none"; by default this
+//                          process, while the ledger has allocations
+//   POWER_MW, POWER_LIMIT_MW, ENERGY_MJ, TEMPERATURE, SM_CLOCK, MAX_SM_CLOCK,
+//   CLOCK_REASONS, CORES, SM_ACTIVITY and TENSOR_ACTIVITY (percent)
 //                          not supported by default
 #pragma once
 
@@ -22,6 +25,11 @@
 
 class Script {
  public:
+  static bool has(const std::string& key, int device) {
+    const char* setting = std::getenv(("GPUBENCH_EMULATED_NVML_" + key).c_str());
+    return setting && !part(setting, ',', device).empty();
+  }
+
   std::string next(const std::string& key, int device) {
     const char* setting = std::getenv(("GPUBENCH_EMULATED_NVML_" + key).c_str());
     return setting ? part(part(setting, ',', device), '/', calls_[{key, device}]++) : "";

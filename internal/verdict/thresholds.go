@@ -1,0 +1,49 @@
+package verdict
+
+// Every threshold stands here, and in docs/verdicts.md under the same name. A
+// test keeps the two equal, so each is a plain number.
+const (
+	leastTimedSeconds   = 1
+	leastTimedSteps     = 3
+	leastSampledSeconds = 2
+
+	inputMentionPercent = 5
+	inputBoundPercent   = 20
+	hiddenInputRatio    = 1.5
+
+	deviceBusyPercent = 75
+	kernelGapsPercent = 60
+	fewSMsPercent     = 30
+	manySMsPercent    = 60
+	lowPeakPercent    = 10
+
+	tinyStepMilliseconds  = 0.5
+	shortStepMilliseconds = 2
+	longStepMilliseconds  = 20
+
+	idleGPUPercent = 5
+
+	slowdownTimePercent  = 10
+	powerCapTimePercent  = 50
+	powerCapClockPercent = 50
+
+	// BusyBeforePercent is the utilization from which a GPU is busy before a job.
+	BusyBeforePercent   = 20
+	heldBeforeGibibytes = 1
+	tenantTimePercent   = 25
+	tenantMemoryPercent = 25
+
+	stolenPercent         = 20
+	quotaThrottledPercent = 20
+	coresFullPercent      = 85
+	othersCPUPercent      = 20
+	gotCoresPercent       = 85
+
+	watchedIdlePercent  = 40
+	watchedBusyPercent  = 80
+	watchedPowerPercent = 70
+	watchedLeastCores   = 0.5
+
+	trustedSeconds = 2
+	driftPercent   = 10
+)

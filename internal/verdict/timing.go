@@ -1,0 +1,206 @@
+package verdict
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"gpubench-tui/internal/number"
+	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/text"
+)
+
+// timing is what the engine's clocks say of a run's last segment.
+type timing struct {
+	result.Segment
+	run   result.Run
+	onGPU bool
+	// waitPercent is of all the time, and busyPercent of what input did not take.
+	waitPercent, busyPercent float64
+	// gain is the ceiling over the speed.
+	gain, stepMilliseconds, flopsPerSecond float64
+}
+
+func timingOf(run result.Run) (t timing, enough bool) {
+	if len(run.Segments) == 0 {
+		return t, false
+	}
+	s := run.Segments[len(run.Segments)-1]
+	speed := number.Value(s.SamplesPerSecond)
+	return timing{
+		Segment: s, run: run, onGPU: s.Device != "cpu",
+		waitPercent: 100 * s.InputWaitSeconds / s.Seconds, busyPercent: 100 * s.BusySeconds / (s.Seconds - s.InputWaitSeconds),
+		gain: number.Value(run.CeilingSamplesPerSecond) / speed, stepMilliseconds: 1000 * s.BusySeconds / float64(s.Steps),
+		flopsPerSecond: speed * float64(run.Config.FLOPsPerSample),
+	}, speed > 0 && s.Seconds >= leastTimedSeconds && s.Steps >= leastTimedSteps
+}
+
+func (t timing) device() string {
+	if t.onGPU {
+		return "GPU"
+	}
+	return "CPU"
+}
+
+func (t timing) waited() string {
+	return fmt.Sprintf("In this run the %s waited for batches %s of the time", t.device(), percent(t.waitPercent))
+}
+
+// inputBound also knows the case in which the workers never fall behind, because
+// they take the cores from a CPU's arithmetic. Only the ceiling shows that.
+func (t timing) inputBound(starved bool) *result.Finding {
+	hidden := !t.onGPU && !starved && (t.decodes() || t.augments()) && t.gain >= hiddenInputRatio
+	if t.waitPercent < inputBoundPercent && !hidden {
+		return nil
+	}
+	why, next := t.waited(), "Try "+t.inputCure()
+	if t.waitPercent < inputBoundPercent {
+		why = "In this run preparing batches took the cores from the arithmetic"
+	}
+	if t.gain > 1 {
+		why += fmt.Sprintf("; with input taken away it does %s samples/s, against %s",
+			text.Figure(*t.run.CeilingSamplesPerSecond), text.Figure(*t.SamplesPerSecond))
+		next = fmt.Sprintf("Up to %.1fx with %s", t.gain, t.inputCure())
+	}
+	if t.onGPU {
+		next += "; a faster GPU would not help"
+	}
+	return &result.Finding{Kind: InputBound, Why: why + ".", Next: next + "."}
+}
+
+func (t timing) inputWait() *result.Finding {
+	if t.waitPercent < inputMentionPercent {
+		return nil
+	}
+	return &result.Finding{Kind: InputWait, Why: t.waited() + ".", Next: "There is a little to gain from " + t.inputCure() + "."}
+}
+
+// inputCure names only what this run does not have yet.
+func (t timing) inputCure() string {
+	cores := int(t.run.Machine.Cores)
+	var cures []string
+	switch {
+	case t.decodes():
+		return "`--pipeline cached`, if the images fit in RAM"
+	case t.onGPU && t.hasImages() && t.Pipeline != "device":
+		return "`--pipeline device`, if the images fit on the GPU"
+	case t.run.Config.Workers < cores && t.Pipeline != "device":
+		cures = append(cures, fmt.Sprintf("`--workers %d`", cores))
+	default:
+		cures = append(cures, "a machine with more or faster cores")
+	}
+	if t.augments() {
+		cures = append(cures, "`--augment none`")
+	}
+	return strings.Join(cures, " or ")
+}
+
+func (t timing) hasImages() bool {
+	data := t.run.Data
+	return !data.ComputeOnly && !data.Generated && !strings.HasSuffix(strings.ToLower(data.Source), ".csv")
+}
+
+// heldAsPixels are the datasets that a stream has nothing to decode of.
+var heldAsPixels = []string{"mnist", "fashion-mnist"}
+
+func (t timing) decodes() bool {
+	return t.Pipeline == "stream" && t.hasImages() && !slices.Contains(heldAsPixels, t.run.Data.Source)
+}
+
+func (t timing) augments() bool { return t.Augment != "none" }
+
+// deviceBound says what limits a run that does not wait for input, if the evidence tells.
+func (t timing) deviceBound() *result.Finding {
+	if !t.onGPU {
+		if t.busyPercent >= deviceBusyPercent {
+			return t.computeBound("", t.cpuCure())
+		}
+		return nil
+	}
+	gpu := usedGPU(t.run)
+	sms, ofPeak := number.Value(gpu.MeanSMActivityPercent), t.percentOfPeak()
+	if slack := t.slack(gpu); slack != "" {
+		if t.stepMilliseconds >= longStepMilliseconds { // a larger batch would not fill it
+			return nil
+		}
+		return &result.Finding{
+			Kind: LaunchBound,
+			Why: fmt.Sprintf("In this run a batch of %s is too small for the GPU: a step takes %s, and %s.",
+				text.Count(t.run.Config.Batch), text.Seconds(t.stepMilliseconds/1000), slack),
+			Next: t.batchCure() + "; a faster GPU would gain little.",
+		}
+	}
+	if t.stepMilliseconds >= longStepMilliseconds || sms >= manySMsPercent || ofPeak >= lowPeakPercent {
+		return t.computeBound(t.peakNote(), "The GPU is the limit, so a faster one would help.")
+	}
+	return nil
+}
+
+// slack gives the evidence, if any, that a GPU which has input still lacks work.
+// Time that input took is allowed for in each figure.
+func (t timing) slack(gpu result.GPU) string {
+	fed := 1 - t.waitPercent/100
+	utilization, sms := number.Value(gpu.MeanUtilizationPercent), number.Value(gpu.MeanSMActivityPercent)
+	ofPeak := t.percentOfPeak()
+	switch {
+	case t.busyPercent < deviceBusyPercent:
+		return fmt.Sprintf("the GPU waits for the next one to be launched %s of the time", percent((100-t.busyPercent)*fed))
+	case utilization/fed < kernelGapsPercent:
+		return fmt.Sprintf("a kernel is running only %s of the time", percent(utilization))
+	case sms/fed < fewSMsPercent:
+		return fmt.Sprintf("only %s of the multiprocessors have work", percent(sms))
+	case sms >= manySMsPercent || ofPeak >= lowPeakPercent:
+		return ""
+	case t.stepMilliseconds < tinyStepMilliseconds || t.stepMilliseconds < shortStepMilliseconds && ofPeak < lowPeakPercent:
+		return fmt.Sprintf("it reaches only %s/s%s", text.FLOP(t.flopsPerSecond), t.peakNote())
+	}
+	return ""
+}
+
+// percentOfPeak takes a core to do one multiply-add in each cycle of the top clock.
+func (t timing) percentOfPeak() float64 {
+	var cores, megahertz *float64
+	if i := slices.IndexFunc(t.run.GPUs, isUsed); i >= 0 && i < len(t.run.Machine.GPUs) {
+		if count := t.run.Machine.GPUs[i].CUDACores; count != nil {
+			cores, megahertz = new(float64(*count)), t.run.GPUs[i].MaxClockMegahertz
+		}
+	}
+	return number.Value(number.Of(100 * t.flopsPerSecond / (2e6 * number.Value(cores) * number.Value(megahertz))))
+}
+
+func (t timing) peakNote() string {
+	if ofPeak := t.percentOfPeak(); ofPeak >= 0 && t.run.Config.Precision == "fp32" {
+		return fmt.Sprintf(" (%s of its fp32 peak)", percent(ofPeak))
+	}
+	return ""
+}
+
+func (t timing) computeBound(note, next string) *result.Finding {
+	return &result.Finding{
+		Kind: ComputeBound,
+		Why: fmt.Sprintf("In this run the %s was at work %s of the time, at %s/s%s.",
+			t.device(), percent(min(100*t.BusySeconds/t.Seconds, 100)), text.FLOP(t.flopsPerSecond), note),
+		Next: next,
+	}
+}
+
+func (t timing) cpuCure() string {
+	switch cores := int(t.run.Machine.Cores); {
+	case len(t.run.Machine.GPUs) > 0:
+		return "The CPU is the limit; try `--device cuda`."
+	case t.Threads < cores:
+		return fmt.Sprintf("The CPU is the limit; try `--threads %d`.", cores)
+	}
+	return "The CPU is the limit, so more cores or a GPU would help."
+}
+
+func (t timing) batchCure() string {
+	samples := t.run.Data.TrainSamples
+	if t.run.Config.Mode == "predict" && t.run.Data.TestSamples > 0 {
+		samples = t.run.Data.TestSamples
+	}
+	if batch := min(4*t.run.Config.Batch, samples); batch > t.run.Config.Batch {
+		return fmt.Sprintf("Try `--batch %d`", batch)
+	}
+	return "The batch holds all the data, so a cheaper GPU would do"
+}

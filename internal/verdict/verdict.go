@@ -1,0 +1,125 @@
+// Package verdict draws findings from a run's measurements. Its functions are
+// pure. A missing figure is NaN here, which passes no threshold, so every rule
+// is written to need its evidence to be true.
+package verdict
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"gpubench-tui/engine"
+	"gpubench-tui/internal/number"
+	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/text"
+)
+
+// The kinds of findings, and then of warnings.
+const (
+	InputBound   = "input-bound"
+	InputWait    = "input-wait"
+	LaunchBound  = "launch-bound"
+	ComputeBound = "compute-bound"
+	GPUsIdle     = "gpus-idle"
+	Throttled    = "throttled"
+	Shared       = "shared"
+	CPUStarved   = "cpu-starved"
+
+	TooShort = "too-short"
+	Drifting = "drifting"
+)
+
+// Findings judges the last segment of one of the engine's runs, finished or
+// not, most important first. The run's readings must be that segment's.
+func Findings(run result.Run) []result.Finding {
+	t, ok := timingOf(run)
+	if !ok {
+		return []result.Finding{}
+	}
+	// With a GPU that is kept busy, the cores are not what the run lacks.
+	var starved, tenant, lodger, throttled, idle *result.Finding
+	if !t.onGPU {
+		starved = cpuStarved(run, float64(t.Threads))
+	} else if t.waitPercent >= inputMentionPercent || t.busyPercent < deviceBusyPercent {
+		starved = cpuStarved(run, float64(run.Config.Workers))
+	}
+	if t.onGPU {
+		tenant, lodger = shared(run)
+		throttled, idle = firstThrottled(run, isUsed), gpusIdle(run, fewerGPUs)
+	}
+
+	input := t.inputBound(starved != nil)
+	if input != nil {
+		return list(starved, input, tenant, throttled, idle, lodger)
+	}
+	var bound *result.Finding
+	if tenant == nil && (starved == nil || !t.onGPU) { // else the GPU's timings are not this run's alone
+		bound = t.deviceBound()
+	}
+	return list(tenant, starved, throttled, bound, t.inputWait(), idle, lodger)
+}
+
+// Warnings gives the reasons to doubt the speed of a run that has ended.
+func Warnings(run result.Run) []result.Finding {
+	if len(run.Segments) == 0 || run.Segments[len(run.Segments)-1].SamplesPerSecond == nil {
+		return []result.Finding{}
+	}
+	speed := run.Segments[len(run.Segments)-1].Speed
+	switch drift := number.Value(speed.Drift); {
+	case speed.Seconds < trustedSeconds || speed.Steps < leastTimedSteps:
+		return list(&result.Finding{
+			Kind: TooShort,
+			Why: fmt.Sprintf("The speed rests on %s in %s, which is too little to trust.",
+				text.Plural(speed.Steps, "step"), text.Seconds(speed.Seconds)),
+			Next: fmt.Sprintf("Run for longer, with `--duration %.0fs` as the only limit.", enoughSeconds(speed)),
+		})
+	case 100*math.Abs(drift) >= driftPercent:
+		direction := "faster"
+		if drift < 0 {
+			direction = "slower"
+		}
+		return list(&result.Finding{
+			Kind: Drifting,
+			Why:  fmt.Sprintf("The later part of the run was %s %s than the earlier.", percent(100*math.Abs(drift)), direction),
+			Next: "Stop other work on this machine, then measure the spread with `--repeat 5`.",
+		})
+	}
+	return []result.Finding{}
+}
+
+// enoughSeconds is half a minute, or ten steps if they take longer.
+func enoughSeconds(speed engine.Speed) float64 {
+	return max(30, math.Ceil(speed.Seconds/float64(max(speed.Steps, 1)))*10)
+}
+
+func list(findings ...*result.Finding) []result.Finding {
+	found := []result.Finding{}
+	for _, finding := range findings {
+		if finding != nil {
+			found = append(found, *finding)
+		}
+	}
+	return found
+}
+
+// sampled says whether the monitor's means rest on enough time.
+func sampled(run result.Run) bool { return run.Host.SampledSeconds >= leastSampledSeconds }
+
+func isUsed(gpu result.GPU) bool { return gpu.Used }
+
+func usedGPU(run result.Run) result.GPU {
+	if i := slices.IndexFunc(run.GPUs, isUsed); i >= 0 && sampled(run) {
+		return run.GPUs[i]
+	}
+	return result.GPU{}
+}
+
+// gpuName numbers GPUs as nvidia-smi does.
+func gpuName(run result.Run, index int) string {
+	if len(run.GPUs) == 1 {
+		return "the GPU"
+	}
+	return fmt.Sprint("GPU ", index)
+}
+
+func percent(value float64) string { return text.Percent(value/100, 0) }
