@@ -76,6 +76,7 @@ func checkFit(device backend.Device, batch int, need sizer, advise bool) error {
 	}
 	remedy := "no batch would fit: use a smaller model or --pipeline stream, or free some memory"
 	if advise {
+		free.HostBytes -= free.HostBytes / 100 // free RAM moves, and the advice should still hold in a moment
 		if most := largest(batch-1, fits); most > 0 {
 			remedy = fmt.Sprintf("the largest batch that fits is %d: use --batch %d or less", most, most)
 		}
