@@ -17,8 +17,8 @@ type Comparison struct {
 	Lanes []Lane
 	// Baseline is the index of the lane that the ratios are to.
 	Baseline int
-	// Shared is the work that all lanes have in common: "mnist", "batch 64".
-	Shared []string
+	// Subject is the preset, mode and machine, and Shared the settings, as far as all lanes have them in common.
+	Subject, Shared []string
 	// Fastest and Cheapest are nil unless two whole lanes have the figure.
 	Fastest, Cheapest *Winner
 	// Grid is nil unless the lanes form one.
@@ -44,6 +44,8 @@ func Of(sets ...[]result.Run) Comparison {
 	if len(c.Lanes) == 0 {
 		return c
 	}
+	c.Subject = c.shared(presetName, modeName, machineName)
+	c.Shared = c.shared(slices.Concat([]facet{parameters, deviceName}, options)...)
 	c.label()
 	c.relate()
 	c.rank()

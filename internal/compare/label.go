@@ -18,12 +18,14 @@ type facet func(*result.Run) string
 
 func machineName(run *result.Run) string { return run.Name }
 func presetName(run *result.Run) string  { return run.Config.Preset }
+func modeName(run *result.Run) string    { return run.Config.Mode }
+func parameters(run *result.Run) string  { return counted(run.Config.Parameters, "parameter") }
 func deviceName(run *result.Run) string  { return run.Config.Device }
 
 // settings are in the order that they are tried as labels, so that one that follows from another is left out.
-var settings = []facet{
-	presetName,
-	func(run *result.Run) string { return run.Config.Mode },
+var settings = append([]facet{presetName, modeName}, options...)
+
+var options = []facet{
 	func(run *result.Run) string { return named("data", run.Data.Source) },
 	func(run *result.Run) string { return named("augment", run.Config.Augment) },
 	func(run *result.Run) string { return named("batch", run.Config.Batch) },
@@ -96,7 +98,7 @@ func telling(lanes []Lane, given, candidates []facet) []facet {
 
 func (c *Comparison) label() {
 	facets := telling(c.Lanes, nil, []facet{machineName, deviceName})
-	presets := telling(c.Lanes, nil, settings[:2]) // a different model or mode is always named
+	presets := telling(c.Lanes, nil, []facet{presetName, modeName}) // a different model or mode is always named
 	facets = append(facets, presets...)
 	facets = append(facets, telling(c.Lanes, facets, slices.Concat(settings, lastResorts))...)
 	uses := map[string]int{}
@@ -112,10 +114,15 @@ func (c *Comparison) label() {
 		}
 		lane.Label = cmp.Or(lane.Label, spell(run, []facet{machineName, deviceName}), run.Config.Preset, run.ID, "unnamed")
 	}
+}
 
-	for _, f := range slices.Concat(settings, []facet{machineName}) {
-		if value := f(c.Lanes[0].First()); value != "" && distinct(c.Lanes, f) == 1 {
-			c.Shared = append(c.Shared, value)
+// shared spells the facets in which no lane differs.
+func (c *Comparison) shared(facets ...facet) []string {
+	var values []string
+	for _, f := range facets {
+		if distinct(c.Lanes, f) == 1 {
+			values = append(values, f(c.Lanes[0].First()))
 		}
 	}
+	return stated(values...)
 }

@@ -18,6 +18,8 @@ type Lane struct {
 
 	// Speed is the steady samples a second, and Seconds the whole job's time.
 	Speed, Seconds Estimate
+	// CostPerMillion has as its median the cost at the median speed, so that the two agree.
+	CostPerMillion Estimate
 	// Steady and WholeRun are speed-ups over the baseline.
 	Steady, WholeRun SpeedUp
 	// Scaling is the speed per GPU as a share of that of the lane ScalingFrom, which has fewer.
@@ -27,11 +29,17 @@ type Lane struct {
 
 func newLane(letter string, runs []result.Run) Lane {
 	none := SpeedUp{Ratio: math.NaN()}
-	return Lane{
+	lane := Lane{
 		Letter: letter, Runs: runs, Outcome: runs[0].Outcome(),
 		Speed: estimate(runs, (*result.Run).Speed), Seconds: estimate(runs, (*result.Run).TotalSeconds),
-		Steady: none, WholeRun: none, Scaling: math.NaN(),
+		Steady: none, WholeRun: none, Scaling: math.NaN(), CostPerMillion: estimate(runs, costPerMillion),
 	}
+	if price := lane.Median(PricePerHour); price > 0 {
+		typical := result.Run{SamplesPerSecond: number.Of(lane.Speed.Median)}
+		typical.SetPrice(price)
+		lane.CostPerMillion.Median = costPerMillion(&typical)
+	}
+	return lane
 }
 
 // First is the run that speaks for the lane's machine and configuration.
@@ -50,7 +58,7 @@ func (l Lane) Median(figure func(*result.Run) float64) float64 {
 
 // PricePerHour is a run's hourly price. A price of 0 that no cost bears out was left out of the record.
 func PricePerHour(run *result.Run) float64 {
-	if run.Cost == nil || run.Cost.PerHour == 0 && CostPerRun(run) != 0 && CostPerMillion(run) != 0 {
+	if run.Cost == nil || run.Cost.PerHour == 0 && CostPerRun(run) != 0 && costPerMillion(run) != 0 {
 		return math.NaN()
 	}
 	return run.Cost.PerHour
@@ -59,8 +67,7 @@ func PricePerHour(run *result.Run) float64 {
 // CostPerRun is what a whole job cost.
 func CostPerRun(run *result.Run) float64 { return number.Value(costOf(run).Run) }
 
-// CostPerMillion is what a million samples cost at a run's steady speed.
-func CostPerMillion(run *result.Run) float64 { return number.Value(costOf(run).PerMillionSamples) }
+func costPerMillion(run *result.Run) float64 { return number.Value(costOf(run).PerMillionSamples) }
 
 // CostToAccuracy is what a job had cost when it reached its target accuracy.
 func CostToAccuracy(run *result.Run) float64 { return number.Value(costOf(run).ToAccuracy) }

@@ -9,7 +9,6 @@ import (
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/result"
-	"gpubench-tui/internal/text"
 )
 
 // An aspect is part of what a run's work is. Its facets go from the coarsest to the finest.
@@ -21,16 +20,16 @@ type aspect struct {
 var aspects = []aspect{
 	{"model", []facet{
 		presetName,
-		func(run *result.Run) string { return counted(run.Config.Parameters, "parameter") },
+		parameters,
 		func(run *result.Run) string { return named("preset digest", run.Config.PresetDigest) },
 	}},
-	{"mode", []facet{func(run *result.Run) string { return run.Config.Mode }}},
+	{"mode", []facet{modeName}},
 	{"data", []facet{
 		func(run *result.Run) string { return counted(run.Data.TrainSamples, "training sample") },
 		func(run *result.Run) string { return named("fingerprint", run.Data.Fingerprint) },
 	}},
 	{"augmentation", []facet{func(run *result.Run) string { return run.Config.Augment }}},
-	{"batch", []facet{func(run *result.Run) string { return strings.TrimSpace(named("", run.Config.Batch)) }}},
+	{"batch", []facet{func(run *result.Run) string { return counted(run.Config.Batch, "sample") }}},
 	{"precision", []facet{func(run *result.Run) string { return run.Config.Precision }}},
 	{"kernels", []facet{func(run *result.Run) string { return run.Config.Kernels }}},
 	{"version", []facet{func(run *result.Run) string { return run.Version }}},
@@ -216,6 +215,6 @@ func (c *Comparison) laneNotes() []Note {
 		notes = c.noteOn(notes, "no-price", "No price, so it cannot be the cheapest. Add one with compare --price NAME=PER_HOUR.",
 			func(l Lane) bool { return l.Whole() && l.First().Cost == nil })
 	}
-	return c.noteOn(notes, "few-repeats", text.Plural(testableRepeats, "repeat")+" are the fewest that can show a difference to be more than noise.",
+	return c.noteOn(notes, "few-repeats", "Too few repeats to test a difference against the noise. Use --repeat 5.",
 		func(l Lane) bool { return l.Whole() && len(l.Runs) > 1 && len(l.Runs) < testableRepeats })
 }

@@ -26,10 +26,10 @@ type entrant struct {
 }
 
 // ranking returns the whole lanes that have a figure, least first.
-func (c *Comparison) ranking(figure func(*result.Run) float64) []entrant {
+func (c *Comparison) ranking(figure func(Lane) Estimate) []entrant {
 	var entrants []entrant
 	for i, lane := range c.Lanes {
-		if e := estimate(lane.Runs, figure); lane.Whole() && e.Known() {
+		if e := figure(lane); lane.Whole() && e.Known() {
 			entrants = append(entrants, entrant{i, e})
 		}
 	}
@@ -41,16 +41,20 @@ func (c *Comparison) ranking(figure func(*result.Run) float64) []entrant {
 func (c *Comparison) rank() {
 	base := c.Lanes[c.Baseline]
 	equallyLong := !slices.ContainsFunc(c.Lanes, func(l Lane) bool { return l.Whole() && lengths(l, base) != sameAmount })
+	bySpeed := c.ranking(func(l Lane) Estimate { return estimate(l.Runs, func(run *result.Run) float64 { return -run.Speed() }) })
+	byTime := c.ranking(func(l Lane) Estimate { return l.Seconds })
+	bySampleCost := c.ranking(func(l Lane) Estimate { return l.CostPerMillion })
+	byRunCost := c.ranking(func(l Lane) Estimate { return estimate(l.Runs, CostPerRun) })
 
-	if entrants := c.ranking(func(run *result.Run) float64 { return 1 / run.Speed() }); len(entrants) > 1 {
-		c.Fastest = c.fastest(entrants, text.Unit(c.Lanes[entrants[0].index].Speed.Median, "samples/s"))
-	} else if entrants := c.ranking((*result.Run).TotalSeconds); len(entrants) > 1 && equallyLong {
-		c.Fastest = c.fastest(entrants, text.Seconds(entrants[0].Median))
+	if len(bySpeed) > 1 {
+		c.Fastest = c.fastest(bySpeed, text.Unit(-bySpeed[0].Median, "samples/s"))
+	} else if len(byTime) > 1 && equallyLong {
+		c.Fastest = c.fastest(byTime, text.Seconds(byTime[0].Median))
 	}
-	if entrants := c.ranking(CostPerMillion); len(entrants) > 1 {
-		c.Cheapest = c.cheapest(entrants, "per million samples")
-	} else if entrants := c.ranking(CostPerRun); len(entrants) > 1 && equallyLong {
-		c.Cheapest = c.cheapest(entrants, "per run")
+	if len(bySampleCost) > 1 {
+		c.Cheapest = c.cheapest(bySampleCost, "per million samples")
+	} else if len(byRunCost) > 1 && equallyLong {
+		c.Cheapest = c.cheapest(byRunCost, "per run")
 	}
 }
 

@@ -110,6 +110,11 @@ func reachedSameTarget(a, b *result.Run) bool {
 		a.TargetAccuracy != nil && b.TargetAccuracy != nil && *a.TargetAccuracy == *b.TargetAccuracy
 }
 
+// sameGPUs goes by the machine's name where records do not give the model.
+func sameGPUs(a, b *result.Run) bool {
+	return a.DeviceModel() == b.DeviceModel() && (a.DeviceModel() != "" || a.Name == b.Name)
+}
+
 // fewerGPUs finds the lane that did the same work on the fewest GPUs of the
 // same model, and prefers one on the same machine.
 func (c *Comparison) fewerGPUs(lane Lane) *Lane {
@@ -123,7 +128,7 @@ func (c *Comparison) fewerGPUs(lane Lane) *Lane {
 		other := candidate.First()
 		n := other.GPUCount()
 		better := n < fewest || n == fewest && best != nil && best.First().Name != run.Name && other.Name == run.Name
-		if n > 0 && better && candidate.Whole() && candidate.Speed.Known() && other.DeviceModel() == run.DeviceModel() && sameWork(run, other) {
+		if n > 0 && better && candidate.Whole() && candidate.Speed.Known() && sameGPUs(run, other) && sameWork(run, other) {
 			best, fewest = &c.Lanes[i], n
 		}
 	}

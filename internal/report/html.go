@@ -20,7 +20,7 @@ var pageTemplate string
 const laneColours = 8
 
 type page struct {
-	Heading                        string
+	Heading, Shared                string
 	Winners, Conclusions, Machines []Remark
 	Summary                        []Remark
 	Lanes, Grid                    Table
@@ -42,7 +42,7 @@ type bar struct {
 
 // HTML is one page with plots, which needs no other file, script or network.
 func HTML(c compare.Comparison) []byte {
-	p := page{Heading: Heading(c), Lanes: Lanes(c), Grid: Grid(c), Machines: machines(c)}
+	p := page{Heading: Heading(c), Shared: Shared(c), Lanes: Lanes(c), Grid: Grid(c), Machines: machines(c)}
 	p.Winners, p.Conclusions = winners(c), reservations(c)
 	p.Repeated = slices.ContainsFunc(c.Lanes, repeated)
 	drawn, absent := charts(c)
@@ -51,7 +51,7 @@ func HTML(c compare.Comparison) []byte {
 		p.Summary = Summary(c.Lanes[0])
 	}
 	p.addBars(c, "Samples/s: more is better", func(l compare.Lane) float64 { return l.Speed.Median }, text.Figure)
-	p.addBars(c, "Cost per million samples: less is better", median(compare.CostPerMillion), text.Money)
+	p.addBars(c, "Cost per million samples: less is better", costPerMillion, text.Money)
 	if len(p.Bars) == 0 {
 		p.addBars(c, "Total time", func(l compare.Lane) float64 { return l.Seconds.Median }, text.Seconds)
 		p.addBars(c, "Cost per run", median(compare.CostPerRun), text.Money)

@@ -19,6 +19,9 @@ var markdownText = strings.NewReplacer(
 func Markdown(c compare.Comparison) []byte {
 	var out bytes.Buffer
 	fmt.Fprintf(&out, "### %s\n", markdownText.Replace(Heading(c)))
+	if shared := Shared(c); shared != "" {
+		fmt.Fprintf(&out, "\n%s\n", markdownText.Replace(shared))
+	}
 	writeMarkdownTable(&out, Lanes(c))
 	writeMarkdownTable(&out, Grid(c))
 	writeMarkdownList(&out, Conclusions(c))

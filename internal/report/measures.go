@@ -56,9 +56,11 @@ var measures = []measure{
 	{"peak_memory_bytes", "RAM, peak", median(hostMemory), text.Bytes, nil},
 	{"price_per_hour", "Price per hour", median(compare.PricePerHour), text.Money, nil},
 	{"cost_per_run", "Cost per run", median(compare.CostPerRun), text.Money, nil},
-	{"cost_per_million_samples", "Cost per million", median(compare.CostPerMillion), text.Money, nil},
+	{"cost_per_million_samples", "Cost per million", costPerMillion, text.Money, nil},
 	{"cost_to_accuracy", "Cost to accuracy", ofAll(compare.CostToAccuracy), text.Money, nil},
 }
+
+func costPerMillion(lane compare.Lane) float64 { return lane.CostPerMillion.Median }
 
 func median(figure func(*result.Run) float64) func(compare.Lane) float64 {
 	return func(lane compare.Lane) float64 { return lane.Median(figure) }
@@ -77,6 +79,8 @@ func ofAll(figure func(*result.Run) float64) func(compare.Lane) float64 {
 }
 
 func steps(run *result.Run) float64             { return result.Stated(run.Steps) }
+func samples(run *result.Run) float64           { return result.Stated(run.Samples) }
+func ceiling(run *result.Run) float64           { return number.Value(run.CeilingSamplesPerSecond) }
 func testAccuracy(run *result.Run) float64      { return number.Value(run.TestAccuracy) }
 func testLoss(run *result.Run) float64          { return number.Value(run.TestLoss) }
 func secondsToAccuracy(run *result.Run) float64 { return number.Value(run.SecondsToAccuracy) }

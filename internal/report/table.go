@@ -40,7 +40,7 @@ func (t *Table) add(title string, lanes []compare.Lane, cell func(compare.Lane) 
 func Lanes(c compare.Comparison) Table {
 	table := Table{Header: []string{""}}
 	for _, lane := range c.Lanes {
-		table.Header = append(table.Header, text.Safe(lane.Letter+" "+lane.Label))
+		table.Header = append(table.Header, text.Safe(lane.Letter+compare.Separator+lane.Label))
 	}
 	table.add("Hardware", c.Lanes, func(l compare.Lane) string { return cmp.Or(hardware(l.First()), text.Missing) })
 	if slices.ContainsFunc(c.Lanes, func(l compare.Lane) bool { return !l.Whole() }) {
@@ -65,7 +65,7 @@ func repeated(lane compare.Lane) bool { return len(lane.Runs) > 1 }
 
 func hardware(run *result.Run) string {
 	model := run.DeviceModel()
-	if n := run.GPUCount(); n > 1 {
+	if n := run.GPUCount(); n > 1 && !strings.Contains(model, result.MixedModels) {
 		return fmt.Sprintf("%d x %s", n, cmp.Or(model, "GPU"))
 	}
 	return model

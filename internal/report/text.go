@@ -13,8 +13,8 @@ import (
 const (
 	lineWidth = 80
 	gap       = 2
-	// A cell wraps rather than be wider than this, unless the line has room.
-	narrowCell = 16
+	// Cells wrap to fit all lanes in a line, but no narrower than this. Then the table goes in blocks, of roomier cells.
+	narrowestCell, blockCell = 12, 16
 )
 
 // Text is for a terminal: a summary of one lane, or a table of several.
@@ -23,18 +23,27 @@ func Text(c compare.Comparison) []byte {
 		return []byte("No runs.\n")
 	}
 	var out bytes.Buffer
-	out.WriteString(strings.Join(wrap(Heading(c), lineWidth), "\n") + "\n")
+	writeLines(&out, wrap(Heading(c), lineWidth))
 	if len(c.Lanes) == 1 {
-		writeRemarks(&out, Summary(c.Lanes[0]))
+		writeRemarks(&out, Summary(c.Lanes[0]), wrapList)
 	} else {
+		writeLines(&out, wrapList(Shared(c), lineWidth))
 		writeTable(&out, Lanes(c))
 		writeTable(&out, Grid(c))
 	}
-	writeRemarks(&out, Conclusions(c))
+	writeRemarks(&out, Conclusions(c), wrapAdvice)
 	return out.Bytes()
 }
 
-func writeRemarks(out *bytes.Buffer, remarks []Remark) {
+func writeLines(out *bytes.Buffer, lines []string) {
+	for _, line := range lines {
+		if line = strings.TrimRight(line, " "); line != "" {
+			out.WriteString(line + "\n")
+		}
+	}
+}
+
+func writeRemarks(out *bytes.Buffer, remarks []Remark, wrap func(string, int) []string) {
 	if len(remarks) == 0 {
 		return
 	}
@@ -60,7 +69,10 @@ func writeTable(out *bytes.Buffer, table Table) {
 	rows := slices.Concat([][]string{table.Header}, table.Rows)
 	titleWidth := columnWidth(rows, 0, lineWidth/3)
 	room, columns := lineWidth-titleWidth, len(table.Header)-1
-	widest := max(room/columns-gap, narrowCell)
+	widest := room/columns - gap
+	if widest < narrowestCell {
+		widest = blockCell
+	}
 	for next := 1; next <= columns; {
 		block, widths, used := []int{0}, []int{titleWidth}, 0
 		for ; next <= columns; next++ {
@@ -81,7 +93,7 @@ func writeTable(out *bytes.Buffer, table Table) {
 func columnWidth(rows [][]string, column, limit int) int {
 	width := 0
 	for _, row := range rows {
-		for _, line := range wrap(row[column], limit) {
+		for _, line := range wrapCell(row[column], limit) {
 			width = max(width, ansi.StringWidth(line))
 		}
 	}
@@ -92,7 +104,7 @@ func columnWidth(rows [][]string, column, limit int) int {
 func writeRow(out *bytes.Buffer, row []string, columns, widths []int) {
 	cells, height := make([][]string, len(columns)), 0
 	for i, column := range columns {
-		cells[i] = wrap(row[column], widths[i])
+		cells[i] = wrapCell(row[column], widths[i])
 		height = max(height, len(cells[i]))
 	}
 	for y := range height {
@@ -108,30 +120,6 @@ func writeRow(out *bytes.Buffer, row []string, columns, widths []int) {
 				line += padding(cell, gap+widths[i]) + cell
 			}
 		}
-		if line = strings.TrimRight(line, " "); line != "" {
-			out.WriteString(line + "\n")
-		}
+		writeLines(out, []string{line})
 	}
-}
-
-// wrap breaks lines at spaces only, so that flags, paths and ids can be copied whole.
-func wrap(s string, width int) []string {
-	if ansi.StringWidth(s) <= width {
-		return []string{s}
-	}
-	var lines []string
-	used := 0
-	for word := range strings.SplitSeq(s, " ") {
-		size := ansi.StringWidth(word)
-		if used += 1 + size; len(lines) == 0 || used > width {
-			lines, used = append(lines, word), size
-		} else {
-			lines[len(lines)-1] += " " + word
-		}
-	}
-	return lines
-}
-
-func padding(s string, width int) string {
-	return strings.Repeat(" ", max(width-ansi.StringWidth(s), 0))
 }

@@ -64,10 +64,18 @@ func (r *Run) devicesNamed() int {
 	return 0
 }
 
+// MixedModels joins the names of unlike GPUs in a DeviceModel.
+const MixedModels = " + "
+
 // DeviceModel is the maker's name for what the run worked on, if the record has it.
 func (r *Run) DeviceModel() string {
-	if used := r.UsedGPUs(); len(used) > 0 {
-		return cmp.Or(used[0].Name, r.Device.Model)
+	var models []string
+	for _, gpu := range r.UsedGPUs() {
+		models = append(models, gpu.Name)
+	}
+	slices.Sort(models)
+	if model := strings.Join(slices.Compact(models), MixedModels); model != "" {
+		return model
 	}
 	if r.Config.Device == "cpu" {
 		return cmp.Or(r.Device.Model, r.Machine.CPUModel)

@@ -135,9 +135,12 @@ func explain(err error, content []byte, schema int) error {
 	return notAResult(err.Error())
 }
 
-// check refuses what would turn into a wrong ratio or cost.
+// check refuses what would turn into a wrong ratio or cost, or could not be written again.
 func (r *Run) check() error {
+	_, badTime := r.Started.MarshalJSON()
 	switch {
+	case badTime != nil:
+		return errors.New("has an impossible time in started")
 	case r.ID == "" && r.Name == "" && r.Config == engine.Config{} && r.Seconds == engine.Seconds{} && r.SamplesPerSecond == nil:
 		return errors.New("is not a result: it has no id, name, config, seconds or samples_per_second")
 	case r.SamplesPerSecond != nil && *r.SamplesPerSecond < 0:

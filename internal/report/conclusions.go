@@ -1,0 +1,128 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"gpubench-tui/internal/compare"
+	"gpubench-tui/internal/number"
+	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/text"
+)
+
+// Conclusions is all that follows the figures: the winners, segments, errors, notes, findings and warnings.
+func Conclusions(c compare.Comparison) []Remark { return append(winners(c), reservations(c)...) }
+
+func winners(c compare.Comparison) []Remark {
+	var lines remarks
+	if c.Fastest != nil {
+		lines.add("Fastest", c.Fastest.Text)
+	}
+	if c.Cheapest != nil {
+		lines.add("Cheapest", c.Cheapest.Text)
+	}
+	return lines
+}
+
+func reservations(c compare.Comparison) []Remark {
+	var lines remarks
+	for _, note := range c.Notes {
+		lines.add("Note", note.Text)
+	}
+	return slices.Concat(lines, byLane(c, laneRemarks),
+		findings(c, "Finding", func(run result.Run) []result.Finding { return run.Findings }),
+		findings(c, "Warning", func(run result.Run) []result.Finding { return run.Warnings }))
+}
+
+// byLane collects each lane's remarks under its letter. What several say word for word is said once.
+func byLane(c compare.Comparison, remarksOn func(compare.Lane) []Remark) []Remark {
+	var order []Remark
+	letters := map[Remark][]string{}
+	for _, lane := range c.Lanes {
+		for _, remark := range remarksOn(lane) {
+			if letters[remark] == nil {
+				order = append(order, remark)
+			}
+			letters[remark] = append(letters[remark], lane.Letter)
+		}
+	}
+	for i, remark := range order {
+		if len(c.Lanes) > 1 {
+			order[i].Text = strings.Join(letters[remark], ", ") + ": " + remark.Text
+		}
+	}
+	return order
+}
+
+func laneRemarks(lane compare.Lane) []Remark {
+	var lines remarks
+	run := lane.First()
+	lines.add("Error", *cmp.Or(run.Error, new(string)))
+	if len(run.Segments) > 1 {
+		for i := range run.Segments {
+			lines.add(fmt.Sprintf("Segment %d", i+1), segment(run.Segments, i))
+		}
+	}
+	if skipped := run.Data.Skipped; len(skipped) > 0 {
+		lines.add("Skipped", fmt.Sprintf("%s that could not be read, such as %s (%s). The result record lists them.",
+			text.Plural(len(skipped), "file"), skipped[0].Path, skipped[0].Reason))
+	}
+	for _, note := range run.Data.Notes {
+		lines.add("Data", note)
+	}
+	return lines
+}
+
+// nextStep comes before a remedy.
+const nextStep = "Next: "
+
+// findings gives each kind and remedy once, with each lane's evidence from the first repeat that has any.
+func findings(c compare.Comparison, title string, of func(result.Run) []result.Finding) []Remark {
+	var order []result.Finding
+	evidence := map[result.Finding][]string{}
+	for _, lane := range c.Lanes {
+		foundIn := map[string]int{}
+		for repeat, run := range lane.Runs {
+			for _, finding := range of(run) {
+				if first, found := foundIn[finding.Kind]; found && first != repeat {
+					continue
+				}
+				foundIn[finding.Kind] = repeat
+				why := sentence(finding.Why)
+				if len(c.Lanes) > 1 {
+					why = lane.Letter + ": " + why
+				}
+				if finding.Why = ""; evidence[finding] == nil {
+					order = append(order, finding)
+				}
+				evidence[finding] = append(evidence[finding], why)
+			}
+		}
+	}
+	var lines remarks
+	for _, finding := range order {
+		lines.add(title, join(" ", phrase("[%s]", finding.Kind), join(" ", evidence[finding]...), phrase(nextStep+"%s", sentence(finding.Next))))
+	}
+	return lines
+}
+
+func sentence(s string) string {
+	if s == "" || strings.HasSuffix(s, ".") {
+		return s
+	}
+	return s + "."
+}
+
+// segment spells a segment's speed with its ratio to the first, and what was changed for it.
+func segment(segments []result.Segment, index int) string {
+	s := segments[index]
+	speed := number.Value(s.SamplesPerSecond)
+	var ratio string
+	if index > 0 {
+		ratio = phrase(" (%s the first)", text.Ratio(speed/number.Value(segments[0].SamplesPerSecond)))
+	}
+	settings := join(", ", s.Device, threads(s.Device, s.Threads), phrase("augment %s", s.Augment), phrase("pipeline %s", s.Pipeline))
+	return text.Unit(speed, "samples/s") + ratio + phrase(" on %s", settings)
+}

@@ -1,0 +1,59 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"gpubench-tui/internal/compare"
+)
+
+// wrap breaks lines at spaces only, so that flags, paths and ids can be copied whole.
+func wrap(s string, width int) []string { return fill(strings.Split(s, " "), width) }
+
+// wrapList breaks lines after commas where it can.
+func wrapList(s string, width int) []string {
+	var pieces []string
+	for item := range strings.SplitAfterSeq(s, ", ") {
+		pieces = append(pieces, wrap(strings.TrimSuffix(item, " "), width)...)
+	}
+	return fill(pieces, width)
+}
+
+// wrapAdvice gives a remedy a line of its own.
+func wrapAdvice(s string, width int) []string {
+	if evidence, remedy, found := strings.Cut(s, " "+nextStep); found {
+		return slices.Concat(wrap(evidence, width), wrap(nextStep+remedy, width))
+	}
+	return wrap(s, width)
+}
+
+// wrapCell gives each part of a label that is too wide a line of its own.
+func wrapCell(s string, width int) []string {
+	if ansi.StringWidth(s) <= width {
+		return []string{s}
+	}
+	var lines []string
+	for part := range strings.SplitSeq(s, compare.Separator) {
+		lines = append(lines, wrap(part, width)...)
+	}
+	return lines
+}
+
+// fill puts as many pieces in each line as fit, with a space between them.
+func fill(pieces []string, width int) []string {
+	var lines []string
+	first, used := 0, -1
+	for i, piece := range pieces {
+		size := ansi.StringWidth(piece)
+		if used += 1 + size; used > width && i > first {
+			lines, first, used = append(lines, strings.Join(pieces[first:i], " ")), i, size
+		}
+	}
+	return append(lines, strings.Join(pieces[first:], " "))
+}
+
+func padding(s string, width int) string {
+	return strings.Repeat(" ", max(width-ansi.StringWidth(s), 0))
+}
