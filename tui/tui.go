@@ -10,27 +10,50 @@ import (
 	"gpubench-tui/internal/bench"
 )
 
-// Options is what the command line tells the console.
+// Options is what the command line tells the console. The form is a command
+// line of run in the making, so the two cannot come to differ.
 type Options struct {
-	// Jobs fill the form: every combination of the list flags. There is at least one.
-	Jobs []engine.Job
-	// Given names the flags that the user gave, without dashes, and "preset"
-	// for the argument. They beat the choices remembered from last time.
-	Given []string
-	// Start skips the form.
+	// Preset is the argument that the user gave, if any.
+	Preset string
+	// Flags are those of run that the form offers.
+	Flags []Flag
+	// Parse reads the arguments of a run command. It may be slow, and is called from many goroutines.
+	Parse func(arguments []string) ([]engine.Job, bench.Options, error)
+	// Start skips the form, and the choices that it remembers.
 	Start bool
 	// ASCII draws with nothing else, even where the terminal could.
 	ASCII bool
-	// Session holds the machine's name and price, the repeats, and where runs are kept.
-	Session bench.Options
+}
+
+// Flag is one of run's.
+type Flag struct {
+	// Name has no dashes before it.
+	Name, Help string
+	// Value is what the user gave, if anything. It beats a remembered choice.
+	Value string
+	// Switch marks a flag that takes no value. Any Value turns it on.
+	Switch bool
 }
 
 // ErrNoTerminal is wrapped by the error of a console that has nowhere to draw.
 var ErrNoTerminal = errors.New("the console needs a terminal")
 
 // Run shows the console until the user quits or the context ends. Either stops
-// the run under way, which is kept. It returns the final state of each session
-// that was started, oldest first.
-func Run(_ context.Context, _ Options) ([]bench.Snapshot, error) {
-	return nil, ErrNoTerminal
+// the run under way, which is kept. It returns the final state of the last
+// session, which has no lanes if none was started.
+func Run(ctx context.Context, options Options) (bench.Snapshot, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	runs := &launcher{parse: options.Parse}
+	err := display(ctx, newConsole(ctx, options, runs))
+	cancel()
+	return runs.close(), err
+}
+
+func newConsole(ctx context.Context, options Options, runs *launcher) *shell {
+	return newShell(options.ASCII,
+		newSetup(ctx, options, runs),
+		&live{},
+		&historyScreen{},
+	)
 }

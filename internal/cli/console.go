@@ -1,3 +1,102 @@
 package cli
 
-type consoleCommand struct{ runFlags }
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"gpubench-tui/engine"
+	"gpubench-tui/internal/bench"
+	"gpubench-tui/tui"
+)
+
+type consoleCommand struct {
+	runFlags
+	Start bool `help:"Skip the form, and start at once."`
+}
+
+func (c consoleCommand) Run(ctx context.Context, parsed *kong.Context) error {
+	jobs, err := c.jobs()
+	if err != nil {
+		return err
+	}
+	if !c.Start && len(c.Device) == 0 {
+		jobs = nil // the form shows their faults, and checking would wake the driver before the first frame
+	}
+	if err := c.check(jobs); err != nil {
+		return err
+	}
+	snapshot, err := tui.Run(ctx, tui.Options{
+		Preset: c.Preset, Flags: formFlags(parsed), Parse: parseRun, Start: c.Start, ASCII: c.ASCII,
+	})
+	if errors.Is(err, tui.ErrNoTerminal) {
+		return badInput(fmt.Errorf("%w; to train without one, use: %s run %s", err, programName, cmp.Or(c.Preset, "mnist")))
+	}
+
+	// After a signal, a terminal that has stopped reading must not hold up the exit.
+	concluded := make(chan error, 1)
+	go func() { concluded <- c.conclude(snapshot) }()
+	select {
+	case outcome := <-concluded:
+		return cmp.Or(err, outcome)
+	case <-ctx.Done():
+	}
+	select {
+	case outcome := <-concluded:
+		return cmp.Or(err, outcome)
+	case <-time.After(time.Second):
+		return nil
+	}
+}
+
+// fixedFlags are about the console itself, and so not in its form.
+var fixedFlags = []string{"start", "json", "ascii"}
+
+// formFlags lists the flags of the command, with the values of those that were given.
+func formFlags(parsed *kong.Context) []tui.Flag {
+	var flags []tui.Flag
+	for _, flag := range parsed.Selected().Flags {
+		if slices.Contains(fixedFlags, flag.Name) {
+			continue
+		}
+		offered := tui.Flag{Name: flag.Name, Help: flag.Help, Switch: flag.IsBool()}
+		given := slices.ContainsFunc(parsed.Path, func(step *kong.Path) bool { return step.Flag == flag })
+		if given && (!flag.IsBool() || flag.Target.Bool()) {
+			offered.Value = spellFlag(flag.Target)
+		}
+		flags = append(flags, offered)
+	}
+	return flags
+}
+
+// spellFlag returns text that parses back to a flag's value.
+func spellFlag(value reflect.Value) string {
+	switch value = reflect.Indirect(value); {
+	case value.Kind() == reflect.Slice:
+		var items []string
+		for _, item := range value.Seq2() {
+			items = append(items, spellFlag(item))
+		}
+		return strings.Join(items, ",")
+	case value.Type() == reflect.TypeFor[span]():
+		return time.Duration(value.Int()).String()
+	}
+	return fmt.Sprint(value)
+}
+
+// parseRun reads the arguments of a run command, which the form has put together.
+func parseRun(arguments []string) ([]engine.Job, bench.Options, error) {
+	var flags runFlags
+	if _, err := kong.Must(&flags, kong.NoDefaultHelp()).Parse(arguments); err != nil {
+		return nil, bench.Options{}, err
+	}
+	jobs, err := flags.jobs()
+	return jobs, flags.options(), err
+}

@@ -128,6 +128,9 @@ func Wrap(width int, spans ...theme.Span) []theme.Line {
 	room := 0
 	add := func(piece theme.Span, columns int) {
 		if columns > room || lines == nil {
+			if n := len(lines) - 1; n >= 0 && lines[n][len(lines[n])-1].Text == " " {
+				lines[n] = lines[n][:len(lines[n])-1]
+			}
 			lines, room = append(lines, nil), width
 		}
 		lines[len(lines)-1] = append(lines[len(lines)-1], piece)

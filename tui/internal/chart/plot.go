@@ -100,6 +100,7 @@ func (p Plot) scales() (x, y scale, found bool) {
 			}
 		}
 	}
+	mostX -= (mostX - p.X.From) / 100 // a run of 60 s ends a step later, which is no reason for a longer axis
 	return p.X.fit(p.X.From, mostX), p.Y.fit(leastY, mostY), found
 }
 

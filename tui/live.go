@@ -1,0 +1,251 @@
+package tui
+
+import (
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+
+	"gpubench-tui/engine"
+	"gpubench-tui/internal/bench"
+	"gpubench-tui/internal/text"
+	"gpubench-tui/tui/internal/canvas"
+	"gpubench-tui/tui/internal/keys"
+	"gpubench-tui/tui/internal/theme"
+)
+
+// live is the screen of the latest session: its charts while it runs, and then its result.
+type live struct {
+	session *bench.Session
+	state   bench.Snapshot
+	// devices is nil until the driver has answered.
+	devices []engine.Device
+	// asked is the changes asked of the current lane, so that a key gets past one that was declined.
+	asked  engine.Control
+	notice notice
+
+	logLoss bool
+	// charts keeps them in view after the end, in place of the result.
+	charts bool
+	result comparison
+}
+
+// notice is the answer to a key, which goes away by itself.
+type notice struct {
+	line  theme.Line
+	ticks int
+}
+
+func newNotice(style theme.Style, message string) notice {
+	return notice{line: theme.Line{style.Of(message)}, ticks: 24 + len(message)/4}
+}
+
+func (n *notice) age() {
+	if n.ticks--; n.ticks <= 0 {
+		*n = notice{}
+	}
+}
+
+func (*live) title() string { return "Live" }
+
+func (l *live) update(msg tea.Msg) tea.Cmd {
+	switch msg := msg.(type) {
+	case devicesMsg:
+		l.devices = msg
+	case startedMsg:
+		if msg.session != nil {
+			*l = live{session: msg.session, devices: l.devices, logLoss: l.logLoss}
+			l.refresh()
+			return show(l)
+		}
+	case tickMsg:
+		l.notice.age()
+		if l.state.Busy {
+			l.refresh()
+		}
+	}
+	l.result.update(msg)
+	return nil
+}
+
+func (l *live) refresh() {
+	before := l.state.Current
+	if l.state = l.session.Snapshot(); l.state.Current != before {
+		l.asked = engine.Control{}
+	}
+	if !l.state.Busy {
+		l.result = newComparison(l.state.Runs())
+	}
+}
+
+// focus returns the index of the lane that the screen is about: the current one, or else the last to have run.
+func (l *live) focus() int {
+	if l.state.Current >= 0 {
+		return l.state.Current
+	}
+	for i, lane := range slices.Backward(l.state.Lanes) {
+		if lane.Phase == engine.Ended && lane.ProbeOf < 0 {
+			return i
+		}
+	}
+	return 0
+}
+
+// curveOf takes the index of a lane. Repeats of a job share its letter, and so its colour.
+func (l *live) curveOf(index int) curve {
+	lane, color := l.state.Lanes[index], 0
+	if l.showsResult() { // the report gives letters of its own, which differ after a stop
+		if i := slices.IndexFunc(l.result.curves.runs, func(c curve) bool { return c.ID == lane.Run.ID }); i >= 0 {
+			return l.result.curves.runs[i]
+		}
+	}
+	for _, letter := range lane.Letter {
+		color = 26*color + int(letter-'A') + 1
+	}
+	return curve{Run: lane.Run, letter: lane.Letter, color: color - 1}
+}
+
+func (l *live) curves() curves {
+	view := curves{front: l.state.Lanes[l.focus()].Letter, logLoss: l.logLoss}
+	if l.state.Busy {
+		view.empty = "waiting for the first steps"
+	}
+	for i, lane := range l.state.Lanes {
+		if lane.Phase != bench.Queued && lane.Phase != bench.Dropped {
+			view.runs = append(view.runs, l.curveOf(i))
+		}
+	}
+	return view
+}
+
+func (l *live) showsResult() bool { return l.session != nil && !l.state.Busy && !l.charts }
+
+func (l *live) keys() keys.Table {
+	idle, ended := !l.state.Busy, l.session != nil && !l.state.Busy
+	pause := "pause"
+	if l.state.Paused {
+		pause = "resume"
+	}
+	table := keys.Table{
+		{
+			Keys: "c", Hint: "compare", Off: l.session == nil, Do: l.act(l.compare),
+			Help: "Compare: run the same job on the other device, just until its speed is steady",
+		},
+		{Keys: "d", Hint: "device", Help: "Move this run to the next device, with its weights", Off: idle, Do: l.act(l.nextDevice)},
+		{Keys: "a", Hint: "augment", Help: "Go on with the next augmentation", Off: idle, Do: l.act(l.nextAugment)},
+		{Keys: "i", Hint: "input", Help: "Go on with the next input pipeline", Off: idle, Do: l.act(l.nextPipeline)},
+		{Keys: "space", Hint: pause, Help: "Pause or resume; the clock stands meanwhile", Off: idle, Do: l.act(l.togglePause)},
+		{Keys: "s", Hint: "stop", Help: "Stop, and keep the result", Off: idle, Do: l.act(l.stop)},
+		logScaleKey(&l.logLoss),
+		chartsKey(&l.charts).Unless(!ended),
+		{Keys: "enter esc", Hint: "new run", Help: "Back to Setup", Off: !idle, Do: keys.Run(showSetup)},
+	}
+	return l.result.keys(l.showsResult(), table)
+}
+
+// act shows at once what a key did to the session, or why it did nothing.
+func (l *live) act(do func() error) func(tea.KeyPressMsg) tea.Cmd {
+	return keys.Call(func() {
+		l.refresh()
+		l.notice = notice{}
+		if err := do(); err != nil {
+			l.notice = newNotice(theme.Warning, sentence(err.Error()))
+		}
+		l.refresh()
+	})
+}
+
+func (l *live) togglePause() error {
+	l.session.Pause(!l.state.Paused)
+	return nil
+}
+
+func (l *live) stop() error {
+	l.session.Stop()
+	return nil
+}
+
+func (l *live) caption() []theme.Line {
+	if l.session == nil {
+		return nil
+	}
+	lane := l.state.Lanes[l.focus()]
+	config := lane.Setup.Config
+	items := []theme.Line{{theme.Strong.Of(lane.Job.Preset.Name)}}
+	if config.Batch == 0 {
+		return items
+	}
+	details := []string{"batch " + text.Count(config.Batch), augmentation(config.Augment), config.Pipeline + " input"}
+	if config.Mode != "train" {
+		details = slices.Insert(details, 0, config.Mode)
+	}
+	if source := lane.Run.Data.Source; source != "" && source != config.Preset {
+		details = slices.Insert(details, 0, shortPath(source)+" data")
+	}
+	for _, detail := range details {
+		items = append(items, theme.Line{theme.Muted.Of(detail)})
+	}
+	return items
+}
+
+func (l *live) draw(c canvas.Canvas) {
+	if l.session == nil {
+		c.Notice(theme.Muted.Of("Nothing has run yet. Press "), theme.Accent.Of("enter"), theme.Muted.Of(" to set up a run."))
+		return
+	}
+	if l.showsResult() {
+		l.drawResult(c)
+		return
+	}
+	l.drawLanes(c.CutTop(min(len(l.state.Lanes), max(c.Height/6, 2))).Inset(1, 0))
+	if why := l.noGPU(); why != nil && c.Height >= 12 {
+		c.CutTop(1).Inset(1, 0).Put(0, 0, why...)
+	}
+	l.drawFooter(&c)
+	l.drawCharts(c)
+}
+
+func (l *live) drawResult(c canvas.Canvas) {
+	lines := wrapAll(c.Width-2, l.alerts())
+	c.CutBottom(min(len(lines), c.Height/3)).Inset(1, 0).Lines(lines)
+	l.result.draw(c, l.logLoss, l.ratios()...)
+}
+
+// The least sizes at which a chart can be read.
+const (
+	chartWidth  = 30
+	chartHeight = 4
+)
+
+// drawCharts leaves out the least important when there is no room for all.
+func (l *live) drawCharts(c canvas.Canvas) {
+	view, machine := l.curves(), l.hardware()
+	if c.Width < 2*chartWidth {
+		stack(c, chartHeight, pane{3, view.loss().Draw}, pane{3, view.throughput().Draw}, machine.panes(c)[0])
+		return
+	}
+	training := []pane{{3, view.loss().Draw}, {3, view.throughput().Draw}}
+	if c.Height >= 6*chartHeight {
+		training = []pane{{4, view.loss().Draw}, {3, view.throughput().Draw}, {3, view.accuracy().Draw}}
+	}
+	halves := c.Columns(1, 1)
+	stack(halves[0], chartHeight, training...)
+	machine.draw(halves[1])
+}
+
+// pane is something to draw, with its share of a column.
+type pane struct {
+	weight int
+	draw   func(canvas.Canvas)
+}
+
+// stack draws as many of the first panes as can each have so many rows, and at least one.
+func stack(c canvas.Canvas, rows int, panes ...pane) {
+	panes = panes[:min(len(panes), max(c.Height/rows, 1))]
+	weights := make([]int, len(panes))
+	for i, p := range panes {
+		weights[i] = p.weight
+	}
+	for i, part := range c.Rows(weights...) {
+		panes[i].draw(part)
+	}
+}

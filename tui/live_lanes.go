@@ -1,0 +1,168 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"gpubench-tui/engine"
+	"gpubench-tui/internal/bench"
+	"gpubench-tui/internal/number"
+	"gpubench-tui/internal/text"
+	"gpubench-tui/tui/internal/canvas"
+	"gpubench-tui/tui/internal/chart"
+	"gpubench-tui/tui/internal/theme"
+)
+
+// drawLanes gives a row to each lane or, if they are many, to those around the one in focus.
+func (l *live) drawLanes(c canvas.Canvas) {
+	lanes := l.state.Lanes
+	first := clamp(l.focus()-c.Height/2, len(lanes)-c.Height)
+	lanes = lanes[first:min(first+c.Height, len(lanes))]
+
+	names, nameWidth := make([]theme.Line, len(lanes)), 0
+	for i := range lanes {
+		names[i] = l.laneName(first+i, c.Width)
+		nameWidth = max(nameWidth, canvas.Width(names[i]...))
+	}
+	const stateWidth, figuresWidth, leastBar = 12, 30, 8
+	for i, lane := range lanes {
+		row := c.Row(i)
+		row.CutLeft(min(nameWidth, c.Width*2/5)).Put(0, 0, names[i]...)
+		row.CutLeft(stateWidth).Put(2, 0, laneState(lane, l.state.Paused && first+i == l.state.Current))
+		share, figures := laneProgress(lane)
+		if width := row.Width - figuresWidth; width >= leastBar {
+			width = max(min(width, row.Width-44), leastBar)
+			row.CutLeft(width).Put(1, 0, chart.Bar(share, width-2, l.curveOf(first+i).style())...)
+		}
+		if line := canvas.Fit(row.Width-1, "  ", figures...); len(line) > 0 {
+			row.Put(1, 0, line...)
+		} else if len(figures) > 0 {
+			row.Put(1, 0, figures[0]...)
+		}
+	}
+}
+
+// laneName says where a lane runs, and whatever else sets it apart from the first.
+func (l *live) laneName(index, width int) theme.Line {
+	lane, lanes := l.state.Lanes[index], l.state.Lanes
+	config := lane.Setup.Config
+	name := theme.Line{l.curveOf(index).badge(), theme.Plain.Of(" " + cmp.Or(config.Device, lane.Job.Device))}
+	if width < 58 {
+		return name
+	}
+	detail := lane.Setup.Device.Model
+	if config.Device == cpuName {
+		detail = text.Plural(config.Threads, "thread")
+	}
+	varied := ""
+	for _, setting := range laneSettings {
+		for _, other := range lanes {
+			if lane.ProbeOf < 0 && other.ProbeOf < 0 && setting(other.Job) != setting(lane.Job) {
+				varied += setting(lane.Job) + " "
+				break
+			}
+		}
+	}
+	if lanes[0].Repeat != lane.Repeat {
+		varied += fmt.Sprintf("#%d ", lane.Repeat)
+	}
+	return append(name, theme.Muted.Of(" "+varied+detail))
+}
+
+var laneSettings = []func(engine.Job) string{
+	func(j engine.Job) string { return j.Mode },
+	func(j engine.Job) string { return "batch " + text.Count(j.Batch) },
+	func(j engine.Job) string { return j.Augment },
+	func(j engine.Job) string { return j.Pipeline },
+	func(j engine.Job) string { return text.Plural(j.Workers, "worker") },
+}
+
+func laneState(lane bench.Lane, pausing bool) theme.Span {
+	switch phase := lane.Phase; {
+	case phase == engine.Ended:
+		return endState(lane.Run.Status)
+	case phase == engine.Paused:
+		return theme.Warning.Bolder().Of("paused")
+	case pausing:
+		return theme.Warning.Of("pausing")
+	case phase == engine.Running && lane.ProbeOf >= 0:
+		return theme.Strong.Of("measuring")
+	case phase == engine.Running && lane.Setup.Config.Mode == "predict":
+		return theme.Strong.Of("predicting")
+	case phase == engine.Running:
+		return theme.Strong.Of("training")
+	case phase == engine.SettingUp:
+		return theme.Plain.Of("loading")
+	case phase == engine.Downloading:
+		return theme.Plain.Of("download")
+	case phase == engine.Evaluating:
+		return theme.Plain.Of("testing")
+	}
+	return theme.Muted.Of(string(lane.Phase))
+}
+
+func endState(status engine.Status) theme.Span {
+	switch status {
+	case engine.Finished:
+		return theme.Good.Of("done")
+	case engine.Stopped:
+		return theme.Warning.Of(string(status))
+	}
+	return theme.Bad.Bolder().Of(string(status))
+}
+
+// laneProgress returns how much of a lane's bar is full, and the figures that follow it.
+func laneProgress(lane bench.Lane) (share float64, figures []theme.Line) {
+	run := lane.Run
+	share = number.Value(lane.Done)
+	switch {
+	case lane.Phase == bench.Queued || lane.Phase == bench.Dropped || lane.Refused:
+		return 0, nil
+	case lane.Loading != nil && lane.Phase != engine.Evaluating:
+		return loadingProgress(lane.Phase, *lane.Loading)
+	case lane.Phase == engine.Ended:
+		if run.Status == engine.Finished {
+			share = 1
+		}
+		figures = append(figures, theme.Line{theme.Plain.Of(text.Seconds(run.Seconds.Total))})
+	default:
+		clock := theme.Line{theme.Plain.Of(text.Clock(run.Seconds.Train))}
+		figures = append(figures, clock)
+		if lane.RemainingSeconds != nil {
+			figures = append(figures, theme.Line{theme.Plain.Of(text.Clock(math.Ceil(*lane.RemainingSeconds))), theme.Muted.Of(" left")})
+		}
+	}
+
+	switch trained := last(run.Series.Training).Accuracy; {
+	case lane.ProjectedSeconds != nil && lane.Phase == engine.Ended:
+		figures = append(figures, labelled("projected", text.Seconds(*lane.ProjectedSeconds)))
+	case lane.Loading != nil:
+		figures = append(figures, labelled("tested", text.Percent(float64(lane.Loading.Done)/float64(lane.Loading.Total), 0)))
+	case run.TestAccuracy != nil:
+		figures = append(figures, labelled("test", text.Percent(*run.TestAccuracy, 1)))
+	case trained != nil:
+		figures = append(figures, labelled("acc", text.Percent(*trained, 1)))
+	}
+	if lane.Epoch > 0 && lane.ProbeOf < 0 {
+		epoch := text.Count(lane.Epoch)
+		if of := lane.Setup.Limits.Epochs; of > 0 {
+			epoch += "/" + text.Count(of)
+		}
+		figures = append(figures, labelled("epoch", epoch))
+	}
+	return share, figures
+}
+
+func loadingProgress(phase engine.Phase, loading engine.Loading) (share float64, figures []theme.Line) {
+	amount := text.Count[int64]
+	if phase == engine.Downloading {
+		amount = func(bytes int64) string { return text.Bytes(float64(bytes)) }
+	}
+	if loading.Total > 0 {
+		figures = []theme.Line{{theme.Plain.Of(amount(loading.Done)), theme.Muted.Of(" of " + amount(loading.Total))}}
+	} else if loading.Done > 0 {
+		figures = []theme.Line{{theme.Plain.Of(amount(loading.Done))}}
+	}
+	return float64(loading.Done) / float64(loading.Total), append(figures, theme.Line{theme.Muted.Of(loading.What)})
+}

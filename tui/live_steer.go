@@ -1,0 +1,120 @@
+package tui
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"gpubench-tui/engine"
+	"gpubench-tui/internal/bench"
+	"gpubench-tui/internal/limits"
+	"gpubench-tui/presets"
+)
+
+const cpuName = "cpu"
+
+// place is somewhere that a run can be.
+type place struct {
+	device  string
+	threads int
+}
+
+// places lists the usable GPUs and the CPU or, with no GPU, the CPU on many
+// threads and on one. It also returns which of them a lane is in.
+func (l *live) places(lane bench.Lane) (all []place, current place, err error) {
+	if l.devices == nil {
+		return nil, place{}, errors.New("still looking for GPUs; try again in a moment")
+	}
+	threads := lane.Job.Threads
+	if threads <= 1 {
+		threads = limits.Threads()
+	}
+	for _, device := range l.devices {
+		if device.Unusable == "" {
+			all = append(all, place{device.Name, threads})
+		}
+	}
+	config := lane.Setup.Config
+	switch {
+	case len(all) > 1:
+		for i := range all {
+			all[i].threads = config.Threads
+		}
+	case threads == 1:
+		return nil, place{}, errors.New("there is no other device: this machine has one core and no usable GPU")
+	default:
+		all = append(all, place{cpuName, 1})
+	}
+	return all, place{config.Device, config.Threads}, nil
+}
+
+// compare probes the CPU for a GPU, and for the CPU the first other place.
+func (l *live) compare() error {
+	lane := l.state.Lanes[l.focus()]
+	all, current, err := l.places(lane)
+	if err != nil {
+		return err
+	}
+	other := cycle(all, current, 1)
+	if current.device != cpuName {
+		other = last(all)
+	}
+	return l.session.Compare(l.focus(), other.device, other.threads)
+}
+
+func (l *live) nextDevice() error {
+	lane := l.state.Lanes[l.focus()]
+	all, current, err := l.places(lane)
+	if err != nil {
+		return err
+	}
+	to := next(all, current, place{l.asked.Device, l.asked.Threads})
+	l.asked.Device, l.asked.Threads = to.device, to.threads
+	change := engine.Control{Device: to.device, Threads: to.threads}
+	if lane.Setup.Config.Pipeline == "device" && to.device == cpuName {
+		change.Pipeline = "auto"
+	}
+	return l.steer(change)
+}
+
+func (l *live) nextAugment() error {
+	lane := l.state.Lanes[l.focus()]
+	names := presets.AugmentNames()
+	if own := lane.Job.Preset.Data.Augment.Name(); !slices.Contains(names, own) {
+		names = append(names, own)
+	}
+	l.asked.Augment = next(names, lane.Setup.Config.Augment, l.asked.Augment)
+	return l.steer(engine.Control{Augment: l.asked.Augment})
+}
+
+func (l *live) nextPipeline() error {
+	config := l.state.Lanes[l.focus()].Setup.Config
+	names := []string{"stream", "cached"}
+	if config.Device != cpuName {
+		names = append(names, "device")
+	}
+	l.asked.Pipeline = next(names, config.Pipeline, l.asked.Pipeline)
+	return l.steer(engine.Control{Pipeline: l.asked.Pipeline})
+}
+
+// next returns the choice after the one last asked for, other than the current one.
+func next[T comparable](choices []T, current, asked T) T {
+	choice := cycle(choices, cmp.Or(asked, current), 1)
+	if choice == current {
+		return cycle(choices, choice, 1)
+	}
+	return choice
+}
+
+// steer resumes a paused run, since a change is made between two steps.
+func (l *live) steer(change engine.Control) error {
+	if len(l.state.Lanes[l.focus()].Run.Segments) == 0 {
+		l.asked = engine.Control{}
+		return errors.New("the run has not begun yet")
+	}
+	if err := l.session.Steer(change); err != nil {
+		return err
+	}
+	l.session.Pause(false)
+	return nil
+}

@@ -1,0 +1,48 @@
+package tui
+
+import (
+	"encoding/json"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/adrg/xdg"
+
+	"gpubench-tui/engine"
+	"gpubench-tui/internal/outfile"
+)
+
+// forgotten are the fields that would do harm if they came back unasked.
+var forgotten = []string{"save", "load", "name", "price", "no-history"}
+
+func choicesFile() string { return filepath.Join(xdg.ConfigHome, "gpubench-tui", "console.json") }
+
+// recall returns the choices of the last run, or none if they cannot be read.
+func recall() choices {
+	var remembered choices
+	contents, err := os.ReadFile(choicesFile())
+	if err != nil || json.Unmarshal(contents, &remembered) != nil {
+		return nil
+	}
+	return remembered
+}
+
+// remember makes paths absolute, so that they hold in any folder. It is a
+// convenience, and so a home that cannot be written is no reason to complain.
+func remember(values choices) {
+	values = maps.Clone(values)
+	maps.DeleteFunc(values, func(name, value string) bool { return value == "" || slices.Contains(forgotten, name) })
+	for name, value := range values {
+		isPath := name == presetField && strings.HasSuffix(value, ".toml") ||
+			(name == dataField || name == "test-data") && !slices.Contains(engine.Datasets(), value)
+		if absolute, err := filepath.Abs(value); isPath && err == nil {
+			values[name] = absolute
+		}
+	}
+	if os.MkdirAll(filepath.Dir(choicesFile()), 0o755) == nil {
+		_ = outfile.Write(choicesFile(), func(to io.Writer) error { return json.NewEncoder(to).Encode(values) })
+	}
+}

@@ -1,0 +1,229 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+
+	"gpubench-tui/engine"
+	"gpubench-tui/internal/bench"
+	"gpubench-tui/presets"
+	"gpubench-tui/tui/internal/entry"
+	"gpubench-tui/tui/internal/keys"
+	"gpubench-tui/tui/internal/theme"
+)
+
+// setup is the screen of the form, beside a preview of what it would run.
+type setup struct {
+	form
+	ctx     context.Context
+	runs    *launcher
+	name    string // of the machine
+	presets []string
+	// typedIn holds each field's last value that the arrow keys do not offer.
+	typedIn choices
+	// devices is nil until the driver has answered.
+	devices []engine.Device
+	// recalledDevices is set while the device field holds last time's, which may be gone.
+	recalledDevices bool
+
+	begun, shown, more bool
+	// focus is the id of a row. At most one of editor and picker is open, on that row.
+	focus  string
+	editor *entry.Text
+	picker *entry.Picker
+
+	preview
+	startNow, starting bool
+	session            *bench.Session
+	notice             notice
+}
+
+type (
+	devicesMsg []engine.Device
+	// showSetupMsg asks for the form.
+	showSetupMsg struct{}
+	// startedMsg has a session, or why there is none.
+	startedMsg struct {
+		session *bench.Session
+		err     error
+	}
+)
+
+func showSetup() tea.Cmd { return func() tea.Msg { return showSetupMsg{} } }
+
+// newSetup reads two small files, before there is a screen to keep waiting.
+func newSetup(ctx context.Context, options Options, runs *launcher) *setup {
+	var remembered choices
+	if !options.Start {
+		remembered = recall()
+	}
+	s := &setup{
+		form: newForm(options, remembered), ctx: ctx, runs: runs,
+		presets: presets.Names(), typedIn: choices{}, focus: presetField, startNow: options.Start,
+	}
+	s.recalledDevices = !slices.ContainsFunc(options.Flags, func(f Flag) bool { return f.Name == deviceField && f.Value != "" })
+	return s
+}
+
+func (*setup) title() string { return "Setup" }
+
+func (s *setup) caption() []theme.Line { return []theme.Line{{theme.Muted.Of(s.name)}} }
+
+func (s *setup) update(msg tea.Msg) tea.Cmd {
+	switch msg := msg.(type) {
+	case shownMsg:
+		s.shown = msg.screen == s
+		if !s.begun {
+			return s.begin()
+		}
+	case showSetupMsg:
+		return show(s)
+	case tickMsg:
+		s.notice.age()
+	case devicesMsg:
+		s.takeDevices(msg)
+	case checkedMsg:
+		return tea.Batch(s.takeCheck(msg), s.check())
+	case inspectedMsg:
+		s.takeInspection(msg)
+	case startedMsg:
+		s.starting, s.session = false, cmp.Or(msg.session, s.session)
+		s.fault = s.blame(msg.err, presetField)
+		s.shown = s.shown && msg.session == nil
+	case tea.PasteMsg:
+		if s.editor != nil {
+			s.editor.Insert(msg.Content)
+		}
+	}
+	if s.picker != nil {
+		return s.picker.Update(msg)
+	}
+	return s.check()
+}
+
+func (s *setup) begin() tea.Cmd {
+	s.begun = true
+	first := s.check
+	if s.startNow {
+		first = s.start
+	}
+	return tea.Batch(first(), func() tea.Msg { return devicesMsg(engine.Devices()) })
+}
+
+func (s *setup) start() tea.Cmd {
+	switch {
+	case s.starting:
+		return nil
+	case s.session != nil && s.session.Snapshot().Busy:
+		s.notice = newNotice(theme.Warning, "A run is under way. To stop it, press s in Live.")
+		return nil
+	case s.values[deviceField] == noDevice:
+		return nil
+	}
+	s.starting = true
+	s.stopInspecting()
+	commands, values := s.commands(), maps.Clone(s.values)
+	return func() tea.Msg {
+		p, err := s.runs.check(commands, math.MaxInt)
+		if err != nil {
+			return startedMsg{err: err}
+		}
+		remember(values)
+		session, err := s.runs.start(s.ctx, p)
+		return startedMsg{session, err}
+	}
+}
+
+func (s *setup) keys() keys.Table {
+	switch {
+	case s.picker != nil:
+		return s.picker.Keys(s.accept, s.cancel)
+	case s.editor != nil:
+		return s.editor.Keys(s.accept, s.cancel)
+	}
+	table := s.formKeys()
+	for i, binding := range table {
+		table[i].Do = func(key tea.KeyPressMsg) tea.Cmd { return tea.Batch(binding.Do(key), s.check()) }
+	}
+	return table
+}
+
+func (s *setup) formKeys() keys.Table {
+	rows := s.rows()
+	at := s.focused(rows)
+	row := rows[at]
+	enter := keys.Binding{Keys: "enter", Hint: "start", Help: "Start the run", Do: keys.Run(s.start)}
+	if row.id == moreRow && !s.more {
+		enter.Hint, enter.Do = "open", keys.Run(row.press)
+	}
+	return keys.Table{
+		enter,
+		keys.Vertical("field", "Choose a field", func(by int) { s.focus = rows[clamp(at+by, len(rows)-1)].id }),
+		keys.Horizontal("change", "Change it", row.step).Unless(row.step == nil),
+		{
+			Keys: "space", Hint: row.pressHint, Off: row.press == nil, Do: keys.Run(row.press),
+			Help: "Tick a device, type a value, or browse for a file or folder",
+		},
+		{Keys: "0 1 2 3 4 5 6 7 8 9", Off: !row.typed, Do: func(key tea.KeyPressMsg) tea.Cmd {
+			s.editor = entry.NewText(key.String())
+			return nil
+		}},
+		{
+			Keys: "backspace delete", Label: "del", Hint: "reset", Help: "Put the field back to its default",
+			Off: row.reset == nil, Do: keys.Call(row.reset),
+		},
+	}
+}
+
+func (s *setup) focused(rows []row) int {
+	return max(slices.IndexFunc(rows, func(r row) bool { return r.id == s.focus }), 0)
+}
+
+func (s *setup) accept(value string) tea.Cmd {
+	if s.focus == lengthRow {
+		s.values.setLength(choices{"duration": value})
+	} else if value != "" || s.focus != presetField {
+		s.values[s.focus] = value
+	}
+	s.cancel()
+	return nil
+}
+
+func (s *setup) cancel() { s.editor, s.picker = nil, nil }
+
+// takeDevices spells out "auto" and "cuda", and drops remembered devices that cannot be used here.
+func (s *setup) takeDevices(devices []engine.Device) {
+	s.devices = devices
+	var ticked []string
+	for _, name := range s.values.list(deviceField) {
+		if first := s.autoDevice(); name == "auto" || name == "cuda" && first != cpuName {
+			name = first
+		}
+		usable := name == oneThread || slices.ContainsFunc(devices, func(d engine.Device) bool { return d.Name == name && d.Unusable == "" })
+		if usable || !s.recalledDevices {
+			ticked = append(ticked, name)
+		}
+	}
+	s.setDevices(ticked)
+}
+
+func (s *setup) autoDevice() string {
+	for _, device := range s.devices {
+		if device.Unusable == "" {
+			return device.Name
+		}
+	}
+	return ""
+}
+
+func (s *setup) fieldFault() fault {
+	if s.values[deviceField] == noDevice {
+		return fault{deviceField, "tick at least one device"}
+	}
+	return cmp.Or(s.fault, s.dataFault)
+}
