@@ -109,6 +109,10 @@ func poolLayers(window ops.Window) graph.Definition {
 	}
 }
 
+func normLayer(b *graph.Builder, x graph.Value) graph.Value {
+	return b.BatchNorm("norm", x, 1e-3, false)
+}
+
 // residual has every fusion: the gradients of x meet, and then pass a ReLU.
 func residual(b *graph.Builder, x graph.Value) graph.Value {
 	x = b.BatchNorm("norm", x, 1e-3, true)
@@ -130,9 +134,13 @@ func TestAnyWindow(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		draw := func(name string, low, high int) int { return rapid.IntRange(low, high).Draw(t, name) }
 		in := ops.Shape{N: draw("samples", 2, 3), H: draw("rows", 1, 9), W: draw("columns", 1, 9), C: draw("channels", 1, 20)}
-		w := ops.Window{StrideH: draw("strideH", 1, 4), StrideW: draw("strideW", 1, 4), PadH: draw("padH", 0, 3), PadW: draw("padW", 0, 3)}
+		w := ops.Window{StrideH: draw("strideH", 1, 4), StrideW: draw("strideW", 1, 4)}
+		w.PadH, w.PadW = draw("padH", 0, 3), draw("padW", 0, 3)
 		w.Height, w.Width = draw("height", 1, min(7, in.H+2*w.PadH)), draw("width", 1, min(7, in.W+2*w.PadW))
-		checkLayers(t, in, convLayer(w, draw("filters", 1, 20)))
+		filters := draw("filters", 1, 20)
+		checkLayers(t, in, func(b *graph.Builder, x graph.Value) graph.Value {
+			return b.Conv("conv", x, w, graph.Linear{Outputs: filters, Bias: true}) // a ReLU could tip either way at 0
+		})
 		if 2*w.PadH <= w.Height && 2*w.PadW <= w.Width {
 			checkLayers(t, in, poolLayers(w))
 		}
@@ -149,7 +157,7 @@ func TestShapesBeyondOneBlock(t *testing.T) {
 		"shares of pixels":       {ops.Shape{N: 3, H: 30, W: 31, C: 9}, residual},
 		"wide pools":             {ops.Shape{N: 2, H: 7, W: 40, C: 290}, poolLayers(ops.Square(3, 2, 1))},
 		"pools in bands":         {ops.Shape{N: 2, H: 23, W: 41, C: 64}, poolLayers(ops.Square(2, 3, 1))},
-		"channels beyond a task": {ops.Shape{N: 9, H: 1, W: 1, C: taskLen + 5}, func(b *graph.Builder, x graph.Value) graph.Value { return b.BatchNorm("norm", x, 1e-3, false) }},
+		"channels beyond a task": {ops.Shape{N: 9, H: 1, W: 1, C: taskLen + 5}, normLayer},
 	} {
 		t.Run(name, func(t *testing.T) { checkLayers(t, c.input, c.layers) })
 	}
@@ -265,7 +273,7 @@ func TestTooMuchMemoryIsAnError(t *testing.T) {
 func TestBatchStatsOfMillionsOfPixels(t *testing.T) {
 	shape := ops.Shape{N: 2, H: 1000, W: 1000, C: 1}
 	m, work := openTraining(t, New(2), programOf(t, shape, func(b *graph.Builder, x graph.Value) graph.Value {
-		return b.GlobalPool("mean", b.BatchNorm("norm", x, 1e-3, false))
+		return b.GlobalPool("mean", normLayer(b, x))
 	}))
 	for i := range work.Input {
 		work.Input[i] += 1000
