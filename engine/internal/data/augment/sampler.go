@@ -2,16 +2,6 @@ package augment
 
 import "gpubench-tui/engine/internal/ops"
 
-// WeightBits is the precision of a bilinear weight along one axis. Two of them
-// and a byte fit in 31 bits.
-const WeightBits = 11
-
-const (
-	fullWeight = 1 << WeightBits
-	// halfStep rounds a coordinate to the nearest weight.
-	halfStep = 1 << (CoordinateBits - WeightBits - 1)
-)
-
 // Sampler reads images of one shape, gray or RGB. It is safe for concurrent use.
 type Sampler struct {
 	image ops.Shape
@@ -53,7 +43,7 @@ func (s *Sampler) Sample(values []float32, pixels []byte, affine Affine) {
 	case s.mirror:
 		s.normaliseMirrored(values, pixels)
 	default:
-		s.warp(values, pixels, affine)
+		s.warpFast(values, pixels, affine)
 	}
 }
 
@@ -83,33 +73,3 @@ func (s *Sampler) normaliseMirrored(values []float32, pixels []byte) {
 		}
 	}
 }
-
-func (s *Sampler) warp(values []float32, pixels []byte, affine Affine) {
-	channels, stride := s.image.C, s.image.W*s.image.C
-	lastY, lastX := int64(s.image.H-1)*fullWeight, int64(s.image.W-1)*fullWeight
-	for row := range s.image.H {
-		y := affine.Y.Origin + int64(row)*affine.Y.PerRow + halfStep
-		x := affine.X.Origin + int64(row)*affine.X.PerRow + halfStep
-		line := values[row*stride:][:stride]
-		for at := 0; at < stride; at += channels {
-			top, bottom, down := between(y, lastY)
-			left, right, across := between(x, lastX)
-			top, bottom, left, right = top*stride, bottom*stride, left*channels, right*channels
-			for c := range channels {
-				upper := mix(int32(pixels[top+left+c]), int32(pixels[top+right+c]), across)
-				lower := mix(int32(pixels[bottom+left+c]), int32(pixels[bottom+right+c]), across)
-				line[at+c] = s.value(c, mix(upper, lower, down))
-			}
-			y += affine.Y.PerColumn
-			x += affine.X.PerColumn
-		}
-	}
-}
-
-// between returns the pixels on each side of a coordinate, and the weight of the second.
-func between(coordinate, last int64) (before, after int, weight int32) {
-	steps := min(max(coordinate>>(CoordinateBits-WeightBits), 0), last)
-	return int(steps >> WeightBits), int((steps + fullWeight - 1) >> WeightBits), int32(steps & (fullWeight - 1))
-}
-
-func mix(a, b, weight int32) int32 { return a<<WeightBits + (b-a)*weight }

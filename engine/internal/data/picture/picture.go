@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"hash"
+	"image"
 	"io"
 	"io/fs"
 	"os"
@@ -70,14 +71,14 @@ func (w *workspace) dump(digest hash.Hash, image raster) {
 	// Only lossy files come in planes, and no other format decodes to the same pixels as they do.
 	if len(image.layers) > 1 {
 		for _, l := range image.layers {
-			fmt.Fprintln(digest, image.space, l.height, l.width)
-			for y := range l.height {
-				digest.Write(l.pix[y*l.rowBytes:][:l.width])
+			fmt.Fprintln(digest, image.space, l.y.pixels, l.x.pixels)
+			for y := range l.y.pixels {
+				digest.Write(l.pix[y*l.rowBytes:][:l.x.pixels])
 			}
 		}
 		return
 	}
-	size := ops.Shape{H: image.layers[0].height, W: image.layers[0].width, C: 3}
+	size := ops.Shape{H: image.layers[0].y.pixels, W: image.layers[0].x.pixels, C: 3}
 	fmt.Fprintln(digest, size.H, size.W)
 	w.prepare(size, image)
 	line := make([]byte, size.W*size.C)
@@ -140,7 +141,7 @@ func (w *workspace) read(ctx context.Context, path string, use func(*workspace, 
 	if err != nil {
 		return err
 	}
-	image.turnUpright(orientation(w.file, format))
+	image.turnUpright(format.tag(w.file, "Orientation"))
 	use(w, image)
 	return nil
 }
@@ -158,11 +159,16 @@ func (w *workspace) begin(file *os.File, f *format) (width, height int, decode f
 		if err := w.load(file); err != nil {
 			return raster{}, err
 		}
-		image, err := f.decode(bytes.NewReader(w.file))
+		decoded, err := f.decode(bytes.NewReader(w.file))
 		if err != nil {
 			return raster{}, err
 		}
-		return fromImage(image)
+		if m, isGray := decoded.(*image.Gray); isGray && f.decodesInverted(w.file) {
+			for i := range m.Pix {
+				m.Pix[i] ^= 0xff
+			}
+		}
+		return fromImage(decoded)
 	}, err
 }
 

@@ -17,19 +17,33 @@ type raster struct {
 
 // layer holds one channel, or several side by side.
 type layer struct {
-	pix           []byte
-	width, height int
-	// spanX and spanY are the image's size in these pixels: a fraction, if the layer is subsampled.
-	spanX, spanY float64
+	pix  []byte
+	x, y extent
 	// The bytes from one row, pixel and channel to the next. Of 16 bits, the high byte is read.
 	rowBytes, pixelBytes, channelBytes int
 	channels                           int
 }
 
+// extent is a layer's size along one axis. The image covers span of its pixels,
+// from start on; in a subsampled layer, that may leave part of a pixel outside.
+type extent struct {
+	pixels      int
+	start, span float64
+}
+
+func subsampled(pixels, factor int) extent {
+	return extent{pixels: (pixels + factor - 1) / factor, span: float64(pixels) / float64(factor)}
+}
+
+func (e extent) reversed() extent {
+	e.start = float64(e.pixels) - e.span - e.start
+	return e
+}
+
 // interleaved describes pixels whose channels lie side by side. Alpha, which follows them, is left out.
 func interleaved(s space, pix []byte, width, height, rowBytes, pixelBytes, channelBytes int) raster {
 	return raster{s, []layer{{
-		pix: pix, width: width, height: height, spanX: float64(width), spanY: float64(height),
+		pix: pix, x: subsampled(width, 1), y: subsampled(height, 1),
 		rowBytes: rowBytes, pixelBytes: pixelBytes, channelBytes: channelBytes, channels: s.channels(),
 	}}}
 }
@@ -42,17 +56,15 @@ func fromMemory(pix []byte, shape ops.Shape) raster {
 	return interleaved(s, pix, shape.W, shape.H, shape.W*shape.C, shape.C, 1)
 }
 
-func plane(pix []byte, width, height, rowBytes int, spanX, spanY float64) layer {
-	return layer{
-		pix: pix, width: width, height: height, spanX: spanX, spanY: spanY,
-		rowBytes: rowBytes, pixelBytes: 1, channelBytes: 1, channels: 1,
-	}
+func plane(pix []byte, rowBytes int, x, y extent) layer {
+	return layer{pix: pix, x: x, y: y, rowBytes: rowBytes, pixelBytes: 1, channelBytes: 1, channels: 1}
 }
 
 func fromJPEG(planes []jpeg.Plane, colour jpeg.Colour, err error) (raster, error) {
 	r := raster{space: [...]space{jpeg.Gray: gray, jpeg.YCbCr: ycbcr, jpeg.RGB: rgb, jpeg.CMYK: cmyk, jpeg.YCCK: ycck}[colour]}
 	for _, p := range planes {
-		r.layers = append(r.layers, plane(p.Pix, p.Width, p.Height, p.Stride, p.SpanX, p.SpanY))
+		x, y := extent{pixels: p.Width, span: p.SpanX}, extent{pixels: p.Height, span: p.SpanY}
+		r.layers = append(r.layers, plane(p.Pix, p.Stride, x, y))
 	}
 	return r, err
 }
@@ -100,8 +112,8 @@ func withoutPalette(m *image.Paletted) []byte {
 
 // fromLossyWebP takes 4:2:0 planes. They have video's range of levels, not the full one that image.YCbCr implies.
 func fromLossyWebP(m *image.YCbCr) raster {
-	width, height := m.Rect.Dx(), m.Rect.Dy()
-	spanX, spanY := float64(width), float64(height)
-	chroma := func(pix []byte) layer { return plane(pix, (width+1)/2, (height+1)/2, m.CStride, spanX/2, spanY/2) }
-	return raster{videoYCbCr, []layer{plane(m.Y, width, height, m.YStride, spanX, spanY), chroma(m.Cb), chroma(m.Cr)}}
+	reduced := func(pix []byte, rowBytes, factor int) layer {
+		return plane(pix, rowBytes, subsampled(m.Rect.Dx(), factor), subsampled(m.Rect.Dy(), factor))
+	}
+	return raster{videoYCbCr, []layer{reduced(m.Y, m.YStride, 1), reduced(m.Cb, m.CStride, 2), reduced(m.Cr, m.CStride, 2)}}
 }

@@ -31,8 +31,8 @@ func (r *resizer) render(pixels []byte, to ops.Shape, image raster) {
 func (r *resizer) prepare(to ops.Shape, image raster) {
 	r.resized = sized(r.resized, to.W*image.space.channels())
 	for i, l := range image.layers {
-		r.across[i].set(l.width, l.spanX, to.W)
-		r.down[i].set(l.height, l.spanY, to.H)
+		r.across[i].set(l.x, to.W)
+		r.down[i].set(l.y, to.H)
 	}
 }
 
@@ -42,7 +42,7 @@ func (r *resizer) renderRow(pixels []byte, channels int, image raster, y int) {
 		l, rows := &image.layers[i], r.down[i].taps[y]
 		line := l.pix[rows.first*l.rowBytes:]
 		if len(rows.weights) > 1 {
-			r.line = sized(r.line, l.width*l.pixelBytes)
+			r.line = sized(r.line, l.x.pixels*l.pixelBytes)
 			blendRows(r.line, line, l.rowBytes, rows.weights)
 			line = r.line
 		}
@@ -56,8 +56,7 @@ func (r *resizer) renderRow(pixels []byte, channels int, image raster, y int) {
 
 // filter holds the weights along one axis.
 type filter struct {
-	length  int
-	span    float64
+	input   extent
 	taps    []tap // one for each output pixel
 	weights []uint32
 }
@@ -68,21 +67,20 @@ type tap struct {
 	weights []uint32
 }
 
-// set prepares for length input pixels, of which span make up the image.
-func (f *filter) set(length int, span float64, outputs int) {
-	if f.length == length && f.span == span && len(f.taps) == outputs {
+func (f *filter) set(input extent, outputs int) {
+	if f.input == input && len(f.taps) == outputs {
 		return
 	}
-	scale := span / float64(outputs)
+	scale := input.span / float64(outputs)
 	reach := max(scale, 1)
-	f.length, f.span = length, span
+	f.input = input
 	f.taps, f.weights = sized(f.taps, outputs), sized(f.weights, outputs*(int(2*reach)+2))
 	free := f.weights
 	for i := range f.taps {
 		// The conversions keep a CPU from fusing operations, and so from rounding in its own way.
-		centre := float64((float64(i)+0.5)*scale) - 0.5
+		centre := float64((float64(i)+0.5)*scale) + input.start - 0.5
 		first := max(int(math.Floor(centre-reach))+1, 0)
-		end := min(int(math.Ceil(centre+reach)), length)
+		end := min(int(math.Ceil(centre+reach)), input.pixels)
 		total := 0.0
 		for at := first; at < end; at++ {
 			total += reach - math.Abs(float64(at)-centre)
@@ -99,8 +97,23 @@ func (f *filter) set(length int, span float64, outputs int) {
 
 // apply resizes one channel of a row. The steps are the bytes from one pixel to the next.
 func (f *filter) apply(to []byte, toStep int, from []byte, fromStep int) {
+	if fromStep == 1 {
+		f.applyToPlane(to, toStep, from)
+		return
+	}
 	for x, t := range f.taps {
 		to[x*toStep] = blend(from, t.first*fromStep, fromStep, t.weights)
+	}
+}
+
+// applyToPlane is apply for pixels of one byte, which need no check of bounds in the inner loop.
+func (f *filter) applyToPlane(to []byte, toStep int, from []byte) {
+	for x, t := range f.taps {
+		sum, run := uint32(half), from[t.first:][:len(t.weights)]
+		for i, weight := range t.weights {
+			sum += weight * uint32(run[i])
+		}
+		to[x*toStep] = byte(sum >> weightBits)
 	}
 }
 
