@@ -63,7 +63,8 @@ func Rerun(t *testing.T, env ...string) bool {
 	child := exec.CommandContext(t.Context(), binary, "-test.v", "-test.timeout=9m", "-test.run="+pattern,
 		fmt.Sprint("-test.short=", testing.Short()))
 	child.Dir = packageFolder
-	child.Env = slices.Concat(os.Environ(), env, []string{childVariable + "=" + t.Name()})
+	// Under -race a process otherwise sleeps for a second as it exits.
+	child.Env = slices.Concat([]string{"GORACE=atexit_sleep_ms=0"}, os.Environ(), env, []string{childVariable + "=" + t.Name()})
 	output, err := child.CombinedOutput()
 	switch {
 	case err == nil && bytes.Contains(output, []byte("--- PASS: "+t.Name()+" ")):

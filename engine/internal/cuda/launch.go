@@ -52,7 +52,8 @@ func (l *launch) bind(function driver.Function, address func(*plan.Tensor) drive
 		args = binary.LittleEndian.AppendUint64(args, uint64(address(tensor)))
 	}
 	args, err := binary.Append(args, binary.LittleEndian, l.values)
-	l.Function, l.Args = function, append(args, make([]byte, len(args)%8)...)
+	args = append(args, make([]byte, len(args)%8)...) // a struct with pointers is whole 8-byte words
+	l.Function, l.Args = function, args
 	return err
 }
 

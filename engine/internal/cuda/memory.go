@@ -137,7 +137,7 @@ func (m *memory) resize(d driver.Driver, b *buffer, elements int) error {
 
 func mebibytes(bytes int64) int { return ceilDiv(int(bytes), 1<<20) }
 
-func (m *memory) free(d driver.Driver) error {
+func (m *memory) freeMemory(d driver.Driver) error {
 	err := cmp.Or(m.feed.free(d), m.inbox.free(d), m.freePinned(d))
 	for space := range m.spaces {
 		err = cmp.Or(err, m.spaces[space].free(d))

@@ -49,7 +49,7 @@ func (q *queue) eachEvent(visit func(event *driver.Event, timed bool) error) (er
 	return err
 }
 
-func (q *queue) create() (err error) {
+func (q *queue) createQueue() (err error) {
 	if q.compute, err = q.driver.NewStream(); err != nil {
 		return err
 	}
@@ -63,8 +63,8 @@ func (q *queue) create() (err error) {
 	})
 }
 
-// destroy waits for the streams, and frees whatever create got as far as making.
-func (q *queue) destroy() (err error) {
+// freeQueue waits for the streams, and frees whatever createQueue got as far as making.
+func (q *queue) freeQueue() (err error) {
 	for _, stream := range []*driver.Stream{&q.compute, &q.upload} {
 		if *stream != nil {
 			err = cmp.Or(err, q.driver.Synchronize(*stream), q.driver.FreeStream(*stream))

@@ -42,7 +42,7 @@ func (d *Device) Open(ctx context.Context, program backend.Program) (backend.Bac
 	s.waitJob = func() error { return s.waitUntil(s.ctx, 0) }
 	s.pollJob = s.poll
 	err = d.do(func() error {
-		if err := s.queue.create(); err != nil {
+		if err := s.createQueue(); err != nil {
 			return err
 		}
 		return s.prepare(ctx, sizes)
@@ -159,8 +159,8 @@ func (s *session) transfer(space plan.Space, values []float32, move func(part, p
 
 // Close implements backend.Backend. After a fault the driver frees nothing until the process ends.
 func (s *session) Close() error {
-	if s.device.unusable() != nil {
-		return nil
+	if fault.Load() != nil {
+		return nil //nolint:nilerr // the call that met the fault has reported it
 	}
-	return s.device.do(func() error { return cmp.Or(s.queue.destroy(), s.memory.free(s.driver)) })
+	return s.device.do(func() error { return cmp.Or(s.freeQueue(), s.freeMemory(s.driver)) })
 }

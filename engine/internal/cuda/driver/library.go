@@ -1,3 +1,4 @@
+//nolint:gocritic // dupSubExpr takes the pointer checks that cgo generates for mistakes
 package driver
 
 /*

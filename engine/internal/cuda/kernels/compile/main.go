@@ -2,6 +2,8 @@
 // under the conda prefix in $GPUBENCH_NVRTC. It needs no GPU.
 //
 //	compile SOURCE_FOLDER PTX_FOLDER
+//
+//nolint:gocritic // dupSubExpr takes the pointer checks that cgo generates for mistakes
 package main
 
 /*
