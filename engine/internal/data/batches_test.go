@@ -173,7 +173,15 @@ func TestSynthetic(t *testing.T) {
 	}
 }
 
-func TestHostBytesIsWhatAFeedTakes(t *testing.T) {
+// restingHeap waits for the workers of its bubble, because garbage made during a collection counts as live.
+func restingHeap() int64 {
+	synctest.Wait()
+	return liveHeap()
+}
+
+func TestHostBytesIsWhatAFeedTakes(t *testing.T) { synctest.Test(t, checkHostBytes) }
+
+func checkHostBytes(t *testing.T) {
 	photos := Request{Source: numbered(t, 100), Sample: ops.Shape{H: 200, W: 200, C: 3}}
 	for _, c := range []struct {
 		request  Request
@@ -183,25 +191,27 @@ func TestHostBytesIsWhatAFeedTakes(t *testing.T) {
 		{photos, Stream, 4}, {photos, Cached, 4}, {requestOf(t, "sensor"), Cached, 5000}, {requestOf(t, "resnet-50"), Cached, 32},
 	} {
 		d, options := open(t, c.request), Options{Pipeline: c.pipeline, Workers: 2, Batch: c.batch}
-		promised, before := d.HostBytes(options), liveHeap()
+		promised, before := d.HostBytes(options), restingHeap()
 		// They stay open until the test ends, so that their memory is the same before and after the next case.
 		start(t, d, options, Train, Place{})
 		start(t, d, options, Test, Place{})
-		if used := liveHeap() - before; math.Abs(float64(used-promised)) > 0.03*float64(promised) {
+		if used := restingHeap() - before; math.Abs(float64(used-promised)) > 0.03*float64(promised) {
 			t.Errorf("%s, %s: promised %d bytes, took %d", d.Source, c.pipeline, promised, used)
 		}
 	}
 }
 
-func TestStreamingMemoryDoesNotGrow(t *testing.T) {
+func TestStreamingMemoryDoesNotGrow(t *testing.T) { synctest.Test(t, checkStreamingMemory) }
+
+func checkStreamingMemory(t *testing.T) {
 	d := open(t, Request{Source: numbered(t, 100), Sample: ops.Shape{H: 32, W: 32, C: 3}})
 	batches := start(t, d, Options{Pipeline: Stream, Workers: 2, Batch: 50, Shuffle: true}, Train, Place{})
 	next(t, batches)
-	before := liveHeap()
+	before := restingHeap()
 	for range 40 {
 		next(t, batches)
 	}
-	if grown := liveHeap() - before; grown > 600e3 {
+	if grown := restingHeap() - before; grown > 600e3 {
 		t.Errorf("streaming 6 MB of pixels took %d bytes more", grown)
 	}
 }
