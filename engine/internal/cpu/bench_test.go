@@ -3,6 +3,7 @@ package cpu
 import (
 	"fmt"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 
@@ -59,7 +60,7 @@ func BenchmarkStep(b *testing.B) {
 // BenchmarkLayers prints the best time of each call in a training step.
 func BenchmarkLayers(b *testing.B) {
 	eachWorkload(b, func(b *testing.B, m *machine, work backend.Work) {
-		phases := append(m.passes[work.Pass()], m.update)
+		phases := slices.Concat(m.passes[work.Pass()], []phase{m.update})
 		best := make([]time.Duration, len(phases))
 		m.spaces[plan.Input] = work.Input
 		defer m.returnInput()

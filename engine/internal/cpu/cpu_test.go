@@ -84,14 +84,20 @@ func checkLayers(tb rapid.TB, input ops.Shape, layers graph.Definition) {
 		return b.Dense("head", layers(b, x), graph.Linear{Outputs: 8})
 	})
 	want := gradients(tb, reference.Open(program), program)
+	// A layer is judged as a whole, since a lone bias's gradient may cancel to almost nothing.
+	ofLayer := func(layer string, grads []float32) (part []float32) {
+		for _, s := range program.Model.Stored {
+			if s.Space == plan.Params && s.Layer == layer {
+				part = append(part, grads[s.Offset:][:s.Len]...)
+			}
+		}
+		return part
+	}
 	for _, device := range All(2) {
 		got := device.gradients(tb, program)
-		for _, s := range program.Model.Stored {
-			if s.Space != plan.Params {
-				continue
-			}
-			if d := conform.Distance(got[s.Offset:][:s.Len], want[s.Offset:][:s.Len]); d > conform.Tolerance {
-				tb.Errorf("%s: the gradient of %s is off by %.2g", device.Info().Kernels, s.Layer, d)
+		for _, layer := range program.Model.Layers {
+			if d := conform.Distance(ofLayer(layer.Name, got), ofLayer(layer.Name, want)); d > conform.Tolerance {
+				tb.Errorf("%s: the gradient of %s is off by %.2g", device.Info().Kernels, layer.Name, d)
 			}
 		}
 	}

@@ -97,7 +97,7 @@ func spread(cols int) int { return (ceilDiv(cols, lineLen) | 1) * lineLen }
 func (f *filterGrad) unfold(w *worker, to kernel.Matrix, firstPixel, pixels, firstWeight, weights int) {
 	channels, runLen, endWeight := f.In.C, f.Width*f.In.C, firstWeight+weights
 	if f.PadH > 0 || f.PadW > 0 {
-		w.fill(pixels, roundUp(weights, lineLen), to, 0)
+		w.Run(kernel.Zero, pixels, roundUp(weights, lineLen), to)
 	}
 	for done := 0; done < pixels; {
 		line, col := (firstPixel+done)/f.Out.W, (firstPixel+done)%f.Out.W

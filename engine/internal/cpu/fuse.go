@@ -71,6 +71,6 @@ func foldAddend(call, producer *plan.Call, addend *plan.Tensor) bool {
 
 // absorb makes call do its producer's work too, and marks that for removal.
 func absorb(call, producer *plan.Call, f fused, extra *plan.Tensor) {
-	call.Layer, call.Op, call.In = producer.Layer, f, append(producer.In, extra)
+	call.Layer, call.Op, call.In = producer.Layer, f, slices.Concat(producer.In, []*plan.Tensor{extra})
 	producer.Op = nil
 }

@@ -59,7 +59,7 @@ func (c *compiler) strips(g ops.Geometry, dx *plan.Tensor, visit func(*worker, s
 				end = max(source+tapRows, next)
 			}
 			if dx != nil && zeroed < end {
-				w.fill((end-zeroed)*g.In.W, channels, w.rows(dx, origin+zeroed*s.inputRow, s.pixel), 0)
+				w.Run(kernel.Zero, (end-zeroed)*g.In.W, channels, w.rows(dx, origin+zeroed*s.inputRow, s.pixel))
 				zeroed = end
 			}
 			for _, span := range across.spans {
@@ -90,7 +90,7 @@ func (c *compiler) maxPoolGrad(g ops.Geometry, x, dy *plan.Tensor) {
 	c.strips(g, dx, func(w *worker, s strip) {
 		best, place := matrix(w.workspace, s.channels), matrix(w.workspace[stripLen+lineLen:], s.channels)
 		w.Run(kernel.Copy, s.pixels, s.channels, best, s.under(w, x, 0))
-		w.fill(1, s.pixels*s.channels, place, 0)
+		w.Run(kernel.Zero, 1, s.pixels*s.channels, place)
 		for tap := 1; tap < s.taps(); tap++ {
 			w.With(kernel.Scalars{float32(tap)}).Run(kernel.ArgMax, s.pixels, s.channels, best, place, s.under(w, x, tap))
 		}
@@ -108,7 +108,7 @@ func (c *compiler) maxPoolGrad(g ops.Geometry, x, dy *plan.Tensor) {
 func (c *compiler) avgPool(g ops.Geometry, x *plan.Tensor) {
 	y := c.out
 	c.strips(g, nil, func(w *worker, s strip) {
-		w.fill(s.pixels, s.channels, s.in(w, y), 0)
+		w.Run(kernel.Zero, s.pixels, s.channels, s.in(w, y))
 		w.With(kernel.Scalars{1 / float32(s.window)})
 		for tap := range s.taps() {
 			w.Run(kernel.AddScaled, s.pixels, s.channels, s.in(w, y), s.under(w, x, tap))

@@ -47,7 +47,7 @@ func (c *compiler) reduce(shape ops.Shape, sums int, add func(*worker, patch, [m
 	c.patches(all.blocks, evenly(shape.C, sumChannels, lineLen), func(w *worker, block int, p patch) {
 		// The sums grow in the workspace, where no other thread's share their cache lines.
 		growing := matrix(w.workspace, sumChannels+lineLen)
-		w.fill(sums, p.channels, growing, 0)
+		w.Run(kernel.Zero, sums, p.channels, growing)
 		var rows [maxSums]kernel.Matrix
 		for i := range rows {
 			rows[i].Data = growing.Data[i*growing.Stride:]
@@ -74,7 +74,7 @@ func (p partials) totals(w *worker, sum, channel, channels int) (totals [lineLen
 
 // sumRows sets to, which is one row, to the sum of the rows of from.
 func (w *worker) sumRows(rows, cols int, to, from kernel.Matrix) {
-	w.fill(1, cols, to, 0)
+	w.Run(kernel.Zero, 1, cols, to)
 	w.With(kernel.Scalars{1}).Run(kernel.AddScaled, rows, cols, to, from)
 }
 

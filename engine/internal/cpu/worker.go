@@ -39,10 +39,6 @@ func (w *worker) rows(t *plan.Tensor, first, stride int) kernel.Matrix {
 // row returns a tensor, from an element on, as a row that every row of a block shares.
 func (w *worker) row(t *plan.Tensor, first int) kernel.Matrix { return w.rows(t, first, 0) }
 
-func (w *worker) fill(rows, cols int, to kernel.Matrix, value float32) {
-	w.With(kernel.Scalars{value}).Run(kernel.Fill, rows, cols, to)
-}
-
 func matrix(data []float32, stride int) kernel.Matrix {
 	return kernel.Matrix{Data: data, Stride: stride}
 }

@@ -29,7 +29,7 @@ type Kernel int
 // does nothing; neither hides a NaN.
 const (
 	Copy          Kernel = iota // to = from
-	Fill                        // to = [value]
+	Zero                        // to = 0
 	Add                         // to = max(a + b, [floor])
 	AddScaled                   // to += from * [factor]
 	Gate                        // to = from where gate > 0, else 0

@@ -11,7 +11,7 @@ var portable = Set{
 	multiply:  []func(*Product){multiplyGo, multiplyGo, multiplyGo, multiplyGo},
 	transpose: func(b *Block) { transposePart(b.Operands[0], b.Operands[1], 0, b.Rows, 0, b.Cols) },
 	block: [kernelCount]func(*Block){
-		Copy: byRow(copyGo), Fill: byRow(fillGo), Add: byRow(addGo), AddScaled: byRow(addScaledGo),
+		Copy: byRow(copyGo), Zero: byRow(zeroGo), Add: byRow(addGo), AddScaled: byRow(addScaledGo),
 		Gate: byRow(gateGo), Max: byRow(maxGo), ArgMax: byRow(argMaxGo), Route: byRow(routeGo),
 		Moments: byRow(momentsGo), Correlate: byRow(correlateGo),
 		Normalise: byRow(normaliseGo), NormaliseGrad: byRow(normaliseGradGo), Dropout: byRow(dropoutGo),
@@ -61,12 +61,7 @@ func atLeast(floor, x float32) float32 { return choose(floor > x, floor, x) }
 
 func copyGo(r row) { copy(r.of(0), r.of(1)) }
 
-func fillGo(r row) {
-	to := r.of(0)
-	for i := range to {
-		to[i] = r.Scalars[0]
-	}
-}
+func zeroGo(r row) { clear(r.of(0)) }
 
 func addGo(r row) {
 	to, a, b := r.of(0), r.of(1), r.of(2)

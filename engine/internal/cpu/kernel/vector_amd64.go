@@ -23,7 +23,7 @@ func multiply2AVX2(args *Product)
 func blockCopyAVX2(args *Block)
 
 //go:noescape
-func blockFillAVX2(args *Block)
+func blockZeroAVX2(args *Block)
 
 //go:noescape
 func blockAddAVX2(args *Block)
@@ -77,7 +77,7 @@ var setAVX2 = Set{
 	multiply:  []func(*Product){multiply1AVX2, multiply2AVX2},
 	block: [kernelCount]func(*Block){
 		Copy:          blockCopyAVX2,
-		Fill:          blockFillAVX2,
+		Zero:          blockZeroAVX2,
 		Add:           blockAddAVX2,
 		AddScaled:     blockAddScaledAVX2,
 		Gate:          blockGateAVX2,
@@ -112,7 +112,7 @@ func multiply4AVX512(args *Product)
 func blockCopyAVX512(args *Block)
 
 //go:noescape
-func blockFillAVX512(args *Block)
+func blockZeroAVX512(args *Block)
 
 //go:noescape
 func blockAddAVX512(args *Block)
@@ -166,7 +166,7 @@ var setAVX512 = Set{
 	multiply:  []func(*Product){multiply1AVX512, multiply2AVX512, multiply3AVX512, multiply4AVX512},
 	block: [kernelCount]func(*Block){
 		Copy:          blockCopyAVX512,
-		Fill:          blockFillAVX512,
+		Zero:          blockZeroAVX512,
 		Add:           blockAddAVX512,
 		AddScaled:     blockAddScaledAVX512,
 		Gate:          blockGateAVX512,

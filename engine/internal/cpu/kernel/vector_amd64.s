@@ -1971,24 +1971,24 @@ done3:
 	VZEROUPPER
 	RET
 
-// func blockFillAVX2(args *byte)
+// func blockZeroAVX2(args *byte)
 // Requires: AVX, MMX+
-TEXT ·blockFillAVX2(SB), NOSPLIT, $0-8
-	MOVQ         args+0(FP), AX
-	VBROADCASTSS 240(AX), Y0
-	MOVQ         8(AX), CX
-	ANDQ         $0x07, CX
-	LEAQ         masks<>+0(SB), DX
-	NEGQ         CX
-	VMOVUPS      32(DX)(CX*4), Y1
-	MOVQ         8(AX), CX
-	MOVQ         (AX), BX
-	ANDQ         $-8, CX
-	MOVQ         16(AX), SI
-	MOVQ         40(AX), DI
-	SHLQ         $0x02, DI
-	SHLQ         $0x04, DI
-	ADDQ         SI, DI
+TEXT ·blockZeroAVX2(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	VXORPS  Y0, Y0, Y0
+	MOVQ    8(AX), CX
+	ANDQ    $0x07, CX
+	LEAQ    masks<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*4), Y1
+	MOVQ    8(AX), CX
+	MOVQ    (AX), BX
+	ANDQ    $-8, CX
+	MOVQ    16(AX), SI
+	MOVQ    40(AX), DI
+	SHLQ    $0x02, DI
+	SHLQ    $0x04, DI
+	ADDQ    SI, DI
 
 row1:
 	XORQ  DX, DX
@@ -7669,25 +7669,25 @@ done3:
 	VZEROUPPER
 	RET
 
-// func blockFillAVX512(args *byte)
-// Requires: AVX, AVX512F, MMX+
-TEXT ·blockFillAVX512(SB), NOSPLIT, $0-8
-	MOVQ         args+0(FP), AX
-	VBROADCASTSS 240(AX), Z0
-	MOVQ         8(AX), CX
-	ANDQ         $0x0f, CX
-	XORQ         DX, DX
-	BTSQ         CX, DX
-	DECQ         DX
-	KMOVW        DX, K1
-	MOVQ         8(AX), CX
-	MOVQ         (AX), BX
-	ANDQ         $-16, CX
-	MOVQ         16(AX), SI
-	MOVQ         40(AX), DI
-	SHLQ         $0x02, DI
-	SHLQ         $0x04, DI
-	ADDQ         SI, DI
+// func blockZeroAVX512(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F, MMX+
+TEXT ·blockZeroAVX512(SB), NOSPLIT, $0-8
+	MOVQ   args+0(FP), AX
+	VXORPS Z0, Z0, Z0
+	MOVQ   8(AX), CX
+	ANDQ   $0x0f, CX
+	XORQ   DX, DX
+	BTSQ   CX, DX
+	DECQ   DX
+	KMOVW  DX, K1
+	MOVQ   8(AX), CX
+	MOVQ   (AX), BX
+	ANDQ   $-16, CX
+	MOVQ   16(AX), SI
+	MOVQ   40(AX), DI
+	SHLQ   $0x02, DI
+	SHLQ   $0x04, DI
+	ADDQ   SI, DI
 
 row1:
 	XORQ  DX, DX

@@ -42,8 +42,10 @@ func TestIdleWorkersSleepAndAllWakeAgain(t *testing.T) {
 	const workers = 4
 	p := New(workers, direct)
 	defer p.Close()
-	for p.sleepers.Load() < workers-1 {
-		time.Sleep(patience)
+	for start := time.Now(); p.sleepers.Load() < workers-1; time.Sleep(patience) {
+		if time.Since(start) > time.Minute {
+			t.Fatal("idle workers are still spinning")
+		}
 	}
 	var arrived counter
 	p.Run(workers, func(worker, _ int) { // which ends only if all run at once

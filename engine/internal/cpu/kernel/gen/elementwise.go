@@ -9,7 +9,7 @@ import (
 // blockKernels has an entry for each kernel.Kernel, which says what it computes.
 var blockKernels = []blockKernel{
 	{name: "Copy", operands: 2, setup: copyKernel, streams: []int{1}},
-	{name: "Fill", operands: 1, setup: fill, streams: []int{0}},
+	{name: "Zero", operands: 1, setup: zeroKernel, streams: []int{0}},
 	{name: "Add", operands: 3, setup: add},
 	{name: "AddScaled", operands: 2, setup: addScaled, streams: []int{1}},
 	{name: "Gate", operands: 3, setup: gate, streams: []int{1, 2}},
@@ -50,8 +50,8 @@ func copyKernel(e *emitter) body {
 	return func(at []mem) { e.store(e.load(at[1]), at[0]) }
 }
 
-func fill(e *emitter) body {
-	value := e.scalar(0)
+func zeroKernel(e *emitter) body {
+	value := e.zero()
 	return func(at []mem) { e.store(value, at[0]) }
 }
 
