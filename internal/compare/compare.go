@@ -66,6 +66,8 @@ func gather(runs []result.Run) [][]result.Run {
 	for _, run := range runs {
 		if run.Cost != nil && run.Cost.PerHour > 0 {
 			run.SetPrice(run.Cost.PerHour)
+		} else if costOf(&run) == (result.Cost{}) {
+			run.Cost = nil
 		}
 		key := job{run.Group, run.Lane, run.Name, run.Config, run.Outcome()}
 		place, repeat := places[key]

@@ -16,7 +16,7 @@ type SpeedUp struct {
 
 func ratio(a, b Estimate) SpeedUp { return SpeedUp{Ratio: a.Median / b.Median, Doubt: doubt(a, b)} }
 
-// relate gives each lane its ratios.
+// relate gives each lane its ratios. The baseline's are 1 only where another lane has one.
 func (c *Comparison) relate() {
 	for _, suits := range []func(Lane) bool{
 		func(l Lane) bool { return l.Whole() && l.Speed.Known() },
@@ -28,15 +28,17 @@ func (c *Comparison) relate() {
 			break
 		}
 	}
-	if len(c.Lanes) == 1 {
-		return
-	}
-	base := c.Lanes[c.Baseline]
+	base := &c.Lanes[c.Baseline]
 	for i := range c.Lanes {
 		lane := &c.Lanes[i]
-		lane.Steady, lane.WholeRun = steadySpeedUp(*lane, base), wholeRunSpeedUp(*lane, base)
-		if i == c.Baseline {
-			lane.Steady.Doubt, lane.WholeRun.Doubt = "", ""
+		if lane != base {
+			lane.Steady, lane.WholeRun = steadySpeedUp(*lane, *base), wholeRunSpeedUp(*lane, *base)
+		}
+		if !math.IsNaN(lane.Steady.Ratio) {
+			base.Steady.Ratio = 1
+		}
+		if !math.IsNaN(lane.WholeRun.Ratio) {
+			base.WholeRun.Ratio = 1
 		}
 		if from := c.fewerGPUs(*lane); from != nil {
 			lane.ScalingFrom = from.Letter

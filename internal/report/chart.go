@@ -11,6 +11,7 @@ import (
 
 // Charts are laid out here and drawn by the page's template, as SVG that takes
 // its colours from the style sheet, and so suits a light page and a dark one.
+// A plotting library would fix the colours, and add megabytes of fonts to the program.
 
 // The plot area, in a chart of 480 by 250.
 const plotLeft, plotRight, plotTop, plotBottom = 52.0, 464.0, 10.0, 210.0

@@ -81,7 +81,7 @@ const nextStep = "Next: "
 // findings gives each kind and remedy once, with each lane's evidence from the first repeat that has any.
 func findings(c compare.Comparison, title string, of func(result.Run) []result.Finding) []Remark {
 	var order []result.Finding
-	evidence := map[result.Finding][]string{}
+	evidence := map[result.Finding]map[string][]Remark{} // by the lane's letter
 	for _, lane := range c.Lanes {
 		foundIn := map[string]int{}
 		for repeat, run := range lane.Runs {
@@ -90,20 +90,21 @@ func findings(c compare.Comparison, title string, of func(result.Run) []result.F
 					continue
 				}
 				foundIn[finding.Kind] = repeat
-				why := sentence(finding.Why)
-				if len(c.Lanes) > 1 {
-					why = lane.Letter + ": " + why
-				}
+				why := Remark{Text: sentence(finding.Why)}
 				if finding.Why = ""; evidence[finding] == nil {
-					order = append(order, finding)
+					order, evidence[finding] = append(order, finding), map[string][]Remark{}
 				}
-				evidence[finding] = append(evidence[finding], why)
+				evidence[finding][lane.Letter] = append(evidence[finding][lane.Letter], why)
 			}
 		}
 	}
 	var lines remarks
 	for _, finding := range order {
-		lines.add(title, join(" ", phrase("[%s]", finding.Kind), join(" ", evidence[finding]...), phrase(nextStep+"%s", sentence(finding.Next))))
+		parts := []string{phrase("[%s]", finding.Kind)}
+		for _, why := range byLane(c, func(lane compare.Lane) []Remark { return evidence[finding][lane.Letter] }) {
+			parts = append(parts, why.Text)
+		}
+		lines.add(title, join(" ", append(parts, phrase(nextStep+"%s", sentence(finding.Next)))...))
 	}
 	return lines
 }

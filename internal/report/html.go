@@ -58,7 +58,8 @@ func HTML(c compare.Comparison) []byte {
 	}
 
 	var out bytes.Buffer
-	parsed := template.Must(template.New("page").Funcs(template.FuncMap{"style": laneStyle, "isPart": isPart}).Parse(pageTemplate))
+	functions := template.FuncMap{"style": laneStyle, "isPart": isPart, "parts": labelParts, "advice": adviceParts}
+	parsed := template.Must(template.New("page").Funcs(functions).Parse(pageTemplate))
 	if err := parsed.Execute(&out, p); err != nil {
 		panic(err) // the template and its fields are fixed
 	}

@@ -78,9 +78,10 @@ func gridOfLetters(c compare.Comparison) *jsonGrid {
 	return grid
 }
 
-// withoutMadeUpZeros keeps what a sparse record left out from coming back as 0. A run that has segments is the engine's, and whole.
+// withoutMadeUpZeros keeps what a sparse record left out from coming back as 0.
+// A run that names its operating system was written by this program, and so has every field.
 func withoutMadeUpZeros(run result.Run) any {
-	if len(run.Segments) > 0 {
+	if run.Machine.OS != "" {
 		return run
 	}
 	return struct {
@@ -89,10 +90,11 @@ func withoutMadeUpZeros(run result.Run) any {
 		Config  map[string]json.RawMessage `json:"config"`
 		Data    map[string]json.RawMessage `json:"data"`
 		Machine map[string]json.RawMessage `json:"machine"`
+		Host    map[string]json.RawMessage `json:"host"`
 		Seconds map[string]json.RawMessage `json:"seconds"`
 		Steps   int64                      `json:"steps,omitzero"`
 		Samples int64                      `json:"samples,omitzero"`
-	}{run, run.Started, nulled(run.Config), nulled(run.Data), nulled(run.Machine), nulled(run.Seconds), run.Steps, run.Samples}
+	}{run, run.Started, nulled(run.Config), nulled(run.Data), nulled(run.Machine), nulled(run.Host), nulled(run.Seconds), run.Steps, run.Samples}
 }
 
 // nulled returns a struct's members, with null for each that is 0 or empty text.

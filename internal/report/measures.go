@@ -20,6 +20,9 @@ type measure struct {
 	remark func(compare.Lane) string
 }
 
+// stepsTitle is that of the time spent on steps, unless every lane predicts.
+const stepsTitle = "  training"
+
 var measures = []measure{
 	{"samples_per_second", "Samples/s", func(l compare.Lane) float64 { return l.Speed.Median }, text.Figure, speedInterval},
 	{key: "samples_per_second_low", value: func(l compare.Lane) float64 { return l.Speed.Low }},
@@ -42,7 +45,7 @@ var measures = []measure{
 	{"steps", "Steps", median(steps), count, nil},
 	{"total_seconds", "Total time", func(l compare.Lane) float64 { return l.Seconds.Median }, text.Seconds, nil},
 	{"setup_seconds", "  setup", median(setupSeconds), text.Seconds, nil},
-	{"train_seconds", "  steps", median(trainSeconds), text.Seconds, nil},
+	{"train_seconds", stepsTitle, median(trainSeconds), text.Seconds, nil},
 	{"eval_seconds", "  evaluation", median(evalSeconds), text.Seconds, nil},
 	{"input_wait_share", "Waiting for input", median(inputWaitShare), share, nil},
 	{"test_accuracy", "Test accuracy", median(testAccuracy), accuracy, nil},

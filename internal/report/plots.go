@@ -33,7 +33,7 @@ func charts(c compare.Comparison) (drawn []chart, absent []string) {
 	for _, candidate := range []chart{
 		newChart("Training loss, and test loss (dotted)", "samples", 0, append(each(false, trainingLoss), each(true, scoredLoss)...)),
 		newChart("Test accuracy, %", "samples", 100, each(true, scoredAccuracy)),
-		newChart("Throughput, samples/s", "seconds of steps", 0, each(false, speed)),
+		newChart("Throughput, samples/s", "seconds of training or predicting", 0, each(false, speed)),
 		newChart("GPU utilization, %", jobClock, 100, each(false, utilization)),
 		newChart("GPU memory, GiB", jobClock, 0, each(false, memory)),
 		newChart("GPU power, W", jobClock, 0, each(false, power)),

@@ -40,7 +40,7 @@ func Shared(c compare.Comparison) string {
 func Summary(lane compare.Lane) []Remark {
 	lines, run := job(lane.First()), lane.First()
 	doing := "training"
-	if run.Config.Mode == "predict" {
+	if !trains(lane) {
 		doing = "predicting"
 	}
 	if repeated(lane) {

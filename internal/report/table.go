@@ -53,6 +53,9 @@ func Lanes(c compare.Comparison) Table {
 		if m.title == "" {
 			continue
 		}
+		if m.title == stepsTitle && !slices.ContainsFunc(c.Lanes, trains) {
+			m.title = "  predicting"
+		}
 		table.add(m.title, c.Lanes, func(l compare.Lane) string { return m.spell(m.value(l)) })
 		if m.remark != nil {
 			table.add("", c.Lanes, m.remark)
@@ -61,6 +64,7 @@ func Lanes(c compare.Comparison) Table {
 	return table
 }
 
+func trains(lane compare.Lane) bool   { return lane.First().Config.Mode != "predict" }
 func repeated(lane compare.Lane) bool { return len(lane.Runs) > 1 }
 
 func hardware(run *result.Run) string {

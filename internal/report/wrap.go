@@ -1,7 +1,6 @@
 package report
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -22,11 +21,13 @@ func wrapList(s string, width int) []string {
 }
 
 // wrapAdvice gives a remedy a line of its own.
-func wrapAdvice(s string, width int) []string {
+func wrapAdvice(s string, width int) []string { return wrapEach(adviceParts(s), width) }
+
+func adviceParts(s string) []string {
 	if evidence, remedy, found := strings.Cut(s, " "+nextStep); found {
-		return slices.Concat(wrap(evidence, width), wrap(nextStep+remedy, width))
+		return []string{evidence, nextStep + remedy}
 	}
-	return wrap(s, width)
+	return []string{s}
 }
 
 // wrapCell gives each part of a label that is too wide a line of its own.
@@ -34,8 +35,14 @@ func wrapCell(s string, width int) []string {
 	if ansi.StringWidth(s) <= width {
 		return []string{s}
 	}
+	return wrapEach(labelParts(s), width)
+}
+
+func labelParts(s string) []string { return strings.Split(s, compare.Separator) }
+
+func wrapEach(parts []string, width int) []string {
 	var lines []string
-	for part := range strings.SplitSeq(s, compare.Separator) {
+	for _, part := range parts {
 		lines = append(lines, wrap(part, width)...)
 	}
 	return lines

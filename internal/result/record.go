@@ -3,12 +3,16 @@ package result
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
+	"slices"
+	"strings"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -99,11 +103,9 @@ func Decode(content []byte) ([]Run, error) {
 	}
 	for i := range record.Runs {
 		run := &record.Runs[i]
+		run.Status = cmp.Or(engine.Status(strings.ToLower(strings.TrimSpace(string(run.Status)))), engine.Finished)
 		if err := run.check(); err != nil {
 			return nil, fmt.Errorf("run %d %w; correct it, or write the file again with run --json", i+1, err)
-		}
-		if run.Status == "" {
-			run.Status = engine.Finished
 		}
 	}
 	return record.Runs, nil
@@ -127,10 +129,13 @@ func explain(err error, content []byte, schema int) error {
 		return errors.New("cut short, so not a whole result file; copy it again")
 	case malformed:
 		return notAResult(fmt.Sprintf("its JSON is broken on line %d (%v)", line(syntax.Offset), err))
-	case schema < 1:
+	case schema < 1 && (mistyped == nil || mistyped.Field != "schema"):
 		return notAResult(`it needs "schema": 1 and a list of "runs"`)
 	case mistyped != nil:
 		return notAResult(fmt.Sprintf("%s on line %d cannot be this %s", mistyped.Field, line(mistyped.Offset), mistyped.Value))
+	}
+	if bad, ok := errors.AsType[*time.ParseError](err); ok {
+		return fmt.Errorf("the time %q is not in the form 2026-12-25T11:30:00Z; correct it, or leave started out", bad.Value)
 	}
 	return notAResult(err.Error())
 }
@@ -143,6 +148,8 @@ func (r *Run) check() error {
 		return errors.New("has an impossible time in started")
 	case r.ID == "" && r.Name == "" && r.Config == engine.Config{} && r.Seconds == engine.Seconds{} && r.SamplesPerSecond == nil:
 		return errors.New("is not a result: it has no id, name, config, seconds or samples_per_second")
+	case !slices.Contains([]engine.Status{engine.Finished, engine.Stopped, engine.Diverged, engine.Failed}, r.Status):
+		return fmt.Errorf("has the status %q, which is not finished, stopped, diverged or failed", r.Status)
 	case r.SamplesPerSecond != nil && *r.SamplesPerSecond < 0:
 		return errors.New("has a negative samples_per_second")
 	case min(r.Seconds.Total, r.Seconds.Setup, r.Seconds.Train, r.Seconds.Eval) < 0:

@@ -1,0 +1,336 @@
+package compare
+
+import (
+	"fmt"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"gpubench-tui/engine"
+	"gpubench-tui/internal/result"
+)
+
+type change = func(*result.Run)
+
+// made is a whole run of 60,000 samples, with 10 s of setup.
+func made(name string, speed float64, changes ...change) result.Run {
+	run := result.Run{
+		Name: name, Status: engine.Finished, Version: "1", Samples: 60000, SamplesPerSecond: &speed,
+		Config: engine.Config{
+			Preset: "mnist", Mode: "train", Parameters: 100, Device: "cpu", Threads: 2, Kernels: "builtin", Precision: "fp32",
+			Batch: 64, Augment: "none", Pipeline: "cached", Seed: 1, PresetDigest: "aa",
+		},
+		Data:        engine.Data{Source: "mnist", TrainSamples: 60000, Fingerprint: "ff"},
+		Seconds:     engine.Seconds{Total: 10 + 60000/speed, Setup: 10, Train: 60000 / speed},
+		FirstLosses: []*float64{new(2.3), new(2.2), new(2.1), new(2.0)},
+	}
+	for _, apply := range changes {
+		apply(&run)
+	}
+	return run
+}
+
+func repeats(lane string, speeds ...float64) (runs []result.Run) {
+	for i, speed := range speeds {
+		runs = append(runs, made("box", speed, func(r *result.Run) { r.ID, r.Group, r.Lane = fmt.Sprint(lane, i), "group", lane }))
+	}
+	return runs
+}
+
+func priced(perHour float64) change     { return func(r *result.Run) { r.SetPrice(perHour) } }
+func ended(status engine.Status) change { return func(r *result.Run) { r.Status = status } }
+func augmented(r *result.Run)           { r.Config.Augment = "full" }
+
+func onGPUs(count int, model string) change {
+	return func(r *result.Run) {
+		r.Config.Device, r.GPUs = "cuda:all", slices.Repeat([]result.GPU{{Name: model, Used: true}}, count)
+	}
+}
+
+func of(runs ...result.Run) Comparison { return Of(runs) }
+
+func expect(t *testing.T, what string, got, want float64) {
+	t.Helper()
+	if math.IsNaN(got) != math.IsNaN(want) || math.Abs(got-want) > 1e-9 {
+		t.Errorf("%s is %v, want %v", what, got, want)
+	}
+}
+
+func expectNotes(t *testing.T, c Comparison, want ...string) {
+	t.Helper()
+	var kinds []string
+	for _, note := range c.Notes {
+		kinds = append(kinds, note.Kind)
+	}
+	if !slices.Equal(kinds, want) {
+		t.Errorf("the notes are %q, want %q", c.Notes, want)
+	}
+}
+
+// Inception-v3 training on AWS in 2017, as a script would record it.
+func TestPublishedCostsAndScaling(t *testing.T) {
+	published := []struct {
+		gpus          int
+		model         string
+		price, speed  float64
+		cost, scaling string
+	}{
+		{1, "K80", 0.90, 23, "10.87", "NaN"},
+		{8, "K80", 7.20, 158, "12.66", "85.9"},
+		{1, "V100", 3.06, 120, "7.08", "NaN"},
+		{4, "V100", 12.24, 300, "11.33", "62.5"},
+		{1, "M60", 1.14, 30, "10.56", "NaN"},
+	}
+	var runs []result.Run
+	for _, p := range published {
+		run := result.Run{Name: fmt.Sprint(p.gpus, " ", p.model), SamplesPerSecond: &p.speed, Cost: &result.Cost{PerHour: p.price}}
+		onGPUs(p.gpus, p.model)(&run)
+		runs = append(runs, run)
+	}
+	c := Of(runs)
+	for i, p := range published {
+		lane := c.Lanes[i]
+		cost, scaling := fmt.Sprintf("%.2f", lane.CostPerMillion.Median), fmt.Sprintf("%.1f", 100*lane.Scaling)
+		if cost != p.cost || scaling != p.scaling {
+			t.Errorf("%s costs %s and scales %s%%, want %s and %s%%", lane.Label, cost, scaling, p.cost, p.scaling)
+		}
+		expect(t, "the cost of a run of no stated time", lane.Median(CostPerRun), math.NaN())
+	}
+	if c.Fastest.Lane != 3 || c.Cheapest.Lane != 2 || !strings.Contains(c.Cheapest.Text, "this workload and precision") {
+		t.Error(c.Fastest, c.Cheapest)
+	}
+	expectNotes(t, c)
+}
+
+func TestScalingNeedsTheSameGPUAndWork(t *testing.T) {
+	c := of(made("other", 100, onGPUs(1, "T4")), made("box", 80, onGPUs(1, "T4")), made("box", 120, onGPUs(2, "T4")),
+		made("box", 100, onGPUs(2, "L4")), made("box", 100, onGPUs(4, "T4"), augmented),
+		made("x", 10, onGPUs(1, "")), made("y", 20, onGPUs(2, "")))
+	expect(t, "scaling on one machine", c.Lanes[2].Scaling, 0.75)
+	for _, lane := range c.Lanes[3:] {
+		expect(t, lane.Title(), lane.Scaling, math.NaN())
+	}
+}
+
+func TestSpeedUps(t *testing.T) {
+	amount := func(samples int64, train float64) change {
+		return func(r *result.Run) { r.Samples, r.Seconds.Train, r.Seconds.Total = samples, train, 10+train }
+	}
+	toTarget := func(r *result.Run) { r.TargetAccuracy, r.SecondsToAccuracy = new(0.9), &r.Seconds.Total }
+	for name, test := range map[string]struct {
+		second result.Run
+		whole  float64
+		notes  []string
+	}{
+		"equal samples":  {made("b", 10000), 70.0 / 16, nil},
+		"equal duration": {made("b", 10000, amount(600000, 60)), 10, []string{"same-time"}},
+		"neither":        {made("b", 10000, amount(20000, 2)), math.NaN(), []string{"different-length"}},
+		"equal target":   {made("b", 10000, amount(40000, 4), toTarget), 5, nil},
+		"stopped":        {made("b", 10000, ended(engine.Stopped)), math.NaN(), []string{"not-whole"}},
+		"only one scores": {
+			made("b", 10000, func(r *result.Run) { r.TestLoss, r.Seconds.Eval, r.Seconds.Total = new(1.0), 4, 20 }),
+			3.5, []string{"different-evaluation"},
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := of(made("a", 1000, toTarget), test.second)
+			expect(t, "steady", c.Lanes[1].Steady.Ratio, 10)
+			expect(t, "whole-run", c.Lanes[1].WholeRun.Ratio, test.whole)
+			expectNotes(t, c, test.notes...)
+		})
+	}
+}
+
+func TestOnlyWholeRunsAreRanked(t *testing.T) {
+	steered := func(r *result.Run) { r.Segments = make([]result.Segment, 2) }
+	for _, spoil := range []change{ended(engine.Stopped), ended(engine.Failed), ended(engine.Diverged), steered} {
+		c := of(made("best", 9000, priced(1), spoil), made("a", 100, priced(1)), made("b", 200, priced(4)))
+		if c.Baseline != 1 || c.Fastest.Lane != 2 || c.Cheapest.Lane != 1 {
+			t.Error(c.Lanes[0].Outcome, c.Baseline, c.Fastest, c.Cheapest)
+		}
+		if c.Lanes[0].Outcome != engine.Stopped {
+			expect(t, "the speed-up of a spoiled run", c.Lanes[0].Steady.Ratio, math.NaN())
+		}
+		expectNotes(t, c, "not-whole")
+	}
+	if c := of(made("a", 1), made("b", 2)); c.Cheapest != nil {
+		t.Error("without prices, the cheapest is", c.Cheapest)
+	}
+	expectNotes(t, of(made("a", 1, priced(1)), made("b", 2, priced(0)), made("c", 3)), "no-price")
+}
+
+func TestRepeatsGiveAMedianAndAnInterval(t *testing.T) {
+	for _, test := range []struct {
+		speeds []float64
+		want   [4]float64
+	}{
+		{[]float64{7}, [4]float64{7, math.NaN(), math.NaN(), math.NaN()}},
+		{[]float64{30, 10, 20}, [4]float64{20, 10, 30, 0.75}},
+		{[]float64{9, 1, 8, 2, 7, 3, 6, 4, 5, 1000}, [4]float64{5.5, 2, 9, 1 - 22.0/1024}},
+	} {
+		lanes := Of(repeats("A", test.speeds...)).Lanes
+		if len(lanes) != 1 {
+			t.Fatalf("%d lanes", len(lanes))
+		}
+		speed := lanes[0].Speed
+		for i, got := range []float64{speed.Median, speed.Low, speed.High, speed.Confidence} {
+			expect(t, fmt.Sprint("part ", i, " of ", test.speeds), got, test.want[i])
+		}
+	}
+}
+
+func TestWhatIsNotARepeat(t *testing.T) {
+	runs := repeats("A", 10, 11, 12)
+	stopped := slices.Clone(runs)
+	stopped[2].Status = engine.Stopped
+	for name, c := range map[string]Comparison{
+		"two files":     Of(runs[:1], runs[1:]),
+		"one run twice": of(runs[0], runs[0]),
+		"a stopped one": Of(stopped),
+		"no group":      of(made("a", 1, func(r *result.Run) { r.ID = "1" }), made("a", 2)),
+	} {
+		if len(c.Lanes) != 2 {
+			t.Errorf("%s: %d lanes", name, len(c.Lanes))
+		}
+	}
+}
+
+func TestNoise(t *testing.T) {
+	for _, test := range []struct {
+		a, b []float64
+		want Doubt
+	}{
+		{[]float64{100, 120, 90, 110, 105}, []float64{115, 95, 125, 108, 112}, WithinNoise},
+		{[]float64{100, 101, 100.5, 100.2, 100.1}, []float64{102, 103, 102.5, 102.2, 102.1}, ""},
+		{[]float64{100, 130}, []float64{120, 150}, WithinNoise},
+		{[]float64{100, 110}, []float64{200, 220}, ""},
+		{[]float64{100}, []float64{103}, TooClose},
+		{[]float64{100}, []float64{150}, ""},
+	} {
+		c := Of(slices.Concat(repeats("A", test.a...), repeats("B", test.b...)))
+		if got := c.Lanes[1].Steady.Doubt; got != test.want || c.Lanes[0].Steady.Doubt != "" || strings.Contains(c.Fastest.Text, "noise") != (got != "") {
+			t.Errorf("%v against %v: %q, want %q; %s", test.b, test.a, got, test.want, c.Fastest.Text)
+		}
+	}
+}
+
+func TestNotes(t *testing.T) {
+	otherLosses := func(r *result.Run) { r.FirstLosses[2] = new(2.12) }
+	for i, test := range []struct {
+		change change
+		want   []string
+	}{
+		{func(r *result.Run) { r.Config.Preset, r.Config.PresetDigest = "other", "bb"; otherLosses(r) }, []string{"different-model"}},
+		{func(r *result.Run) { r.Config.PresetDigest = "bb" }, []string{"different-model"}},
+		{func(r *result.Run) { r.Data.Fingerprint = "00" }, []string{"different-data"}},
+		{func(r *result.Run) { r.Data = engine.Data{Source: "cifar-10"} }, []string{"different-data"}},
+		{func(r *result.Run) { r.Data.Source = "/a/copy" }, nil},
+		{func(r *result.Run) { r.Config.Batch = 32; otherLosses(r) }, []string{"different-batch"}},
+		{func(r *result.Run) { r.Config.Precision = "tf32"; otherLosses(r) }, []string{"different-precision"}},
+		{func(r *result.Run) { r.Config.Kernels = "cudnn"; otherLosses(r) }, []string{"different-kernels", "different-losses"}},
+		{func(r *result.Run) { r.Version = "2" }, []string{"different-version"}},
+		{func(r *result.Run) { r.Version, r.Config, r.Data = "", engine.Config{}, engine.Data{} }, nil},
+		{otherLosses, []string{"different-losses"}},
+		{func(r *result.Run) { r.FirstLosses[0] = nil }, []string{"different-losses"}},
+		{func(r *result.Run) { r.FirstLosses[0], r.FirstLosses[3] = new(2.30002), new(9.0) }, nil},
+		{func(r *result.Run) { r.Config.Seed = 2; otherLosses(r) }, nil},
+		{func(r *result.Run) { r.Config.Load = "weights"; otherLosses(r) }, nil},
+		{func(r *result.Run) { onGPUs(2, "T4")(r); otherLosses(r) }, nil},
+		{func(r *result.Run) { r.Data.ComputeOnly = true }, []string{"compute-only"}},
+		{func(r *result.Run) { r.Data.Generated = true }, []string{"generated-data"}},
+	} {
+		t.Run(fmt.Sprint(i), func(t *testing.T) { expectNotes(t, of(made("a", 100), made("b", 200, test.change)), test.want...) })
+	}
+}
+
+func TestLabelsNameWhatDiffers(t *testing.T) {
+	gpu := func(r *result.Run) { r.Config.Device, r.Config.Pipeline = "cuda:0", "device" }
+	id := func(id string) change { return func(r *result.Run) { r.ID = id } }
+	for want, c := range map[string]Comparison{
+		"box · cpu":                   of(made("box", 1)),
+		"cpu|cuda:0":                  of(made("box", 1), made("box", 1, gpu)),
+		"a|b":                         of(made("a", 1), made("b", 1, gpu)),
+		"augment none|augment full":   of(made("box", 1), made("box", 1, augmented)),
+		"2 threads|1 thread":          of(made("box", 1), made("box", 1, func(r *result.Run) { r.Config.Threads = 1 })),
+		"a · mnist|b · other":         of(made("a", 1), made("b", 1, func(r *result.Run) { r.Config.Preset = "other" })),
+		"box · first|box · second|vm": of(made("box", 1, id("first")), made("box", 1, id("second")), made("vm", 1, id("third"))),
+	} {
+		var labels []string
+		for _, lane := range c.Lanes {
+			labels = append(labels, lane.Label)
+		}
+		if got := strings.Join(labels, "|"); got != want {
+			t.Errorf("the labels are %s, want %s", got, want)
+		}
+	}
+}
+
+func TestGrid(t *testing.T) {
+	c := of(made("t4", 1), made("v100", 2, augmented, onGPUs(1, "V100")), made("t4", 3, augmented), made("v100", 4, ended(engine.Failed)))
+	want := &Grid{Machines: []string{"t4", "v100"}, Configurations: []string{"augment none", "augment full"}, Lanes: [][]int{{0, 2}, {-1, 1}}}
+	if !reflect.DeepEqual(c.Grid, want) {
+		t.Errorf("the grid is %+v", c.Grid)
+	}
+	for _, c := range []Comparison{
+		of(made("a", 1), made("b", 1), made("c", 1)),
+		of(made("a", 1), made("a", 1, augmented)),
+		of(made("a", 1), made("b", 1, augmented)),
+		of(made("a", 1), made("a", 1), made("a", 1, augmented), made("b", 1)),
+	} {
+		if c.Grid != nil {
+			t.Errorf("these form no grid: %+v", c.Grid)
+		}
+	}
+}
+
+func TestWatchedProgramsCompareByTime(t *testing.T) {
+	watched := func(name string, seconds, price float64) result.Run {
+		return result.Run{Name: name, Config: engine.Config{Mode: "watch"}, Seconds: engine.Seconds{Total: seconds}, Cost: &result.Cost{PerHour: price}}
+	}
+	c := of(watched("t4", 3600, 0.75), watched("v100", 1200, 3))
+	expect(t, "whole-run", c.Lanes[1].WholeRun.Ratio, 3)
+	expect(t, "cost", c.Lanes[1].Median(CostPerRun), 1)
+	if c.Fastest.Lane != 1 || c.Cheapest.Lane != 0 {
+		t.Error(c.Fastest, c.Cheapest)
+	}
+	mixed := of(made("a", 1000, priced(1)), watched("b", 1, 1))
+	if expect(t, "against a training run", mixed.Lanes[1].WholeRun.Ratio, math.NaN()); mixed.Fastest != nil || mixed.Cheapest != nil {
+		t.Error(mixed.Fastest, mixed.Cheapest)
+	}
+}
+
+func TestPricesCanBeAddedAfterwards(t *testing.T) {
+	runs := []result.Run{made("a", 1000, priced(9)), made("a", 1000, func(r *result.Run) { r.ID = "id" }), made("b", 1000)}
+	if err := SetPrices(map[string]float64{"a": 3.6, "id": 7.2}, runs); err != nil {
+		t.Fatal(err)
+	}
+	for i, want := range []float64{1, 2, math.NaN()} {
+		expect(t, "cost per million", Of(runs).Lanes[i].CostPerMillion.Median, want)
+	}
+	if err := SetPrices(map[string]float64{"typo": 1}, runs); err == nil || !strings.Contains(err.Error(), `"typo"; the names are: a, b`) {
+		t.Error(err)
+	}
+}
+
+func TestSlower(t *testing.T) {
+	timeOnly := func(seconds float64) result.Run { return result.Run{Seconds: engine.Seconds{Total: seconds}} }
+	for want, c := range map[string]Comparison{
+		"":                                 of(made("a", 100), made("b", 90), made("c", 500)),
+		"C (c) is 10.1% slower than A (a)": of(made("a", 100), made("b", 95), made("c", 89.9)),
+		"not a whole run (failed)":         of(made("a", 100), made("b", 100, ended(engine.Failed))),
+		"20.0% slower":                     of(timeOnly(80), timeOnly(100)),
+		"no speed or time":                 of(made("a", 100), result.Run{Name: "b"}),
+	} {
+		failures, err := c.Slower(10)
+		if err != nil || len(failures) != min(len(want), 1) || !strings.Contains(strings.Join(failures, ""), want) {
+			t.Errorf("got %q, %v; want %q", failures, err, want)
+		}
+	}
+	for _, c := range []Comparison{of(made("a", 1)), of(made("a", 1, ended(engine.Stopped)), made("b", 1))} {
+		if _, err := c.Slower(10); err == nil {
+			t.Error("a check with nothing to go by passed")
+		}
+	}
+}

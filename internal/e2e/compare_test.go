@@ -1,0 +1,69 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+// published writes the record that a script might make of someone else's figures.
+func (u user) published(name, model string, gpus int, speed float64) string {
+	gpu := fmt.Sprintf(`{"name": %q, "used": true}`, model)
+	return u.write(name+".json", fmt.Sprintf(`{"schema": 1, "runs": [{"name": %q, "config": {"preset": "inception-v3"},
+		"samples_per_second": %g, "gpus": [%s]}]}`, name, speed, strings.Repeat(gpu+",", gpus-1)+gpu))
+}
+
+func TestCompareGivesThePublishedCostsInEveryFormat(t *testing.T) {
+	u := newUser(t)
+	command := []string{
+		"compare", u.published("k80", "K80", 1, 23), u.published("8k80", "K80", 8, 158), u.published("v100", "V100", 1, 120),
+		u.published("4v100", "V100", 4, 300), u.published("m60", "M60", 1, 30),
+		"--price", "k80=0.90,8k80=7.20,v100=3.06", "--price", "4v100=12.24,m60=$1.14",
+	}
+	for _, format := range []string{"text", "markdown", "HTML"} {
+		u.run(0, append(command, "--format", format)...).says("10.87", "12.66", "7.08", "11.33", "10.56", "85.9%", "62.5%", "C (v100), 7.08")
+	}
+	for _, format := range []string{"csv", "json"} {
+		u.run(0, append(command, "--format", format)...).says("10.869", "12.658", "7.083", "11.333", "10.555", "0.858", "0.625")
+	}
+	printed := u.run(0, append(command, "--output", "report.html")...).stdout
+	if page, err := os.ReadFile(filepath.Join(u.home, "report.html")); printed != "" || !strings.HasPrefix(string(page), "<!DOCTYPE html>") {
+		t.Errorf("printed %q and wrote %.40q: %v", printed, page, err)
+	}
+}
+
+func TestCompareFailsASlowerRun(t *testing.T) {
+	u := newUser(t)
+	before, after := u.published("before", "T4", 1, 100), u.published("after", "T4", 1, 85)
+	u.run(1, "compare", before, after, "--fail-slower", "10").says("Samples/s", "B (after) is 15.0% slower than A (before)")
+	u.run(0, "compare", before, after, "--fail-slower", "20%")
+	u.run(0, "compare", after, before, "--fail-slower", "0")
+	u.run(0, "compare", before, after)
+}
+
+func TestCompareRefusesBadInput(t *testing.T) {
+	u := newUser(t)
+	good := u.published("good", "T4", 1, 100)
+	for want, args := range map[string][]string{
+		"notes.txt: not a result file":  {good, u.write("notes.txt", "hello")},
+		"schema 2, which is newer":      {u.write("new.json", `{"schema": 2, "runs": []}`)},
+		"holds no runs":                 {u.write("none.json", `{"schema": 1, "runs": []}`)},
+		"no such file, and no such run": {"absent.json"},
+		"is a directory":                {"."},
+		"not one of text":               {good, "--format", "pdf"},
+		"the names are: good":           {good, "--price", "god=1"},
+		"not NAME=PER_HOUR":             {good, "--price", "3"},
+		"not an hourly price":           {good, "--price", "good=-1"},
+		"not a percentage":              {good, good, "--fail-slower", "NaN"},
+		"no later run":                  {good, "--fail-slower", "10"},
+		"would replace good.json":       {good, "--output", "./good.json"},
+		"cannot write":                  {good, "--output", "no/folder.md"},
+		"expected":                      {},
+	} {
+		if o := u.run(2, append([]string{"compare"}, args...)...).says(want); o.stdout != "" {
+			t.Errorf("%q printed %s", args, o.stdout)
+		}
+	}
+}

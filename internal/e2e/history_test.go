@@ -1,0 +1,50 @@
+package e2e
+
+import (
+	"bytes"
+	"errors"
+	"strings"
+	"testing"
+)
+
+func TestHistoryListsWhatProcessesSavedAtOnce(t *testing.T) {
+	u := newUser(t)
+	u.run(0, "history").says("No runs")
+	if runs := u.run(0, "history", "--json", "-").runs(); runs == nil || len(runs) > 0 {
+		t.Errorf("a new history has %v", runs)
+	}
+
+	job := []string{"run", u.write("tiny.toml", tinyPreset), "--steps", "5", "--no-eval", "--name"}
+	other := u.command(append(job, "\x1b[2Jother")...)
+	var output bytes.Buffer
+	other.Stdout, other.Stderr = &output, &output
+	startErr := other.Start()
+	u.run(0, append(job, "twice", "--repeat", "2")...)
+	if err := errors.Join(startErr, other.Wait()); err != nil {
+		t.Fatal(err, output.String())
+	}
+	u.write(".local/share/gpubench-tui/runs/broken.json", `{"schema": 1, "ru`)
+
+	runs := u.run(0, "history", "--json", "-").says("broken.json: cut short").runs()
+	if len(runs) != 3 {
+		t.Fatalf("history has %d runs", len(runs))
+	}
+	listing := u.run(0, "history").says("broken.json", `\x1b[2Jother`, "finished")
+	if strings.Contains(listing.stdout+output.String(), "\x1b[2J") {
+		t.Error("a name steered the terminal")
+	}
+	comparison := []string{"compare"}
+	for _, run := range runs {
+		listing.says(run.ID)
+		comparison = append(comparison, run.ID)
+		if len(run.Series.Training) == 0 || len(run.FirstLosses) != 5 {
+			t.Errorf("%s is not whole", run.ID)
+		}
+	}
+	u.run(0, comparison...).says("2 lanes", "2 runs", "Steady speed-up")
+	u.run(0, "history", "--json", "all.json")
+	u.run(0, "compare", "all.json").says("2 lanes")
+	u.run(2, "compare", "2").says("3 runs", "give more of the id")
+	u.run(2, "compare", "broken").says("cut short")
+	u.run(2, "history", "--json", "no/folder.json").says("cannot write")
+}
