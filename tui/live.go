@@ -90,6 +90,14 @@ func (l *live) focus() int {
 	return 0
 }
 
+// subject is focus or, if that is a probe, the lane that it is compared with.
+func (l *live) subject() int {
+	if of := l.state.Lanes[l.focus()].ProbeOf; of >= 0 {
+		return of
+	}
+	return l.focus()
+}
+
 // curveOf takes the index of a lane. Repeats of a job share its letter, and so its colour.
 func (l *live) curveOf(index int) curve {
 	lane, color := l.state.Lanes[index], 0

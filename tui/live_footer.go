@@ -18,10 +18,15 @@ import (
 
 // drawFooter takes its rows off the canvas. Only an alert changes how many, so the charts keep still.
 func (l *live) drawFooter(c *canvas.Canvas) {
-	rows := min(max(c.Height/10, 1), 3)
+	rows := min(max(c.Height/8, 1), 3)
 	alerts := wrapAll(c.Width-2, l.alerts())
 	rows = min(max(rows, len(alerts)), c.Height/2)
-	lines := slices.Concat(alerts, wrapAll(c.Width-2, slices.Concat(l.ratios(), l.findings())))
+	lines := alerts
+	for _, paragraph := range slices.Concat(l.ratios(), l.findings()) {
+		if len(lines) < rows {
+			lines = append(lines, canvas.Wrap(c.Width-2, paragraph...)...)
+		}
+	}
 	c.CutBottom(rows).Inset(1, 0).Lines(lines)
 	if c.Height >= 3*chartHeight {
 		l.drawGauges(c.CutBottom(1).Inset(1, 0))
@@ -37,9 +42,9 @@ func (l *live) noGPU() theme.Line {
 	}
 	switch {
 	case why != "":
-		return theme.Line{theme.Warning.Of("No GPU: "), theme.Muted.Of(why)}
+		return theme.Line{theme.Warning.Of("No GPU: "), theme.Muted.Of(brief(why))}
 	case sample.GPUError != nil:
-		return theme.Line{theme.Warning.Of("No GPU readings: "), theme.Muted.Of(*sample.GPUError)}
+		return theme.Line{theme.Warning.Of("No GPU readings: "), theme.Muted.Of(brief(*sample.GPUError))}
 	}
 	return nil
 }
@@ -77,16 +82,16 @@ const leastSeconds = 0.5
 // ratios compares the lane in focus with its segment before, and with its probe or the first lane.
 func (l *live) ratios() []theme.Line {
 	var lines []theme.Line
-	index := l.focus()
-	if of := l.state.Lanes[index].ProbeOf; of >= 0 {
-		index = of
-	}
+	index := l.subject()
 	run := l.curveOf(index)
-	if n := len(run.Segments); n > 1 && run.Segments[n-1].Seconds >= leastSeconds {
+	if n := len(run.Segments); n > 1 && min(run.Segments[n-1].Seconds, run.Segments[n-2].Seconds) >= leastSeconds {
 		now, before := run.Segments[n-1], run.Segments[n-2]
+		if number.Value(now.SamplesPerSecond) < number.Value(before.SamplesPerSecond) {
+			now, before = before, now
+		}
 		lines = append(lines, theme.Line{
-			run.badge(), theme.Plain.Of(" with " + difference(now, before) + " is "), speedRatio(now, before),
-			theme.Plain.Of(" as fast as with " + difference(before, now) + "."),
+			run.badge(), theme.Plain.Of(" is "), speedRatio(now, before),
+			theme.Plain.Of(" as fast with " + difference(now, before) + " as with " + difference(before, now) + "."),
 		})
 	}
 	for i, lane := range slices.Backward(l.state.Lanes) {
@@ -116,7 +121,7 @@ func (l *live) probeRatio(index int) theme.Line {
 	line := append(faster(run, run.Segments[lane.ProbeSegment], probe, last(probe.Segments)), theme.Plain.Of("."))
 	if lane.ProjectedSeconds != nil {
 		line = append(line, theme.Plain.Of(" "), probe.badge(),
-			theme.Plain.Of(" would take "+text.Seconds(*lane.ProjectedSeconds)+" "), theme.Muted.Of("(projected)"), theme.Plain.Of("."))
+			theme.Plain.Of(" would take "+text.Seconds(*lane.ProjectedSeconds)+" for this run "), theme.Muted.Of("(projected)"), theme.Plain.Of("."))
 	}
 	return line
 }
@@ -133,15 +138,18 @@ func speedRatio(of, to result.Segment) theme.Span {
 	return theme.Strong.Of(text.Ratio(number.Value(of.SamplesPerSecond) / number.Value(to.SamplesPerSecond)))
 }
 
+var initials = strings.NewReplacer("cpu", "CPU", "gpu", "GPU")
+
+// findings is those of the run so far. A probe is too short for any of its own.
 func (l *live) findings() []theme.Line {
-	return findingLines(l.state.Lanes[l.focus()].Run)
+	return findingLines(l.state.Lanes[l.subject()].Run)
 }
 
 func findingLines(run result.Run) []theme.Line {
 	var lines []theme.Line
 	add := func(style theme.Style, findings []result.Finding) {
 		for _, f := range findings {
-			heading := strings.TrimSuffix(sentence(f.Kind), ".") + ": "
+			heading := strings.TrimSuffix(sentence(initials.Replace(f.Kind)), ".") + ": "
 			lines = append(lines, theme.Line{style.Bolder().Of(heading), theme.Plain.Of(f.Why + " "), theme.Muted.Of(f.Next)})
 		}
 	}

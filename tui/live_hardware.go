@@ -54,19 +54,19 @@ func (h hardware) draw(c canvas.Canvas) {
 			if rows < count || spare-rows < 8 {
 				rows = min(rows, (count+1)/2)
 			}
-			h.drawGPUs(c.CutBottom(rows + 2).Panel("GPUs").Inset(1, 0))
+			h.drawGPUs(c.CutBottom(rows+2).Panel("GPUs").Inset(1, 0))
 		}
+	}
+	if h.uuid == "" && c.Height >= 3*chartHeight {
+		rows := min(max(len(h.now.Host.CorePercents), 1), c.Height/3-2)
+		h.drawCores(c.CutBottom(rows + 2))
 	}
 	stack(c, chartHeight, h.panes(c)...)
 }
 
 func (h hardware) panes(c canvas.Canvas) []pane {
 	if h.uuid == "" {
-		panes := []pane{{3, h.cpu().Draw}, {2, h.memory().Draw}}
-		if c.Height >= 3*chartHeight {
-			panes = []pane{{4, h.cpu().Draw}, {3, h.drawCores}, {3, h.memory().Draw}}
-		}
-		return panes
+		return []pane{{4, h.cpu().Draw}, {3, h.memory().Draw}}
 	}
 	panes := []pane{{4, h.utilization().Draw}, {3, h.gpuMemory().Draw}, {3, h.power().Draw}}
 	if c.Height >= 10*chartHeight {
@@ -186,9 +186,12 @@ func (h hardware) memory() chart.Plot {
 }
 
 func (h hardware) drawCores(c canvas.Canvas) {
-	percents, style := h.now.Host.CorePercents, h.curveOf(h.focus()).style()
 	model := h.state.Lanes[h.focus()].Run.Machine.CPUModel
-	c = c.Panel("Cores", theme.Line{theme.Muted.Of(model)}).Inset(1, 0)
+	drawCoreLoads(c.Panel("Cores", theme.Line{theme.Muted.Of(model)}).Inset(1, 0), h.now.Host.CorePercents, h.curveOf(h.focus()).style())
+}
+
+// drawCoreLoads gives each core a gauge or, if they are too many, one cell.
+func drawCoreLoads(c canvas.Canvas, percents []float64, style theme.Style) {
 	const cellWidth = 15
 	switch {
 	case len(percents) == 0:

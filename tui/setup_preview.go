@@ -128,17 +128,18 @@ func (s *setup) drawModel(c canvas.Canvas) {
 		theme.Line{theme.Strong.Of(text.Count(d.Config.Parameters)), theme.Muted.Of(" parameters")}).Inset(1, 0)
 
 	share := float64(d.NeedBytes) / float64(d.FreeBytes)
-	memory, style := "RAM", theme.Plain
+	memory, style := "in RAM", theme.Plain
 	if d.Config.Device != cpuName {
-		memory = d.Config.Device
+		memory = "on " + d.Config.Device
 	}
 	if share > 1 {
 		style = theme.Bad
 	}
 	foot := c.CutBottom(2)
 	foot.Put(0, 0, theme.Plain.Of(text.FLOP(float64(d.Config.FLOPsPerSample))), theme.Muted.Of(" a sample, at batch "+text.Count(d.Config.Batch)))
-	foot.Put(0, 1, theme.Muted.Of(memory+": needs "), style.Of(text.Bytes(float64(d.NeedBytes))),
-		theme.Muted.Of(" of "+text.Bytes(float64(d.FreeBytes))+" free"))
+	foot.Put(0, 1, canvas.Fit(foot.Width, " ",
+		theme.Line{theme.Muted.Of("needs "), style.Of(text.Bytes(float64(d.NeedBytes)))},
+		theme.Line{theme.Muted.Of("of " + text.Bytes(float64(d.FreeBytes)) + " free")}, theme.Line{theme.Muted.Of(memory)})...)
 
 	layers := s.layers(c.Height - 1)
 	if len(layers) < c.Height {
@@ -212,12 +213,15 @@ func (s *setup) drawData(c canvas.Canvas) {
 
 // drawExamples draws as many as fit, each above its class and at no more than a pixel to half a cell.
 func drawExamples(c canvas.Canvas, examples []engine.Example) {
-	const gap, leastRows, mostRows = 2, 3, 18
+	const gap, leastRows, mostRows = 1, 3, 18
 	if len(examples) == 0 || c.Height <= leastRows {
 		return
 	}
 	size := examples[0].Image.Bounds().Size()
 	rows := min(c.Height-1, (size.Y+1)/2, mostRows)
+	if half := c.Height/2 - 1; half < rows && 2*half >= size.Y*3/5 { // two rows of them, a little smaller
+		rows = half
+	}
 	width := min(max(2*rows*size.X/size.Y, min(size.X, 8)), c.Width)
 	across := max((c.Width+gap)/(width+gap), 1)
 	down := min(c.Height/(rows+1), (len(examples)+across-1)/across)

@@ -196,10 +196,8 @@ func (s *setup) deviceRow(device engine.Device, ticked bool) row {
 	}
 	r := row{id: deviceField + " " + device.Name, help: "Each ticked device runs the whole job in turn, as a lane of its own."}
 	if device.Unusable != "" {
-		style, detail, r.help = theme.Muted, device.Unusable, device.Unusable
-		if cause, _, hasRemedy := strings.Cut(device.Unusable, "; "); hasRemedy {
-			detail = cause
-		}
+		style, r.help = theme.Muted, sentence(device.Unusable)
+		detail, _, _ = strings.Cut(brief(device.Unusable), "; ")
 	}
 	if device.Unusable == "" || ticked {
 		r.press, r.pressHint = func() tea.Cmd { return s.tick(device.Name) }, "tick"

@@ -51,11 +51,13 @@ type shell struct {
 	width, height int
 	helping       bool
 	help          scroller
+	// quit is what q and ctrl+c do.
+	quit func() tea.Cmd
 }
 
 // newShell shows the first of its screens.
 func newShell(ascii bool, screens ...screen) *shell {
-	return &shell{screens: screens, shown: screens[0], theme: theme.Theme{ASCII: ascii}}
+	return &shell{screens: screens, shown: screens[0], theme: theme.Theme{ASCII: ascii}, quit: func() tea.Cmd { return tea.Quit }}
 }
 
 func (s *shell) Init() tea.Cmd {
@@ -93,7 +95,7 @@ func (s *shell) tell(msg tea.Msg) tea.Cmd {
 
 func (s *shell) keys() keys.Table {
 	always := keys.Table{
-		{Keys: "ctrl+c", Do: keys.Run(quit)},
+		{Keys: "ctrl+c", Do: keys.Run(s.quit)},
 		{Keys: "ctrl+l", Do: keys.Run(func() tea.Cmd { return tea.ClearScreen })},
 	}
 	if s.helping {
@@ -109,11 +111,9 @@ func (s *shell) ownKeys() keys.Table {
 	}
 	return append(table,
 		keys.Binding{Keys: "?", Hint: "help", Help: "Show this help", Do: keys.Call(s.toggleHelp)},
-		keys.Binding{Keys: "q", Hint: "quit", Help: "Quit, as does ctrl+c. A run is stopped and kept", Do: keys.Run(quit)},
+		keys.Binding{Keys: "q", Hint: "quit", Help: "Quit, as does ctrl+c. A run is stopped and kept", Do: keys.Run(s.quit)},
 	)
 }
-
-func quit() tea.Cmd { return tea.Quit }
 
 func (s *shell) toggleHelp() { s.helping, s.help = !s.helping, scroller{} }
 

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"gpubench-tui/internal/text"
@@ -20,6 +21,11 @@ func sentence(message string) string {
 	}
 	return strings.ToUpper(message[:1]) + strings.TrimSuffix(message[1:], ".") + "."
 }
+
+var aside = regexp.MustCompile(` \([^()]*: [^()]*\)`)
+
+// brief leaves out the system's own words, which a message quotes in brackets.
+func brief(message string) string { return aside.ReplaceAllString(message, "") }
 
 // paragraphs keeps the line breaks of a message that has its own.
 func paragraphs(style theme.Style, message string) []theme.Line {

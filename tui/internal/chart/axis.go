@@ -124,6 +124,19 @@ func (s scale) ticks(gaps int) []float64 {
 	return ticks
 }
 
+// evenTicks runs from end to end, by round steps if any lead there, and else by halves.
+func (s scale) evenTicks(gaps int) []float64 {
+	for ; gaps > 0; gaps-- {
+		if ticks := s.ticks(gaps); s.Log || len(ticks) > 2 && s.share(ticks[len(ticks)-1]) > 1-1e-9 {
+			return append(ticks, s.To)
+		}
+		if gaps == 2 {
+			return []float64{s.From, (s.From + s.To) / 2, s.To}
+		}
+	}
+	return []float64{s.From, s.To}
+}
+
 func (u Unit) spell(value float64) string {
 	base := 1000.0
 	switch u {

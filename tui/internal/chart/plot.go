@@ -5,7 +5,6 @@ package chart
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	"gpubench-tui/internal/text"
 	"gpubench-tui/tui/internal/canvas"
@@ -79,9 +78,7 @@ func (p Plot) Draw(c canvas.Canvas) {
 		dots.add(series)
 	}
 	dots.draw()
-	for _, mark := range p.Marks {
-		dots.mark(mark)
-	}
+	dots.mark(p.Marks)
 	for _, series := range p.Series {
 		dots.annotate(series)
 	}
@@ -107,7 +104,7 @@ func (p Plot) scales() (x, y scale, found bool) {
 // drawYAxis takes the columns that it needs off the canvas.
 func drawYAxis(c *canvas.Canvas, y scale) {
 	labels, width := make([]string, c.Height), minLabelWidth
-	for _, value := range slices.Concat(y.ticks(min(c.Height/2, 6)), []float64{y.To}) {
+	for _, value := range y.evenTicks(min((c.Height-1)/2, 6)) {
 		if row := c.Height - 1 - cellAt(y.share(value), c.Height); row >= 0 && row < c.Height {
 			labels[row] = y.Unit.spell(value)
 			width = max(width, len(labels[row]))

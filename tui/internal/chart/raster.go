@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -118,6 +119,8 @@ func (r raster) stroke(column, from, to int, series Series) {
 func (r raster) draw() {
 	for i, cell := range r.cells {
 		if cell.bits != 0 {
+			// An area's crest stands out from what is under it.
+			cell.style.Faint = cell.shape == Area && i >= r.Width && r.cells[i-r.Width].bits == 0xff
 			r.Set(i%r.Width, i/r.Width, cell.glyph(r.Theme.ASCII), cell.style)
 		}
 	}
@@ -143,17 +146,20 @@ func (r raster) cellOf(point Point) (x, y int) {
 	return cellAt(r.x.share(point.X), r.Width), r.Height - 1 - cellAt(r.y.share(point.Y), r.Height)
 }
 
-func (r raster) mark(mark Mark) {
-	if !r.shows(Point{X: mark.X}) || mark.X > r.x.To {
-		return
-	}
-	x, _ := r.cellOf(Point{X: mark.X})
-	for y := range r.Height {
-		if y == 0 || r.Blank(x, y) {
-			r.Set(x, y, "┊", theme.Muted)
+// mark goes from right to left, so that a label is left out rather than crossed by the next mark.
+func (r raster) mark(marks []Mark) {
+	for _, mark := range slices.SortedStableFunc(slices.Values(marks), func(a, b Mark) int { return cmp.Compare(b.X, a.X) }) {
+		if !r.shows(Point{X: mark.X}) || mark.X > r.x.To {
+			continue
 		}
+		x, _ := r.cellOf(Point{X: mark.X})
+		for y := range r.Height {
+			if r.Blank(x, y) {
+				r.Set(x, y, "┊", theme.Muted)
+			}
+		}
+		r.putInBlank(x+1, 0, theme.Muted.Of(mark.Label))
 	}
-	r.putInBlank(x+1, 0, theme.Muted.Of(mark.Label))
 }
 
 func (r raster) putInBlank(x, y int, label theme.Span) bool {

@@ -21,8 +21,8 @@ const (
 
 // Style is how a cell looks. The zero value is the terminal's own text.
 type Style struct {
-	Ink, Paper    Ink
-	Bold, Reverse bool
+	Ink, Paper           Ink
+	Bold, Faint, Reverse bool
 }
 
 // The styles, by role.

@@ -60,6 +60,9 @@ func (t Theme) Sequence(style Style) string {
 	if style.Bold {
 		parameters = append(parameters, "1")
 	}
+	if style.Faint {
+		parameters = append(parameters, "2")
+	}
 	if style.Reverse {
 		parameters = append(parameters, "7")
 	}
