@@ -295,6 +295,11 @@ func TestWatchedProgramsCompareByTime(t *testing.T) {
 	if c.Fastest.Lane != 1 || c.Cheapest.Lane != 0 {
 		t.Error(c.Fastest, c.Cheapest)
 	}
+	looked := watched("t4", 5, 1)
+	looked.Version = "1"
+	if c := of(looked, watched("v100", 9, 1)); c.Fastest != nil || c.Cheapest != nil {
+		t.Error("a look at the machine is ranked:", c.Fastest, c.Cheapest)
+	}
 	mixed := of(made("a", 1000, priced(1)), watched("b", 1, 1))
 	if expect(t, "against a training run", mixed.Lanes[1].WholeRun.Ratio, math.NaN()); mixed.Fastest != nil || mixed.Cheapest != nil {
 		t.Error(mixed.Fastest, mixed.Cheapest)

@@ -87,6 +87,9 @@ func (c *Comparison) differentWork() []Note {
 		for i, value := range values {
 			values[i] = fmt.Sprintf("%s (%s)", value, some(letters[value]))
 		}
+		if a.name == "model" && !slices.ContainsFunc(runs, func(run *result.Run) bool { return !run.Watched() }) {
+			a.name = "command"
+		}
 		notes = append(notes, Note{"different-" + a.name, fmt.Sprintf("Different work: the lanes differ in %s: %s.", a.name, some(values))})
 	}
 	return notes

@@ -86,7 +86,7 @@ func lengths(a, b Lane) length {
 		tolerance = 0.1
 	}
 	switch amountA, amountB := a.Median(samples), b.Median(samples); {
-	case !a.Whole() || !b.Whole() || first.Watched() != second.Watched():
+	case !a.Whole() || !b.Whole() || first.Watched() != second.Watched() || onlyLooked(first) || onlyLooked(second):
 		return incomparable
 	case math.IsNaN(amountA + amountB), near(amountA, amountB, tolerance), reachedSameTarget(first, second):
 		return sameAmount
@@ -94,6 +94,11 @@ func lengths(a, b Lane) length {
 		return sameTime
 	}
 	return unequal
+}
+
+// onlyLooked says whether a watch followed no program, so that its time is just how long someone looked.
+func onlyLooked(run *result.Run) bool {
+	return run.Watched() && run.Config.Preset == "" && run.Version != ""
 }
 
 // samples is how many a run worked through. Where a record does not say, it is near enough to tell lengths apart.

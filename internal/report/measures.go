@@ -20,8 +20,8 @@ type measure struct {
 	remark func(compare.Lane) string
 }
 
-// stepsTitle is that of the time spent on steps, unless every lane predicts.
-const stepsTitle = "  training"
+// stepsTitle stands for the title of the time spent on steps, which depends on the lanes' modes.
+const stepsTitle = "  steps"
 
 var measures = []measure{
 	{"samples_per_second", "Samples/s", func(l compare.Lane) float64 { return l.Speed.Median }, text.Figure, speedInterval},

@@ -221,7 +221,7 @@ func readCSV(c compare.Comparison) (rows []map[string]string) {
 
 func TestFormulasStayText(t *testing.T) {
 	for name, want := range map[string]string{
-		"=1+1": "'=1+1", "+1": "'+1", "-1": "'-1", "@SUM(A1)": "'@SUM(A1)", " =1": "' =1", "\t=1": `\t=1`,
+		"=1+1": "'=1+1", "+1": "'+1", "-1": "'-1", "@SUM(A1)": "'@SUM(A1)", "  =1": "'  =1", "\t=1": `\t=1`,
 		"a;=1": "a;'=1", `a,"b"`: `a,"b"`, "gpu-vm": "gpu-vm",
 	} {
 		for _, row := range readCSV(compare.Of(hostile(name))) {

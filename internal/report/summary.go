@@ -39,20 +39,16 @@ func Shared(c compare.Comparison) string {
 // Summary is a lane's job and figures, a line for each subject.
 func Summary(lane compare.Lane) []Remark {
 	lines, run := job(lane.First()), lane.First()
-	doing := "training"
-	if !trains(lane) {
-		doing = "predicting"
-	}
 	if repeated(lane) {
 		lines.add("Repeats", fmt.Sprintf("%d; the figures are medians", len(lane.Runs)))
 	}
 	lines.add("Steps", join(" ", count(lane.Median(steps)), phrase("(%s samples)", count(lane.Median(samples)))))
 	lines.add("Time", join(": ", text.Seconds(lane.Seconds.Median), join(", ",
 		phrase("setup %s", text.Seconds(lane.Median(setupSeconds))),
-		phrase(doing+" %s", text.Seconds(lane.Median(trainSeconds))),
+		phrase(doing(lane)+" %s", text.Seconds(lane.Median(trainSeconds))),
 		phrase("evaluation %s", text.Seconds(lane.Median(evalSeconds))))))
 	lines.add("Throughput", throughput(lane))
-	lines.add("Input", phrase("waited for %s of the "+doing+" time", share(lane.Median(inputWaitShare))),
+	lines.add("Input", phrase("waited for %s of the "+doing(lane)+" time", share(lane.Median(inputWaitShare))),
 		phrase("ceiling %s samples/s", text.Figure(lane.Median(ceiling))))
 	lines.add("Latency", phrase("median %s", text.Seconds(lane.Median(latencyMedian))), phrase("p99 %s per batch", text.Seconds(lane.Median(latencyP99))))
 	lines.add("Test", phrase("accuracy %s", accuracy(lane.Median(testAccuracy))), phrase("loss %s", text.Figure(lane.Median(testLoss))))

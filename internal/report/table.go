@@ -53,8 +53,8 @@ func Lanes(c compare.Comparison) Table {
 		if m.title == "" {
 			continue
 		}
-		if m.title == stepsTitle && !slices.ContainsFunc(c.Lanes, trains) {
-			m.title = "  predicting"
+		if m.title == stepsTitle {
+			m.title = "  " + doing(c.Lanes...)
 		}
 		table.add(m.title, c.Lanes, func(l compare.Lane) string { return m.spell(m.value(l)) })
 		if m.remark != nil {
@@ -64,7 +64,18 @@ func Lanes(c compare.Comparison) Table {
 	return table
 }
 
-func trains(lane compare.Lane) bool   { return lane.First().Config.Mode != "predict" }
+// doing names what the lanes' steps do.
+func doing(lanes ...compare.Lane) string {
+	predicts := func(lane compare.Lane) bool { return lane.First().Config.Mode == "predict" }
+	switch {
+	case !slices.ContainsFunc(lanes, predicts):
+		return "training"
+	case slices.ContainsFunc(lanes, func(lane compare.Lane) bool { return !predicts(lane) }):
+		return "train or predict"
+	}
+	return "predicting"
+}
+
 func repeated(lane compare.Lane) bool { return len(lane.Runs) > 1 }
 
 func hardware(run *result.Run) string {
