@@ -55,5 +55,6 @@ func newConsole(ctx context.Context, options Options, runs *launcher) *shell {
 		newSetup(ctx, options, runs),
 		&live{},
 		&historyScreen{},
+		&machineScreen{ctx: ctx},
 	)
 }

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"context"
+	"math"
 	"os"
 	"slices"
 	"time"
@@ -62,13 +63,13 @@ func ownPID(before, during []monitor.GPUProcess) (pid int) {
 		}
 		return int64(*p.MemoryBytes)
 	}
-	most := int64(0)
-	for n, process := range during {
+	most := int64(math.MinInt64)
+	for _, process := range during {
 		growth := held(process)
 		if i := indexOfPID(before, process.PID); i >= 0 {
 			growth -= held(before[i])
 		}
-		if n == 0 || growth > most {
+		if growth > most && process.Name == "" { // one with a name has an id that is valid here
 			pid, most = process.PID, growth
 		}
 	}

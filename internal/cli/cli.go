@@ -21,10 +21,12 @@ const programName = "gpubench-tui"
 type commands struct {
 	Console  consoleCommand  `cmd:"" default:"withargs" help:"Open the console. This is what runs when no command is given."`
 	Run      runCommand      `cmd:"" help:"Train or predict without a console: progress on stderr, summary on stdout."`
+	Watch    watchCommand    `cmd:"" help:"Show the GPUs and the host live. With -- COMMAND or --pid, judge your own program."`
 	History  historyCommand  `cmd:"" help:"List the saved runs."`
 	Compare  compareCommand  `cmd:"" help:"Compare runs from history or from result files: speed, accuracy, energy and cost."`
 	Presets  presetsCommand  `cmd:"" help:"List the workloads, or print one's layers, parameters, FLOPs and memory."`
 	Data     dataCommand     `cmd:"" help:"Fetch or read a dataset, and describe it."`
+	Doctor   doctorCommand   `cmd:"" help:"Say what works on this machine, and the remedy for what does not."`
 	Selftest selftestCommand `cmd:"" help:"Check every kernel on every device against the reference."`
 
 	Version kong.VersionFlag `help:"Print the version."`

@@ -69,7 +69,7 @@ func hurts(gpu result.GPU, held result.Throttle) bool {
 	}
 	clockPercent := 100 * number.Value(held.MeanClockMegahertz) / number.Value(gpu.MaxClockMegahertz)
 	return held.TimePercent >= powerCapTimePercent && clockPercent < powerCapClockPercent &&
-		number.Value(gpu.MeanUtilizationPercent) >= idleGPUPercent
+		AtWork(gpu.MeanUtilizationPercent)
 }
 
 // shared returns one finding at most: of a tenant that seems to be computing,
@@ -88,7 +88,9 @@ func shared(run result.Run) (tenant, lodger *result.Finding) {
 		busy, held := number.Value(gpu.UtilizationBeforePercent), number.Value(gpu.MemoryBeforeBytes)
 		listed, memory := 100*number.Value(gpu.MeanOtherProcesses) >= tenantTimePercent, number.Value(gpu.MeanOtherMemoryPercent)
 		switch {
-		case busy >= BusyBeforePercent && (listed || held >= heldBeforeGibibytes<<30):
+		case busy >= BusyBeforePercent && listed:
+			return found("before this run it was already %s busy, and another process is there", percent(busy)), nil
+		case busy >= BusyBeforePercent && held >= heldBeforeGibibytes<<30:
 			return found("before this run it was already %s busy, with %s in use", percent(busy), text.Bytes(held)), nil
 		case 100*number.Value(gpu.MeanJoinedProcesses) >= tenantTimePercent:
 			return found("another process began to use it during this run"), nil
@@ -97,4 +99,9 @@ func shared(run result.Run) (tenant, lodger *result.Finding) {
 		}
 	}
 	return nil, lodger
+}
+
+// AtWork says whether a GPU's utilization is known, and more than idling.
+func AtWork(utilizationPercent *float64) bool {
+	return number.Value(utilizationPercent) >= idleGPUPercent
 }

@@ -64,7 +64,7 @@ func busiest(run result.Run) result.GPU {
 
 func watchedInputBound(run result.Run, gpu result.GPU) *result.Finding {
 	idle, own := 100-number.Value(gpu.MeanUtilizationPercent), number.Value(run.Host.MeanOwnCores)
-	if idle >= watchedIdlePercent && own >= watchedLeastCores {
+	if idle >= watchedIdlePercent && (own >= watchedLeastCores || number.Value(run.Host.MeanRunnableProcesses) >= watchedLeastCores) {
 		cores := "one core was"
 		if math.Round(own) > 1 {
 			cores = fmt.Sprintf("%.0f cores were", own)

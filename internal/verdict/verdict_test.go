@@ -1,0 +1,238 @@
+package verdict
+
+import (
+	"maps"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"gpubench-tui/engine"
+	"gpubench-tui/internal/result"
+	"gpubench-tui/monitor"
+)
+
+type change = func(r *result.Run, s *result.Segment, g *result.GPU)
+
+// healthy is ten seconds in which a T4 works at 4 of its 8 TFLOP/s, on a quiet machine of 8 cores.
+func healthy(changes ...change) result.Run {
+	run := result.Run{
+		Config:  engine.Config{Mode: "train", Batch: 64, Workers: 8, Precision: "fp32", FLOPsPerSample: 625e6},
+		Data:    engine.Data{Source: "photos", TrainSamples: 2000},
+		Machine: monitor.Machine{Cores: 8, GPUs: []monitor.GPUDevice{{CUDACores: new(2500)}}},
+		Segments: []result.Segment{{
+			Device: "cuda:0", Threads: 8, Augment: "none", Pipeline: "cached",
+			Speed: engine.Speed{SamplesPerSecond: new(6400.0), Seconds: 10, Steps: 1000, BusySeconds: 9.8, Drift: new(0.02)},
+		}},
+		Host: result.Host{SampledSeconds: 10, MeanCPUPercent: new(15.0), MeanOwnCores: new(1.0), MeanStolenPercent: new(1.0)},
+		GPUs: []result.GPU{{
+			Used: true, MeanUtilizationPercent: new(98.0), MaxClockMegahertz: new(1600.0), PowerLimitWatts: new(70.0),
+			UtilizationBeforePercent: new(0.0), MemoryBeforeBytes: new(uint64(0)),
+		}},
+	}
+	for _, apply := range changes {
+		apply(&run, &run.Segments[0], &run.GPUs[0])
+	}
+	return run
+}
+
+func onCPU(r *result.Run, s *result.Segment, _ *result.GPU) {
+	s.Device, r.Machine.GPUs, r.GPUs[0].Used = "cpu", nil, false
+	r.Host.MeanCPUPercent, r.Host.MeanOwnCores = new(100.0), new(7.9)
+}
+
+func waits(seconds float64, pipeline string) change {
+	return func(_ *result.Run, s *result.Segment, _ *result.GPU) {
+		s.InputWaitSeconds, s.BusySeconds, s.Pipeline = seconds, 9.9-seconds, pipeline
+	}
+}
+
+func cores(loadPercent, own float64) change {
+	return func(r *result.Run, _ *result.Segment, _ *result.GPU) {
+		r.Host.MeanCPUPercent, r.Host.MeanOwnCores = &loadPercent, &own
+	}
+}
+
+func inRun(edit func(*result.Run)) change {
+	return func(r *result.Run, _ *result.Segment, _ *result.GPU) { edit(r) }
+}
+
+func inSegment(edit func(*result.Segment)) change {
+	return func(_ *result.Run, s *result.Segment, _ *result.GPU) { edit(s) }
+}
+
+func inGPU(edit func(*result.GPU)) change {
+	return func(_ *result.Run, _ *result.Segment, g *result.GPU) { edit(g) }
+}
+
+func ceiling(speed float64) change {
+	return inRun(func(r *result.Run) { r.CeilingSamplesPerSecond = &speed })
+}
+
+func utilization(percent float64) change {
+	return inGPU(func(g *result.GPU) { g.MeanUtilizationPercent = &percent })
+}
+
+func spareGPU(r *result.Run, _ *result.Segment, _ *result.GPU) {
+	r.GPUs = append(r.GPUs, result.GPU{MeanUtilizationPercent: new(0.0)})
+}
+
+type scenario struct {
+	run         result.Run
+	kinds, says string
+}
+
+func spell(findings []result.Finding) (kinds, words string) {
+	for _, f := range findings {
+		kinds, words = strings.TrimSpace(kinds+" "+f.Kind), words+f.Why+" "+f.Next+"\n"
+	}
+	return kinds, words
+}
+
+func check(t *testing.T, judge func(result.Run) []result.Finding, scenarios map[string]scenario) {
+	for name, s := range scenarios {
+		if kinds, words := spell(judge(s.run)); kinds != s.kinds || !strings.Contains(words, s.says) {
+			t.Errorf("%s: got [%s]\n%swant [%s] with %q", name, kinds, words, s.kinds, s.says)
+		}
+	}
+}
+
+func TestInput(t *testing.T) {
+	csv := inRun(func(r *result.Run) { r.Data.Source = "pump.CSV" })
+	check(t, Findings, map[string]scenario{
+		"stream": {healthy(waits(6.8, "stream"), ceiling(19840)), InputBound,
+			"68% of the time; with input taken away it does 19,840 samples/s, against 6,400. " +
+				"Up to 3.1x with `--pipeline cached`, if the images fit in RAM; a faster GPU would not help."},
+		"live":          {healthy(waits(2, "stream")), InputBound, "Try `--pipeline cached`"},
+		"noisy ceiling": {healthy(waits(2, "stream"), ceiling(6000)), InputBound, "time. Try"},
+		"cached":        {healthy(waits(3, "cached")), InputBound, "`--pipeline device`"},
+		"mentioned":     {healthy(waits(0.5, "stream")), "compute-bound input-wait", "batches 5% of"},
+		"slight":        {healthy(waits(0.4, "stream")), ComputeBound, ""},
+		"series":        {healthy(waits(3, "stream"), csv), InputBound, "Try a machine with more"},
+		"few workers":   {healthy(waits(3, "stream"), csv, inRun(func(r *result.Run) { r.Config.Workers = 1 })), InputBound, "`--workers 8`"},
+		"nothing to decode": {healthy(onCPU, waits(3, "stream"), inRun(func(r *result.Run) { r.Data.Source = "mnist" }),
+			inSegment(func(s *result.Segment) { s.Augment = "full" })), InputBound, "cores or `--augment none`."},
+		"workers take the cores":     {healthy(onCPU, waits(0.1, "stream"), ceiling(12800)), InputBound, "took the cores"},
+		"a lucky ceiling is no case": {healthy(onCPU, ceiling(12800)), ComputeBound, ""},
+	})
+}
+
+func TestDevice(t *testing.T) {
+	steps := func(n int64) change { return inSegment(func(s *result.Segment) { s.Steps = n }) }
+	light := inRun(func(r *result.Run) { r.Config.FLOPsPerSample = 25e6 })
+	gaps := inSegment(func(s *result.Segment) { s.BusySeconds = 4 })
+	check(t, Findings, map[string]scenario{
+		"healthy":                   {healthy(), ComputeBound, "98% of the time, at 4.00 TFLOP/s (50% of its fp32 peak)"},
+		"gaps between steps":        {healthy(gaps), LaunchBound, "launched 60% of the time. Try `--batch 256`"},
+		"gaps between kernels":      {healthy(utilization(35)), LaunchBound, "only 35%"},
+		"tiny kernels":              {healthy(light, steps(10000), utilization(100)), LaunchBound, "160 GFLOP/s (2% of"},
+		"short steps at full speed": {healthy(steps(30000)), ComputeBound, ""},
+		"100% alone says nothing":   {healthy(light, utilization(100)), "", ""},
+		"gaps in long steps":        {healthy(gaps, steps(10)), "", ""},
+		"all the data":              {healthy(gaps, inRun(func(r *result.Run) { r.Config.Batch = 2000 })), LaunchBound, "all the data"},
+		"too brief":                 {healthy(waits(0.4, "stream"), inSegment(func(s *result.Segment) { s.Seconds = 0.9 })), "", ""},
+		"two steps":                 {healthy(steps(2)), "", ""},
+		"not begun":                 {result.Run{}, "", ""},
+		"CPU":                       {healthy(onCPU, spareGPU), ComputeBound, "more cores or a GPU"},
+		"one thread":                {healthy(onCPU, inSegment(func(s *result.Segment) { s.Threads = 1 })), ComputeBound, "`--threads 8`"},
+	})
+}
+
+func TestCPUStarved(t *testing.T) {
+	quota := func(percent float64) change {
+		return inRun(func(r *result.Run) { r.Host.MeanQuotaThrottledPercent = &percent })
+	}
+	steal := inRun(func(r *result.Run) { r.Host.MeanStolenPercent = new(40.0) })
+	const starved = "cpu-starved compute-bound"
+	check(t, Findings, map[string]scenario{
+		"a loop on every core": {healthy(onCPU, cores(100, 4)), starved, "took 3.9 of the 8 cores, and this job got 4.0"},
+		"our own workers":      {healthy(onCPU, waits(5, "stream")), InputBound, ""},
+		"room for one thread":  {healthy(onCPU, cores(100, 1), inSegment(func(s *result.Segment) { s.Threads = 1 })), ComputeBound, ""},
+		"cores to spare":       {healthy(onCPU, cores(70, 3)), ComputeBound, ""},
+		"quota":                {healthy(onCPU, quota(25)), starved, "withheld 25%"},
+		"a quota that is kept": {healthy(onCPU, quota(2)), ComputeBound, ""},
+		"steal":                {healthy(onCPU, steal, cores(100, 4.8)), starved, "stole 40%"},
+		"a GPU that is fed":    {healthy(cores(100, 1)), ComputeBound, ""},
+		"a GPU that waits":     {healthy(cores(100, 1), waits(5, "stream")), "cpu-starved input-bound", ""},
+		"one sample":           {healthy(onCPU, cores(100, 4), inRun(func(r *result.Run) { r.Host.SampledSeconds = 1 })), ComputeBound, ""},
+	})
+}
+
+func TestWatched(t *testing.T) {
+	sms := func(percent float64) change { return inGPU(func(g *result.GPU) { g.MeanSMActivityPercent = &percent }) }
+	runnable := inRun(func(r *result.Run) { r.Host.MeanRunnableProcesses = new(1.0) })
+	check(t, Watched, map[string]scenario{
+		"one core":      {healthy(utilization(15)), InputBound, "idle 85% of the time while one core was busy"},
+		"every core":    {healthy(utilization(15), cores(100, 7.8)), InputBound, "8 cores were busy: likely input-bound. Cache"},
+		"spare GPUs":    {healthy(utilization(15), spareGPU), "input-bound gpus-idle", "fewer GPUs"},
+		"no use":        {healthy(utilization(0), inGPU(func(g *result.GPU) { g.Used = false })), InputBound, "check that first"},
+		"asleep":        {healthy(utilization(0), cores(100, 0)), "", ""},
+		"MIG":           {healthy(inGPU(func(g *result.GPU) { g.MeanUtilizationPercent = nil })), "", ""},
+		"100% alone":    {healthy(utilization(100)), "", ""},
+		"few SMs":       {healthy(sms(10)), LaunchBound, "only 10%"},
+		"many SMs":      {healthy(sms(85), spareGPU), "compute-bound gpus-idle", "torchrun"},
+		"power":         {healthy(inGPU(func(g *result.GPU) { g.MeanPowerWatts = new(63.0) })), ComputeBound, "90% of the power cap"},
+		"crowded":       {healthy(utilization(15), runnable, cores(100, 0.4)), "cpu-starved input-bound", ""},
+		"has its core":  {healthy(utilization(15), runnable, cores(100, 1)), InputBound, ""},
+		"over too soon": {healthy(utilization(15), inRun(func(r *result.Run) { r.Host.SampledSeconds = 1 })), "", ""},
+	})
+	check(t, Machine, map[string]scenario{
+		"busy cores are no fault": {healthy(cores(100, 0)), "", ""},
+		"spare GPU":               {healthy(spareGPU), GPUsIdle, "1 of 2"},
+		"steal while idle":        {healthy(cores(1, 0), inRun(func(r *result.Run) { r.Host.MeanStolenPercent = new(50.0) })), "", ""},
+		"steal":                   {healthy(inRun(func(r *result.Run) { r.Host.MeanStolenPercent = new(50.0) })), CPUStarved, "stole"},
+	})
+}
+
+func TestWarnings(t *testing.T) {
+	check(t, Warnings, map[string]scenario{
+		"steady":     {healthy(), "", ""},
+		"no steps":   {healthy(inSegment(func(s *result.Segment) { s.Speed = engine.Speed{} })), "", ""},
+		"short":      {healthy(inSegment(func(s *result.Segment) { s.Seconds = 1.5 })), TooShort, "`--duration 30s`"},
+		"slow steps": {healthy(inSegment(func(s *result.Segment) { s.Steps = 2 })), TooShort, "`--duration 50s`"},
+		"drifting":   {healthy(inSegment(func(s *result.Segment) { s.Drift = new(-0.2) })), Drifting, "20% slower"},
+	})
+}
+
+func TestFindingsQuoteOnlyWhatWasMeasuredAndAdviseOnlyWhatIsNew(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		reading := func(most float64) *float64 { return rapid.Ptr(rapid.Float64Range(0, most), true).Draw(t, "reading") }
+		pick := func(choices ...string) string { return rapid.SampledFrom(choices).Draw(t, "choice") }
+		run := healthy(waits(rapid.Float64Range(0, 9).Draw(t, "wait"), pick("stream", "cached", "device")), spareGPU,
+			func(r *result.Run, s *result.Segment, g *result.GPU) {
+				s.Device, s.Augment, s.Steps = pick("cpu", "cuda:0"), pick("none", "full"), rapid.Int64Range(0, 1e5).Draw(t, "steps")
+				r.CeilingSamplesPerSecond, r.Host.MeanCPUPercent, r.Host.MeanOwnCores = reading(1e5), reading(100), reading(8)
+				r.Host.MeanStolenPercent, r.Host.MeanRunnableProcesses = reading(100), reading(4)
+				g.MeanUtilizationPercent, g.MeanSMActivityPercent, g.MaxClockMegahertz = reading(100), reading(100), reading(2000)
+				g.UtilizationBeforePercent, g.MeanOtherProcesses, g.MemoryBeforeBytes = reading(100), reading(2), nil
+				g.Throttles = []result.Throttle{{Reason: pick("thermal", "power-cap"), TimePercent: 60, MeanClockMegahertz: reading(2000)}}
+			})
+		segment := run.Segments[0]
+		wrong := regexp.MustCompile("NaN|Inf|n/a|%!|cuda:all|--pipeline " + segment.Pipeline + "|--augment " + segment.Augment + "|--(workers|threads) 8")
+		for _, judge := range []func(result.Run) []result.Finding{Findings, Watched, Machine, Warnings} {
+			if _, words := spell(judge(run)); wrong.MatchString(words) {
+				t.Fatalf("%q in:\n%s", wrong.FindString(words), words)
+			}
+		}
+	})
+}
+
+func TestDocumentHasTheThresholds(t *testing.T) {
+	read := func(path, pattern string) map[string]string {
+		content, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		values := map[string]string{}
+		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(content), -1) {
+			values[match[1]] = match[2]
+		}
+		return values
+	}
+	code, document := read("thresholds.go", `(?m)^\t(\w+) += (.+)$`), read("../../docs/verdicts.md", "(?m)^\\| `(\\w+)` \\| ([\\d.]+) \\|")
+	if len(code) == 0 || !maps.Equal(code, document) {
+		t.Errorf("the code has\n%v\nand docs/verdicts.md\n%v", code, document)
+	}
+}

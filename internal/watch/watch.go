@@ -1,0 +1,199 @@
+// Package watch follows the machine and, if asked, someone else's program on
+// it, which it starts or finds running, and judges them from outside.
+package watch
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"gpubench-tui/engine"
+	"gpubench-tui/internal/bench"
+	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/version"
+	"gpubench-tui/monitor"
+)
+
+const (
+	sampleEvery     = 500 * time.Millisecond
+	checkpointEvery = 10 * time.Second
+	recentSamples   = 300
+	longestSubject  = 80
+)
+
+// Options says what to watch. With neither Command nor PID, it is just the machine.
+type Options struct {
+	Command []string
+	// Terminal, unless nil, gives the command a pseudo-terminal of this size, whose
+	// output goes to a Pane. Otherwise it has our stdin and stderr, and Stdout.
+	Terminal *Size
+	Stdout   *os.File
+	// Signals are passed on to the command.
+	Signals <-chan os.Signal
+
+	// PID is a running process, which is never signalled.
+	PID int
+
+	// Duration, unless 0, ends the watch, and sends a command's processes SIGTERM.
+	Duration     time.Duration
+	Name         string
+	PricePerHour *float64
+	// Keep, unless nil, stores the run: at checkpoints, as stopped, and when it ends.
+	Keep func(result.Run) error
+}
+
+// State is a watch at one moment. Nothing in it changes afterwards.
+type State struct {
+	// Subject is the program's command line, or empty.
+	Subject string
+	Machine monitor.Machine
+	Started time.Time
+	// Recent has at least one sample, oldest first. What they say of "this process" is of the program.
+	Recent   []monitor.Sample
+	Findings []result.Finding
+	// Processes counts the program's, and OwnPIDs has the ids by which the GPUs list them.
+	Processes int
+	OwnPIDs   []int
+}
+
+// Outcome is how a watch ended.
+type Outcome struct {
+	Run result.Run
+	// ExitStatus is the command's, with 128+N for signal N. It is 0 if Duration ended it.
+	ExitStatus int
+	// Output is the command's, if it had a pane.
+	Output    *Pane
+	KeepError error
+}
+
+// Watcher is a watch under way. Any goroutine may use it.
+type Watcher struct {
+	// Program is nil unless a command was given.
+	Program *Program
+
+	state   atomic.Pointer[State]
+	asked   chan os.Signal
+	done    chan struct{}
+	outcome Outcome
+
+	// These belong to the watch's goroutine.
+	options Options
+	monitor *monitor.Monitor
+	tree    *tree
+	account *account
+}
+
+// Start begins to watch. The end of the context stops a watch that has no
+// command; one that has lasts as long as the command. Its errors are the user's to mend.
+func Start(ctx context.Context, options Options) (*Watcher, error) {
+	w := &Watcher{options: options, monitor: monitor.Open(), asked: make(chan os.Signal, 8), done: make(chan struct{})}
+	machine := w.monitor.Machine()
+	first, subject, err := w.begin(ctx)
+	if err != nil {
+		w.monitor.Close()
+		return nil, err
+	}
+	var owners *ownership
+	if w.Program != nil {
+		owners = newOwnership(first.GPUs)
+	} else if w.tree != nil {
+		owners = newOwnership(nil)
+	}
+	state, _ := w.observe(State{Subject: subject, Machine: machine, Started: first.Time}, &first, owners)
+	w.state.Store(&state)
+	if w.Program == nil { // these readings are not from before the work
+		first.GPUs = slices.Clone(first.GPUs)
+		for i := range first.GPUs {
+			first.GPUs[i].UtilizationPercent, first.GPUs[i].MemoryUsedBytes = nil, nil
+		}
+	}
+	w.account = newAccount(result.Run{
+		ID: result.NewID(first.Time), Name: options.Name, Started: first.Time.UTC().Truncate(time.Second), Version: version.String(),
+		Status: engine.Stopped, Machine: machine, Config: engine.Config{Mode: "watch", Preset: subject},
+		Data:        engine.Data{Classes: []string{}, Skipped: []engine.Skip{}},
+		FirstLosses: []*float64{}, Epochs: []result.Epoch{}, Segments: []result.Segment{}, Warnings: []result.Finding{},
+	}, first, owners)
+	go w.follow(ctx)
+	return w, nil
+}
+
+// begin takes the first sample, and starts or finds the program.
+func (w *Watcher) begin(ctx context.Context) (first monitor.Sample, subject string, err error) {
+	switch pid := w.options.PID; {
+	case len(w.options.Command) > 0:
+		first = bench.SampleBefore(ctx, w.monitor, func(monitor.GPU) bool { return true })
+		if w.Program, err = startProgram(w.options); err != nil {
+			return first, "", err
+		}
+		w.tree, _ = newTree("/proc", w.Program.command.Process.Pid) // without /proc, only its CPU time is missed
+		go w.Program.reap()
+		return first, subjectOf(w.options.Command), nil
+	case pid != 0:
+		if w.tree, err = newTree("/proc", pid); err != nil || w.tree.look().rootEnded {
+			return first, "", fmt.Errorf("there is no process %d to watch; find its id with pgrep -af python, or with ps", pid)
+		}
+		arguments, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // a kernel thread has none
+		subject = cmp.Or(subjectOf(strings.Split(strings.TrimRight(string(arguments), "\x00"), "\x00")), fmt.Sprint("process ", pid))
+	}
+	return w.monitor.Sample(), subject, nil
+}
+
+func subjectOf(command []string) string {
+	_, name := filepath.Split(command[0])
+	subject := []rune(strings.Join(strings.Fields(name+" "+strings.Join(command[1:], " ")), " "))
+	if len(subject) > longestSubject {
+		return string(subject[:longestSubject-3]) + "..."
+	}
+	return string(subject)
+}
+
+// observe completes a sample with the program's readings, and returns the state that follows from it.
+func (w *Watcher) observe(state State, sample *monitor.Sample, owners *ownership) (State, usage) {
+	var program usage
+	if w.tree == nil {
+		asProgram(&sample.Host, nil)
+	} else {
+		program = w.tree.look()
+		asProgram(&sample.Host, &program)
+		owners.see(sample.GPUs, w.tree.has)
+		state.Processes, state.OwnPIDs = program.processes, owners.pids(sample.GPUs)
+	}
+	state.Recent = append(state.Recent[max(len(state.Recent)+1-recentSamples, 0):], *sample)
+	return state, program
+}
+
+func (w *Watcher) sample() (rootEnded bool) {
+	sample := w.monitor.Sample()
+	state, program := w.observe(*w.state.Load(), &sample, w.account.ownership)
+	w.account.add(sample, program.runnable)
+	state.Findings = w.account.live
+	w.state.Store(&state)
+	return program.rootEnded
+}
+
+// State returns the latest, which is renewed twice a second.
+func (w *Watcher) State() *State { return w.state.Load() }
+
+// Signal passes a signal on to the command. SIGKILL goes to all of its processes.
+func (w *Watcher) Signal(signal syscall.Signal) {
+	select {
+	case w.asked <- signal:
+	default:
+	}
+}
+
+// Done is closed when the watch has ended, and its run has been kept.
+func (w *Watcher) Done() <-chan struct{} { return w.done }
+
+// Wait returns the outcome, when there is one.
+func (w *Watcher) Wait() Outcome {
+	<-w.done
+	return w.outcome
+}
