@@ -154,15 +154,6 @@ func (l *lane) view(options Options) Lane {
 	return view
 }
 
-// letter names jobs as a spreadsheet names columns.
-func letter(index int) string {
-	name := string(rune('A' + index%26))
-	if index >= 26 {
-		return letter(index/26-1) + name
-	}
-	return name
-}
-
 func signal(channel chan struct{}) {
 	select {
 	case channel <- struct{}{}:

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"gpubench-tui/engine"
+	"gpubench-tui/internal/text"
 )
 
 var errProbing = errors.New("a comparison is under way; it takes a few seconds")
@@ -29,7 +30,7 @@ func (s *Session) Compare(index int, device string, threads int) error {
 		job.Pipeline = "auto"
 	}
 	s.lanes = append(s.lanes, newLane(Lane{
-		Letter: letter(s.letters), Repeat: 1, Job: job, ProbeOf: index, ProbeSegment: len(other.training.run.Segments) - 1,
+		Letter: text.Letter(s.letters), Repeat: 1, Job: job, ProbeOf: index, ProbeSegment: len(other.training.run.Segments) - 1,
 	}))
 	s.letters++
 	s.paused = false

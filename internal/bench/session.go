@@ -13,6 +13,7 @@ import (
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/text"
 	"gpubench-tui/monitor"
 )
 
@@ -94,7 +95,7 @@ func Start(ctx context.Context, jobs []engine.Job, options Options) *Session {
 	s.changed = sync.NewCond(&s.mutex)
 	for repeat := range max(options.Repeat, 1) {
 		for i, job := range jobs {
-			s.lanes = append(s.lanes, newLane(Lane{Letter: letter(i), Repeat: repeat + 1, Job: job, ProbeOf: -1}))
+			s.lanes = append(s.lanes, newLane(Lane{Letter: text.Letter(i), Repeat: repeat + 1, Job: job, ProbeOf: -1}))
 		}
 	}
 	ctx, s.cancel = context.WithCancel(ctx)

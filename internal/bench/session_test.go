@@ -140,11 +140,3 @@ func TestASteeredRunHasNoOneSpeed(t *testing.T) {
 		t.Errorf("%+v, %v", run, snapshot.KeepError)
 	}
 }
-
-func TestLetters(t *testing.T) {
-	for index, want := range map[int]string{0: "A", 25: "Z", 26: "AA", 701: "ZZ", 702: "AAA"} {
-		if got := letter(index); got != want {
-			t.Errorf("%d is %s", index, got)
-		}
-	}
-}

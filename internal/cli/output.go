@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"gpubench-tui/internal/outfile"
+	"gpubench-tui/internal/text"
 )
 
 // standardOutput is the path that means stdout.
@@ -32,9 +33,11 @@ func writeOutput(path string, encode func(io.Writer) error) error {
 
 func writeJSON(path string, value any) error {
 	return writeOutput(path, func(to io.Writer) error {
-		encoder := json.NewEncoder(to)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(value)
+		encoded, err := json.MarshalIndent(value, "", "  ")
+		if err == nil {
+			_, err = to.Write(append(text.SafeJSON(encoded), '\n'))
+		}
+		return err
 	})
 }
 
