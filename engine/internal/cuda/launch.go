@@ -21,7 +21,11 @@ const elementFLOPs = 80
 // tensors are the pointers that begin a kernel's arguments. A nil one is null.
 type tensors []*plan.Tensor
 
-// launch is one run of a kernel. It gets its function and arguments when it is bound to memory.
+// libraryCall has a library queue its own kernels on a stream, given the addresses of a launch's
+// tensors. It runs on the device's thread and may be captured, so it must not wait or allocate.
+type libraryCall func(stream driver.Stream, addresses []driver.Pointer) error
+
+// launch is one run of a kernel, or a library's call. It gets its arguments when it is bound to memory.
 type launch struct {
 	driver.Launch
 	kernel  string
@@ -29,6 +33,9 @@ type launch struct {
 	values  any // the rest of the arguments: a struct of 32-bit fields
 	// cost, in FLOPs, is a rough guide to how long it takes beside other launches.
 	cost float64
+
+	call      libraryCall // if set, it takes the place of the kernel and its values
+	addresses []driver.Pointer
 }
 
 // newLaunch returns a launch whose time goes into moving its tensors.
@@ -46,15 +53,32 @@ func newLaunch(kernel string, blocks int, pointers tensors, values any) launch {
 }
 
 // bind lays out the arguments as the kernel's struct has them.
-func (l *launch) bind(function driver.Function, address func(*plan.Tensor) driver.Pointer) error {
+func (l *launch) bind(d *Device, address func(*plan.Tensor) driver.Pointer) error {
 	var args []byte
-	for _, tensor := range l.tensors {
-		args = binary.LittleEndian.AppendUint64(args, uint64(address(tensor)))
+	l.addresses = make([]driver.Pointer, len(l.tensors))
+	for i, tensor := range l.tensors {
+		l.addresses[i] = address(tensor)
+		args = binary.LittleEndian.AppendUint64(args, uint64(l.addresses[i]))
 	}
-	args, err := binary.Append(args, binary.LittleEndian, l.values)
+	if l.call != nil {
+		return nil
+	}
+	function, err := d.function(l.kernel)
+	if err != nil {
+		return err
+	}
+	args, err = binary.Append(args, binary.LittleEndian, l.values)
 	args = append(args, make([]byte, len(args)%8)...) // a struct with pointers is whole 8-byte words
 	l.Function, l.Args = function, args
 	return err
+}
+
+// run queues a bound launch.
+func (l *launch) run(d driver.Driver, stream driver.Stream) error {
+	if l.call != nil {
+		return l.call(stream, l.addresses)
+	}
+	return d.Launch(stream, &l.Launch)
 }
 
 // packs is a run of elements that threads take 4 at a time if they can, or else 1.

@@ -65,11 +65,7 @@ func (s *session) prepare(ctx context.Context, sizes plan.Sizes) error {
 				if err := ctx.Err(); err != nil {
 					return err
 				}
-				function, err := s.device.function(launches[i].kernel)
-				if err != nil {
-					return err
-				}
-				if err := launches[i].bind(function, s.address); err != nil {
+				if err := launches[i].bind(s.device, s.address); err != nil {
 					return err
 				}
 			}

@@ -127,7 +127,7 @@ func (s *session) endStint(ctx context.Context) error {
 
 func (s *session) launch(launches []launch) error {
 	for i := range launches {
-		if err := s.driver.Launch(s.compute, &launches[i].Launch); err != nil {
+		if err := launches[i].run(s.driver, s.compute); err != nil {
 			return err
 		}
 	}
