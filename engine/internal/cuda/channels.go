@@ -40,16 +40,20 @@ func (d *Device) walk(n *node, kernel string, op channelOp) []launch {
 }
 
 // reduce makes an output of one or two values for each channel.
-func (d *Device) reduce(n *node, kernel string, op channelOp) []launch {
-	first := d.overChannels(kernel, n.Out[0], op)
+func (d *Device) reduce(n *node, kernel string, out *plan.Tensor, op channelOp) []launch {
+	first := d.overChannels(kernel, out, op)
 	splits, channels := first.Grid[1], op.Shape.C
 	if splits == 1 {
 		return []launch{first}
 	}
-	first.tensors[1] = n.scratch(tallyLen * splits * channels)
+	first.tensors[1] = n.workspace(tallyLen * splits * channels)
 	join := newLaunch(kernel+"_join", ceilDiv(channels, blockThreads/warpThreads), first.tensors, first.values)
-	join.cost = elementFLOPs * float64(first.tensors[1].Len)
+	join.cost = elementFLOPs * float64(tallyLen*splits*channels)
 	return []launch{first, join}
+}
+
+func (d *Device) biasGrad(n *node, out, dy *plan.Tensor, shape ops.Shape) []launch {
+	return d.reduce(n, "bias_grad", out, channelOp{Norm: ops.Norm{Shape: shape}, dy: dy})
 }
 
 func (d *Device) overChannels(kernel string, out *plan.Tensor, op channelOp) launch {

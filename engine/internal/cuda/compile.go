@@ -88,17 +88,20 @@ func (d *Device) launches(n *node) ([]launch, error) {
 		return pool("avg_pool_grad", op.Geometry, tensors{n.Out[0], n.In[0], nil, n.gate}), nil
 
 	case ops.BiasGrad:
-		return d.reduce(n, "bias_grad", channelOp{Norm: ops.Norm{Shape: op.Shape}, dy: n.In[0]}), nil
+		return d.biasGrad(n, n.Out[0], n.In[0], op.Shape), nil
 	case ops.BatchStats:
-		return d.reduce(n, "batch_stats", channelOp{Norm: ops.Norm{Shape: op.Shape}, x: n.In[0]}), nil
+		return d.reduce(n, "batch_stats", n.Out[0], channelOp{Norm: ops.Norm{Shape: op.Shape}, x: n.In[0]}), nil
 	case ops.BatchNorm:
 		return d.walk(n, "batch_norm", normOp(n, op.Norm, op.ReLU, nil, nil)), nil
 	case ops.BatchNormAffineGrad:
-		return d.reduce(n, "affine_grad", normOp(n.norm, op.Norm, n.rectified, n.In[2], nil)), nil
+		return d.reduce(n, "affine_grad", n.Out[0], normOp(n.norm, op.Norm, n.rectified, n.In[2], nil)), nil
 	case ops.BatchNormInputGrad:
 		return d.walk(n, "batch_norm_grad", normOp(n.norm, op.Norm, n.rectified, n.In[0], n.In[4])), nil
 
 	case ops.Add:
+		if n.norm != nil {
+			return d.walk(n, "batch_norm_add", normOp(n.norm, n.norm.Op.(ops.BatchNorm).Norm, op.ReLU, n.In[1], nil)), nil
+		}
 		return add(n, n.In[1], n.gate, op.ReLU), nil
 	case ops.ReLUGrad:
 		return add(n, nil, n.In[1], false), nil
@@ -116,25 +119,16 @@ func (d *Device) launches(n *node) ([]launch, error) {
 
 func update(optimizer optim.Config, sizes plan.Sizes) []launch {
 	whole := func(space plan.Space) *plan.Tensor { return &plan.Tensor{Space: space, Len: sizes[space]} }
-	var launches []launch
-	if params := sizes[plan.Params]; params > 0 {
-		pointers := tensors{whole(plan.Params), whole(plan.Grads), nil, nil, stepTensor}
-		for slot := range optimizer.Slots() {
-			pointers[2+slot] = &plan.Tensor{Space: plan.Optimizer, Offset: slot * params, Len: params}
-		}
-		launches = append(launches, newLaunch("update_"+string(optimizer.Kind), ceilDiv(params/4, blockThreads), pointers,
-			struct {
-				packs                    uint32
-				momentum, decay, epsilon float32
-			}{uint32(params / 4), optimizer.Momentum, optimizer.Decay, optimizer.Epsilon}))
+	params, statistics := sizes[plan.Params], sizes[plan.Running]
+	if params+statistics == 0 {
+		return nil
 	}
-	if running := sizes[plan.Running]; running > 0 {
-		launches = append(launches, newLaunch("track", ceilDiv(running, blockThreads),
-			tensors{whole(plan.Running), whole(plan.Stats)},
-			struct {
-				elements uint32
-				keep     float32
-			}{uint32(running), 1 - ops.StatsMomentum}))
+	pointers := tensors{whole(plan.Params), whole(plan.Grads), nil, nil, stepTensor, whole(plan.Running), whole(plan.Stats)}
+	for slot := range optimizer.Slots() {
+		pointers[2+slot] = &plan.Tensor{Space: plan.Optimizer, Offset: slot * params, Len: params}
 	}
-	return launches
+	return []launch{newLaunch("update_"+string(optimizer.Kind), ceilDiv(params/4+statistics, blockThreads), pointers, struct {
+		packs, statistics              uint32
+		momentum, decay, epsilon, keep float32
+	}{uint32(params / 4), uint32(statistics), optimizer.Momentum, optimizer.Decay, optimizer.Epsilon, 1 - ops.StatsMomentum})}
 }

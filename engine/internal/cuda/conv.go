@@ -31,6 +31,9 @@ func denseProduct(rows, columns, depth int) product {
 	return product{rows: uint32(rows), columns: uint32(columns), depth: uint32(depth), outRows: newAxis(1, 1, 0, columns, 0, 0)}
 }
 
+// shareLen is the length of one split's partials: its share of the product, and of the row sums.
+func (p product) shareLen() int { return int(p.rows*p.columns) + 4*ceilDiv(int(p.rows), 4) }
+
 type windows struct {
 	pixels, taps                     axis
 	height, width                    uint32

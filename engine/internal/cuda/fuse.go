@@ -13,13 +13,18 @@ type node struct {
 	// gate is the output of a ReLU that the node's result goes back through.
 	gate *plan.Tensor
 	// norm, on a gradient of batch norm, is the forward node; rectified says
-	// that the gradient has yet to go back through its ReLU.
+	// that the gradient has yet to go back through its ReLU. On a sum, it is
+	// the batch norm that the sum applies to its first input.
 	norm      *node
 	rectified bool
 	// chosen is where a max pool notes its maxima for its gradient.
 	chosen *plan.Tensor
 	// correct and gradient, on the loss, are the outputs of ops.Correct and ops.LossGrad.
 	correct, gradient *plan.Tensor
+	// biasGrad, on the gradient of a layer's filters, is the output of its ops.BiasGrad.
+	biasGrad *plan.Tensor
+	// work is the scratch that the node's launches take turns with.
+	work *plan.Tensor
 	// absorbed is set once another node does this one's work.
 	absorbed bool
 }
@@ -50,6 +55,14 @@ func fuse(p *plan.Plan) []*node {
 			n.norm = norms[n.In[1]]
 		case ops.BatchNormInputGrad:
 			n.norm = norms[n.In[2]]
+		case ops.Add:
+			for i, term := range n.In {
+				if source := maker[term]; source.isPlainNorm() && len(readers[term]) == 1 && term.Space == plan.Arena {
+					n.norm, source.absorbed = source, true
+					n.In = tensors{source.In[0], n.In[1-i], source.In[1], source.In[2]}
+					break
+				}
+			}
 		case ops.MaxPool:
 			pools[pooling{n.In[0], op.Geometry}] = n
 		case ops.MaxPoolGrad:
@@ -77,7 +90,43 @@ func fuse(p *plan.Plan) []*node {
 			}
 		}
 	}
+	fuseBiasGrads(nodes, readers)
 	return slices.DeleteFunc(nodes, func(n *node) bool { return n.absorbed })
+}
+
+// fuseBiasGrads leaves each bias gradient to the filter gradient that reads the same values.
+func fuseBiasGrads(nodes []*node, readers map[*plan.Tensor][]int) {
+	for _, n := range nodes {
+		op, isBiasGrad := n.Op.(ops.BiasGrad)
+		if !isBiasGrad || len(readers[n.Out[0]]) > 0 {
+			continue
+		}
+		for _, reader := range readers[n.In[0]] {
+			other := nodes[reader]
+			filters, isFilterGrad := other.Op.(ops.ConvFilterGrad)
+			if isFilterGrad && other.In[1] == n.In[0] && filters.Out == op.Shape && other.biasGrad == nil {
+				other.biasGrad = other.absorb(n)
+				break
+			}
+		}
+	}
+}
+
+func (n *node) isPlainNorm() bool {
+	if n == nil {
+		return false
+	}
+	op, isNorm := n.Op.(ops.BatchNorm)
+	return isNorm && !op.ReLU
+}
+
+// workspace returns the node's work, grown to hold this many elements.
+func (n *node) workspace(elements int) *plan.Tensor {
+	if n.work == nil {
+		n.work = n.scratch(0)
+	}
+	n.work.Len = max(n.work.Len, elements)
+	return n.work
 }
 
 // scratch gives the node one more output, in the arena.
@@ -103,7 +152,7 @@ func (n *node) readUnrectified(reluGrad *node) {
 func (n *node) takesGate() bool {
 	switch n.Op.(type) {
 	case ops.ConvInputGrad, ops.MaxPoolGrad, ops.AvgPoolGrad, ops.Dropout, ops.Add:
-		return n.gate == nil
+		return n.gate == nil && n.norm == nil
 	}
 	return false
 }

@@ -67,7 +67,7 @@ func (t tiling) cycles(elements, multiprocessors int) float64 {
 func (d *Device) chooseTiling(m gemm) tiling {
 	rows, columns, depth := int(m.product.rows), int(m.product.columns), int(m.product.depth)
 	multiprocessors := d.properties.Multiprocessors
-	mostSplits := max(min(depth/leastSplitDepth, mostPartials/(rows*columns)), 1)
+	mostSplits := max(min(depth/leastSplitDepth, mostPartials/m.product.shareLen()), 1)
 	leastSplits := min(ceilDiv(depth, mostSplitDepth), mostSplits)
 
 	best, least := tiling{}, math.Inf(1)
@@ -93,23 +93,18 @@ func (d *Device) chooseTiling(m gemm) tiling {
 
 // multiply returns the launches of products that write a node's output, one after another.
 func (d *Device) multiply(n *node, products ...gemm) []launch {
-	var (
-		launches []launch
-		partials *plan.Tensor
-	)
+	var launches []launch
 	for _, m := range products {
 		t := d.chooseTiling(m)
 		m.product.splits = uint32(t.splits)
+		var partials *plan.Tensor
 		if t.splits > 1 {
-			if partials == nil {
-				partials = n.scratch(0)
-			}
-			partials.Len = max(partials.Len, t.splits*int(m.product.rows*m.product.columns))
+			partials = n.workspace(t.splits * m.product.shareLen())
 		}
-		outputs := tensors{n.Out[0], partials, m.bias, n.gate}
+		outputs := tensors{n.Out[0], partials, m.bias, n.gate, n.biasGrad}
 		launches = append(launches, d.tiled(m, t, append(outputs, m.image, m.matrix))...)
 		if t.splits > 1 {
-			launches = append(launches, d.join(m.product, outputs))
+			launches = append(launches, d.join(m.product, outputs, n.biasGrad != nil))
 		}
 	}
 	return launches
@@ -138,16 +133,18 @@ func (d *Device) tiled(m gemm, t tiling, pointers tensors) []launch {
 }
 
 // join adds up a split product. If its elements are too few to fill the GPU, several threads share each.
-func (d *Device) join(p product, outputs tensors) launch {
+func (d *Device) join(p product, outputs tensors, rowSums bool) launch {
 	const leastThreadSplits = 4
-	elements, sharers := int(p.rows*p.columns), 1
+	elements, sharers := int(p.rows*(p.columns+flag(rowSums))), 1
 	filling := d.properties.Multiprocessors * residentBlocks * blockThreads
 	for sharers < warpThreads && elements*sharers < filling && sharers*leastThreadSplits < int(p.splits) {
 		sharers *= 2
 	}
 	span := blockThreads / sharers
-	return newLaunch("conv_join", ceilDiv(elements, span), outputs, struct {
+	l := newLaunch("conv_join", ceilDiv(elements, span), outputs, struct {
 		product       product
 		columns, span divisor
 	}{p, divideBy(int(p.columns)), divideBy(span)})
+	l.cost = elementFLOPs * float64(elements) * float64(p.splits+1)
+	return l
 }

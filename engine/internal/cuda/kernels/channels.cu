@@ -175,6 +175,24 @@ INLINE void batch_norm(const Channels &a) {
 }
 PACKED_KERNELS(batch_norm, Channels)
 
+// The end of a residual block: dy is the shortcut, and the ReLU follows the sum.
+template <int W>
+INLINE void batch_norm_add(const Channels &a) {
+  const Walk<W> walk(a);
+  if (walk.idle()) return;
+  const Norm<W> norm(a, walk.channel);
+  WALK(walk, offset) {
+    Pack<W> p = load<W>(a.x + offset);
+    const Pack<W> shortcut = load<W>(a.dy + offset);
+    UNROLLED(i, W) {
+      const float sum = norm.linear(i, p.at[i]) + shortcut.at[i];
+      p.at[i] = a.relu ? relu(sum) : sum;
+    }
+    store(a.out + offset, p);
+  }
+}
+PACKED_KERNELS(batch_norm_add, Channels)
+
 template <int W>
 INLINE void affine_grad(const Channels &a, const Walk<W> &walk, Tally (&mine)[W]) {
   const Norm<W> norm(a, walk.channel);

@@ -40,7 +40,12 @@ struct Product {
 struct Outputs {
   float *out, *partials;
   const float *bias, *gate;  // either may be null
+  // The sums of the left operand's rows, or null. In the filter gradient they are the bias gradient.
+  float *row_sums;
 };
+
+// A split's partials are its share of the product, and then of the row sums. They are whole packs.
+INLINE unsigned share_length(const Product &product) { return product.rows * product.columns + (product.rows + 3) / 4 * 4; }
 
 template <int W>
 INLINE void finish(const Outputs &to, const Product &product, unsigned row_offset, unsigned column, Pack<W> sum) {
@@ -89,11 +94,12 @@ struct Conv {
 INLINE Place strided(unsigned index, unsigned count, unsigned step) { return {index * step, 0, 0, index < count}; }
 
 // An operand has lines (the product's rows or columns) and a depth. ALONG_DEPTH
-// says which of the two has its neighbours side by side in memory.
+// says which of the two has its neighbours side by side in memory. A left
+// operand that is SUMMED can give its row sums too.
 
 // The left operand of the forward pass and of the input gradient.
 struct Windows {
-  static constexpr bool ALONG_DEPTH = true, IMAGE = true;
+  static constexpr bool ALONG_DEPTH = true, IMAGE = true, SUMMED = false;
   static INLINE Place line(const Conv &a, unsigned row) { return a.pixel(row, a.product.rows); }
   static INLINE Place depth(const Conv &a, unsigned k) { return a.tap(k, a.product.depth); }
 };

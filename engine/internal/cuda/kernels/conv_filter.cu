@@ -1,8 +1,9 @@
 // The gradient of a convolution's filters: filters by taps, summed over output pixels.
+// The gradient of its bias comes with it.
 #include "gemm.cuh"
 
 struct OutputGradient {
-  static constexpr bool ALONG_DEPTH = false, IMAGE = false;
+  static constexpr bool ALONG_DEPTH = false, IMAGE = false, SUMMED = true;
   static INLINE Place line(const Conv &a, unsigned row) { return strided(row, a.product.rows, 1); }
   static INLINE Place depth(const Conv &a, unsigned k) { return strided(k, a.product.depth, a.product.rows); }
 };

@@ -68,6 +68,7 @@ template <int ROWS, int COLUMNS, int MY_ROWS, int MY_COLUMNS, int DEPTH, bool WI
 struct Tile {
   static constexpr int BLOCK = ROWS / MY_ROWS * COLUMNS / MY_COLUMNS;
   static constexpr int WARPS_ACROSS = COLUMNS / MY_COLUMNS / 8;
+  static_assert(BLOCK >= ROWS, "each row's sum needs a thread");
   static constexpr int ROW_RUNS = MY_ROWS / 4, COLUMN_RUNS = MY_COLUMNS / 4;
 
   struct Corner {
@@ -76,6 +77,7 @@ struct Tile {
 
   struct Shared {
     Corner corner;  // waits here, since the main loop has no register to spare
+    float row_sums[ROWS];
     Slab<ROWS, DEPTH> left[2];
     Slab<COLUMNS, DEPTH> right[2];
   };
@@ -100,6 +102,25 @@ struct Tile {
     }
   }
 
+  // The tiles of the first columns take the row sums, a row to a thread.
+  static INLINE bool sums_a_row(const Conv &a, const Corner &corner) {
+    return a.to.row_sums && threadIdx.x < ROWS && corner.column == 0;
+  }
+
+  static INLINE void add_row(Slab<ROWS, DEPTH> &left, Shared &shared) {
+    float sum = 0;
+    UNROLLED(k, DEPTH) sum += *left.at(k, threadIdx.x);
+    shared.row_sums[threadIdx.x] += sum;
+  }
+
+  static INLINE void write_row_sum(const Conv &a, const Shared &shared) {
+    const Product &product = a.product;
+    const unsigned row = shared.corner.row + threadIdx.x;
+    if (row >= product.rows) return;
+    float *partials = a.to.partials + (shared.corner.split * share_length(product) + product.rows * product.columns);
+    (product.splits == 1 ? a.to.row_sums : partials)[row] = shared.row_sums[threadIdx.x];
+  }
+
   template <int W>
   INLINE void write(const Conv &a, Corner corner) const {
     const Product &product = a.product;
@@ -113,7 +134,7 @@ struct Tile {
         Pack<W> sum;
         UNROLLED(j, W) sum.at[j] = sums[i][pack * W + j];
         if (product.splits == 1) finish(a.to, product, row_offset, column, sum);
-        else store(a.to.partials + ((corner.split * product.rows + row) * product.columns + column), sum);
+        else store(a.to.partials + (corner.split * share_length(product) + row * product.columns + column), sum);
       }
     }
   }
@@ -125,6 +146,7 @@ struct Tile {
     const Corner corner = {a.row_tiles.remainder(band) * ROWS, a.column_tiles.remainder(block) * COLUMNS,
                            a.row_tiles.quotient(band)};
     if (threadIdx.x == 0) shared.corner = corner;
+    if (Left::SUMMED && threadIdx.x < ROWS) shared.row_sums[threadIdx.x] = 0;
     const unsigned first_k = corner.split * a.split_depth;
     const unsigned end_k = first_k + min(int(a.split_depth), int(a.product.depth - first_k));
 
@@ -143,8 +165,10 @@ struct Tile {
       left.read(a, k + DEPTH);
       right.read(a, k + DEPTH);
       multiply(shared.left[turn], shared.right[turn]);
+      if (Left::SUMMED && sums_a_row(a, shared.corner)) add_row(shared.left[turn], shared);
     }
 
+    if (Left::SUMMED && sums_a_row(a, shared.corner)) write_row_sum(a, shared);
     if (WIDE || a.product.columns % 4 == 0) write<4>(a, shared.corner);
     else write<1>(a, shared.corner);
   }

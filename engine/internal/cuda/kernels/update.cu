@@ -1,5 +1,5 @@
-// The optimizers of package optim, and the tracking of running statistics.
-// Their buffers are whole packs of 4.
+// The optimizers of package optim, which track the running statistics in the same
+// launch. The parameters are whole packs of 4.
 #include "common.cuh"
 
 struct Update {
@@ -7,8 +7,10 @@ struct Update {
   const float *grads;
   float *first, *second;  // the optimizer's slots
   const Step *step;
-  unsigned packs;
-  float momentum, decay, epsilon;
+  float *running;
+  const float *stats;
+  unsigned packs, statistics;  // the threads after those of the packs take a statistic each
+  float momentum, decay, epsilon, keep;
 };
 
 INLINE float blend(float average, float value, float keep) { return keep * average + (1 - keep) * value; }
@@ -16,7 +18,11 @@ INLINE float blend(float average, float value, float keep) { return keep * avera
 // delta(gradient, first, second) updates one parameter's slots and returns its step.
 template <int SLOTS, typename Delta>
 INLINE void update(const Update &a, Delta delta) {
-  if (thread_index() >= a.packs) return;
+  if (thread_index() >= a.packs) {
+    const unsigned i = thread_index() - a.packs;
+    if (i < a.statistics) a.running[i] = blend(a.running[i], a.stats[i], a.keep);
+    return;
+  }
   const unsigned offset = thread_index() * 4;
   const Pack<4> grads = load<4>(a.grads + offset);
   Pack<4> params = load<4>(a.params + offset), first = load<4>(a.first + offset);
@@ -53,16 +59,4 @@ KERNEL(update_adam, Update, THREADS) {
     squares = blend(squares, g * g, a.decay);
     return mean / (sqrtf(squares) * a.step->root + a.epsilon);
   });
-}
-
-struct Track {
-  float *running;
-  const float *stats;
-  unsigned elements;
-  float keep;
-};
-
-KERNEL(track, Track, THREADS) {
-  const unsigned i = thread_index();
-  if (i < a.elements) a.running[i] = blend(a.running[i], a.stats[i], a.keep);
 }
