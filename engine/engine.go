@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"time"
 
 	"gpubench-tui/engine/internal/backend"
@@ -18,6 +19,8 @@ import (
 // returns how it ended. Controls may be nil. Emit is called for one event at a
 // time, last with the End; the job waits for it, so it must not block.
 func Run(ctx context.Context, job Job, controls <-chan Control, emit func(Event)) End {
+	defer debug.SetMemoryLimit(debug.SetMemoryLimit(-1))
+	defer debug.FreeOSMemory() // or this job's data would count against the next one's room and peak
 	r := &run{job: job, controls: controls, emit: emit, clock: startClock(), meter: meter.New(meter.Mark{})}
 	r.report(Event{})
 	err := r.do(ctx)

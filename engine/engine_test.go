@@ -179,6 +179,7 @@ func TestBadJobsAreRefusedBeforeAnyStep(t *testing.T) {
 		"device needs a GPU":        func(j *Job) { j.Pipeline = "device" },
 		"there is no dataset":       func(j *Job) { j.Data += "/absent" },
 		"cannot write":              func(j *Job) { j.Save = j.Data + "/absent/w" },
+		"not standard output":       func(j *Job) { j.Save = "-" },
 		"cannot read the weights":   func(j *Job) { j.Load = j.Data + "/absent" },
 		"or not a safetensors file": func(j *Job) { j.Load = j.Data + "/train-labels-idx1-ubyte" },
 	} {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -37,6 +38,9 @@ func (r *run) evaluate(ctx context.Context) (Score, error) {
 			return Score{}, err
 		}
 		batch, err := batches.Next(ctx)
+		if errors.Is(err, data.ErrNoSamples) && r.job.Limits.TargetAccuracy == 0 { // its files went bad in mid-run
+			return Score{}, r.discardOutcomes(ctx)
+		}
 		if err == nil {
 			err = r.backend.Submit(ctx, r.work(plan.Infer, batch))
 		}
@@ -60,6 +64,15 @@ func (r *run) evaluate(ctx context.Context) (Score, error) {
 		return Score{}, fmt.Errorf("the test loss after step %d %w", r.mark.Steps, errDiverged)
 	}
 	return r.recordScore(sum), nil
+}
+
+// discardOutcomes keeps the batches of an abandoned evaluation from counting as steps.
+func (r *run) discardOutcomes(ctx context.Context) error {
+	if err := r.backend.Wait(ctx); err != nil {
+		return err
+	}
+	_, err := r.backend.Collect(nil)
+	return err
 }
 
 func (r *run) recordScore(sum average) Score {

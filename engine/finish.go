@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"runtime/debug"
 	"slices"
 	"time"
 
@@ -30,6 +31,7 @@ func (r *run) save() error {
 	if r.job.Save == "" {
 		return nil
 	}
+	debug.FreeOSMemory() // the first weights' room is planned for the last
 	final, err := weights.From(r.backend, r.model)
 	if err != nil {
 		return err

@@ -60,7 +60,7 @@ func Inspect(ctx context.Context, job Job, survey Survey) (Inspection, error) {
 			survey.Progress(loadingOf(p))
 		}
 	}
-	dataset, err := openDataset(ctx, job, progress)
+	dataset, err := openDataset(ctx, job, survey.Whole, progress)
 	if err != nil {
 		return Inspection{}, err
 	}

@@ -73,6 +73,7 @@ func (j Job) resolve() (Job, error) {
 		inRange("--threads", j.Threads, maxThreads),
 		inRange("--workers", j.Workers, maxThreads),
 		inRange("--batch", j.Batch, maxBatch),
+		refuseIf(j.Save == "-", "--save writes a file, not standard output; name one, such as weights.safetensors"),
 		augmentErr,
 		j.checkLimits(),
 	)

@@ -3,6 +3,8 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"runtime"
+	"runtime/debug"
 
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/graph"
@@ -29,6 +31,23 @@ func room(device backend.Device) (backend.Memory, error) {
 	}
 	free, err := device.FreeBytes()
 	return backend.Memory{HostBytes: max(int64(ram)-headroomBytes, 0), DeviceBytes: free}, err
+}
+
+// confineHeap makes the collector keep to the RAM that a rig's back end will
+// leave. Left alone, it lets garbage grow as large as the cached images.
+func confineHeap(r rig) error {
+	need, err := r.device.Need(r.program)
+	if err != nil {
+		return err
+	}
+	_, ram, err := limits.Memory()
+	if err != nil {
+		return err
+	}
+	var heap runtime.MemStats
+	runtime.ReadMemStats(&heap)
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), int64(heap.Sys-heap.HeapReleased)+int64(ram)-need.HostBytes-headroomBytes/2))
+	return nil
 }
 
 // sizer gives the memory that a job needs at a batch size.

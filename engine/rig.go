@@ -11,6 +11,7 @@ import (
 	"gpubench-tui/engine/internal/graph"
 	"gpubench-tui/engine/internal/models"
 	"gpubench-tui/engine/internal/plan"
+	"gpubench-tui/engine/internal/weights"
 	"gpubench-tui/presets"
 )
 
@@ -22,6 +23,7 @@ type rig struct {
 	feed    data.Options
 	// timed is the split that steps are taken over.
 	timed data.Split
+	saves bool
 }
 
 // planRig settles a job's choices, and refuses one that does not fit in memory.
@@ -37,7 +39,7 @@ func planRig(job Job, model *graph.Model, dataset *data.Dataset, built bool) (ri
 	}
 	train, test := dataset.Samples()
 	if job.Limits.TargetAccuracy > 0 && test == 0 {
-		return rig{}, fmt.Errorf("--target-accuracy needs a test set, and %s has none; use real data", dataset.Source)
+		return rig{}, fmt.Errorf("--target-accuracy needs a test set, and %s has no usable one; give --test-data or other data", dataset.Source)
 	}
 	if job.Pipeline == "device" {
 		return rig{}, errors.New("--pipeline device needs a GPU; use --device cuda, or --pipeline cached")
@@ -49,7 +51,7 @@ func planRig(job Job, model *graph.Model, dataset *data.Dataset, built bool) (ri
 
 	for _, pipeline := range pipelines {
 		at := func(batch int) rig {
-			r := rig{device: device, noGPU: noGPU, timed: data.Train}
+			r := rig{device: device, noGPU: noGPU, timed: data.Train, saves: job.Save != ""}
 			timedSamples := train
 			if !job.trains() && test > 0 {
 				r.timed, timedSamples = data.Test, test
@@ -118,6 +120,9 @@ func (j Job) planMode() plan.Mode {
 func (r rig) need(dataset *data.Dataset, built bool) (need backend.Memory, err error) {
 	if !built {
 		need, err = programNeed(r.device, r.program)
+	}
+	if r.saves && !built {
+		need.HostBytes += weights.EncodeBytes(r.program.Model)
 	}
 	need.HostBytes += dataset.HostBytes(r.feed)
 	return need, err

@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"errors"
+	"runtime/debug"
+	"slices"
 	"time"
 
 	"gpubench-tui/engine/internal/data"
@@ -25,7 +27,7 @@ func (r *run) setUp(ctx context.Context) (err error) {
 	if _, _, err := findDevice(r.job.Device, r.job.Threads); err != nil {
 		return refuse(err)
 	}
-	if r.dataset, err = openDataset(ctx, r.job, r.loading); err != nil {
+	if r.dataset, err = openDataset(ctx, r.job, false, r.loading); err != nil {
 		return err
 	}
 	r.clock.enter(SettingUp)
@@ -35,12 +37,18 @@ func (r *run) setUp(ctx context.Context) (err error) {
 	if r.rig, err = planRig(r.job, r.model, r.dataset, false); err != nil {
 		return refuse(err)
 	}
+	if err := confineHeap(r.rig); err != nil {
+		return err
+	}
 
 	start, err := r.firstWeights()
 	if err != nil {
 		return refuse(err)
 	}
 	if r.feed, err = r.openFeed(ctx, r.rig); err != nil {
+		return err
+	}
+	if err := r.allowForSkips(ctx); err != nil {
 		return err
 	}
 	r.report(Event{Loading: &Loading{What: "building the model"}})
@@ -54,8 +62,23 @@ func (r *run) setUp(ctx context.Context) (err error) {
 	return nil
 }
 
+// allowForSkips plans again if the feed found bad files: batches may be smaller, and the test set gone.
+func (r *run) allowForSkips(ctx context.Context) (err error) {
+	if len(r.dataset.Skipped()) == 0 {
+		return nil
+	}
+	job := r.job
+	job.Pipeline, job.Batch = r.rig.feed.Pipeline, r.rig.feed.Batch // so what was found to fit still does
+	if r.rig, err = planRig(job, r.model, r.dataset, true); err != nil {
+		return refuse(err)
+	}
+	r.feed, err = r.openFeed(ctx, r.rig)
+	return err
+}
+
 func (r *run) firstWeights() (weights.Weights, error) {
 	if r.job.Load != "" {
+		defer debug.FreeOSMemory() // the file's contents
 		return weights.Load(r.job.Load, r.model)
 	}
 	return weights.Initial(r.model, r.job.Preset.Model.Init, r.job.Seed), nil
@@ -66,10 +89,11 @@ func sampleShape(job Job) ops.Shape {
 	return ops.Shape{N: 1, C: input[0], H: input[1], W: input[2]}
 }
 
-func openDataset(ctx context.Context, job Job, progress func(data.Progress)) (*data.Dataset, error) {
+func openDataset(ctx context.Context, job Job, thorough bool, progress func(data.Progress)) (*data.Dataset, error) {
 	dataset, err := data.Open(ctx, data.Request{
 		Source: job.Data, TestSource: job.TestData, LabelColumn: job.LabelColumn,
-		Sample: sampleShape(job), Config: job.Preset.Data, Seed: job.Seed, Batch: job.Batch, Progress: progress,
+		Sample: sampleShape(job), Config: job.Preset.Data, Seed: job.Seed, Batch: job.Batch,
+		Thorough: thorough, Progress: progress,
 	})
 	if errors.Is(err, data.ErrDownload) {
 		return nil, err
@@ -113,7 +137,7 @@ func (r *run) announce() {
 func describeData(dataset *data.Dataset) Data {
 	described := Data{
 		Source: dataset.Source, Classes: dataset.Classes, Skipped: []Skip{}, Fingerprint: dataset.Fingerprint,
-		ComputeOnly: dataset.Synthetic, Generated: dataset.Generated, Notes: dataset.Notes,
+		ComputeOnly: dataset.Synthetic, Generated: dataset.Generated, Notes: slices.Concat(dataset.Notes, dataset.Cautions()),
 	}
 	described.TrainSamples, described.TestSamples = dataset.Samples()
 	for _, skip := range dataset.Skipped() {

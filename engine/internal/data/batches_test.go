@@ -261,10 +261,7 @@ func TestWorkersRestAndStop(t *testing.T) {
 func TestASplitOfBadFilesIsAnErrorNotAWait(t *testing.T) {
 	root := folder(t, files{"train/a/1.png": nil, "train/b/2.png": nil, "val/a/3.png": shade(1), "val/b/4.png": shade(1)})
 	for _, pipeline := range pipelines {
-		feed, err := open(t, Request{Source: root, Sample: tiny}).Feed(t.Context(), Options{Pipeline: pipeline, Workers: 2, Batch: 3})
-		if err == nil {
-			_, err = feed.Batches(Train, Place{}).Next(t.Context())
-		}
+		_, err := open(t, Request{Source: root, Sample: tiny}).Feed(t.Context(), Options{Pipeline: pipeline, Workers: 2, Batch: 3})
 		if !errors.Is(err, ErrNoSamples) {
 			t.Fatalf("%s gave %v", pipeline, err)
 		}

@@ -61,6 +61,7 @@ type Dataset struct {
 	series  *series.Series
 	heldOut bool // the seed chose the test split
 
+	drawing sync.Once  // of synthetic labels
 	caching sync.Mutex // guards each split's cache
 	skips   sync.Mutex
 	skipped []Skip
@@ -92,6 +93,34 @@ func (d *Dataset) Skipped() []Skip {
 	defer d.skips.Unlock()
 	slices.SortFunc(d.skipped, func(a, b Skip) int { return cmp.Compare(a.Path, b.Path) })
 	return slices.Clone(d.skipped)
+}
+
+// Cautions says what the images found bad so far, or held out, have done to the splits.
+func (d *Dataset) Cautions() (cautions []string) {
+	if !d.Images {
+		return nil
+	}
+	if class, alone := d.splits[Train].soleClass(); alone {
+		cautions = append(cautions, fmt.Sprintf(
+			"every usable training image is of class %q, so accuracy says little; add images of the others", d.Classes[class]))
+	}
+	if d.splits[Test].usable() == 0 {
+		cautions = append(cautions, "none of the test images can be read, so nothing is scored")
+	}
+	return cautions
+}
+
+func (s *samples) soleClass() (class int32, alone bool) {
+	for index, label := range s.labels {
+		switch {
+		case s.isBad(index):
+		case alone && label != class:
+			return 0, false
+		default:
+			class, alone = label, true
+		}
+	}
+	return class, alone
 }
 
 // needsDecoding reports whether a split holds images that are not in memory at the model's size.

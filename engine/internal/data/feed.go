@@ -88,6 +88,7 @@ func (d *Dataset) Feed(ctx context.Context, options Options) (*Feed, error) {
 	case options.Workers < 1 || options.Batch < 1:
 		return nil, errors.New("a pipeline needs at least one worker, and one sample in a batch")
 	}
+	d.drawLabels()
 	f := &Feed{dataset: d, options: options}
 	if d.Images {
 		f.sampler = augment.NewSampler(d.Sample, d.config.Mean, d.config.Std)
@@ -99,6 +100,8 @@ func (d *Dataset) Feed(ctx context.Context, options Options) (*Feed, error) {
 			f.pixels[split] = s.pixels
 		} else if options.Pipeline == Cached {
 			f.pixels[split], err = d.cached(ctx, Split(split), options)
+		} else {
+			err = d.findUsable(ctx, s)
 		}
 		if err != nil {
 			return nil, err
@@ -108,6 +111,17 @@ func (d *Dataset) Feed(ctx context.Context, options Options) (*Feed, error) {
 		return nil, d.noSamples(Train)
 	}
 	return f, nil
+}
+
+// findUsable decodes until an image is good, so that a split with none is known before it streams.
+func (d *Dataset) findUsable(ctx context.Context, s *samples) error {
+	pixels := make([]byte, d.Sample.SampleLen())
+	for index := range s.labels {
+		if ctx.Err() != nil || d.decode(ctx, s, index, pixels) {
+			break
+		}
+	}
+	return ctx.Err()
 }
 
 // cached returns a split's images, with a gap for each bad one.

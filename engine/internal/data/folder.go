@@ -5,8 +5,12 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
+
+	"gpubench-tui/engine/internal/ops"
 )
 
 // The names of split folders, in any letter case, best first.
@@ -18,7 +22,7 @@ var (
 // classFolders is the images in the subfolders of one folder.
 type classFolders struct {
 	images
-	loose int // images beside the subfolders, which have no class
+	loose []string // images beside the subfolders, which have no class
 }
 
 // readFolder lists a folder of classes, or a folder of splits.
@@ -43,7 +47,7 @@ func (r *reader) readFolder(ctx context.Context, root string, names []string, wa
 	if wantTest && len(unused) > 0 {
 		r.note("the classes are in %q; not used: %s", trainName, listed(unused))
 	}
-	r.noteLoose(train.loose + test.loose)
+	r.noteLoose(len(train.loose) + len(test.loose))
 	return collection{train: train.images, test: test.images}, nil
 }
 
@@ -69,16 +73,39 @@ func (r *reader) readUnsplit(ctx context.Context, root string) (collection, erro
 	switch {
 	case err != nil:
 		return collection{}, err
-	case len(all.classes) == 0 && all.loose > 0:
-		return collection{}, fmt.Errorf("%q has %d images but no class folders, so one class only; %s", root, all.loose, layout)
+	case len(all.classes) == 0 && len(all.loose) > 0:
+		return collection{}, fmt.Errorf("%q has %d images but no class folders, so one class only; %s%s",
+			root, len(all.loose), layout, r.readable(ctx, all.loose))
 	case len(all.classes) == 0:
 		return collection{}, fmt.Errorf("%q has no images, IDX files or CIFAR batches; %s", root, whatIsIn(root))
 	case !slices.ContainsFunc(all.classes, isNoSplitName):
 		return collection{}, fmt.Errorf("%q has images in %s but no training folder with classes in it; under \"train\", %s",
 			root, listed(all.classes), layout)
 	}
-	r.noteLoose(all.loose)
+	r.noteLoose(len(all.loose))
 	return collection{train: all.images}, nil
+}
+
+// readable is the end of a thorough request's refusal: how many of some files decode, and why the others do not.
+func (r *reader) readable(ctx context.Context, paths []string) string {
+	if !r.request.Thorough || len(paths) == 0 {
+		return ""
+	}
+	d := &Dataset{Sample: ops.Shape{N: 1, H: 1, W: 1, C: 1}}
+	s := &d.splits[Train]
+	s.paths, s.labels, s.bad = paths, make([]int32, len(paths)), make([]atomic.Bool, len(paths))
+	_ = d.sweep(ctx, Train, runtime.GOMAXPROCS(0), r.request.Progress, func(index int) { // Open reports an ended context
+		d.decode(ctx, s, index, make([]byte, 1))
+	})
+	var skipped []string
+	for _, skip := range d.Skipped() {
+		skipped = append(skipped, fmt.Sprintf("%q (%s)", filepath.Base(skip.Path), skip.Reason))
+	}
+	account := fmt.Sprintf(". Images read: %d; skipped: %d", s.usable(), len(skipped))
+	if len(skipped) > 0 {
+		account += ": " + firstFew(skipped)
+	}
+	return account
 }
 
 func isNoSplitName(name string) bool {
@@ -113,7 +140,7 @@ func (r *reader) listClasses(ctx context.Context, root, split string) (classFold
 		case ctx.Err() != nil:
 			return found, ctx.Err()
 		case e.isImage(folder):
-			found.loose++
+			found.loose = append(found.loose, filepath.Join(folder, name))
 		case e.isFolder():
 			if err := newWalk(r, root, above, &found.images).list(ctx, path.Join(split, name), e); err != nil {
 				return found, err

@@ -3,7 +3,9 @@ package data
 import (
 	"context"
 	"fmt"
+	"path/filepath"
 	"slices"
+	"strings"
 	"sync/atomic"
 
 	"gpubench-tui/engine/internal/data/picture"
@@ -38,8 +40,8 @@ func (d *Dataset) openImages(ctx context.Context, request Request) error {
 	}
 	if classes := found.train.classesPresent(); len(classes) < 2 {
 		return fmt.Errorf("%q has one class only, %s, with %d images; "+
-			"give a dataset of two or more, such as a folder with a subfolder for each class",
-			d.Source, listed(classes), len(found.train.labels))
+			"give a dataset of two or more, such as a folder with a subfolder for each class%s%s",
+			d.Source, listed(classes), len(found.train.labels), innerFolder(d.Source, found.train), r.readable(ctx, found.train.paths))
 	}
 	if request.TestSource != "" {
 		if found.test, err = r.readTest(ctx, request.TestSource); err != nil {
@@ -58,6 +60,18 @@ func (d *Dataset) openImages(ctx context.Context, request Request) error {
 		d.splits[split].images, d.splits[split].bad = list, make([]atomic.Bool, len(list.paths))
 	}
 	return nil
+}
+
+// innerFolder points at a lone class that has folders of its own, as an unpacked archive does.
+func innerFolder(source string, lone images) string {
+	if len(lone.paths) == 0 {
+		return ""
+	}
+	inner := filepath.Join(source, lone.classes[0])
+	if below, inside := strings.CutPrefix(lone.paths[0], inner+"/"); !inside || !strings.Contains(below, "/") {
+		return ""
+	}
+	return fmt.Sprintf(", perhaps %q", inner)
 }
 
 func (m images) classesPresent() (names []string) {

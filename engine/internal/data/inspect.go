@@ -30,6 +30,7 @@ func (d *Dataset) Inspect(ctx context.Context, workers int, progress func(Progre
 	case d.Images:
 		err = d.hashImages(ctx, digest, workers, progress)
 	case d.Synthetic:
+		d.drawLabels()
 		hashValues(digest, d.newNoise(0).values)
 		hashValues(digest, d.splits[Train].labels)
 	default:

@@ -34,6 +34,8 @@ type Request struct {
 	Seed   uint64
 	// Batch rounds up an epoch of synthetic data.
 	Batch int
+	// Thorough decodes images that are refused for being of one class, to say which of them can be read.
+	Thorough bool
 	// Progress, unless nil, is called on the goroutine that calls Open.
 	Progress func(Progress)
 }
@@ -141,13 +143,17 @@ func unreadable(path string, err error) error {
 
 // listed quotes the first few of some names.
 func listed(names []string) string {
-	const most = 8
 	var quoted []string
-	for _, name := range names[:min(len(names), most)] {
+	for _, name := range names {
 		quoted = append(quoted, fmt.Sprintf("%q", name))
 	}
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(quoted, ", "), len(names)-most)
+	return firstFew(quoted)
+}
+
+func firstFew(items []string) string {
+	const most = 8
+	if len(items) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
 	}
-	return strings.Join(quoted, ", ")
+	return strings.Join(items, ", ")
 }

@@ -162,6 +162,7 @@ func TestAFifthIsHeldOutByTheSeed(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	images, table := folder(t, twoClasses("", 1)), filepath.Join(folder(t, files{"t.csv": []byte("1,2\n")}), "t.csv")
 	in := func(trees ...files) Request { return Request{Source: folder(t, merged(trees...))} }
+	thorough := func(r Request) Request { return Request{Source: r.Source, Thorough: true} }
 	for _, c := range []struct {
 		request Request
 		want    []string
@@ -171,6 +172,9 @@ func TestRefusals(t *testing.T) {
 		{in(files{"a/notes.txt": nil, "b.zip": nil}), []string{"no images", `"a", "b.zip"`}},
 		{in(files{"1.png": shade(1), "2.png": shade(1)}), []string{"2 images", "no class folders"}},
 		{in(files{"cats\x1b/1.png": shade(1), "dogs/x.txt": nil}), []string{"one class only", `"cats\x1b"`}},
+		{thorough(in(files{"1.png": shade(1), "2.png": nil})), []string{`read: 1; skipped: 1: "2.png" (the file is empty)`}},
+		{thorough(in(files{"a/1.png": shade(1), "a/2.png": shade(2)})), []string{"one class only", "read: 2; skipped: 0"}},
+		{in(twoClasses("unpacked/", 1)), []string{"one class only", "perhaps", `/unpacked"`}},
 		{in(asIDX("train", make([]byte, 32), 3, 3)), []string{"one class only", `"3"`}},
 		{in(asIDX("train", make([]byte, 16), 0, 1)), []string{"train-images-idx3-ubyte"}},
 		{in(files{"train/cat.1.png": shade(1), "test/1.png": shade(1)}), []string{`"test", "train"`, "subfolder"}},

@@ -19,12 +19,20 @@ func (d *Dataset) openSynthetic(batch int) {
 	d.Fingerprint = fingerprintOf(fmt.Sprint("synthetic ", len(d.Classes)))
 
 	batch = max(batch, 1)
-	labels := make([]int32, (syntheticEpoch+batch-1)/batch*batch)
-	key := rng.New(d.seed, rng.Samples).Sub(0)
-	for i := range labels {
-		labels[i] = int32(key.Below(uint32(i), len(d.Classes)))
+	d.splits[Train].labels = make([]int32, (syntheticEpoch+batch-1)/batch*batch)
+}
+
+// drawLabels fills in synthetic labels. Until then their pages take no RAM, so an absurd batch is refused at no cost.
+func (d *Dataset) drawLabels() {
+	if !d.Synthetic {
+		return
 	}
-	d.splits[Train].labels = labels
+	d.drawing.Do(func() {
+		labels, key := d.splits[Train].labels, rng.New(d.seed, rng.Samples).Sub(0)
+		for i := range labels {
+			labels[i] = int32(key.Below(uint32(i), len(d.Classes)))
+		}
+	})
 }
 
 func numberedClasses(count int) []string {

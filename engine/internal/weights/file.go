@@ -1,6 +1,7 @@
 package weights
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"io"
@@ -21,6 +22,14 @@ func (w Weights) Encode(to io.Writer) error {
 		views[e.name] = view{e}
 	}
 	return safetensors.SerializeToWriter(views, map[string]string{"format": "pt"}, to)
+}
+
+// EncodeBytes is the memory that Encode takes: that of the largest tensor.
+func EncodeBytes(model *graph.Model) (most int64) {
+	for _, stored := range model.Stored {
+		most = max(most, 4*int64(stored.Len))
+	}
+	return most
 }
 
 // view encodes an entry only when it is written, so that one is in memory at a time.
@@ -47,14 +56,17 @@ func Load(path string, model *graph.Model) (Weights, error) {
 	defer file.Close()
 	// Room for wider types, an auxiliary head or a near miss, each of which gets its own message.
 	limit := 4*model.Sizes.Bytes() + 256<<20
-	data, err := io.ReadAll(io.LimitReader(file, limit))
-	if err != nil {
+	var data bytes.Buffer
+	if info, err := file.Stat(); err == nil { // growing step by step would take several times the file's size
+		data.Grow(int(min(info.Size(), limit)) + bytes.MinRead)
+	}
+	if _, err := data.ReadFrom(io.LimitReader(file, limit)); err != nil {
 		return Weights{}, fmt.Errorf("cannot read the weights: %w", err)
 	}
-	if int64(len(data)) == limit {
+	if int64(data.Len()) == limit {
 		return Weights{}, fmt.Errorf("%s is far larger than this model's weights; %s", path, sameModel)
 	}
-	w, err := Decode(data, model)
+	w, err := Decode(data.Bytes(), model)
 	if err != nil {
 		return Weights{}, fmt.Errorf("%s: %w", path, err)
 	}

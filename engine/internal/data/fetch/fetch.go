@@ -76,17 +76,16 @@ func (c cache) folder(ctx context.Context, set dataset, progress func(done, tota
 	case ctx.Err() != nil:
 		return "", ctx.Err()
 	}
-	return "", fmt.Errorf("%w %s: %w\n%s", ErrDownload, set.name, err, c.remedy(set))
+	return "", fmt.Errorf("%w %s: %w. %s", ErrDownload, set.name, err, c.remedy(set))
 }
 
 func (c cache) remedy(set dataset) string {
-	var text strings.Builder
-	text.WriteString("To bring it by hand, download\n")
+	var urls []string
 	for _, file := range set.sources {
-		fmt.Fprintf(&text, "  %s\n", file.url)
+		urls = append(urls, file.url)
 	}
-	fmt.Fprintf(&text, "into the folder %q, without unpacking, and run again. Or use --data synthetic, which needs no files.", c.archives())
-	return text.String()
+	return fmt.Sprintf("To bring it by hand, download %s into the folder %q, without unpacking, and run again. "+
+		"Or use --data synthetic, which needs no files.", strings.Join(urls, " and "), c.archives())
 }
 
 func (c cache) install(ctx context.Context, set dataset, target, workshop string, progress func(done, total int64)) error {

@@ -110,5 +110,8 @@ func wantRefusal(t *testing.T, c cache, set dataset, reason string) {
 			t.Errorf("want %q, got %v", want, err)
 		}
 	}
+	if strings.Contains(err.Error(), "\n") {
+		t.Errorf("errors are shown on one line, and this has several: %v", err)
+	}
 	wantAbsent(t, c, "pets", ".pets.partial", "escaped")
 }

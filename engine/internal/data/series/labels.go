@@ -112,8 +112,9 @@ func (l *labels) add(line int, cell string) error {
 }
 
 func (l *labels) tooMany(count string) error {
-	return fmt.Errorf("%s has %s different values, so it holds measurements or names, not classes (the limit is %d): "+
-		"choose another --label-column", l.column, count, maxClasses)
+	return fmt.Errorf("%s has %s different values, so it holds measurements or names, not classes "+
+		"(the limit is %d, or %d if they have fractions or under %d rows each): choose another --label-column",
+		l.column, count, maxClasses, fewClasses, rowsPerClass)
 }
 
 // settle merges the spellings of each class, checks the classes and sorts them: numbers by value, then text
