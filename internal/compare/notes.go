@@ -201,7 +201,7 @@ func (c *Comparison) lengthNotes() []Note {
 }
 
 func (c *Comparison) laneNotes() []Note {
-	notes := c.noteOn(nil, "compute-only", "Compute only: the samples are random, so no data is read and there is no accuracy.",
+	notes := c.noteOn(nil, "compute-only", "This is compute only: the samples are random, so no data is read and there is no accuracy.",
 		func(l Lane) bool { return l.First().Data.ComputeOnly || l.First().Data.Source == "synthetic" })
 	notes = c.noteOn(notes, "generated-data", "The data is generated, so its accuracy says nothing of real data.",
 		func(l Lane) bool { return l.First().Data.Generated })
