@@ -79,6 +79,18 @@ func From(b backend.Backend, model *graph.Model) (Weights, error) {
 	return w, w.each(b.Read)
 }
 
+// Finite says whether no weight is NaN or infinite.
+func (w Weights) Finite() bool {
+	for _, values := range w.spaces {
+		for _, value := range values {
+			if !(math.Abs(float64(value)) <= math.MaxFloat32) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
 // To gives the weights to a back end.
 func (w Weights) To(b backend.Backend) error { return w.each(b.Write) }
 
