@@ -117,6 +117,10 @@ func takeOverSignals() <-chan os.Signal {
 
 // conclude prints what a pane held and the summary. A command's failure outranks our own.
 func (c watchCommand) conclude(outcome watch.Outcome, summary io.Writer) error {
+	// The run is kept by now, so a terminal that has stopped reading must not make us hard to end.
+	time.AfterFunc(time.Second, func() { signal.Reset(syscall.SIGTERM) })
+	runs := []result.Run{outcome.Run}
+	err := writeOutput(c.JSON, func(to io.Writer) error { return result.Encode(to, runs) })
 	if outcome.Output != nil {
 		if err := outcome.Output.Replay(os.Stdout); err != nil {
 			complain(err)
@@ -125,8 +129,6 @@ func (c watchCommand) conclude(outcome watch.Outcome, summary io.Writer) error {
 	if outcome.KeepError != nil {
 		complain(outcome.KeepError)
 	}
-	runs := []result.Run{outcome.Run}
-	err := writeOutput(c.JSON, func(to io.Writer) error { return result.Encode(to, runs) })
 	if len(c.Command) > 0 {
 		fmt.Fprintln(summary)
 	}

@@ -45,15 +45,15 @@ func Machine(run result.Run) []result.Finding {
 	return list(firstThrottled(run, isUsed), starved, gpusIdle(run, "Give them work, or rent a machine with fewer GPUs."))
 }
 
-// busiest returns the busiest of the GPUs used or, if none was, of all. One
-// that does not say might be the busiest, so then none is returned.
+// busiest returns the busiest of the GPUs used or, if none was and all idled, of
+// all. One that does not say might be the busiest, so then none is returned.
 func busiest(run result.Run) result.GPU {
 	var most result.GPU
 	anyUsed := slices.ContainsFunc(run.GPUs, isUsed)
 	for _, gpu := range run.GPUs {
 		switch {
 		case anyUsed && !gpu.Used:
-		case gpu.MeanUtilizationPercent == nil:
+		case gpu.MeanUtilizationPercent == nil, !anyUsed && AtWork(gpu.MeanUtilizationPercent):
 			return result.GPU{}
 		case most.MeanUtilizationPercent == nil || *gpu.MeanUtilizationPercent > *most.MeanUtilizationPercent:
 			most = gpu

@@ -24,7 +24,7 @@ type account struct {
 	readings   *bench.Readings
 	// ownership is nil if only the machine is watched.
 	ownership *ownership
-	// stretchAt is when the stretch that is judged began, and is zero while that is all of the time.
+	// stretchAt is when the stretch that is judged began, and is zero until that is settled.
 	stretchAt       time.Time
 	runnable, looks float64 // in the stretch
 	live            []result.Finding
@@ -55,7 +55,9 @@ func (a *account) add(sample monitor.Sample, runnable int) {
 	a.runnable, a.looks = a.runnable+float64(runnable), a.looks+1
 	switch {
 	case a.ownership != nil && a.stretchAt.IsZero() && a.ownership.atWork(sample.GPUs):
-		a.restart() // importing and loading came before, and are not waiting for input
+		if a.stretchAt = a.start; a.now.Sub(a.start) > time.Second {
+			a.restart() // importing and loading came before, and are not waiting for input
+		}
 	case a.ownership == nil && a.now.Sub(a.start) >= liveWindow && a.now.Sub(a.stretchAt) >= liveWindow:
 		a.restart()
 	}

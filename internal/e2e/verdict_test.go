@@ -1,0 +1,56 @@
+package e2e
+
+import (
+	"bytes"
+	"fmt"
+	"image"
+	"image/png"
+	"os/exec"
+	"runtime"
+	"testing"
+)
+
+func TestDecodingLargeImagesForATinyModelIsInputBound(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	var picture bytes.Buffer
+	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 900, 900))); err != nil {
+		t.Fatal(err)
+	}
+	for i := range 10 {
+		u.write(fmt.Sprintf("photos/%d/%d.png", i%2, i), picture.String())
+	}
+	runs := u.run(0, "run", u.write("tiny.toml", tinyPreset), "--data", "photos", "--batch", "4", "--threads", "1",
+		"--pipeline", "stream,cached", "--duration", "1.5s", "--no-eval", "--json", "-").says("x with `--pipeline cached`", "too-short").runs()
+	if !hasFinding(runs[0], "input-bound") || runs[1].Speed() < 2*runs[0].Speed() {
+		t.Errorf("the stream has %v, at %v samples/s against %v", runs[0].Findings, runs[0].Speed(), runs[1].Speed())
+	}
+}
+
+func TestABusyLoopOnEveryCoreStarvesARun(t *testing.T) {
+	if runtime.NumCPU() > 16 {
+		t.Skip("it would take every core of a large machine")
+	}
+	for range 2 * runtime.NumCPU() {
+		loop := exec.CommandContext(t.Context(), "sh", "-c", "while kill -0 $PPID; do :; done")
+		if err := loop.Start(); err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { _ = loop.Wait() }) // the context has killed it
+	}
+	u := newUser(t)
+	run := u.run(0, "run", u.write("tiny.toml", tinyPreset), "--duration", "2.7s", "--no-eval", "--json", "-").runs()[0]
+	if !hasFinding(run, "cpu-starved") {
+		t.Errorf("the findings are %v", run.Findings)
+	}
+}
+
+func TestARunOnAHotGPUAmongIdleOnes(t *testing.T) {
+	t.Parallel()
+	u := withNVML(t, 4, "CLOCK_REASONS=0,0x20,0")
+	run := u.run(0, "run", u.write("tiny.toml", tinyPreset), "--device", "cuda:1", "--batch", "2", "--duration", "2.7s", "--no-eval", "--json", "-").
+		says("Heat slowed GPU 1", "1 of 4 GPUs used").runs()[0]
+	if hasFinding(run, "shared") || *run.GPUs[1].MeanOtherProcesses != 0 {
+		t.Errorf("the run took itself for a tenant: %v", run.Findings)
+	}
+}
