@@ -88,7 +88,7 @@ func (v *comparison) draw(c canvas.Canvas, logLoss bool, headlines ...theme.Line
 	if len(v.Lanes) > 0 {
 		heading = theme.Line{theme.Muted.Of(report.Heading(v.Comparison))}
 	}
-	v.scroll.draw(c.StyledPanel(frame, "Result", heading).Inset(1, 0), lines)
+	v.scroll.draw(c.StyledPanel(frame, "Result", heading), 1, lines)
 }
 
 func (v *comparison) drawCurves(c canvas.Canvas) {

@@ -43,6 +43,11 @@ type curves struct {
 	empty string
 }
 
+// maxCurves keeps a chart quick to draw.
+const maxCurves = 26
+
+func (v curves) drawn() []curve { return v.runs[max(len(v.runs)-maxCurves, 0):] }
+
 func logScaleKey(on *bool) keys.Binding {
 	return keys.Binding{Keys: "l", Help: "Draw the loss on a logarithmic scale, or a linear one", Do: keys.Call(func() { *on = !*on })}
 }
@@ -77,7 +82,7 @@ func (v curves) bySamples(title string, factor float64,
 	trained func(result.TrainingPoint) *float64, tested func(result.TestPoint) *float64, spell func(float64) string,
 ) chart.Plot {
 	plot := chart.Plot{Title: title, XName: "samples", Empty: v.empty}
-	for _, run := range v.runs {
+	for _, run := range v.drawn() {
 		markers := chart.Series{Shape: chart.Markers, Style: run.style().Bolder()}
 		for _, p := range run.Series.Test {
 			markers.Points = append(markers.Points, chart.Point{X: float64(p.Samples), Y: factor * number.Value(tested(p))})
@@ -106,7 +111,7 @@ func (v curves) bySamples(title string, factor float64,
 
 func (v curves) throughput() chart.Plot {
 	plot := chart.Plot{Title: "Throughput", X: chart.Axis{Unit: chart.Seconds, To: 10}, XName: "training", Empty: v.empty}
-	for _, run := range v.runs {
+	for _, run := range v.drawn() {
 		plot.Series = append(plot.Series, v.line(run, func(p result.TrainingPoint) chart.Point {
 			return chart.Point{X: p.TrainSeconds, Y: number.Value(p.SamplesPerSecond)}
 		}))
@@ -143,7 +148,7 @@ func (v curves) line(run curve, at func(result.TrainingPoint) chart.Point) chart
 // latest returns each letter's last run. Of more than two, the front one comes first.
 func (v curves) latest() []curve {
 	var runs []curve
-	for _, run := range v.runs {
+	for _, run := range v.drawn() {
 		if i := slices.IndexFunc(runs, func(c curve) bool { return c.letter == run.letter }); i >= 0 {
 			runs[i] = run
 		} else {

@@ -49,9 +49,6 @@ type column struct {
 	width int
 }
 
-// maxTicked keeps a comparison quick to draw, and its lanes' letters single.
-const maxTicked = 26
-
 func (*historyScreen) title() string { return "History" }
 
 func (h *historyScreen) caption() []theme.Line {
@@ -92,13 +89,18 @@ func (h *historyScreen) update(msg tea.Msg) tea.Cmd {
 func listRuns() tea.Msg {
 	listing, err := history.List()
 	slices.Reverse(listing.Runs)
-	table := report.History(listing.Runs)
-	msg := listedMsg{runs: listing.Runs, damaged: listing.Damaged, err: err}
+	msg := newListing(listing.Runs)
+	msg.damaged, msg.err = listing.Damaged, err
+	return msg
+}
+
+func newListing(runs []result.Run) listedMsg {
+	table, msg := report.History(runs), listedMsg{runs: runs}
 	for x, title := range table.Header {
 		c := column{title: title, width: len(title)}
 		for y, row := range table.Rows {
 			cell := row[x]
-			switch run := listing.Runs[y]; {
+			switch run := runs[y]; {
 			case title == "Id":
 				c.title, cell = "Started", run.Started.Local().Format("Jan _2 15:04")
 			case title == "Device" && cell == cpuName && run.Config.Threads > 0:
@@ -137,7 +139,7 @@ func (h *historyScreen) tick() {
 	switch i := slices.Index(h.ticked, id); {
 	case i >= 0:
 		h.ticked = slices.Delete(h.ticked, i, i+1)
-	case len(h.ticked) < maxTicked:
+	case len(h.ticked) < maxCurves:
 		h.ticked = append(h.ticked, id)
 	default:
 		h.notice = newNotice(theme.Warning, "That is as many as fit here; the compare command takes more.")

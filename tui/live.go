@@ -59,7 +59,7 @@ func (l *live) update(msg tea.Msg) tea.Cmd {
 		}
 	case tickMsg:
 		l.notice.age()
-		if l.state.Busy {
+		if l.session != nil {
 			l.refresh()
 		}
 	}
@@ -68,11 +68,11 @@ func (l *live) update(msg tea.Msg) tea.Cmd {
 }
 
 func (l *live) refresh() {
-	before := l.state.Current
-	if l.state = l.session.Snapshot(); l.state.Current != before {
+	before := l.state
+	if l.state = l.session.Snapshot(); l.state.Current != before.Current {
 		l.asked = engine.Control{}
 	}
-	if !l.state.Busy {
+	if !l.state.Busy && (before.Busy || len(before.Lanes) != len(l.state.Lanes)) {
 		l.result = newComparison(l.state.Runs())
 	}
 }

@@ -51,7 +51,7 @@ func (l *live) laneName(index, width int) theme.Line {
 	if width < 58 {
 		return name
 	}
-	detail := lane.Setup.Device.Model
+	detail := shortModel(lane.Setup.Device.Model)
 	if config.Device == cpuName {
 		detail = text.Plural(config.Threads, "thread")
 	}

@@ -18,10 +18,19 @@ func (s *scroller) binding() keys.Binding {
 	return keys.Vertical("scroll", "Scroll, when there is more than fits", move).Unless(s.hidden == 0)
 }
 
-func (s *scroller) draw(c canvas.Canvas, lines []theme.Line) {
+// draw fills the inside of a panel, and marks its margin where there is more.
+func (s *scroller) draw(c canvas.Canvas, indent int, lines []theme.Line) {
 	s.hidden = max(len(lines)-c.Height, 0)
-	s.top = min(s.top, s.hidden)
-	c.Lines(lines[s.top:])
+	s.top = clamp(s.top, s.hidden)
+	margin := c.CutRight(1)
+	c.CutLeft(indent)
+	c.Lines(lines[s.top:min(s.top+c.Height, len(lines))])
+	if s.top > 0 {
+		margin.Set(0, 0, "↑", theme.Accent)
+	}
+	if s.top < s.hidden {
+		margin.Set(0, margin.Height-1, "↓", theme.Accent)
+	}
 }
 
 // clamp keeps a value from 0 to most; if most is negative, at 0.

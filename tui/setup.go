@@ -36,6 +36,7 @@ type setup struct {
 	focus  string
 	editor *entry.Text
 	picker *entry.Picker
+	scroll scroller
 
 	preview
 	startNow, starting bool
@@ -92,9 +93,10 @@ func (s *setup) update(msg tea.Msg) tea.Cmd {
 	case inspectedMsg:
 		s.takeInspection(msg)
 	case startedMsg:
-		s.starting, s.session = false, cmp.Or(msg.session, s.session)
-		s.fault = s.blame(msg.err, presetField)
-		s.shown = s.shown && msg.session == nil
+		s.starting, s.fault, s.checked = false, s.blame(msg.err, presetField), s.commandLine()
+		if msg.session != nil {
+			s.session, s.shown, s.checked = msg.session, false, ""
+		}
 	case tea.PasteMsg:
 		if s.editor != nil {
 			s.editor.Insert(msg.Content)
@@ -224,6 +226,9 @@ func (s *setup) autoDevice() string {
 func (s *setup) fieldFault() fault {
 	if s.values[deviceField] == noDevice {
 		return fault{deviceField, "tick at least one device"}
+	}
+	if d := s.plan.description; s.fault == (fault{}) && d.NeedBytes > d.FreeBytes {
+		return fault{"batch", "this does not fit in memory; choose a smaller batch"}
 	}
 	return cmp.Or(s.fault, s.dataFault)
 }

@@ -120,12 +120,11 @@ func (s *setup) rowLine(r row, focused bool, labels, width int) theme.Line {
 
 func (s *setup) drawForm(c canvas.Canvas, form formLines) {
 	c = c.Panel("Run")
-	c.CutRight(1)
-	help := canvas.Wrap(c.Width-1, theme.Muted.Of(form.help))
+	help := canvas.Wrap(c.Width-2, theme.Muted.Of(form.help))
 	if c.Height >= 8 {
 		foot := c.CutBottom(max(helpRows, min(len(help), c.Height-len(form.lines))))
-		foot.Part(1, foot.Height-len(help), foot.Width, foot.Height).Lines(help)
+		foot.Part(1, foot.Height-len(help), foot.Width-2, foot.Height).Lines(help)
 	}
-	top := min(clamp(form.last+2-c.Height, len(form.lines)-c.Height), form.first)
-	c.Lines(form.lines[top:])
+	s.scroll.top = min(max(s.scroll.top, form.last+2-c.Height), form.first)
+	s.scroll.draw(c, 0, form.lines)
 }

@@ -53,16 +53,29 @@ func (s *setup) check() tea.Cmd {
 		return nil
 	}
 	s.checked, s.checking = s.commandLine(), true
-	commands := s.commands()
+	commands, work, data := s.commands(), s.inspected, s.data
+	if s.cancelInspect != nil {
+		data = nil
+	}
 	return func() tea.Msg {
 		p, err := s.runs.check(commands, previewedJobs)
+		if err == nil && data != nil && !data.NotFetched && workOf(p.jobs[0]) == work {
+			job := p.jobs[0] // the data settles the model's input and outputs, and so its size
+			job.Preset.Model.Input, job.Preset.Data.Classes = data.Sample, len(data.Classes)
+			p.description, err = engine.Describe(job)
+		}
 		return checkedMsg{p, err}
 	}
 }
 
+// workOf is all of a job that its samples depend on.
+func workOf(job engine.Job) string {
+	return fmt.Sprintf("%#v", []any{job.Preset.TOML, job.Data, job.TestData, job.LabelColumn, job.Augment, job.Mode, job.Seed})
+}
+
 func (s *setup) takeCheck(msg checkedMsg) tea.Cmd {
 	s.checking = false
-	if s.checked != s.commandLine() {
+	if s.checked != s.commandLine() || s.starting || !s.shown {
 		s.checked = ""
 		return nil
 	}
@@ -71,7 +84,7 @@ func (s *setup) takeCheck(msg checkedMsg) tea.Cmd {
 	}
 	s.plan, s.name = msg.plan, msg.plan.options.Name
 	job := s.plan.jobs[0]
-	work := fmt.Sprintf("%q", []any{job.Preset.TOML, job.Data, job.TestData, job.LabelColumn, job.Augment, job.Mode, job.Seed})
+	work := workOf(job)
 	if work == s.inspected {
 		return nil
 	}
@@ -101,18 +114,18 @@ func (s *setup) takeInspection(msg inspectedMsg) {
 		return
 	}
 	s.cancelInspect, s.data, s.dataFault = nil, &msg.data, s.blame(msg.err, dataField)
-	if msg.err != nil {
+	if s.checked = ""; msg.err != nil {
 		s.data = nil
 	}
 }
 
-// layers leaves out those without parameters when there is no room for all.
+// layers leaves out those that do little when there is no room for all.
 func (s *setup) layers(room int) []engine.Layer {
 	layers := s.plan.description.Layers
 	if len(layers) <= room {
 		return layers
 	}
-	return slices.DeleteFunc(slices.Clone(layers), func(l engine.Layer) bool { return l.Parameters == 0 })
+	return slices.DeleteFunc(slices.Clone(layers), func(l engine.Layer) bool { return l.FLOPs == 0 })
 }
 
 // modelRows counts those of the model's panel that are not layers.
@@ -136,7 +149,9 @@ func (s *setup) drawModel(c canvas.Canvas) {
 		style = theme.Bad
 	}
 	foot := c.CutBottom(2)
-	foot.Put(0, 0, theme.Plain.Of(text.FLOP(float64(d.Config.FLOPsPerSample))), theme.Muted.Of(" a sample, at batch "+text.Count(d.Config.Batch)))
+	foot.Put(0, 0, canvas.Fit(foot.Width, ", ",
+		theme.Line{theme.Plain.Of(text.FLOP(float64(d.Config.FLOPsPerSample))), theme.Muted.Of(" a sample")},
+		labelled("batch", text.Count(d.Config.Batch)))...)
 	foot.Put(0, 1, canvas.Fit(foot.Width, " ",
 		theme.Line{theme.Muted.Of("needs "), style.Of(text.Bytes(float64(d.NeedBytes)))},
 		theme.Line{theme.Muted.Of("of " + text.Bytes(float64(d.FreeBytes)) + " free")}, theme.Line{theme.Muted.Of(memory)})...)
@@ -205,8 +220,12 @@ func (s *setup) drawData(c canvas.Canvas) {
 		notes = append(notes, "Random samples: they measure compute alone, and accuracy means nothing.")
 	}
 	if len(notes) > 0 {
-		lines := canvas.Wrap(c.Width, theme.Muted.Of(strings.Join(notes, " ")))
-		c.CutBottom(min(len(lines), max(c.Height/2, 1))).Lines(lines)
+		lines := wrapAll(c.Width, paragraphs(theme.Muted, strings.Join(notes, "\n")))
+		if len(lines) > c.Height/2 {
+			c.Lines(lines)
+			return
+		}
+		c.CutBottom(len(lines)).Lines(lines)
 	}
 	drawExamples(c, data.Examples)
 }

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -170,16 +171,16 @@ func (s *setup) deviceRows() []row {
 			devices = append(devices, engine.Device{Name: name})
 		}
 	}
-	rows := make([]row, len(devices))
+	rows, nameWidth := make([]row, len(devices)), len(devices[0].Name)
 	for i, device := range devices {
-		rows[i] = s.deviceRow(device, slices.Contains(ticked, device.Name))
+		rows[i] = s.deviceRow(device, slices.Contains(ticked, device.Name), nameWidth)
 	}
 	rows[0].label = "Device"
 	return rows
 }
 
-func (s *setup) deviceRow(device engine.Device, ticked bool) row {
-	name, detail := device.Name, device.Model
+func (s *setup) deviceRow(device engine.Device, ticked bool, nameWidth int) row {
+	name, detail := device.Name, shortModel(device.Model)
 	switch {
 	case name == oneThread:
 		name, detail = cpuName, "1 thread"
@@ -202,7 +203,7 @@ func (s *setup) deviceRow(device engine.Device, ticked bool) row {
 	if device.Unusable == "" || ticked {
 		r.press, r.pressHint = func() tea.Cmd { return s.tick(device.Name) }, "tick"
 	}
-	r.value = theme.Line{box, style.Of(pad(name, 6) + " "), theme.Muted.Of(detail)}
+	r.value = theme.Line{box, style.Of(pad(name, nameWidth) + " "), theme.Muted.Of(detail)}
 	return r
 }
 
@@ -254,7 +255,9 @@ func (s *setup) moreRow() row {
 		id: moreRow, label: "More ▸", value: theme.Line{theme.Muted.Of("batch, pipeline, price…")},
 		help: "Every other flag of the run command.", pressHint: "open",
 		press: func() tea.Cmd {
-			s.more = !s.more
+			if s.more = !s.more; s.more {
+				s.scroll.top = math.MaxInt // as far as keeps this row in view
+			}
 			return nil
 		},
 	}
@@ -276,7 +279,7 @@ var suggestions = map[string]string{
 func (s *setup) flagRow(flag Flag) row {
 	name := flag.Name
 	r := row{
-		id: name, label: " " + name, value: s.chosen(name, "·"), help: flag.Help, reset: s.resetter(name),
+		id: name, label: " " + name, value: s.chosen(name, "default"), help: flag.Help, reset: s.resetter(name),
 		press: s.typist(s.values[name]), pressHint: "type", typed: !flag.Switch,
 	}
 	switch {

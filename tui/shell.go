@@ -187,5 +187,5 @@ func (s *shell) drawHelp(c canvas.Canvas) {
 	const widest, margins = 84, 4
 	width := min(c.Width, widest)
 	lines := slices.Concat(s.shown.keys().Help(width-margins), []theme.Line{nil}, s.ownKeys().Help(width-margins))
-	s.help.draw(c.Center(width, len(lines)+2).Panel("Keys of "+s.shown.title()).Inset(1, 0), lines)
+	s.help.draw(c.Center(width, len(lines)+2).Panel("Keys of "+s.shown.title()), 1, lines)
 }

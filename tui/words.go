@@ -56,6 +56,10 @@ func shortPath(path string) string {
 	return path
 }
 
+func shortModel(gpu string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(gpu, "NVIDIA "), "GeForce ")
+}
+
 // pad fills text out to a width, on the right; with a negative width, on the left.
 func pad(s string, width int) string {
 	spaces := strings.Repeat(" ", max(max(width, -width)-canvas.TextWidth(s), 0))

@@ -86,7 +86,7 @@ func spellFlag(value reflect.Value) string {
 		}
 		return strings.Join(items, ",")
 	case value.Type() == reflect.TypeFor[span]():
-		return time.Duration(value.Int()).String()
+		return strings.Replace(time.Duration(value.Int()).String(), "m0s", "m", 1)
 	}
 	return fmt.Sprint(value)
 }

@@ -29,8 +29,21 @@ func (c Canvas) StyledPanel(frame theme.Style, title string, readout ...theme.Li
 
 	top, space := c.Row(0).Inset(1, 0), theme.Plain.Of(" ")
 	used := top.Put(0, 0, space, theme.Strong.Of(title), space)
-	if line := Fit(top.Width-used-3, "  ", readout...); len(line) > 0 {
+	room := top.Width - used - 3
+	line := Fit(room, "  ", readout...)
+	if len(line) == 0 && len(readout) > 0 {
+		line = Fit(room, "", withoutUnit(readout[0]))
+	}
+	if len(line) > 0 {
 		top.PutRight(0, append(append(theme.Line{space}, line...), space)...)
 	}
 	return c.Inset(1, 1)
+}
+
+// withoutUnit drops the muted words that follow a figure.
+func withoutUnit(line theme.Line) theme.Line {
+	if n := len(line) - 1; n > 0 && line[n].Style == theme.Muted {
+		return line[:n]
+	}
+	return line
 }

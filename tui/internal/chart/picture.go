@@ -2,7 +2,6 @@ package chart
 
 import (
 	"image"
-	"image/color"
 
 	"golang.org/x/image/draw"
 
@@ -21,12 +20,10 @@ func Picture(c canvas.Canvas, picture image.Image) {
 		for x := range c.Width {
 			upper, lower := scaled.RGBAAt(x, 2*y), scaled.RGBAAt(x, 2*y+1)
 			if c.Theme.ShowsPixels() {
-				c.Set(x, y, "▀", theme.Style{Ink: theme.Pixel(upper.R, upper.G, upper.B), Paper: theme.Pixel(lower.R, lower.G, lower.B)})
+				c.Set(x, y, "▀", theme.Style{Ink: c.Theme.Pixel(upper), Paper: c.Theme.Pixel(lower)})
 			} else {
-				c.Set(x, y, shades[(brightness(upper)+brightness(lower))*len(shades)/512:][:1], theme.Plain)
+				c.Set(x, y, shades[(int(theme.Gray(upper))+int(theme.Gray(lower)))*len(shades)/512:][:1], theme.Plain)
 			}
 		}
 	}
 }
-
-func brightness(pixel color.Color) int { return int(color.GrayModel.Convert(pixel).(color.Gray).Y) }

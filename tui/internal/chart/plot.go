@@ -125,7 +125,7 @@ func (p Plot) drawXAxis(edge canvas.Canvas, x scale) {
 	if p.XName != "" && edge.Width >= 3*len(p.XName) {
 		end = edge.PutRight(0, theme.Muted.Of(" "+p.XName+" "))
 	}
-	for _, value := range x.ticks(edge.Width / 9) {
+	for _, value := range x.ticks((edge.Width + 10) / 12) {
 		label := " " + x.Unit.spell(value) + " "
 		start := min(max(cellAt(x.share(value), edge.Width)-len(label)/2, 0), edge.Width-len(label))
 		if start >= free && start+len(label) <= end {

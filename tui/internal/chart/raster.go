@@ -52,8 +52,11 @@ func (r raster) set(column, row int, series Series) {
 	if series.Shape == Line && cell.shape == Area {
 		cell.bits = 0
 	}
+	// Lines that run together, as lanes from one seed do, take turns at the cells.
+	if cell.bits == 0 || series.Shape == Area || column/4%2 == 0 {
+		cell.shape, cell.pattern, cell.style = series.Shape, series.Pattern, series.Style
+	}
 	cell.bits |= brailleBits[column%2][row%4]
-	cell.shape, cell.pattern, cell.style = series.Shape, series.Pattern, series.Style
 }
 
 // knot is the mean of the points in one column of dots.

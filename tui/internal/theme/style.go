@@ -52,9 +52,6 @@ func Heat(share float64) Style {
 	return Good
 }
 
-// Pixel is an exact colour.
-func Pixel(red, green, blue uint8) Ink { return pixel | Ink(red)<<16 | Ink(green)<<8 | Ink(blue) }
-
 // Bolder is the same style in bold.
 func (s Style) Bolder() Style {
 	s.Bold = true

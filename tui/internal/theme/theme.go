@@ -2,6 +2,7 @@ package theme
 
 import (
 	"fmt"
+	"image/color"
 	"strconv"
 	"strings"
 
@@ -53,6 +54,17 @@ func (t Theme) Colorful() bool { return t.Colors >= colorprofile.ANSI }
 
 // ShowsPixels says whether there are the glyphs and the colours for a picture.
 func (t Theme) ShowsPixels() bool { return !t.ASCII && t.Colors >= colorprofile.ANSI256 }
+
+// Pixel is a picture's colour. Of 256 colours only the grays are fine enough for a photo.
+func (t Theme) Pixel(c color.RGBA) Ink {
+	if t.Colors < colorprofile.TrueColor {
+		return pixel | 0x010101*Ink(Gray(c))
+	}
+	return pixel | Ink(c.R)<<16 | Ink(c.G)<<8 | Ink(c.B)
+}
+
+// Gray is how bright a colour is.
+func Gray(c color.RGBA) uint8 { return color.GrayModel.Convert(c).(color.Gray).Y }
 
 // Sequence returns the escape sequence that switches to a style from any other.
 func (t Theme) Sequence(style Style) string {
