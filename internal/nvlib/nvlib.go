@@ -27,6 +27,12 @@ const (
 	NCCL  Library = "libnccl.so.2"
 )
 
+// The remedies for a cuDNN that is absent, and for one that is broken.
+const (
+	InstallCuDNN = "install it with `pip install nvidia-cudnn-cu12`, or put its folder in LD_LIBRARY_PATH"
+	RepairCuDNN  = "reinstall it with `pip install --force-reinstall nvidia-cudnn-cu12`"
+)
+
 // Found is a copy of a library that loads and answers.
 type Found struct{ Path, Version string }
 

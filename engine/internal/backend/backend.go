@@ -20,6 +20,8 @@ type Program struct {
 	// Passes are made ready by Open and counted by Need. Work of another
 	// size is compiled when it first comes.
 	Passes []plan.Pass
+
+	Convolutions Convolutions
 }
 
 // Plan returns a fresh, unplaced plan of one pass, with every space but the arena sized.

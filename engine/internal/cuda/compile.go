@@ -45,18 +45,30 @@ func (d *Device) compile(program backend.Program, key plan.Pass) (*pass, error) 
 	if err != nil {
 		return nil, err
 	}
-	nodes, p := fuse(lowered), &pass{}
+	policy, err := d.policy(program.Convolutions)
+	if err != nil {
+		return nil, err
+	}
+	nodes, p, trialLen := fuse(lowered), &pass{}, 0
 	lowered.Calls = nil
 	for _, n := range nodes {
 		launches, err := d.launches(n)
 		if err != nil {
 			return nil, fmt.Errorf("layer %s: %w", n.Layer, err)
 		}
+		if posed, ok := policy.problemOf(n); ok {
+			n.workspace(posed.workspaceLen())
+			if o, _ := d.tuner.outcome(posed); policy.takes(o) {
+				launches = d.viaCuDNN(n, posed, *o.algorithm)
+			}
+			trialLen = max(trialLen, d.newTrial(posed).elements)
+		}
 		p.body = append(p.body, launches...)
 		lowered.Calls = append(lowered.Calls, n.Call)
 	}
 	lowered.Place()
 	p.sizes = lowered.Sizes
+	p.sizes[plan.Arena] = max(p.sizes[plan.Arena], trialLen) // so that what is planned holds the trials too
 	if key.Mode == plan.Train {
 		p.update = update(program.Optimizer, p.sizes)
 	}

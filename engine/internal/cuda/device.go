@@ -25,6 +25,8 @@ type Device struct {
 	tiles       []tile
 	launchFLOPs int
 
+	tuner tuner
+
 	turn  sync.Mutex // held from a job's sending to its reply
 	jobs  chan func() error
 	reply chan error

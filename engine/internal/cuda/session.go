@@ -33,6 +33,9 @@ type session struct {
 
 // Open implements backend.Device.
 func (d *Device) Open(ctx context.Context, program backend.Program) (backend.Backend, error) {
+	if err := d.tune(ctx, program); err != nil {
+		return nil, err
+	}
 	passes, sizes, err := d.compileAll(ctx, program)
 	if err != nil {
 		return nil, err
