@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"gpubench-tui/engine/internal/backend"
+	"gpubench-tui/engine/internal/data"
 	"gpubench-tui/engine/internal/meter"
 	"gpubench-tui/engine/internal/plan"
 )
@@ -107,7 +108,16 @@ func (r *run) rebuild(ctx context.Context, control Control) error {
 		return err
 	}
 	stays := job.Device == r.rig.device.Info().Name && job.Threads == r.job.Threads
-	rig, err := planRig(job, r.model, r.dataset, stays)
+	if control.Pipeline != "" {
+		if err := checkDevice(job); err != nil {
+			return err
+		}
+	}
+	var built *rig
+	if stays {
+		built = &r.rig
+	}
+	rig, err := planRig(job, r.model, r.dataset, built)
 	if err != nil {
 		return err
 	}
@@ -116,19 +126,23 @@ func (r *run) rebuild(ctx context.Context, control Control) error {
 		return err
 	}
 	if !stays {
-		moved, err := r.move(ctx, rig)
+		moved, err := r.move(ctx, rig, feed)
 		if err != nil {
 			return err
 		}
 		_ = r.backend.Close() // its state is safe, and nothing more is asked of it
 		r.backend = moved
+	} else if rig.holdsData() != r.rig.holdsData() {
+		if err := r.hold(ctx, r.backend, feed); err != nil {
+			return err
+		}
 	}
 	r.job, r.rig, r.feed = job, rig, feed
 	return nil
 }
 
 // move copies the run's state to a new back end.
-func (r *run) move(ctx context.Context, to rig) (backend.Backend, error) {
+func (r *run) move(ctx context.Context, to rig, feed *data.Feed) (backend.Backend, error) {
 	moved, err := to.device.Open(ctx, to.program)
 	if err != nil {
 		return nil, err
@@ -148,6 +162,9 @@ func (r *run) move(ctx context.Context, to rig) (backend.Backend, error) {
 		if err != nil {
 			return nil, errors.Join(err, moved.Close())
 		}
+	}
+	if err := r.hold(ctx, moved, feed); err != nil {
+		return nil, errors.Join(err, moved.Close())
 	}
 	return moved, nil
 }

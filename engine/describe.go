@@ -43,6 +43,9 @@ func Describe(job Job) (Description, error) {
 	if err != nil {
 		return Description{}, err
 	}
+	if err := checkDevice(job); err != nil {
+		return Description{}, err
+	}
 	augment, _ := job.augmentation() // resolve has checked it
 	r := rig{
 		device: device, program: program(job, model, job.Batch, job.Batch, job.Batch),

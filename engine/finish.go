@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"runtime/debug"
 	"slices"
 	"time"
@@ -36,6 +37,9 @@ func (r *run) save() error {
 	if err != nil {
 		return err
 	}
+	if !final.Finite() { // no loss has shown it, if the last step did it
+		return fmt.Errorf("a weight after step %d %w", r.mark.Steps, errDiverged)
+	}
 	return outfile.Write(r.job.Save, final.Encode)
 }
 
@@ -58,7 +62,8 @@ func (r *run) measureCeiling(ctx context.Context) error {
 	batches := r.feed.Batches(r.rig.timed, data.Place{})
 	batch, err := batches.Next(ctx)
 	work := r.work(r.job.planMode(), batch)
-	work.Input, work.Labels, work.Rates.Step = slices.Clone(work.Input), slices.Clone(work.Labels), 0
+	work.Input, work.Picks, work.Labels = slices.Clone(work.Input), slices.Clone(work.Picks), slices.Clone(work.Labels)
+	work.Rates.Step = 0
 	batches.Close()
 
 	start, samples := time.Now(), 0

@@ -74,7 +74,7 @@ func (r *run) work(mode plan.Mode, batch data.Batch) backend.Work {
 	train, number := r.job.Preset.Train, uint32(r.submitted())
 	learningRate := train.Optimizer.LearningRate * math.Pow(train.LearningRateDecay, float64(r.place.Epoch))
 	return backend.Work{
-		Mode: mode, Input: batch.Input, Labels: batch.Labels,
+		Mode: mode, Input: batch.Input, Picks: batch.Picks, Labels: batch.Labels,
 		Step:  ops.Step{Number: number, Scale: 1 / float32(len(batch.Labels))},
 		Rates: r.rig.program.Optimizer.At(learningRate, number),
 	}

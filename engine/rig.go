@@ -12,6 +12,7 @@ import (
 	"gpubench-tui/engine/internal/models"
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/weights"
+	"gpubench-tui/internal/text"
 	"gpubench-tui/presets"
 )
 
@@ -21,14 +22,16 @@ type rig struct {
 	noGPU   string
 	program backend.Program
 	feed    data.Options
+	// fellBack is as in Setup.
+	fellBack string
 	// timed is the split that steps are taken over.
 	timed data.Split
 	saves bool
 }
 
 // planRig settles a job's choices, and refuses one that does not fit in memory.
-// With built set, the back end exists already, and only the feed needs room.
-func planRig(job Job, model *graph.Model, dataset *data.Dataset, built bool) (rig, error) {
+// If built is not nil, its back end is kept, and only the feed needs room.
+func planRig(job Job, model *graph.Model, dataset *data.Dataset, built *rig) (rig, error) {
 	device, noGPU, err := findDevice(job.Device, job.Threads)
 	if err != nil {
 		return rig{}, err
@@ -41,17 +44,10 @@ func planRig(job Job, model *graph.Model, dataset *data.Dataset, built bool) (ri
 	if job.Limits.TargetAccuracy > 0 && test == 0 {
 		return rig{}, fmt.Errorf("--target-accuracy needs a test set, and %s has no usable one; give --test-data or other data", dataset.Source)
 	}
-	if job.Pipeline == "device" {
-		return rig{}, errors.New("--pipeline device needs a GPU; use --device cuda, or --pipeline cached")
-	}
-	pipelines := []string{job.Pipeline}
-	if job.Pipeline == "auto" {
-		pipelines = []string{"cached", "stream"}
-	}
-
+	pipelines, fellBack := pipelinesFor(job, device)
 	for _, pipeline := range pipelines {
 		at := func(batch int) rig {
-			r := rig{device: device, noGPU: noGPU, timed: data.Train, saves: job.Save != ""}
+			r := rig{device: device, noGPU: noGPU, fellBack: fellBack, timed: data.Train, saves: job.Save != ""}
 			timedSamples := train
 			if !job.trains() && test > 0 {
 				r.timed, timedSamples = data.Test, test
@@ -64,9 +60,14 @@ func planRig(job Job, model *graph.Model, dataset *data.Dataset, built bool) (ri
 			return r
 		}
 		chosen := at(job.Batch)
-		need := func(batch int) (backend.Memory, error) { return at(batch).need(dataset, built) }
-		if err = checkFit(device, chosen.feed.Batch, need, pipeline == pipelines[len(pipelines)-1]); err == nil {
+		need := func(batch int) (backend.Memory, error) { return at(batch).need(job, dataset, built) }
+		last := pipeline == pipelines[len(pipelines)-1]
+		if err = checkFit(device, chosen.feed.Batch, need, last); err == nil {
 			return chosen, nil
+		}
+		if last && chosen.holdsData() {
+			err = fmt.Errorf("%w. The dataset takes %s of the GPU's memory, which --pipeline cached would leave free",
+				err, text.Bytes(float64(dataset.StoreBytes())))
 		}
 	}
 	return rig{}, err
@@ -117,11 +118,17 @@ func (j Job) planMode() plan.Mode {
 	return plan.Infer
 }
 
-func (r rig) need(dataset *data.Dataset, built bool) (need backend.Memory, err error) {
-	if !built {
+func (r rig) need(job Job, dataset *data.Dataset, built *rig) (need backend.Memory, err error) {
+	if built == nil {
 		need, err = programNeed(r.device, r.program)
 	}
-	if r.saves && !built {
+	if r.holdsData() && (built == nil || !built.holdsData()) {
+		need.DeviceBytes += dataset.StoreBytes()
+		if job.Pipeline == "auto" {
+			need.DeviceBytes += r.device.Info().MemoryBytes / spareShare
+		}
+	}
+	if r.saves && built == nil {
 		need.HostBytes += weights.EncodeBytes(r.program.Model)
 	}
 	need.HostBytes += dataset.HostBytes(r.feed)

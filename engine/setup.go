@@ -24,7 +24,7 @@ func (r *run) setUp(ctx context.Context) (err error) {
 			return refuse(err)
 		}
 	}
-	if _, _, err := findDevice(r.job.Device, r.job.Threads); err != nil {
+	if err := checkDevice(r.job); err != nil {
 		return refuse(err)
 	}
 	if r.dataset, err = openDataset(ctx, r.job, false, r.loading); err != nil {
@@ -34,7 +34,7 @@ func (r *run) setUp(ctx context.Context) (err error) {
 	if r.model, err = models.New(r.job.Preset, r.dataset.Sample, len(r.dataset.Classes)); err != nil {
 		return refuse(err)
 	}
-	if r.rig, err = planRig(r.job, r.model, r.dataset, false); err != nil {
+	if r.rig, err = planRig(r.job, r.model, r.dataset, nil); err != nil {
 		return refuse(err)
 	}
 	if err := confineHeap(r.rig); err != nil {
@@ -58,6 +58,9 @@ func (r *run) setUp(ctx context.Context) (err error) {
 	if err := start.To(r.backend); err != nil {
 		return err
 	}
+	if err := r.hold(ctx, r.backend, r.feed); err != nil {
+		return err
+	}
 	r.announce()
 	return nil
 }
@@ -69,7 +72,7 @@ func (r *run) allowForSkips(ctx context.Context) (err error) {
 	}
 	job := r.job
 	job.Pipeline, job.Batch = r.rig.feed.Pipeline, r.rig.feed.Batch // so what was found to fit still does
-	if r.rig, err = planRig(job, r.model, r.dataset, true); err != nil {
+	if r.rig, err = planRig(job, r.model, r.dataset, &r.rig); err != nil {
 		return refuse(err)
 	}
 	r.feed, err = r.openFeed(ctx, r.rig)
@@ -128,7 +131,7 @@ func loadingOf(progress data.Progress) (Phase, Loading) {
 func (r *run) announce() {
 	setup := Setup{
 		Config: r.rig.config(r.job), Device: describeDevice(r.rig.device), Data: describeData(r.dataset),
-		NoGPU: r.rig.noGPU, Limits: r.job.Limits,
+		NoGPU: r.rig.noGPU, FellBack: r.rig.fellBack, Limits: r.job.Limits,
 	}
 	r.skipped = len(setup.Data.Skipped)
 	r.report(Event{Setup: &setup})

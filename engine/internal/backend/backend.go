@@ -10,6 +10,7 @@ import (
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/optim"
 	"gpubench-tui/engine/internal/plan"
+	"gpubench-tui/engine/internal/resident"
 )
 
 // Program is everything that a back end is built for.
@@ -63,8 +64,10 @@ type Device interface {
 
 // Work is one pass over one batch. Its size is the number of labels.
 type Work struct {
-	Mode   plan.Mode
-	Input  []float32 // NHWC
+	Mode  plan.Mode
+	Input []float32 // NHWC
+	// Picks take the place of Input while the back end holds a store.
+	Picks  []resident.Pick
 	Labels []float32
 	Step   ops.Step
 	Rates  optim.Rates // for Train
@@ -80,6 +83,8 @@ type Outcome struct {
 	// Busy is the time that the device spent on the work, copying included, and
 	// Idle the time since it ended the work before, both by the device's clock.
 	Busy, Idle time.Duration
+	// Communication is the part of Busy in which several GPUs added up their gradients.
+	Communication time.Duration
 }
 
 // Backend runs one program. One goroutine at a time may use it. After an error
@@ -102,6 +107,13 @@ type Backend interface {
 	Write(space plan.Space, from []float32) error
 	// Close frees everything.
 	Close() error
+}
+
+// Holder is a Backend that can make its own batches.
+type Holder interface {
+	// Hold copies a store to the device, after all submitted work, for Work.Picks to refer to.
+	// With nil it frees the store, and Work has Input again. If it fails, it holds none.
+	Hold(context.Context, *resident.Store) error
 }
 
 // Do runs one piece of work on a back end that has no other under way.

@@ -7,6 +7,7 @@ import (
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/cuda/driver"
 	"gpubench-tui/engine/internal/plan"
+	"gpubench-tui/engine/internal/resident"
 )
 
 const (
@@ -19,29 +20,34 @@ const (
 
 // layout derives a session's buffers from the sizes of its spaces.
 //
-// The step, the labels and the input lie end to end as the feed, which is one
-// copy. A slot of the ring holds a pass's results and then its feed. On the GPU
-// a feed waits in the inbox, where it can arrive while the pass before it runs.
+// The picks, the step, the labels and the input lie end to end as the feed. A
+// pass sends the first three or the last three, as one copy. A slot of the ring
+// holds its results and then its feed. On the GPU a feed with input waits in
+// the inbox, where it can arrive while the pass before it runs.
 type layout plan.Sizes
 
 func inFeed(space plan.Space) bool {
-	return space == plan.Step || space == plan.Labels || space == plan.Input
+	return space == picksSpace || space == plan.Step || space == plan.Labels || space == plan.Input
 }
 
 func (l layout) feedOffset(space plan.Space) int {
 	switch space {
+	case plan.Step:
+		return plan.Align(pickLen * l[plan.Labels])
 	case plan.Labels:
-		return plan.Align(stepTensor.Len)
+		return l.feedOffset(plan.Step) + plan.Align(stepTensor.Len)
 	case plan.Input:
 		return l.feedOffset(plan.Labels) + plan.Align(l[plan.Labels])
 	}
 	return 0
 }
 
-func (l layout) feedLen() int   { return l.feedOffset(plan.Input) + plan.Align(l[plan.Input]) }
-func (l layout) slotLen() int   { return plan.Align(plan.ResultLen) + l.feedLen() }
-func (l layout) slots() int     { return min(max(ringLen/l.slotLen(), leastSlots), mostSlots) }
-func (l layout) pinnedLen() int { return max(l.slots()*l.slotLen(), leastPinnedLen) }
+func (l layout) feedLen() int { return l.feedOffset(plan.Input) + plan.Align(l[plan.Input]) }
+
+func (l layout) pinnedLen() int {
+	slotLen := plan.Align(plan.ResultLen) + l.feedLen()
+	return max(min(max(ringLen/slotLen, leastSlots), mostSlots)*slotLen, leastPinnedLen)
+}
 
 func (l layout) need() backend.Memory {
 	elements := 2 * l.feedLen()
@@ -65,17 +71,31 @@ type memory struct {
 	spaces      [plan.SpaceCount]buffer // but for those in the feed
 	feed, inbox buffer
 	pinned      []float32
+	// held describes what is in store. It is nil on the host's pipelines.
+	held  *resident.Store
+	store buffer
 }
 
 func (m *memory) address(t *plan.Tensor) driver.Pointer {
 	switch {
 	case t == nil:
 		return 0
+	case t.Space == storeSpace:
+		return m.store.Pointer
 	case inFeed(t.Space):
 		return m.feed.Pointer + driver.Pointer(4*(m.feedOffset(t.Space)+t.Offset))
 	}
 	return m.spaces[t.Space].Pointer + driver.Pointer(4*t.Offset)
 }
+
+func (m *memory) slotLen() int {
+	if m.held != nil {
+		return plan.Align(plan.ResultLen) + m.feedOffset(plan.Input)
+	}
+	return plan.Align(plan.ResultLen) + m.feedLen()
+}
+
+func (m *memory) slots() int { return min(len(m.pinned)/m.slotLen(), mostSlots) }
 
 // slot returns the parts of the ring that serve the n-th piece of work.
 func (m *memory) slot(n int) (results, feed []float32) {
@@ -138,7 +158,7 @@ func (m *memory) resize(d driver.Driver, b *buffer, elements int) error {
 func mebibytes(bytes int64) int { return ceilDiv(int(bytes), 1<<20) }
 
 func (m *memory) freeMemory(d driver.Driver) error {
-	err := cmp.Or(m.feed.free(d), m.inbox.free(d), m.freePinned(d))
+	err := cmp.Or(m.feed.free(d), m.inbox.free(d), m.store.free(d), m.freePinned(d))
 	for space := range m.spaces {
 		err = cmp.Or(err, m.spaces[space].free(d))
 	}

@@ -3,6 +3,8 @@ package cuda
 import (
 	"cmp"
 	"context"
+	"errors"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -18,6 +20,10 @@ type flight struct {
 	pass       *pass
 	samples    int
 	results    []float32 // pinned; nil if the work was abandoned
+	due        []launch  // what is left to queue, once it is known not to be abandoned
+	// If it is shared, replicas add up their gradients between these events.
+	shared          bool
+	summing, summed driver.Event
 }
 
 // queue is a session's streams, and the work that is under way in them.
@@ -30,10 +36,15 @@ type queue struct {
 	// flights has one to spare: the end of the last one done is where the next one's Idle begins.
 	flights           [mostSlots + 1]flight
 	submitted, landed int
-	latest            *pass // the last to have run to its end
+	begun             *flight // not yet counted as submitted
+	latest            *pass   // the last to have run to its end
 	polled            time.Time
 	outcomes          []backend.Outcome
+	// halted ends the waits of a replica, whose GPU may be waiting for one that has failed.
+	halted atomic.Bool
 }
+
+var errHalted = errors.New("another GPU has failed")
 
 func (q *queue) underWay() int        { return q.submitted - q.landed }
 func (q *queue) flight(n int) *flight { return &q.flights[n%len(q.flights)] }
@@ -44,7 +55,8 @@ func (q *queue) eachEvent(visit func(event *driver.Event, timed bool) error) (er
 		err = cmp.Or(err, visit(event, false))
 	}
 	for i := range q.flights {
-		err = cmp.Or(err, visit(&q.flights[i].start, true), visit(&q.flights[i].end, true))
+		f := &q.flights[i]
+		err = cmp.Or(err, visit(&f.start, true), visit(&f.end, true), visit(&f.summing, true), visit(&f.summed, true))
 	}
 	return err
 }
@@ -103,6 +115,11 @@ func (q *queue) poll() error {
 				return err
 			}
 		}
+		if f.shared {
+			if outcome.Communication, err = q.driver.Elapsed(f.summing, f.summed); err != nil {
+				return err
+			}
+		}
 		q.outcomes = append(q.outcomes, outcome)
 		q.latest, f.pass.took = f.pass, outcome.Busy
 	}
@@ -133,6 +150,9 @@ func (q *queue) waitFor(ctx context.Context, event driver.Event) error {
 		}
 		if err := ctx.Err(); err != nil {
 			return err
+		}
+		if q.halted.Load() {
+			return errHalted
 		}
 		// time.Sleep would round this up to a millisecond.
 		nap := unix.NsecToTimespec(int64(min(max(time.Since(start)/napsPerWait, shortestNap), longestNap)))

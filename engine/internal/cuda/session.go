@@ -21,9 +21,14 @@ const collectEvery = time.Millisecond
 type session struct {
 	device  *Device
 	program backend.Program
-	passes  map[plan.Pass]*pass
+	passes  map[plan.Pass]*routine
 	memory
 	queue
+
+	graphs  driver.Graphs
+	replays bool // the driver has graphs, and has not failed at one
+	// A replica's update waits for the sum of all the replicas' gradients.
+	replica bool
 
 	// Each step's jobs are made once, since making a closure allocates, and find their arguments here.
 	submitJob, waitJob, pollJob func() error
@@ -40,7 +45,11 @@ func (d *Device) Open(ctx context.Context, program backend.Program) (backend.Bac
 	if err != nil {
 		return nil, err
 	}
-	s := &session{device: d, program: program, passes: passes, queue: queue{driver: d.driver}}
+	s := &session{device: d, program: program, passes: map[plan.Pass]*routine{}, queue: queue{driver: d.driver}}
+	for key, p := range passes {
+		s.passes[key] = &routine{pass: p}
+	}
+	s.graphs, s.replays = d.driver.(driver.Graphs)
 	s.submitJob = func() error { return s.submit(s.ctx, s.work) }
 	s.waitJob = func() error { return s.waitUntil(s.ctx, 0) }
 	s.pollJob = s.poll
@@ -55,43 +64,6 @@ func (d *Device) Open(ctx context.Context, program backend.Program) (backend.Bac
 		return nil, err
 	}
 	return s, nil
-}
-
-// prepare makes the memory hold these sizes, and binds every pass to it. Nothing may be under way.
-func (s *session) prepare(ctx context.Context, sizes plan.Sizes) error {
-	if err := s.grow(s.driver, s.compute, sizes); err != nil {
-		return err
-	}
-	for _, p := range s.passes {
-		for _, launches := range [][]launch{p.body, p.update} {
-			for i := range launches {
-				if err := ctx.Err(); err != nil {
-					return err
-				}
-				if err := launches[i].bind(s.device, s.address); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return nil
-}
-
-// pass returns a pass, compiling it if this is its first use.
-func (s *session) pass(ctx context.Context, key plan.Pass) (*pass, error) {
-	if p := s.passes[key]; p != nil {
-		return p, nil
-	}
-	p, err := s.device.compile(s.program, key)
-	if err != nil {
-		return nil, err
-	}
-	if err := s.waitUntil(ctx, 0); err != nil {
-		return nil, err
-	}
-	s.passes[key] = p
-	// Once memory has moved, every pass must follow it.
-	return p, s.prepare(context.WithoutCancel(ctx), p.sizes)
 }
 
 // Submit implements backend.Backend.
@@ -161,5 +133,5 @@ func (s *session) Close() error {
 	if fault.Load() != nil {
 		return nil //nolint:nilerr // the call that met the fault has reported it
 	}
-	return s.device.do(func() error { return cmp.Or(s.freeQueue(), s.freeMemory(s.driver)) })
+	return s.device.do(func() error { return cmp.Or(s.freeQueue(), s.freeGraphs(), s.freeMemory(s.driver)) })
 }

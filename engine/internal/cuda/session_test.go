@@ -296,7 +296,7 @@ func TestOutOfMemoryInMidRunLeavesTheGPUUsable(t *testing.T) {
 }
 
 func TestAKernelFaultAsksForARestart(t *testing.T) {
-	if !emulator.Inside(t, 2, "GPUBENCH_EMULATED_FAIL=cuLaunchKernel:40:700") {
+	if !emulator.Inside(t, 2, "GPUBENCH_EMULATED_FAIL=cuLaunchKernel:5:700") {
 		return
 	}
 	wantWords(t, trainUntilFailure(t, gpu(t, 0)), "illegal memory access", "restart of the program")

@@ -9,6 +9,7 @@ import (
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/plan"
+	"gpubench-tui/engine/internal/resident"
 )
 
 const (
@@ -24,52 +25,98 @@ const (
 )
 
 func (s *session) submit(ctx context.Context, work backend.Work) error {
+	err := s.begin(ctx, work)
+	return cmp.Or(err, s.finish(err == nil))
+}
+
+// begin queues work as far as it can still be abandoned. Whatever it returns, finish must follow.
+func (s *session) begin(ctx context.Context, work backend.Work) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	p, err := s.pass(ctx, work.Pass())
+	r, err := s.routine(ctx, work.Pass())
 	if err != nil {
 		return err
 	}
-	if len(work.Input) != p.sizes[plan.Input] {
-		return fmt.Errorf("a batch of %d has %d values, not %d", len(work.Labels), len(work.Input), p.sizes[plan.Input])
-	}
-	if err := s.waitUntil(ctx, s.stepsAhead(p)-1); err != nil {
+	if err := cmp.Or(s.checkSize(r, work), s.makeRoom(ctx, r)); err != nil {
 		return err
 	}
 
 	f := s.flight(s.submitted)
-	f.pass, f.samples, f.results = p, len(work.Labels), nil
-	results, feed := s.slot(s.submitted)
+	f.pass, f.samples, f.shared = r.pass, len(work.Labels), s.replica && work.Mode == plan.Train
+	var feed []float32
+	f.results, feed = s.slot(s.submitted)
 	if err := s.driver.Record(s.compute, f.start); err != nil {
 		return err
 	}
+	s.begun = f
 	if err := s.send(feed, work); err != nil {
 		return err
 	}
-	err = s.launchBody(ctx, p)
-	if err == nil {
-		f.results = results
-		err = cmp.Or(s.launch(p.update), s.driver.Download(s.compute, results, s.spaces[plan.Results].Pointer))
+	if f.due, err = s.launchBody(ctx, r); err != nil || !f.shared {
+		return err
+	}
+	return s.driver.Record(s.compute, f.summing)
+}
+
+// finish queues the rest of the work that was begun, or abandons it.
+func (s *session) finish(commit bool) (err error) {
+	f := s.begun
+	if s.begun = nil; f == nil {
+		return nil
+	}
+	if commit && f.shared {
+		err = s.driver.Record(s.compute, f.summed)
+	}
+	if commit {
+		err = cmp.Or(err, s.launch(f.due), s.driver.Download(s.compute, f.results, s.spaces[plan.Results].Pointer))
+	} else {
+		f.results = nil
 	}
 	// Abandoned work too holds its slot until the GPU is done with it.
 	s.submitted++
-	return cmp.Or(s.driver.Record(s.compute, f.end), err)
+	return cmp.Or(err, s.driver.Record(s.compute, f.end))
 }
 
-// send takes a pass's feed through a slot of the ring and the inbox to where the kernels read it.
+func (s *session) checkSize(r *routine, work backend.Work) error {
+	switch samples := len(work.Labels); {
+	case s.held != nil && len(work.Picks) != samples:
+		return fmt.Errorf("a batch of %d has %d picks", samples, len(work.Picks))
+	case s.held == nil && len(work.Input) != r.sizes[plan.Input]:
+		return fmt.Errorf("a batch of %d has %d values, not %d", samples, len(work.Input), r.sizes[plan.Input])
+	}
+	return nil
+}
+
+// makeRoom lets a full queue run half empty, so that the host sleeps once in many steps.
+func (s *session) makeRoom(ctx context.Context, r *routine) error {
+	if err := s.poll(); err != nil {
+		return err
+	}
+	if ahead := s.stepsAhead(r.pass); s.underWay() >= ahead {
+		return s.waitUntil(ctx, ahead/2)
+	}
+	return nil
+}
+
+// send takes a pass's feed through a slot of the ring to where the kernels read it.
+// Picks are too small to be worth a second stream.
 func (s *session) send(feed []float32, work backend.Work) error {
-	*(*[ops.StepLen]float32)(feed) = work.Step.Words()
-	feed[ops.StepLen], feed[ops.StepLen+1] = work.Rates.Step, work.Rates.Root
+	step, input := s.feedOffset(plan.Step), s.feedOffset(plan.Input)
+	*(*[ops.StepLen]float32)(feed[step:]) = work.Step.Words()
+	feed[step+ops.StepLen], feed[step+ops.StepLen+1] = work.Rates.Step, work.Rates.Root
 	copy(feed[s.feedOffset(plan.Labels):], work.Labels)
-	input := s.feedOffset(plan.Input)
-	feed = feed[:input+copy(feed[input:], work.Input)]
+	if s.held != nil {
+		copy(viewAs[resident.Pick](feed[:step]), work.Picks)
+		return s.driver.Upload(s.compute, s.feed.Pointer, feed)
+	}
+	feed = feed[step : input+copy(feed[input:], work.Input)]
 	return cmp.Or(
 		s.driver.Await(s.upload, s.taken),
 		s.driver.Upload(s.upload, s.inbox.Pointer, feed),
 		s.driver.Record(s.upload, s.arrived),
 		s.driver.Await(s.compute, s.arrived),
-		s.driver.Copy(s.compute, s.feed.Pointer, s.inbox.Pointer, 4*len(feed)),
+		s.driver.Copy(s.compute, s.address(stepTensor), s.inbox.Pointer, 4*len(feed)),
 		s.driver.Record(s.compute, s.taken),
 	)
 }
@@ -90,8 +137,26 @@ func (s *session) stepsAhead(p *pass) int {
 	return max(min(int(lead/estimate), queuedLaunches/(len(p.body)+len(p.update)), s.slots()), leastSlots)
 }
 
-// launchBody returns the context's error if it gave up part of the way.
-func (s *session) launchBody(ctx context.Context, p *pass) error {
+// launchBody returns the launches that are still due. A pass becomes a graph once it
+// has been timed, by when the driver and the libraries have loaded all that it needs.
+func (s *session) launchBody(ctx context.Context, r *routine) (due []launch, err error) {
+	if s.replays && r.took > 0 && r.took <= longPass {
+		captured := r.update
+		if s.replica {
+			captured, due = nil, r.update
+		}
+		if s.replay(r, captured) {
+			return due, nil
+		}
+	}
+	if err := s.launch(r.gather); err != nil {
+		return nil, err
+	}
+	return r.update, s.launchPaced(ctx, r.pass)
+}
+
+// launchPaced returns the context's error if it gave up part of the way.
+func (s *session) launchPaced(ctx context.Context, p *pass) error {
 	estimate := s.estimate(p)
 	if estimate > 0 && estimate <= longPass && leastSlots*len(p.body) <= queuedLaunches {
 		return s.launch(p.body)
@@ -125,10 +190,12 @@ func (s *session) endStint(ctx context.Context) error {
 	return s.waitFor(ctx, s.fences[0])
 }
 
-func (s *session) launch(launches []launch) error {
-	for i := range launches {
-		if err := launches[i].run(s.driver, s.compute); err != nil {
-			return err
+func (s *session) launch(lists ...[]launch) error {
+	for _, launches := range lists {
+		for i := range launches {
+			if err := launches[i].run(s.driver, s.compute); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -3,13 +3,17 @@ package data
 import (
 	"context"
 	"errors"
+
+	"gpubench-tui/engine/internal/resident"
 )
 
 // Batch is a run of samples. It is valid until the next call of Next, and must not be written to.
 type Batch struct {
 	// Input is NHWC and normalised, and Labels has one class number for each sample.
 	Input, Labels []float32
-	EndsEpoch     bool
+	// Picks take the place of Input on the Device pipeline.
+	Picks     []resident.Pick
+	EndsEpoch bool
 	// Next is where the following batch starts, on any pipeline.
 	Next Place
 }
@@ -20,7 +24,7 @@ type Batches struct {
 	running context.Context // its cause says why no more batches come
 	stop    context.CancelCauseFunc
 
-	direct func() Batch // set if batches need no work
+	direct func() Batch // set if batches need no workers
 
 	free, ready  chan *slot
 	held, coming *slot
@@ -33,8 +37,10 @@ func (f *Feed) Batches(split Split, from Place) *Batches {
 	b := &Batches{}
 	b.running, b.stop = context.WithCancelCause(context.Background())
 	switch s := &f.dataset.splits[split]; {
-	case len(s.labels) == 0:
+	case s.usable() == 0:
 		b.stop(f.dataset.noSamples(split))
+	case f.store != nil:
+		b.direct = f.pickBatches(split, from)
 	case f.dataset.Synthetic:
 		b.direct = f.noiseBatches(s, from)
 	default:

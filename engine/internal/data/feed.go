@@ -9,15 +9,18 @@ import (
 	"time"
 
 	"gpubench-tui/engine/internal/data/augment"
+	"gpubench-tui/engine/internal/resident"
 	"gpubench-tui/presets"
 )
 
-// The pipelines that run on the host.
+// The pipelines.
 const (
 	// Stream decodes each image whenever its turn comes.
 	Stream = "stream"
 	// Cached decodes each image once, beforehand.
 	Cached = "cached"
+	// Device decodes as Cached does, and leaves the rest to a device that holds the bytes.
+	Device = "device"
 )
 
 const (
@@ -29,7 +32,7 @@ const (
 
 // Options says how batches are made.
 type Options struct {
-	Pipeline       string // Stream or Cached
+	Pipeline       string // Stream, Cached or Device
 	Workers, Batch int
 	Seed           uint64
 	Shuffle        bool
@@ -45,6 +48,9 @@ type Feed struct {
 	sampler *augment.Sampler
 	// pixels holds each split's images at the model's size, or nil for a split that streams.
 	pixels [2][]byte
+	// On the Device pipeline, store is set, and splitStarts says where in it each split's images are.
+	store       *resident.Store
+	splitStarts [2]int64
 }
 
 // HostBytes is the memory that Feed and one Batches of each split will newly take.
@@ -59,11 +65,15 @@ func (d *Dataset) HostBytes(options Options) int64 {
 			continue
 		}
 		total += len(s.labels) * float32Bytes // the epoch's order
+		ahead := prefetchDepth(batch*length, options.Workers) * batch
+		if options.Pipeline == Device {
+			total, ahead = total+batch*pickBytes, 0
+			batch = 1 // of noise
+		}
 		if d.Synthetic {
 			total += (noisePeriod + batch*length) * float32Bytes
 			continue
 		}
-		ahead := prefetchDepth(batch*length, options.Workers) * batch
 		total += ahead * length * float32Bytes
 		switch {
 		case d.needsDecoding(s) && options.Pipeline == Stream:
@@ -80,11 +90,11 @@ func prefetchDepth(batchLen, workers int) int {
 	return max(2, min(prefetchBytes/(batchLen*float32Bytes), 2+2*workers))
 }
 
-// Feed prepares a pipeline. The cached one decodes every image now, unless an earlier Feed has.
+// Feed prepares a pipeline. All but Stream decode every image now, unless an earlier Feed has.
 func (d *Dataset) Feed(ctx context.Context, options Options) (*Feed, error) {
 	switch {
-	case options.Pipeline != Stream && options.Pipeline != Cached:
-		return nil, fmt.Errorf("there is no host pipeline %q; use %s or %s", options.Pipeline, Stream, Cached)
+	case options.Pipeline != Stream && options.Pipeline != Cached && options.Pipeline != Device:
+		return nil, fmt.Errorf("there is no pipeline %q; use %s, %s or %s", options.Pipeline, Stream, Cached, Device)
 	case options.Workers < 1 || options.Batch < 1:
 		return nil, errors.New("a pipeline needs at least one worker, and one sample in a batch")
 	}
@@ -96,12 +106,13 @@ func (d *Dataset) Feed(ctx context.Context, options Options) (*Feed, error) {
 	for split := range d.splits {
 		s := &d.splits[split]
 		var err error
-		if !d.needsDecoding(s) {
+		switch {
+		case !d.needsDecoding(s):
 			f.pixels[split] = s.pixels
-		} else if options.Pipeline == Cached {
-			f.pixels[split], err = d.cached(ctx, Split(split), options)
-		} else {
+		case options.Pipeline == Stream:
 			err = d.findUsable(ctx, s)
+		default:
+			f.pixels[split], err = d.cached(ctx, Split(split), options)
 		}
 		if err != nil {
 			return nil, err
@@ -109,6 +120,9 @@ func (d *Dataset) Feed(ctx context.Context, options Options) (*Feed, error) {
 	}
 	if d.splits[Train].usable() == 0 {
 		return nil, d.noSamples(Train)
+	}
+	if options.Pipeline == Device {
+		f.fillStore()
 	}
 	return f, nil
 }

@@ -12,6 +12,8 @@ typedef struct CUmod_st *CUmodule;
 typedef struct CUfunc_st *CUfunction;
 typedef struct CUstream_st *CUstream;
 typedef struct CUevent_st *CUevent;
+typedef struct CUgraph_st *CUgraph;
+typedef struct CUgraphExec_st *CUgraphExec;
 struct CUuuid_st;
 
 enum { UUID_BYTES = 16 };
@@ -47,11 +49,14 @@ enum { UUID_BYTES = 16 };
   X(CUDA_ERROR_SYSTEM_NOT_READY, 802)                 \
   X(CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, 803)           \
   X(CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE, 804)   \
+  X(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, 900)       \
+  X(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, 901)       \
   X(CUDA_ERROR_UNKNOWN, 999)                          \
   X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)     \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
   X(CU_STREAM_NON_BLOCKING, 1)                        \
+  X(CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, 1)           \
   X(CU_EVENT_DEFAULT, 0)                              \
   X(CU_EVENT_DISABLE_TIMING, 2)                       \
   X(CU_LAUNCH_PARAM_END_AS_INT, 0)                    \
@@ -101,6 +106,13 @@ enum { API_CONSTANTS(API_DECLARE_CONSTANT) };
   X(cuStreamDestroy_v2, (CUstream stream), (stream))                                               \
   X(cuStreamSynchronize, (CUstream stream), (stream))                                              \
   X(cuStreamWaitEvent, (CUstream stream, CUevent event, unsigned flags), (stream, event, flags))   \
+  X(cuStreamBeginCapture_v2, (CUstream stream, unsigned mode), (stream, mode))                     \
+  X(cuStreamEndCapture, (CUstream stream, CUgraph *graph), (stream, graph))                        \
+  X(cuGraphInstantiateWithFlags, (CUgraphExec *ready, CUgraph graph, unsigned long long flags),    \
+    (ready, graph, flags))                                                                         \
+  X(cuGraphLaunch, (CUgraphExec ready, CUstream stream), (ready, stream))                          \
+  X(cuGraphDestroy, (CUgraph graph), (graph))                                                      \
+  X(cuGraphExecDestroy, (CUgraphExec ready), (ready))                                              \
   X(cuEventCreate, (CUevent *event, unsigned flags), (event, flags))                               \
   X(cuEventDestroy_v2, (CUevent event), (event))                                                   \
   X(cuEventRecord, (CUevent event, CUstream stream), (event, stream))                              \

@@ -20,6 +20,8 @@ type (
 	Stream unsafe.Pointer
 	// Event marks a place in a stream.
 	Event unsafe.Pointer
+	// Graph is captured work, ready to be replayed.
+	Graph unsafe.Pointer
 )
 
 // Properties describes a GPU.
@@ -79,4 +81,14 @@ type Driver interface {
 	Reached(Event) (bool, error)
 	// Elapsed is the time between two reached events, by the GPU's clock.
 	Elapsed(start, end Event) (time.Duration, error)
+}
+
+// Graphs is the part of a Driver that only some bindings have.
+type Graphs interface {
+	// Capture returns, as a graph, the work that queue gives to a stream, and runs none of it.
+	// Queue may only launch, fill and copy. After an error the stream is as it was before.
+	Capture(s Stream, queue func() error) (Graph, error)
+	// Replay queues a graph's work, with the arguments that it had at capture.
+	Replay(Stream, Graph) error
+	FreeGraph(Graph) error
 }

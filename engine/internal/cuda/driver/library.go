@@ -253,3 +253,32 @@ func (library) Elapsed(start, end Event) (time.Duration, error) {
 	err := check("cuEventElapsedTime", C.call_cuEventElapsedTime(&milliseconds, C.CUevent(start), C.CUevent(end)))
 	return time.Duration(float64(milliseconds) * float64(time.Millisecond)), err
 }
+
+// Capture is local to its thread, so that the other GPUs' threads may go on with what it forbids.
+func (library) Capture(s Stream, queue func() error) (Graph, error) {
+	err := check("cuStreamBeginCapture", C.call_cuStreamBeginCapture_v2(C.CUstream(s), C.API_CU_STREAM_CAPTURE_MODE_THREAD_LOCAL))
+	if err != nil {
+		return nil, err
+	}
+	var captured C.CUgraph
+	err = cmp.Or(queue(), check("cuStreamEndCapture", C.call_cuStreamEndCapture(C.CUstream(s), &captured)))
+	if captured != nil {
+		defer C.call_cuGraphDestroy(captured) // the ready graph is a copy
+	}
+	if err != nil {
+		return nil, err
+	}
+	var ready C.CUgraphExec
+	if err := check("cuGraphInstantiate", C.call_cuGraphInstantiateWithFlags(&ready, captured, 0)); err != nil {
+		return nil, err
+	}
+	return Graph(ready), nil
+}
+
+func (library) Replay(s Stream, g Graph) error {
+	return check("cuGraphLaunch", C.call_cuGraphLaunch(C.CUgraphExec(g), C.CUstream(s)))
+}
+
+func (library) FreeGraph(g Graph) error {
+	return check("cuGraphExecDestroy", C.call_cuGraphExecDestroy(C.CUgraphExec(g)))
+}

@@ -19,7 +19,6 @@ struct CUctx_st {
 namespace emulator {
 
 std::mutex mutex;
-Status sticky;
 
 namespace {
 
@@ -70,11 +69,12 @@ Status admit(const char *function, Need need) {
   if (visibleGPUs.empty()) return API_CUDA_ERROR_NOT_INITIALIZED;
   if (need == Need::context) {
     if (current == nullptr) return refuse(API_CUDA_ERROR_INVALID_CONTEXT, "%s on a thread with no context", function);
-    if (sticky) return sticky;
+    if (sticky()) return sticky();
+    if (const Status refused = admitToCapture(function)) return refused;
   }
   const Status status = injected(function);
-  if (!isSticky(status)) return status;
-  if (strcmp(function, "cuLaunchKernel") != 0) return sticky = status;
+  if (!isSticky(status) || current == nullptr) return status;
+  if (strcmp(function, "cuLaunchKernel") != 0 && strcmp(function, "cuGraphLaunch") != 0) return sticky() = status;
   injectedFault = status;
   return API_CUDA_SUCCESS;
 }
@@ -82,6 +82,13 @@ Status admit(const char *function, Need need) {
 Status takeInjectedFault() { return std::exchange(injectedFault, API_CUDA_SUCCESS); }
 
 int currentGPU() { return current->gpu; }
+
+int gpuAt(int ordinal) { return isVisible(ordinal) ? visibleGPUs[ordinal] : -1; }
+
+Status &sticky(int gpu) {
+  static Status errors[ledger::max_devices];
+  return errors[gpu];
+}
 
 ledger::Device &account(int gpu) { return gpubench_emulated_ledger()->devices[gpu]; }
 
@@ -191,7 +198,7 @@ unsigned cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
   static CUctx_st primary[ledger::max_devices];
   primary[device].gpu = visibleGPUs[device];
   *context = &primary[device];
-  return sticky;
+  return sticky(visibleGPUs[device]);
 }
 
 unsigned cuCtxSetCurrent(CUcontext context) {

@@ -3,14 +3,16 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "../nvml/ledger.h"
 #include "api.h"
 
-#define DECLARE_FUNCTION(symbol, parameters, arguments) \
-  extern "C" __attribute__((visibility("default"))) unsigned symbol parameters;
+#define EXPORTED extern "C" __attribute__((visibility("default")))
+#define DECLARE_FUNCTION(symbol, parameters, arguments) EXPORTED unsigned symbol parameters;
 API_FUNCTIONS(DECLARE_FUNCTION)
 
 // Begin each entry point: they take the lock, and return if the call is not to go on.
@@ -33,10 +35,11 @@ enum class Need { initialised, context };
 Status admit(const char *function, Need need);
 // The error injected into this launch that only shows once it runs, or 0.
 Status takeInjectedFault();
-// The error that has spoilt the process, or 0.
-extern Status sticky;
-// The GPU of the calling thread's context, numbered as NVML does.
+// The GPU of the calling thread's context, and that of a CUDA ordinal, numbered as NVML does.
 int currentGPU();
+int gpuAt(int ordinal);
+// The error that has spoilt a GPU's context, or 0. The other GPUs carry on, and may wait for it for ever.
+Status &sticky(int gpu = currentGPU());
 ledger::Device &account(int gpu);
 int computeCapability();  // 86 for 8.6
 // Explains a mistake on stderr, and returns its status.
@@ -44,17 +47,41 @@ Status refuse(Status status, const char *format, ...) __attribute__((format(prin
 
 // memory.cpp
 
-// Returns the host's address for device memory of the current GPU, or null if it is not all allocated.
-char *resolve(CUdeviceptr address, size_t bytes);
+// Returns the host's address for device memory of a GPU, or null if it is not all allocated.
+char *resolve(CUdeviceptr address, size_t bytes, int gpu = currentGPU());
 // Says whether the bytes just outside every allocation are as they were.
 bool marginsIntact();
 
 // streams.cpp
 
-// Defers work, which runs with the lock held, until something polls or waits for it.
-Status enqueue(Lock &lock, CUstream stream, std::function<Status(Lock &)> work);
+// Work runs with the lock held.
+using Work = std::function<Status(Lock &)>;
+// Defers work until something polls or waits for it, or adds it to the stream's capture.
+Status enqueue(Lock &lock, CUstream stream, Work work);
 // Waits for all of the current GPU's work.
 void drain(Lock &lock);
+Status checkStream(CUstream stream, int gpu = currentGPU());
+// Queues work that runs once, when all these streams have reached it, and holds them until then.
+// If one's GPU has failed, the others wait until the flag is set and wake is called.
+void meet(const std::vector<CUstream> &streams, Work work, std::shared_ptr<const bool> aborted);
+void wake();
+
+// graphs.cpp
+
+// Refuses a call that is not allowed while this thread captures, and spoils the capture.
+Status admitToCapture(const char *function);
+// Takes the work, and returns true, if this thread is capturing the stream.
+bool capture(CUstream stream, Work &work);
+// Counts a kernel that has been queued or captured.
+void countKernel(CUstream stream);
+
+// counters.cpp
+
+// As in Counts of package emulator.
+struct Counters {
+  uint64_t kernels, graphLaunches, graphKernels, uploadedBytes, waits;
+};
+Counters &counters();
 
 // threads.cpp
 

@@ -90,11 +90,11 @@ bool isPoison(const char *start, const char *end) {
 
 }  // namespace
 
-char *resolve(CUdeviceptr address, size_t bytes) {
+char *resolve(CUdeviceptr address, size_t bytes, int gpu) {
   if (address >> 48 != deviceTag >> 48) return nullptr;
   char *start = reinterpret_cast<char *>(address ^ deviceTag);
   const Allocation *found = containing(deviceMemory, start, bytes);
-  return found != nullptr && found->gpu == currentGPU() ? start : nullptr;
+  return found != nullptr && found->gpu == gpu ? start : nullptr;
 }
 
 bool marginsIntact() {
@@ -133,7 +133,7 @@ unsigned cuMemFree_v2(CUdeviceptr memory) {
   const size_t bytes = release(lock, deviceMemory, resolve(memory, 0));
   if (bytes == 0) return refuse(API_CUDA_ERROR_INVALID_VALUE, "freeing device memory that is not allocated");
   account(currentGPU()).release(bytes);
-  return sticky;
+  return sticky();
 }
 
 unsigned cuMemAllocHost_v2(void **memory, size_t bytes) {
@@ -148,7 +148,7 @@ unsigned cuMemFreeHost(void *memory) {
   if (release(lock, pinnedMemory, static_cast<char *>(memory)) == 0) {
     return refuse(API_CUDA_ERROR_INVALID_VALUE, "freeing pinned memory that is not allocated");
   }
-  return sticky;
+  return sticky();
 }
 
 unsigned cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUstream stream) {
@@ -163,6 +163,7 @@ unsigned cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUst
 
 unsigned cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) {
   ENTER;
+  counters().uploadedBytes += bytes;
   return copy(lock, resolve(to, bytes), pinned(from, bytes), bytes, stream);
 }
 

@@ -84,18 +84,19 @@ unsigned cuLaunchKernel(CUfunction function, unsigned gridX, unsigned gridY, uns
     return refuse(API_CUDA_ERROR_INVALID_VALUE, "%s cannot have %u x %u x %u blocks of %u threads", kernel.name, gridX,
                   gridY, gridZ, blockX);
   }
-  if (blockY != 1 || blockZ != 1 || sharedBytes != 0 || params != nullptr ||
-      !isKey(extra[0], API_CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT) ||
-      !isKey(extra[2], API_CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT) || !isKey(extra[4], API_CU_LAUNCH_PARAM_END_AS_INT)) {
-    return refuse(API_CUDA_ERROR_INVALID_VALUE, "only flat blocks, static shared memory and argument buffers are emulated");
+  const bool buffered = extra != nullptr && isKey(extra[0], API_CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT) &&
+                        isKey(extra[2], API_CU_LAUNCH_PARAM_BUFFER_SIZE_AS_INT) && isKey(extra[4], API_CU_LAUNCH_PARAM_END_AS_INT);
+  if (blockY != 1 || blockZ != 1 || sharedBytes != 0 || (params != nullptr ? extra != nullptr : !buffered)) {
+    return refuse(API_CUDA_ERROR_INVALID_VALUE, "only flat blocks, static shared memory and one parameter are emulated");
   }
-  const size_t bytes = *static_cast<size_t *>(extra[3]);
+  const size_t bytes = buffered ? *static_cast<size_t *>(extra[3]) : function->argumentBytes;
   if (bytes != function->argumentBytes) {
     return refuse(API_CUDA_ERROR_INVALID_VALUE, "%s takes %zu bytes of arguments, not %zu", kernel.name,
                   function->argumentBytes, bytes);
   }
 
-  return enqueue(lock, stream, [=, &kernel, arguments = translate(extra[1], bytes)](Lock &held) -> Status {
+  countKernel(stream);
+  return enqueue(lock, stream, [=, &kernel, arguments = translate(buffered ? extra[1] : params[0], bytes)](Lock &held) -> Status {
     static const std::chrono::milliseconds delay(ledger::setting("GPUBENCH_EMULATED_KERNEL_MS", 0));
     if (fault) return fault;
     const ledger::Running busy(account(function->gpu));

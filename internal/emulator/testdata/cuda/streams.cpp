@@ -18,11 +18,13 @@ struct Mark {
   CUstream stream;
   uint64_t place;      // how many tasks its stream has finished once it is reached
   uint64_t reachedNs;  // 0 until then
+  unsigned misses = 0;  // queries that found it unreached, since the last work was queued
 };
 
 struct Task {
-  std::function<Status(Lock &)> work;
+  Work work;
   std::shared_ptr<Mark> reaches, awaits;
+  std::function<bool()> stuck = nullptr;
 };
 
 }  // namespace
@@ -45,43 +47,54 @@ namespace {
 
 // The real driver too makes the caller wait once about this much work is queued.
 constexpr size_t queueLimit = 1024;
+// A thread that asks this often about one event, and queues nothing in between, is waiting for it.
+constexpr unsigned missesOfAWait = 3;
 
 // These are never destroyed, since the background thread outlives main.
 auto &streams = *new std::set<CUstream>;
 auto &events = *new std::set<CUevent>;
 auto &wantedMore = *new std::condition_variable, &finishedMore = *new std::condition_variable;
 
-// Returns the stream whose first task must run for this one to go on.
+// Returns the stream whose first task must run for this one to go on, or null if none can.
 CUstream blocker(CUstream stream) {
-  const std::shared_ptr<Mark> &awaited = stream->tasks.front().awaits;
-  return awaited && awaited->reachedNs == 0 ? blocker(awaited->stream) : stream;
+  const Task &task = stream->tasks.front();
+  if (sticky(stream->gpu)) return stream;
+  if (task.awaits && task.awaits->reachedNs == 0) return blocker(task.awaits->stream);
+  return task.stuck && task.stuck() ? nullptr : stream;
 }
 
-// Returns the wanted stream that follows the last one chosen, or null.
+// Returns the wanted stream that can go on and follows the last one chosen, or null.
 CUstream nextWanted() {
   static CUstream last;
   auto at = streams.upper_bound(last);
   for (size_t left = streams.size(); left > 0; left--, ++at) {
     if (at == streams.end()) at = streams.begin();
-    if ((*at)->finished < (*at)->wanted) return last = *at;
+    if ((*at)->finished < (*at)->wanted && blocker(*at) != nullptr) return last = *at;
   }
   return nullptr;
 }
 
+void runFirstTask(Lock &lock, CUstream stream) {
+  const Task &task = stream->tasks.front();
+  if (task.work && !sticky(stream->gpu)) {
+    if (const Status fault = task.work(lock)) sticky(stream->gpu) = fault;
+  }
+  if (task.reaches) task.reaches->reachedNs = ledger::now_ns();
+  stream->tasks.pop_front();
+  stream->finished++;
+  finishedMore.notify_all();
+}
+
+// A stream that another waits for runs as far ahead as it may, so that it
+// overwrites too early whatever no event keeps it from.
 void serve() {
   Lock lock(mutex);
   for (;;) {
-    CUstream stream;
-    wantedMore.wait(lock, [&] { return (stream = nextWanted()) != nullptr; });
-    stream = blocker(stream);
-    const Task &task = stream->tasks.front();
-    if (task.work && !sticky) {
-      if (const Status fault = task.work(lock)) sticky = fault;
-    }
-    if (task.reaches) task.reaches->reachedNs = ledger::now_ns();
-    stream->tasks.pop_front();
-    stream->finished++;
-    finishedMore.notify_all();
+    CUstream wanted;
+    wantedMore.wait(lock, [&] { return (wanted = nextWanted()) != nullptr; });
+    const CUstream stream = blocker(wanted);
+    do runFirstTask(lock, stream);
+    while (stream != wanted && !stream->tasks.empty() && blocker(stream) == stream);
   }
 }
 
@@ -105,19 +118,49 @@ Status badHandle() {
   return refuse(API_CUDA_ERROR_INVALID_HANDLE, "a stream or event is null, destroyed or another GPU's");
 }
 
-Status push(Lock &lock, CUstream stream, Task task) {
-  if (!isLive(streams, stream)) return badHandle();
+// The mark that this thread last found unreached.
+thread_local std::shared_ptr<Mark> missed;
+
+void append(CUstream stream, Task task) {
   if (task.reaches) *task.reaches = {stream, stream->queued() + 1, 0};
   stream->tasks.push_back(std::move(task));
+}
+
+Status push(Lock &lock, CUstream stream, Task task) {
+  if (!isLive(streams, stream)) return badHandle();
+  if (missed) missed->misses = 0;
+  append(stream, std::move(task));
   if (stream->tasks.size() > queueLimit) waitFor(lock, stream, stream->queued() - queueLimit);
   return API_CUDA_SUCCESS;
 }
 
 }  // namespace
 
-Status emulator::enqueue(Lock &lock, CUstream stream, std::function<Status(Lock &)> work) {
-  return push(lock, stream, {std::move(work), nullptr, nullptr});
+Status emulator::checkStream(CUstream stream, int gpu) {
+  return streams.contains(stream) && stream->gpu == gpu ? Status{API_CUDA_SUCCESS} : badHandle();
 }
+
+Status emulator::enqueue(Lock &lock, CUstream stream, Work work) {
+  return capture(stream, work) ? Status{API_CUDA_SUCCESS} : push(lock, stream, {std::move(work), nullptr, nullptr});
+}
+
+void emulator::meet(const std::vector<CUstream> &members, Work work, std::shared_ptr<const bool> aborted) {
+  std::vector<int> gpus;
+  for (const CUstream stream : members) {
+    const auto arrived = std::make_shared<Mark>();
+    append(stream, {nullptr, arrived, nullptr});
+    append(members[0], {nullptr, nullptr, arrived});
+    gpus.push_back(stream->gpu);
+  }
+  const auto done = std::make_shared<Mark>(), none = std::shared_ptr<Mark>();
+  const auto met = std::make_shared<bool>(false);
+  const auto failed = [=] { return std::ranges::any_of(gpus, [](int gpu) { return sticky(gpu) != 0; }); };
+  const Work once = [=](Lock &lock) { return (*met = !failed()) ? work(lock) : Status{API_CUDA_SUCCESS}; };
+  append(members[0], {once, done, none});
+  for (const CUstream stream : members) append(stream, {nullptr, none, done, [=] { return !*met && !*aborted; }});
+}
+
+void emulator::wake() { wantedMore.notify_one(); }
 
 void emulator::drain(Lock &lock) {
   for (const CUstream stream : std::set<CUstream>(streams)) {
@@ -145,8 +188,9 @@ unsigned cuStreamDestroy_v2(CUstream stream) {
 unsigned cuStreamSynchronize(CUstream stream) {
   ENTER;
   if (!isLive(streams, stream)) return badHandle();
+  counters().waits++;
   waitFor(lock, stream, stream->queued());
-  return sticky;
+  return sticky();
 }
 
 unsigned cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
@@ -182,6 +226,8 @@ unsigned cuEventQuery(CUevent event) {
   ENTER;
   if (!isLive(events, event)) return badHandle();
   if (!event->mark || event->mark->reachedNs != 0) return API_CUDA_SUCCESS;
+  missed = event->mark;
+  if (++missed->misses == missesOfAWait) counters().waits++;
   want(event->mark->stream, event->mark->place);
   return API_CUDA_ERROR_NOT_READY;
 }

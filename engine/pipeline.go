@@ -1,0 +1,53 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"gpubench-tui/engine/internal/backend"
+	"gpubench-tui/engine/internal/data"
+)
+
+// spareShare keeps "auto" from filling the last twentieth of a GPU with a dataset: the driver
+// needs some for kernels and graphs, and a job that runs from RAM must not fail for its sake.
+const spareShare = 20
+
+// checkDevice refuses a device that is absent, or that cannot serve the job's pipeline.
+func checkDevice(job Job) error {
+	device, noGPU, err := findDevice(job.Device, job.Threads)
+	switch {
+	case err != nil || job.Pipeline != data.Device || isGPU(device):
+		return err
+	case noGPU != "":
+		return fmt.Errorf("--pipeline device needs a GPU, so use --pipeline cached: %s", noGPU)
+	}
+	return errors.New("--pipeline device needs a GPU; use --device cuda, or --pipeline cached")
+}
+
+// pipelinesFor lists the pipelines that a job may take, fastest first, and says why if its own is not one.
+func pipelinesFor(job Job, device backend.Device) (pipelines []string, fellBack string) {
+	switch onHost := []string{data.Cached, data.Stream}; {
+	case job.Pipeline == "auto" && isGPU(device):
+		return append([]string{data.Device}, onHost...), ""
+	case job.Pipeline == "auto":
+		return onHost, ""
+	case job.Pipeline == data.Device && !isGPU(device):
+		return onHost, "the device pipeline needs a GPU, and returns when the run moves to one"
+	}
+	return []string{job.Pipeline}, ""
+}
+
+func (r rig) holdsData() bool { return r.feed.Pipeline == data.Device }
+
+// hold gives a back end the dataset that a feed needs it to have, or has it free one that is not needed.
+func (r *run) hold(ctx context.Context, b backend.Backend, feed *data.Feed) error {
+	holder, ok := b.(backend.Holder)
+	if !ok {
+		return nil
+	}
+	if feed.Store() != nil {
+		r.report(Event{Loading: &Loading{What: "copying the dataset to the GPU"}})
+	}
+	return holder.Hold(ctx, feed.Store())
+}
