@@ -80,6 +80,13 @@ func Cases() []Case {
 			return b.Add("op", b.Conv("c", y, point, rectified(11)), y, true)
 		}),
 
+		around("conv 3x3 in tiles, pooled", nhwc(2, 16, 16, 24), func(b builder, x value) value {
+			return b.MaxPool("pool", b.Conv("op", x, same3, rectified(24)), halve)
+		}),
+		{Name: "first conv, pooled", input: nhwc(3, 8, 10, 3), optimizer: sgd, scale: 1, define: func(b builder, x value) value {
+			return b.Dense("head", b.MaxPool("pool", b.Conv("op", x, valid3, rectified(18)), halve), linear(3))
+		}},
+
 		loss("cross-entropy", 9, 10),
 		loss("cross-entropy, many classes", 3, 1000),
 		loss("cross-entropy, many samples", 1100, 2),

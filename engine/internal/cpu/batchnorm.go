@@ -44,6 +44,29 @@ func (c *compiler) perChannel(n ops.Norm, stats *plan.Tensor, do func(w *worker,
 	})
 }
 
+// folded is a batch norm with running statistics, which becomes part of a convolution's weights.
+type folded struct {
+	ops.Norm
+	stats, affine *plan.Tensor
+}
+
+// foldNorm returns the factor of each filter, and the bias that replaces the convolution's own, if any.
+func (c *compiler) foldNorm(bias *plan.Tensor) (scales, shifts *plan.Tensor) {
+	n, channels := c.norm, c.norm.Shape.C
+	scales, shifts = c.packed(channels), c.packed(channels)
+	c.packing(1, func(w *worker, _ int) {
+		stats, affine := w.at(n.stats, 0), w.at(n.affine, 0)
+		for i := range channels {
+			scale, offset := float64(affine[i])*n.InvStd(stats[channels+i]), -float64(stats[i])
+			if bias != nil {
+				offset += float64(w.at(bias, 0)[i])
+			}
+			w.at(scales, 0)[i], w.at(shifts, 0)[i] = float32(scale), float32(offset*scale+float64(affine[channels+i]))
+		}
+	})
+	return scales, shifts
+}
+
 // perPixel adds a phase over all of an activation, in tasks of about taskLen elements.
 func (c *compiler) perPixel(shape ops.Shape, do func(*worker, patch)) {
 	groups := evenly(shape.C, taskLen, lineLen)

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"fmt"
+	"slices"
 
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/ops"
@@ -14,6 +15,8 @@ type phase struct {
 	op    any
 	tasks int
 	do    func(w *worker, task int)
+	// packs says that the phase's results depend on the weights alone.
+	packs bool
 }
 
 // compile returns the phases of a pass, and the memory that they need.
@@ -27,13 +30,19 @@ func (d *Device) compile(program backend.Program, pass plan.Pass) ([]phase, plan
 	}
 	fuse(p)
 	var phases []phase
+	var packed []*plan.Tensor
 	for i := range p.Calls {
 		call := &p.Calls[i]
-		c := compiler{Device: d, call: call, fused: call.Op.(fused), out: call.Out[0]}
+		c := compiler{Device: d, mode: pass.Mode, call: call, fused: call.Op.(fused), out: call.Out[0]}
 		if err := c.compile(call.In); err != nil {
 			return nil, plan.Sizes{}, err
 		}
 		phases = append(phases, c.phases...)
+		packed = append(packed, c.weights...)
+		call.Out = append(call.Out, c.weights...)
+	}
+	if pass.Mode == plan.Infer { // packed weights last from one pass to the next
+		p.Calls = slices.Concat([]plan.Call{{Out: packed}}, p.Calls, []plan.Call{{In: packed}})
 	}
 	p.Place()
 	p.Sizes[plan.Input] = 0 // the batch is read where the caller has it
@@ -44,9 +53,11 @@ func (d *Device) compile(program backend.Program, pass plan.Pass) ([]phase, plan
 type compiler struct {
 	*Device
 	fused
-	call   *plan.Call
-	out    *plan.Tensor
-	phases []phase
+	mode    plan.Mode
+	call    *plan.Call
+	out     *plan.Tensor
+	phases  []phase
+	weights []*plan.Tensor // packed
 }
 
 func (c *compiler) compile(in []*plan.Tensor) error {
@@ -114,6 +125,19 @@ func (c *compiler) scratch(elements int) *plan.Tensor {
 	t := plan.Scratch(elements)
 	c.call.Out = append(c.call.Out, t)
 	return t
+}
+
+// packed returns memory for what a packing phase works out.
+func (c *compiler) packed(elements int) *plan.Tensor {
+	t := plan.Scratch(elements)
+	c.weights = append(c.weights, t)
+	return t
+}
+
+// packing adds a phase that prediction repeats only when the weights may have changed.
+func (c *compiler) packing(tasks int, do func(w *worker, task int)) {
+	c.phase(tasks, do)
+	c.phases[len(c.phases)-1].packs = true
 }
 
 // overwrite lets the output take an input's memory, if this is the last use of that.

@@ -1,183 +1,111 @@
 package cpu
 
 import (
-	"sort"
-
 	"gpubench-tui/engine/internal/cpu/kernel"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/plan"
 )
 
-const (
-	// tileRows is the height of the product's tile: blocks are best a multiple of it.
-	tileRows = 6
-	// A block of pixels and a panel of weights, at most maxDepth deep, stay in the second-level cache.
-	maxBlockPixels = 192
-	maxDepth       = 768
-	// tasksPerThread is enough that the last task of a phase keeps the others waiting little.
-	tasksPerThread = 16
-	// packDepth is how many rows of a panel are packed at a time.
-	packDepth = 256
-)
+// convolution is one in either direction, whichever way it is computed.
+type convolution struct {
+	from, to     ops.Shape // the latter before any pool
+	relu, pooled bool
 
-// sweep is a convolution in either direction: each pixel of the result is a
-// product of the source's pixels under a window, read in place, with packed weights.
-type sweep struct {
-	from, to     ops.Shape
-	down, across axis
-	relu         bool
-
-	source, result, packed *plan.Tensor
-	addend, bias, gate     *plan.Tensor // each may be nil
+	result, packed             *plan.Tensor
+	addend, bias, gate, places *plan.Tensor // each may be nil
 
 	// A panel is the weights of some of the result's channels, with a row for
-	// each tap and channel of the source.
-	panels  cut
-	groups  cut // of panels, for one task
-	regions []region
+	// each tap and channel of the source. pack writes a part of one.
+	panels cut
+	pack   func(w *worker, to kernel.Matrix, firstRow, rows, firstCol, cols int)
 }
 
-// region is the pixels of all samples that lie in two spans.
-type region struct {
-	down, across span
-	blocks       cut
-	firstBlock   int // among all regions
+func (c *compiler) convolution(from, to ops.Shape, source *plan.Tensor) *convolution {
+	if c.addend != nil && c.addend != source {
+		c.overwrite(c.addend)
+	}
+	return &convolution{
+		from: from, to: to, result: c.out, addend: c.addend, gate: c.gate,
+		panels: evenly(to.C, c.kernels.MaxCols(), c.kernels.Lanes),
+	}
 }
 
 func (c *compiler) conv(op ops.Conv, in []*plan.Tensor) {
-	down, across := slides(op.Geometry)
-	s := &sweep{from: op.In, to: op.Out, down: down.forward(), across: across.forward(), source: in[0], relu: op.ReLU}
+	x, filters, filterLen := in[0], in[1], op.FilterLen()
+	conv := c.convolution(op.In, op.Out, x)
+	conv.relu, conv.pooled, conv.places = op.ReLU, c.pooled, c.places
 	if op.Bias {
-		s.bias = in[2]
+		conv.bias = in[2]
 	}
-	filters, filterLen := in[1], op.FilterLen()
-	c.sweep(s, func(w *worker, to kernel.Matrix, firstRow, rows, firstCol, cols int) {
+	var scales *plan.Tensor
+	if c.norm != nil {
+		scales, conv.bias = c.foldNorm(conv.bias)
+	}
+	conv.pack = func(w *worker, to kernel.Matrix, firstRow, rows, firstCol, cols int) {
 		w.Transpose(cols, rows, to, w.rows(filters, firstCol*filterLen+firstRow, filterLen))
-	})
+		if scales != nil {
+			w.Run(kernel.Scale, rows, cols, to, w.row(scales, firstCol))
+		}
+	}
+	if suitsWinograd(op.Geometry) {
+		c.winograd(conv, image{Shape: op.In, values: x}, op.PadH, op.PadW)
+		return
+	}
+	down, across := slides(op.Geometry)
+	c.sweep(&sweep{convolution: conv, source: x, down: down.forward(), across: across.forward()})
 }
 
 func (c *compiler) convInputGrad(g ops.Geometry, dy, filters *plan.Tensor) {
-	down, across := slides(g)
-	s := &sweep{from: g.Out, to: g.In, down: down.backward(), across: across.backward(), source: dy}
-	if c.addend != nil && c.addend != dy {
-		c.overwrite(c.addend)
-	}
-	filterLen, width := g.FilterLen(), len(s.across.order)
-	c.sweep(s, func(w *worker, to kernel.Matrix, firstRow, rows, firstCol, cols int) {
+	downward, sideways := slides(g)
+	conv, down, across := c.convolution(g.Out, g.In, dy), downward.backward(), sideways.backward()
+	filterLen, width := g.FilterLen(), len(across.order)
+	conv.pack = func(w *worker, to kernel.Matrix, firstRow, rows, firstCol, cols int) {
 		for done := 0; done < rows; {
 			place, filter := (firstRow+done)/g.Out.C, (firstRow+done)%g.Out.C
-			tap := s.down.order[place/width]*g.Width + s.across.order[place%width]
+			tap := down.order[place/width]*g.Width + across.order[place%width]
 			count := min(rows-done, g.Out.C-filter)
-			w.Run(kernel.Copy, count, cols, matrix(to.Data[done*to.Stride:], to.Stride),
-				w.rows(filters, filter*filterLen+tap*g.In.C+firstCol, filterLen))
+			w.Run(kernel.Copy, count, cols, below(to, done), w.rows(filters, filter*filterLen+tap*g.In.C+firstCol, filterLen))
 			done += count
 		}
-	})
-}
-
-// sweep adds the phases that pack the weights, a part of a panel at a time, and that multiply.
-func (c *compiler) sweep(s *sweep, pack func(w *worker, to kernel.Matrix, firstRow, rows, firstCol, cols int)) {
-	s.result, s.addend, s.gate = c.out, c.addend, c.gate
-	s.panels = evenly(s.to.C, c.kernels.MaxCols(), c.kernels.Lanes)
-	s.packed = c.scratch(s.depth() * roundUp(s.to.C, c.kernels.Lanes))
-	parts, panels := cut{s.depth(), packDepth}, s.panels.pieces()
-	c.phase(parts.pieces()*panels, func(w *worker, task int) {
-		firstRow, rows := parts.piece(task / panels)
-		firstCol, cols := s.panels.piece(task % panels)
-		pack(w, s.panel(w, firstRow, firstCol, cols), firstRow, rows, firstCol, cols)
-	})
-	c.phase(s.divide(c.threads*tasksPerThread), s.do)
-}
-
-func (s *sweep) depth() int { return len(s.down.order) * len(s.across.order) * s.from.C }
-
-// panel returns the packed weights of a piece of s.panels, from a row on.
-func (s *sweep) panel(w *worker, firstRow, firstCol, cols int) kernel.Matrix {
-	stride := roundUp(cols, w.Lanes)
-	return w.rows(s.packed, firstCol*s.depth()+firstRow*stride, stride)
-}
-
-// divide cuts the work into about the wanted number of tasks or more, and returns how many.
-func (s *sweep) divide(wanted int) int {
-	pixels, panels := s.to.Pixels(), s.panels.pieces()
-	s.groups = evenly(panels, ceilDiv(panels, ceilDiv(wanted, ceilDiv(pixels, maxBlockPixels))), 1)
-	// Smaller blocks fetch the weights more often, so they serve only to give each thread some.
-	blockPixels := roundUp(ceilDiv(pixels*s.groups.pieces()*tasksPerThread/2, wanted), tileRows)
-	blocks := 0
-	for _, down := range s.down.spans {
-		for _, across := range s.across.spans {
-			r := region{down: down, across: across, firstBlock: blocks}
-			r.blocks = evenly(s.to.N*down.count*across.count, min(blockPixels, maxBlockPixels), tileRows)
-			s.regions = append(s.regions, r)
-			blocks += r.blocks.pieces()
-		}
 	}
-	return blocks * s.groups.pieces()
-}
-
-// do computes one block of pixels for one group of panels.
-func (s *sweep) do(w *worker, task int) {
-	block, group := task/s.groups.pieces(), task%s.groups.pieces()
-	r := &s.regions[sort.Search(len(s.regions), func(i int) bool { return s.regions[i].firstBlock > block })-1]
-	s.locate(w, r, block-r.firstBlock)
-
-	// Each row of the window is one run of memory, in the source and in a panel.
-	runLen := r.across.taps * s.from.C
-	if runLen == 0 || r.down.taps == 0 {
-		w.Product.Runs = 0
-		s.multiply(w, group, 0, true, true)
+	if suitsWinograd(g) {
+		c.winograd(conv, image{g.Out, dy, c.places}, filterSide-1-g.PadH, filterSide-1-g.PadW)
 		return
 	}
-	p := &w.Product
-	p.AStep, p.ARun = 1, s.from.W*s.from.C
-	runs, parts := evenly(r.down.taps, max(maxDepth/runLen, 1), 1), evenly(runLen, maxDepth, lineLen)
-	chunks := runs.pieces() * parts.pieces()
-	for chunk := 0; chunk < chunks && !w.stopped(); chunk++ {
-		var run, skipped int
-		run, p.Runs = runs.piece(chunk / parts.pieces())
-		skipped, p.Depth = parts.piece(chunk % parts.pieces())
-		p.A = w.at(s.source, run*p.ARun+skipped)
-		tap := (r.down.tap+run)*len(s.across.order) + r.across.tap
-		s.multiply(w, group, tap*s.from.C+skipped, chunk == 0, chunk == chunks-1)
-	}
+	c.sweep(&sweep{convolution: conv, source: dy, down: down, across: across})
 }
 
-// locate gives the worker's product the places of a block's pixels.
-func (s *sweep) locate(w *worker, r *region, block int) {
-	first, pixels := r.blocks.piece(block)
-	aRows, cRows := w.aRows[:pixels], w.cRows[:pixels]
-	aStep, cStep := s.across.sourceStep*s.from.C, s.across.step*s.to.C
-	line, col := first/r.across.count, first%r.across.count
-	sample, row := line/r.down.count, line%r.down.count
-	for i := 0; i < pixels; col = 0 {
-		a := ((sample*s.from.H+r.down.source+row*s.down.sourceStep)*s.from.W + r.across.source) * s.from.C
-		c := ((sample*s.to.H+r.down.first+row*s.down.step)*s.to.W + r.across.first) * s.to.C
-		for ; col < r.across.count && i < pixels; col, i = col+1, i+1 {
-			aRows[i], cRows[i] = a+col*aStep, c+col*cStep
-		}
-		if row++; row == r.down.count {
-			sample, row = sample+1, 0
-		}
+// noBias is as long as any row that needs one. It is only read.
+var noBias [maxPooledChannels]float32
+
+func (s *convolution) biases(w *worker, channel int) kernel.Matrix {
+	if s.bias == nil {
+		return matrix(noBias[:], 0)
 	}
-	w.Product.ARows, w.Product.CRows = aRows, cRows
+	return w.row(s.bias, channel)
 }
 
-// multiply adds one chunk of the depth, which starts at a row of the panels, to the result.
-func (s *sweep) multiply(w *worker, group, panelRow int, first, last bool) {
-	p := &w.Product
-	firstPanel, panels := s.groups.piece(group)
-	for i := 0; i < panels && !w.stopped(); i++ {
-		col, cols := s.panels.piece(firstPanel + i)
-		panel := s.panel(w, panelRow, col, cols)
-		p.B, p.BStep, p.BRun = panel.Data, panel.Stride, len(s.across.order)*s.from.C*panel.Stride
-		p.C, p.Cols = w.at(s.result, col), cols
-		p.Addend, p.Bias, p.ReLU, p.Gate = p.C, nil, false, nil
-		if first {
-			p.Addend = w.at(s.addend, col)
-		}
-		if last {
-			p.Bias, p.ReLU, p.Gate = w.at(s.bias, col), s.relu, w.at(s.gate, col)
-		}
-		w.Multiply()
+// pool stores, from an element on, the largest of each square of sums, with the bias and the ReLU.
+// The rows of sums are the squares' first pixels, and the others lie the given distances across and down.
+func (s *convolution) pool(w *worker, sums kernel.Matrix, across, down, first, channel, squares, cols int) {
+	places := matrix(w.runBuffer(0), 0) // which only training keeps
+	if s.places != nil {
+		places = w.rows(s.places, first, s.to.C)
+	}
+	tap := func(offset int) kernel.Matrix { return matrix(sums.Data[offset:], sums.Stride) }
+	w.With(floor(s.relu)).Run(kernel.Pool, squares, cols, w.rows(s.result, first, s.to.C), places,
+		sums, tap(across), tap(down), tap(down+across), s.biases(w, channel))
+}
+
+// finish does to pixels what the product does to its sums, and stores them from an element on.
+func (s *convolution) finish(w *worker, sums kernel.Matrix, first, channel, pixels, cols int) {
+	to := w.rows(s.result, first, s.to.C)
+	if s.addend != nil {
+		w.With(floor(false)).Run(kernel.Add, pixels, cols, sums, sums, w.rows(s.addend, first, s.to.C))
+	}
+	if s.gate != nil { // a gradient, which has neither bias nor ReLU
+		w.Run(kernel.Gate, pixels, cols, to, sums, w.rows(s.gate, first, s.to.C))
+	} else {
+		w.With(floor(s.relu)).Run(kernel.Add, pixels, cols, to, sums, s.biases(w, channel))
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -160,20 +161,26 @@ func TestShapesBeyondOneBlock(t *testing.T) {
 	}{
 		"deep rows of a window":  {ops.Shape{N: 2, H: 4, W: 4, C: 300}, residual},
 		"deep window":            {ops.Shape{N: 2, H: 5, W: 5, C: 100}, convLayer(ops.Square(3, 2, 1), 270)},
+		"dense in parts":         {ops.Shape{N: 7, H: 1, W: 1, C: 600}, convLayer(ops.Square(1, 1, 0), 530)},
+		"one pixel, all padding": {ops.Shape{N: 2, H: 1, W: 1, C: 600}, convLayer(ops.Square(1, 3, 1), 5)},
 		"shares of pixels":       {ops.Shape{N: 3, H: 30, W: 31, C: 9}, residual},
 		"wide pools":             {ops.Shape{N: 2, H: 7, W: 40, C: 290}, poolLayers(ops.Square(3, 2, 1))},
 		"pools in bands":         {ops.Shape{N: 2, H: 23, W: 41, C: 64}, poolLayers(ops.Square(2, 3, 1))},
 		"channels beyond a task": {ops.Shape{N: 9, H: 1, W: 1, C: taskLen + 5}, normLayer},
 	} {
-		t.Run(name, func(t *testing.T) { checkLayers(t, c.input, c.layers) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			checkLayers(t, c.input, c.layers)
+		})
 	}
 }
 
 // everyOp is a program with several tasks in most phases.
 func everyOp(t *testing.T) backend.Program {
-	return programOf(t, ops.Shape{N: 8, H: 20, W: 20, C: 3}, func(b *graph.Builder, x graph.Value) graph.Value {
-		x = poolLayers(ops.Square(3, 2, 1))(b, residual(b, convLayer(ops.Square(3, 1, 0), 24)(b, x)))
-		return b.Dense("head", b.Dropout("dropout", x, 0.5), graph.Linear{Outputs: 200, Bias: true})
+	return programOf(t, ops.Shape{N: 4, H: 34, W: 34, C: 3}, func(b *graph.Builder, x graph.Value) graph.Value {
+		x = thenHalved(convLayer(ops.Square(3, 1, 0), 24))(b, x)
+		x = poolLayers(ops.Square(3, 2, 1))(b, residual(b, x))
+		return b.Dense("head", b.Dropout("dropout", x, 0.5), graph.Linear{Outputs: 80, Bias: true})
 	})
 }
 
@@ -267,6 +274,14 @@ func TestPresetsFitTheirMemory(t *testing.T) {
 		if need.HostBytes/1e6 > c.megabytes {
 			t.Errorf("%s needs more than %d MB", c.preset, c.megabytes)
 		}
+	}
+}
+
+func TestAFallbackIsNamed(t *testing.T) {
+	device := New(1)
+	device.refused = []string{"faster"}
+	if got := device.Info().Kernels; !strings.HasPrefix(got, device.kernels.Name+", as faster computed wrongly") {
+		t.Errorf("the kernels are called %q", got)
 	}
 }
 

@@ -23,20 +23,29 @@ import (
 type Device struct {
 	kernels *kernel.Set
 	threads int
+	// refused is the faster sets that failed their check.
+	refused []string
 }
 
-// New returns the device with the best kernels for this machine.
+// New returns the device with the best kernels that pass a check against the portable ones.
 // Fewer threads than one means all that Go may use.
-func New(threads int) *Device { return All(threads)[0] }
+func New(threads int) *Device {
+	set, refused := kernel.Best()
+	return &Device{kernels: set, refused: refused, threads: orAll(threads)}
+}
 
-// All returns a device for each set of kernels that runs here, the best first.
-func All(threads int) []*Device {
+func orAll(threads int) int {
 	if threads < 1 {
-		threads = runtime.GOMAXPROCS(0)
+		return runtime.GOMAXPROCS(0)
 	}
+	return threads
+}
+
+// All returns a device for each set of kernels that the processor claims to run, unchecked, the best first.
+func All(threads int) []*Device {
 	var devices []*Device
 	for _, set := range kernel.Sets() {
-		devices = append(devices, &Device{kernels: set, threads: threads})
+		devices = append(devices, &Device{kernels: set, threads: orAll(threads)})
 	}
 	return devices
 }
@@ -44,7 +53,11 @@ func All(threads int) []*Device {
 // Info implements backend.Device.
 func (d *Device) Info() backend.Info {
 	model := cmp.Or(strings.TrimSpace(cpuid.CPU.BrandName), runtime.GOARCH+" CPU")
-	return backend.Info{Name: "cpu", Model: model, Kernels: d.kernels.Name}
+	kernels := d.kernels.Name
+	if len(d.refused) > 0 {
+		kernels += ", as " + strings.Join(d.refused, " and ") + " computed wrongly here; see selftest"
+	}
+	return backend.Info{Name: "cpu", Model: model, Kernels: kernels}
 }
 
 // FreeBytes implements backend.Device.

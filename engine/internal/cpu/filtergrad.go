@@ -23,7 +23,8 @@ type filterGrad struct {
 	ops.Geometry
 	down    slide
 	across  axis
-	x, dy   *plan.Tensor
+	x       *plan.Tensor
+	dy      image
 	sums    *plan.Tensor // a gradient for each share
 	shares  cut          // of the pixels
 	filters cut
@@ -31,26 +32,38 @@ type filterGrad struct {
 }
 
 func (c *compiler) convFilterGrad(g ops.Geometry, x, dy *plan.Tensor) {
+	grads := image{g.Out, dy, c.places}
+	if suitsWinograd(g) {
+		c.winogradFilterGrad(g, x, grads)
+		return
+	}
 	if g.Window == ops.Square(1, 1, 0) { // as one long row, it is unfolded in fewer pieces
 		g = g.Slide(ops.Shape{N: 1, H: 1, W: g.In.Pixels(), C: g.In.C}, g.Out.C)
 	}
 	down, across := slides(g)
 	f := &filterGrad{
-		Geometry: g, down: down, across: across.forward(), x: x, dy: dy, sums: c.out,
+		Geometry: g, down: down, across: across.forward(), x: x, dy: grads,
 		filters: evenly(g.Out.C, maxBlockFilters, tileRows),
 		weights: evenly(g.FilterLen(), maxBlockWeights, c.kernels.MaxCols()),
 	}
 	blocks, pixels := f.filters.pieces()*f.weights.pieces(), g.Out.Pixels()
 	f.shares = evenly(pixels, max(minSharePixels, ceilDiv(pixels, ceilDiv(filterTasks, blocks))), 1)
-	shares, out := f.shares.pieces(), c.out
-	c.phase(shares*blocks, f.do)
+	f.sums = c.inShares(f.shares.pieces(), blocks, f.do)
+}
+
+// inShares adds a phase with a task for each block of each share of the output,
+// and one that adds up the shares. It returns where the tasks are to write those.
+func (c *compiler) inShares(shares, blocks int, do func(w *worker, task int)) *plan.Tensor {
+	out := c.out
+	c.phase(shares*blocks, do)
 	if shares == 1 {
-		return
+		return out
 	}
-	f.sums = c.scratch(shares * out.Len)
+	sums := c.scratch(shares * out.Len)
 	c.over(cut{out.Len, max(roundUp(taskLen/shares, lineLen), 32*lineLen)}, func(w *worker, first, length int) {
-		w.sumRows(shares, length, w.row(out, first), w.rows(f.sums, first, out.Len))
+		w.sumRows(shares, length, w.row(out, first), w.rows(sums, first, out.Len))
 	})
+	return sums
 }
 
 // do computes one block of one share's gradient.
@@ -65,19 +78,13 @@ func (f *filterGrad) do(w *worker, task int) {
 	sums := w.at(f.sums, (share*f.Out.C+firstFilter)*filterLen+firstWeight)
 	inputs := matrix(w.workspace, spread(weights))
 	grads := matrix(w.workspace[chunkPixels*inputs.Stride:], spread(filters))
-	for i := range filters {
-		w.aRows[i], w.cRows[i] = i, i*filterLen
-	}
-	p := &w.Product
-	*p = kernel.Product{
-		A: grads.Data, AStep: grads.Stride, BStep: inputs.Stride,
-		ARows: w.aRows[:filters], CRows: w.cRows[:filters], Runs: 1,
-	}
+	p := w.plainProduct(filters, 1, filterLen)
+	p.A, p.AStep, p.BStep = grads.Data, grads.Stride, inputs.Stride
 	chunks, panels := evenly(pixels, chunkPixels, 1), evenly(weights, w.MaxCols(), w.Lanes)
 	for chunk := 0; chunk < chunks.pieces() && !w.stopped(); chunk++ {
 		skipped, count := chunks.piece(chunk)
 		f.unfold(w, inputs, firstPixel+skipped, count, firstWeight, weights)
-		w.Run(kernel.Copy, count, filters, grads, w.rows(f.dy, (firstPixel+skipped)*f.Out.C+firstFilter, f.Out.C))
+		f.dy.readRun(w, grads, firstPixel+skipped, count, firstFilter, filters)
 		for panel := range panels.pieces() {
 			col, cols := panels.piece(panel)
 			p.B, p.C, p.Cols, p.Depth = inputs.Data[col:], sums[col:], cols, count
@@ -95,7 +102,7 @@ func spread(cols int) int { return (ceilDiv(cols, lineLen) | 1) * lineLen }
 
 // unfold writes a row for each of some output pixels: the inputs that a run of weights meets there.
 func (f *filterGrad) unfold(w *worker, to kernel.Matrix, firstPixel, pixels, firstWeight, weights int) {
-	channels, runLen, endWeight := f.In.C, f.Width*f.In.C, firstWeight+weights
+	channels, rowLen, endWeight := f.In.C, f.Width*f.In.C, firstWeight+weights
 	if f.PadH > 0 || f.PadW > 0 {
 		w.Run(kernel.Zero, pixels, roundUp(weights, lineLen), to)
 	}
@@ -103,11 +110,11 @@ func (f *filterGrad) unfold(w *worker, to kernel.Matrix, firstPixel, pixels, fir
 		line, col := (firstPixel+done)/f.Out.W, (firstPixel+done)%f.Out.W
 		count := min(pixels-done, f.Out.W-col)
 		firstTap, taps, source := f.down.window(line % f.Out.H)
-		for tap := max(firstTap, firstWeight/runLen); tap < firstTap+taps && tap*runLen < endWeight; tap++ {
+		for tap := max(firstTap, firstWeight/rowLen); tap < firstTap+taps && tap*rowLen < endWeight; tap++ {
 			inputRow := (line/f.Out.H*f.In.H + source + tap - firstTap) * f.In.W
 			for _, s := range f.across.spans {
 				s = f.across.clip(s, col, count)
-				start := tap*runLen + s.tap*channels
+				start := tap*rowLen + s.tap*channels
 				low, high := max(start, firstWeight), min(start+s.taps*channels, endWeight)
 				if s.count > 0 && low < high {
 					w.Run(kernel.Copy, s.count, high-low,

@@ -22,6 +22,8 @@ type machine struct {
 	program backend.Program
 	passes  map[plan.Pass][]phase
 	update  phase
+	// packedFor is the prediction whose packed weights are in the arena, if any.
+	packedFor plan.Pass
 
 	spaces     [plan.SpaceCount][]float32
 	workspaces []float32
@@ -114,17 +116,31 @@ func (m *machine) Submit(ctx context.Context, work backend.Work) error {
 	m.spaces[plan.Input], m.rates = work.Input, work.Rates
 	defer m.returnInput()
 
-	for _, p := range phases {
-		m.run(ctx, p)
-		if err := ctx.Err(); err != nil {
-			return err
-		}
+	if err := m.runPass(ctx, work.Pass(), phases); err != nil {
+		return err
 	}
 	if work.Mode == plan.Train { // nothing lasting has changed yet, and from here all of it must
 		m.run(context.Background(), m.update)
 		optim.Track(m.spaces[plan.Running], m.spaces[plan.Stats])
 	}
 	m.record(len(work.Labels), start)
+	return nil
+}
+
+func (m *machine) runPass(ctx context.Context, pass plan.Pass, phases []phase) error {
+	packed := m.packedFor == pass
+	m.packedFor = plan.Pass{}
+	for _, p := range phases {
+		if !p.packs || !packed {
+			m.run(ctx, p)
+		}
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+	}
+	if pass.Mode == plan.Infer {
+		m.packedFor = pass
+	}
 	return nil
 }
 
@@ -174,6 +190,7 @@ func (m *machine) Read(space plan.Space, to []float32) error {
 func (m *machine) Write(space plan.Space, from []float32) error {
 	to, err := m.prefix(space, len(from))
 	copy(to, from)
+	m.packedFor = plan.Pass{}
 	return err
 }
 

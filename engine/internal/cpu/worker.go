@@ -5,8 +5,8 @@ import (
 	"gpubench-tui/engine/internal/plan"
 )
 
-// workspaceLen is the size of each worker's own memory. The filter gradient needs the most.
-const workspaceLen = chunkPixels * (maxBlockWeights + maxBlockFilters + 4*lineLen)
+// workspaceLen is the size of each worker's own memory. Winograd's deepest blocks need the most.
+const workspaceLen = 2*runBufferLen + points*(maxBlockTiles*(maxWinogradChannels+maxRunChannels)+2*lineLen)
 
 // lineLen is the number of elements in a cache line.
 const lineLen = 16
@@ -17,6 +17,20 @@ type worker struct {
 	machine      *machine
 	workspace    []float32
 	aRows, cRows [max(maxBlockPixels, maxBlockFilters)]int
+}
+
+// runBuffer returns one of two small parts of the workspace, and free returns the rest.
+func (w *worker) runBuffer(i int) []float32 { return w.workspace[i*runBufferLen : (i+1)*runBufferLen] }
+
+func (w *worker) free() []float32 { return w.workspace[2*runBufferLen:] }
+
+// plainProduct starts a product of one run, whose rows are evenly spaced in A and in C.
+func (w *worker) plainProduct(rows, aStride, cStride int) *kernel.Product {
+	for i := range rows {
+		w.aRows[i], w.cRows[i] = i*aStride, i*cStride
+	}
+	w.Product = kernel.Product{ARows: w.aRows[:rows], CRows: w.cRows[:rows], Runs: 1}
+	return &w.Product
 }
 
 // stopped says whether the step has been abandoned. Long tasks ask between their tiles.

@@ -2,11 +2,7 @@
 
 package kernel
 
-import (
-	"runtime"
-
-	"github.com/klauspost/cpuid/v2"
-)
+import "github.com/klauspost/cpuid/v2"
 
 func vectorSets() []*Set {
 	if !cpuid.CPU.Supports(cpuid.AVX2, cpuid.FMA3) {
@@ -20,15 +16,3 @@ func vectorSets() []*Set {
 
 // flushDenormals is the flush-to-zero and denormals-are-zero bits of MXCSR.
 const flushDenormals = 1<<15 | 1<<6
-
-// Flushed calls work with denormal numbers taken as zero, since they would make
-// its time depend on the data. That is a setting of the thread, to which the
-// goroutine is therefore tied meanwhile.
-func Flushed(work func()) {
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
-	before := readMXCSR()
-	writeMXCSR(before | flushDenormals)
-	defer writeMXCSR(before)
-	work()
-}

@@ -15,7 +15,7 @@ type Set struct {
 	transpose func(*Block)
 }
 
-// Sets returns the sets that this machine runs, the fastest first.
+// Sets returns the sets that this processor claims to run, the fastest first.
 func Sets() []*Set { return append(vectorSets(), &portable) }
 
 // MaxCols is the width of the widest Product.
@@ -40,11 +40,20 @@ const (
 	Correlate                   // products, sum += (x - mean) * dy, dy: products, sum, x, mean, dy
 	Normalise                   // y = max((x - mean) * scale + shift, [floor])
 	NormaliseGrad               // dx = (x - mean) * scale + shift + dy * gain
+	Scale                       // to *= factor
+	Pool                        // best, place = the largest of four and which it is first; then best = max(best + bias, [floor])
+	Pick                        // to = from where place == [place], else 0: to, from, place
 	Dropout                     // y = x or 0, in one row [gain; as bits: threshold, key A, key B, first index]
 	SGD                         // params, grads, first [the optimizer's scalars]
 	RMSprop                     // params, grads, first
 	Adadelta                    // params, grads, first, second
 	Adam                        // params, grads, first, second
+	// The rest are the matrices of Transforms: to, from.
+	SpreadInput
+	SpreadFilter
+	SpreadGrad
+	GatherOutput
+	GatherFilter
 	kernelCount
 )
 
@@ -73,6 +82,7 @@ type Block struct {
 	Rows, Cols int
 	Operands   [7]Matrix
 	Scalars    Scalars
+	Steps      [2]int // of a transform: the elements from one of its results, and of its sources, to the next
 }
 
 // Product is the arguments of the matrix product. For each row i and column j,
@@ -123,6 +133,15 @@ func (u *Unit) Run(k Kernel, rows, cols int, operands ...Matrix) {
 		u.block.Operands[i].Data, u.block.Operands[i].Stride = operand.Data, operand.Stride
 	}
 	u.Set.block[k](&u.block)
+}
+
+// Transform applies one of the Transforms at each of rows by cols places.
+func (u *Unit) Transform(k Kernel, rows, cols int, to Matrix, toStep int, from Matrix, fromStep int) {
+	weights := Transforms[k]
+	_ = to.Data[(len(weights)-1)*toStep+(rows-1)*to.Stride+cols-1]
+	_ = from.Data[(len(weights[0])-1)*fromStep+(rows-1)*from.Stride+cols-1]
+	u.block.Steps = [2]int{toStep, fromStep}
+	u.Run(k, rows, cols, to, from)
 }
 
 // TransposeTile is the side of the squares that the transposing kernel moves.

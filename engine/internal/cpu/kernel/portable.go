@@ -15,6 +15,9 @@ var portable = Set{
 		Gate: byRow(gateGo), Max: byRow(maxGo), ArgMax: byRow(argMaxGo), Route: byRow(routeGo),
 		Moments: byRow(momentsGo), Correlate: byRow(correlateGo),
 		Normalise: byRow(normaliseGo), NormaliseGrad: byRow(normaliseGradGo), Dropout: byRow(dropoutGo),
+		Scale: byRow(scaleGo), Pool: byRow(poolGo), Pick: byRow(pickGo),
+		SpreadInput: transformGo(SpreadInput), SpreadFilter: transformGo(SpreadFilter), SpreadGrad: transformGo(SpreadGrad),
+		GatherOutput: transformGo(GatherOutput), GatherFilter: transformGo(GatherFilter),
 		SGD: byRow(sgdGo), RMSprop: byRow(rmspropGo), Adadelta: byRow(adadeltaGo), Adam: byRow(adamGo),
 	},
 }
@@ -33,9 +36,12 @@ type row struct {
 	index int
 }
 
-func (r row) of(operand int) []float32 {
+func (r row) of(operand int) []float32 { return r.from(operand)[:r.Cols] }
+
+// from returns all of an operand from the row's start on.
+func (r row) from(operand int) []float32 {
 	m := &r.Operands[operand]
-	return m.Data[r.index*m.Stride:][:r.Cols]
+	return m.Data[r.index*m.Stride:]
 }
 
 func byRow(kernel func(row)) func(*Block) {
@@ -134,6 +140,35 @@ func normaliseGradGo(r row) {
 	dx, x, mean, scale, shift, dy, gain := r.of(0), r.of(1), r.of(2), r.of(3), r.of(4), r.of(5), r.of(6)
 	for i := range dx {
 		dx[i] = (x[i]-mean[i])*scale[i] + shift[i] + dy[i]*gain[i]
+	}
+}
+
+func scaleGo(r row) {
+	to, factor := r.of(0), r.of(1)
+	for i := range to {
+		to[i] *= factor[i]
+	}
+}
+
+func poolGo(r row) {
+	best, place, bias := r.of(0), r.of(1), r.of(6)
+	copy(best, r.of(2))
+	clear(place)
+	for tap := 1; tap < 4; tap++ {
+		for i, x := range r.of(2 + tap) {
+			place[i] = choose(x > best[i], float32(tap), place[i])
+			best[i] = atLeast(x, best[i])
+		}
+	}
+	for i := range best {
+		best[i] = atLeast(r.Scalars[0], best[i]+bias[i])
+	}
+}
+
+func pickGo(r row) {
+	to, from, place := r.of(0), r.of(1), r.of(2)
+	for i := range to {
+		to[i] = keepIf(place[i] == r.Scalars[0], from[i])
 	}
 }
 

@@ -5,10 +5,10 @@
 package kernel
 
 //go:noescape
-func readMXCSR() (bits uint32)
+func readControl() (bits uint32)
 
 //go:noescape
-func writeMXCSR(bits uint32)
+func writeControl(bits uint32)
 
 //go:noescape
 func transposeAVX2(args *Block)
@@ -56,6 +56,15 @@ func blockNormaliseAVX2(args *Block)
 func blockNormaliseGradAVX2(args *Block)
 
 //go:noescape
+func blockScaleAVX2(args *Block)
+
+//go:noescape
+func blockPoolAVX2(args *Block)
+
+//go:noescape
+func blockPickAVX2(args *Block)
+
+//go:noescape
 func blockDropoutAVX2(args *Block)
 
 //go:noescape
@@ -69,6 +78,21 @@ func blockAdadeltaAVX2(args *Block)
 
 //go:noescape
 func blockAdamAVX2(args *Block)
+
+//go:noescape
+func blockSpreadInputAVX2(args *Block)
+
+//go:noescape
+func blockSpreadFilterAVX2(args *Block)
+
+//go:noescape
+func blockSpreadGradAVX2(args *Block)
+
+//go:noescape
+func blockGatherOutputAVX2(args *Block)
+
+//go:noescape
+func blockGatherFilterAVX2(args *Block)
 
 var setAVX2 = Set{
 	Name:      "avx2",
@@ -88,11 +112,19 @@ var setAVX2 = Set{
 		Correlate:     blockCorrelateAVX2,
 		Normalise:     blockNormaliseAVX2,
 		NormaliseGrad: blockNormaliseGradAVX2,
+		Scale:         blockScaleAVX2,
+		Pool:          blockPoolAVX2,
+		Pick:          blockPickAVX2,
 		Dropout:       blockDropoutAVX2,
 		SGD:           blockSGDAVX2,
 		RMSprop:       blockRMSpropAVX2,
 		Adadelta:      blockAdadeltaAVX2,
 		Adam:          blockAdamAVX2,
+		SpreadInput:   blockSpreadInputAVX2,
+		SpreadFilter:  blockSpreadFilterAVX2,
+		SpreadGrad:    blockSpreadGradAVX2,
+		GatherOutput:  blockGatherOutputAVX2,
+		GatherFilter:  blockGatherFilterAVX2,
 	},
 }
 
@@ -145,6 +177,15 @@ func blockNormaliseAVX512(args *Block)
 func blockNormaliseGradAVX512(args *Block)
 
 //go:noescape
+func blockScaleAVX512(args *Block)
+
+//go:noescape
+func blockPoolAVX512(args *Block)
+
+//go:noescape
+func blockPickAVX512(args *Block)
+
+//go:noescape
 func blockDropoutAVX512(args *Block)
 
 //go:noescape
@@ -158,6 +199,21 @@ func blockAdadeltaAVX512(args *Block)
 
 //go:noescape
 func blockAdamAVX512(args *Block)
+
+//go:noescape
+func blockSpreadInputAVX512(args *Block)
+
+//go:noescape
+func blockSpreadFilterAVX512(args *Block)
+
+//go:noescape
+func blockSpreadGradAVX512(args *Block)
+
+//go:noescape
+func blockGatherOutputAVX512(args *Block)
+
+//go:noescape
+func blockGatherFilterAVX512(args *Block)
 
 var setAVX512 = Set{
 	Name:      "avx512",
@@ -177,10 +233,18 @@ var setAVX512 = Set{
 		Correlate:     blockCorrelateAVX512,
 		Normalise:     blockNormaliseAVX512,
 		NormaliseGrad: blockNormaliseGradAVX512,
+		Scale:         blockScaleAVX512,
+		Pool:          blockPoolAVX512,
+		Pick:          blockPickAVX512,
 		Dropout:       blockDropoutAVX512,
 		SGD:           blockSGDAVX512,
 		RMSprop:       blockRMSpropAVX512,
 		Adadelta:      blockAdadeltaAVX512,
 		Adam:          blockAdamAVX512,
+		SpreadInput:   blockSpreadInputAVX512,
+		SpreadFilter:  blockSpreadFilterAVX512,
+		SpreadGrad:    blockSpreadGradAVX512,
+		GatherOutput:  blockGatherOutputAVX512,
+		GatherFilter:  blockGatherFilterAVX512,
 	},
 }

@@ -40,15 +40,15 @@ DATA lanes<>+56(SB)/4, $0x0000000e
 DATA lanes<>+60(SB)/4, $0x0000000f
 GLOBL lanes<>(SB), RODATA|NOPTR, $64
 
-// func readMXCSR() (bits uint32)
+// func readControl() (bits uint32)
 // Requires: SSE
-TEXT ·readMXCSR(SB), NOSPLIT, $0-4
+TEXT ·readControl(SB), NOSPLIT, $0-4
 	STMXCSR bits+0(FP)
 	RET
 
-// func writeMXCSR(bits uint32)
+// func writeControl(bits uint32)
 // Requires: SSE
-TEXT ·writeMXCSR(SB), NOSPLIT, $0-4
+TEXT ·writeControl(SB), NOSPLIT, $0-4
 	LDMXCSR bits+0(FP)
 	RET
 
@@ -288,10 +288,9 @@ unset11:
 	VADDPS (R10), Y5, Y5
 
 unset12:
-	MOVQ   48(AX), R10
 	VXORPS Y6, Y6, Y6
 	CMPB   224(AX), $0x00
-	JEQ    linear13
+	JEQ    false13
 	VMAXPS Y0, Y6, Y0
 	VMAXPS Y1, Y6, Y1
 	VMAXPS Y2, Y6, Y2
@@ -299,31 +298,36 @@ unset12:
 	VMAXPS Y4, Y6, Y4
 	VMAXPS Y5, Y6, Y5
 
-linear13:
-	MOVQ   232(AX), R11
-	TESTQ  R11, R11
+false13:
+	MOVQ   232(AX), R10
+	TESTQ  R10, R10
 	JZ     unset14
-	VCMPPS $0x11, (R11)(BX*4), Y6, Y7
+	VCMPPS $0x11, (R10)(BX*4), Y6, Y7
 	VANDPS Y7, Y0, Y0
-	VCMPPS $0x11, (R11)(SI*4), Y6, Y7
+	VCMPPS $0x11, (R10)(SI*4), Y6, Y7
 	VANDPS Y7, Y1, Y1
-	VCMPPS $0x11, (R11)(DI*4), Y6, Y7
+	VCMPPS $0x11, (R10)(DI*4), Y6, Y7
 	VANDPS Y7, Y2, Y2
-	VCMPPS $0x11, (R11)(R8*4), Y6, Y7
+	VCMPPS $0x11, (R10)(R8*4), Y6, Y7
 	VANDPS Y7, Y3, Y3
-	VCMPPS $0x11, (R11)(R9*4), Y6, Y7
+	VCMPPS $0x11, (R10)(R9*4), Y6, Y7
 	VANDPS Y7, Y4, Y4
-	VCMPPS $0x11, (R11)(DX*4), Y6, Y7
+	VCMPPS $0x11, (R10)(DX*4), Y6, Y7
 	VANDPS Y7, Y5, Y5
 
 unset14:
+	MOVQ    48(AX), R10
+	TESTQ   R10, R10
+	JZ      unset15
 	VMOVUPS Y0, (R10)(BX*4)
 	VMOVUPS Y1, (R10)(SI*4)
 	VMOVUPS Y2, (R10)(DI*4)
 	VMOVUPS Y3, (R10)(R8*4)
 	VMOVUPS Y4, (R10)(R9*4)
 	VMOVUPS Y5, (R10)(DX*4)
-	JMP     stored10
+
+unset15:
+	JMP stored10
 
 ragged9:
 	MOVQ       120(AX), R10
@@ -333,7 +337,7 @@ ragged9:
 	VMOVUPS    32(R11)(R10*4), Y6
 	MOVQ       176(AX), R10
 	TESTQ      R10, R10
-	JZ         unset15
+	JZ         unset16
 	VMASKMOVPS (R10)(BX*4), Y6, Y7
 	VADDPS     Y7, Y0, Y0
 	VMASKMOVPS (R10)(SI*4), Y6, Y7
@@ -347,10 +351,10 @@ ragged9:
 	VMASKMOVPS (R10)(DX*4), Y6, Y7
 	VADDPS     Y7, Y5, Y5
 
-unset15:
+unset16:
 	MOVQ       200(AX), R10
 	TESTQ      R10, R10
-	JZ         unset16
+	JZ         unset17
 	VMASKMOVPS (R10), Y6, Y7
 	VADDPS     Y7, Y0, Y0
 	VMASKMOVPS (R10), Y6, Y7
@@ -364,11 +368,10 @@ unset15:
 	VMASKMOVPS (R10), Y6, Y7
 	VADDPS     Y7, Y5, Y5
 
-unset16:
-	MOVQ   48(AX), R10
+unset17:
 	VXORPS Y7, Y7, Y7
 	CMPB   224(AX), $0x00
-	JEQ    linear17
+	JEQ    false18
 	VMAXPS Y0, Y7, Y0
 	VMAXPS Y1, Y7, Y1
 	VMAXPS Y2, Y7, Y2
@@ -376,30 +379,33 @@ unset16:
 	VMAXPS Y4, Y7, Y4
 	VMAXPS Y5, Y7, Y5
 
-linear17:
-	MOVQ       232(AX), R11
-	TESTQ      R11, R11
-	JZ         unset18
-	VMASKMOVPS (R11)(BX*4), Y6, Y8
+false18:
+	MOVQ       232(AX), R10
+	TESTQ      R10, R10
+	JZ         unset19
+	VMASKMOVPS (R10)(BX*4), Y6, Y8
 	VCMPPS     $0x11, Y8, Y7, Y9
 	VANDPS     Y9, Y0, Y0
-	VMASKMOVPS (R11)(SI*4), Y6, Y8
+	VMASKMOVPS (R10)(SI*4), Y6, Y8
 	VCMPPS     $0x11, Y8, Y7, Y9
 	VANDPS     Y9, Y1, Y1
-	VMASKMOVPS (R11)(DI*4), Y6, Y8
+	VMASKMOVPS (R10)(DI*4), Y6, Y8
 	VCMPPS     $0x11, Y8, Y7, Y9
 	VANDPS     Y9, Y2, Y2
-	VMASKMOVPS (R11)(R8*4), Y6, Y8
+	VMASKMOVPS (R10)(R8*4), Y6, Y8
 	VCMPPS     $0x11, Y8, Y7, Y9
 	VANDPS     Y9, Y3, Y3
-	VMASKMOVPS (R11)(R9*4), Y6, Y8
+	VMASKMOVPS (R10)(R9*4), Y6, Y8
 	VCMPPS     $0x11, Y8, Y7, Y9
 	VANDPS     Y9, Y4, Y4
-	VMASKMOVPS (R11)(DX*4), Y6, Y8
+	VMASKMOVPS (R10)(DX*4), Y6, Y8
 	VCMPPS     $0x11, Y8, Y7, Y9
 	VANDPS     Y9, Y5, Y5
 
-unset18:
+unset19:
+	MOVQ       48(AX), R10
+	TESTQ      R10, R10
+	JZ         unset20
 	VMASKMOVPS Y0, Y6, (R10)(BX*4)
 	VMASKMOVPS Y1, Y6, (R10)(SI*4)
 	VMASKMOVPS Y2, Y6, (R10)(DI*4)
@@ -407,15 +413,16 @@ unset18:
 	VMASKMOVPS Y4, Y6, (R10)(R9*4)
 	VMASKMOVPS Y5, Y6, (R10)(DX*4)
 
+unset20:
 stored10:
 	ADDQ $0x06, CX
 	JMP  tile1
 
 fewer2:
-tile19:
+tile21:
 	LEAQ       4(CX), DX
 	CMPQ       DX, 80(AX)
-	JGT        fewer20
+	JGT        fewer22
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
@@ -427,24 +434,6 @@ tile19:
 	MOVQ       24(DX)(CX*8), DX
 	MOVQ       48(AX), R8
 	TESTQ      R8, R8
-	JZ         unset21
-	PREFETCHT0 (R8)(BX*4)
-	PREFETCHT0 (R8)(SI*4)
-	PREFETCHT0 (R8)(DI*4)
-	PREFETCHT0 (R8)(DX*4)
-
-unset21:
-	MOVQ       176(AX), R8
-	TESTQ      R8, R8
-	JZ         unset22
-	PREFETCHT0 (R8)(BX*4)
-	PREFETCHT0 (R8)(SI*4)
-	PREFETCHT0 (R8)(DI*4)
-	PREFETCHT0 (R8)(DX*4)
-
-unset22:
-	MOVQ       232(AX), R8
-	TESTQ      R8, R8
 	JZ         unset23
 	PREFETCHT0 (R8)(BX*4)
 	PREFETCHT0 (R8)(SI*4)
@@ -452,9 +441,27 @@ unset22:
 	PREFETCHT0 (R8)(DX*4)
 
 unset23:
+	MOVQ       176(AX), R8
+	TESTQ      R8, R8
+	JZ         unset24
+	PREFETCHT0 (R8)(BX*4)
+	PREFETCHT0 (R8)(SI*4)
+	PREFETCHT0 (R8)(DI*4)
+	PREFETCHT0 (R8)(DX*4)
+
+unset24:
+	MOVQ       232(AX), R8
+	TESTQ      R8, R8
+	JZ         unset25
+	PREFETCHT0 (R8)(BX*4)
+	PREFETCHT0 (R8)(SI*4)
+	PREFETCHT0 (R8)(DI*4)
+	PREFETCHT0 (R8)(DX*4)
+
+unset25:
 	MOVQ  128(AX), DX
 	TESTQ DX, DX
-	JZ    summed24
+	JZ    summed26
 	MOVQ  72(AX), BX
 	MOVQ  (BX)(CX*8), SI
 	MOVQ  8(BX)(CX*8), DI
@@ -473,12 +480,12 @@ unset23:
 	MOVQ  168(AX), R11
 	SHLQ  $0x02, R11
 
-run25:
+run27:
 	MOVQ  R9, R12
 	IMULQ 136(AX), R12
 	NEGQ  R12
 
-step26:
+step28:
 	VMOVUPS      (R10), Y4
 	VBROADCASTSS (SI)(R12*1), Y5
 	VFMADD231PS  Y4, Y5, Y0
@@ -490,9 +497,9 @@ step26:
 	VFMADD231PS  Y4, Y5, Y3
 	ADDQ         R11, R10
 	ADDQ         R9, R12
-	JNZ          step26
+	JNZ          step28
 	DECQ         DX
-	JZ           summed24
+	JZ           summed26
 	MOVQ         R11, R12
 	IMULQ        136(AX), R12
 	SUBQ         R12, R10
@@ -503,64 +510,68 @@ step26:
 	LEAQ         (DI)(R12*4), DI
 	LEAQ         (R8)(R12*4), R8
 	LEAQ         (BX)(R12*4), BX
-	JMP          run25
+	JMP          run27
 
-summed24:
+summed26:
 	MOVQ   96(AX), DX
 	MOVQ   (DX)(CX*8), BX
 	MOVQ   8(DX)(CX*8), SI
 	MOVQ   16(DX)(CX*8), DI
 	MOVQ   24(DX)(CX*8), DX
 	TESTQ  $0x00000007, 120(AX)
-	JNZ    ragged27
+	JNZ    ragged29
 	MOVQ   176(AX), R8
 	TESTQ  R8, R8
-	JZ     unset29
+	JZ     unset31
 	VADDPS (R8)(BX*4), Y0, Y0
 	VADDPS (R8)(SI*4), Y1, Y1
 	VADDPS (R8)(DI*4), Y2, Y2
 	VADDPS (R8)(DX*4), Y3, Y3
 
-unset29:
+unset31:
 	MOVQ   200(AX), R8
 	TESTQ  R8, R8
-	JZ     unset30
+	JZ     unset32
 	VADDPS (R8), Y0, Y0
 	VADDPS (R8), Y1, Y1
 	VADDPS (R8), Y2, Y2
 	VADDPS (R8), Y3, Y3
 
-unset30:
-	MOVQ   48(AX), R8
+unset32:
 	VXORPS Y4, Y4, Y4
 	CMPB   224(AX), $0x00
-	JEQ    linear31
+	JEQ    false33
 	VMAXPS Y0, Y4, Y0
 	VMAXPS Y1, Y4, Y1
 	VMAXPS Y2, Y4, Y2
 	VMAXPS Y3, Y4, Y3
 
-linear31:
-	MOVQ   232(AX), R9
-	TESTQ  R9, R9
-	JZ     unset32
-	VCMPPS $0x11, (R9)(BX*4), Y4, Y5
+false33:
+	MOVQ   232(AX), R8
+	TESTQ  R8, R8
+	JZ     unset34
+	VCMPPS $0x11, (R8)(BX*4), Y4, Y5
 	VANDPS Y5, Y0, Y0
-	VCMPPS $0x11, (R9)(SI*4), Y4, Y5
+	VCMPPS $0x11, (R8)(SI*4), Y4, Y5
 	VANDPS Y5, Y1, Y1
-	VCMPPS $0x11, (R9)(DI*4), Y4, Y5
+	VCMPPS $0x11, (R8)(DI*4), Y4, Y5
 	VANDPS Y5, Y2, Y2
-	VCMPPS $0x11, (R9)(DX*4), Y4, Y5
+	VCMPPS $0x11, (R8)(DX*4), Y4, Y5
 	VANDPS Y5, Y3, Y3
 
-unset32:
+unset34:
+	MOVQ    48(AX), R8
+	TESTQ   R8, R8
+	JZ      unset35
 	VMOVUPS Y0, (R8)(BX*4)
 	VMOVUPS Y1, (R8)(SI*4)
 	VMOVUPS Y2, (R8)(DI*4)
 	VMOVUPS Y3, (R8)(DX*4)
-	JMP     stored28
 
-ragged27:
+unset35:
+	JMP stored30
+
+ragged29:
 	MOVQ       120(AX), R8
 	ANDQ       $0x07, R8
 	LEAQ       masks<>+0(SB), R9
@@ -568,7 +579,7 @@ ragged27:
 	VMOVUPS    32(R9)(R8*4), Y4
 	MOVQ       176(AX), R8
 	TESTQ      R8, R8
-	JZ         unset33
+	JZ         unset36
 	VMASKMOVPS (R8)(BX*4), Y4, Y5
 	VADDPS     Y5, Y0, Y0
 	VMASKMOVPS (R8)(SI*4), Y4, Y5
@@ -578,10 +589,10 @@ ragged27:
 	VMASKMOVPS (R8)(DX*4), Y4, Y5
 	VADDPS     Y5, Y3, Y3
 
-unset33:
+unset36:
 	MOVQ       200(AX), R8
 	TESTQ      R8, R8
-	JZ         unset34
+	JZ         unset37
 	VMASKMOVPS (R8), Y4, Y5
 	VADDPS     Y5, Y0, Y0
 	VMASKMOVPS (R8), Y4, Y5
@@ -591,48 +602,51 @@ unset33:
 	VMASKMOVPS (R8), Y4, Y5
 	VADDPS     Y5, Y3, Y3
 
-unset34:
-	MOVQ   48(AX), R8
+unset37:
 	VXORPS Y5, Y5, Y5
 	CMPB   224(AX), $0x00
-	JEQ    linear35
+	JEQ    false38
 	VMAXPS Y0, Y5, Y0
 	VMAXPS Y1, Y5, Y1
 	VMAXPS Y2, Y5, Y2
 	VMAXPS Y3, Y5, Y3
 
-linear35:
-	MOVQ       232(AX), R9
-	TESTQ      R9, R9
-	JZ         unset36
-	VMASKMOVPS (R9)(BX*4), Y4, Y6
+false38:
+	MOVQ       232(AX), R8
+	TESTQ      R8, R8
+	JZ         unset39
+	VMASKMOVPS (R8)(BX*4), Y4, Y6
 	VCMPPS     $0x11, Y6, Y5, Y7
 	VANDPS     Y7, Y0, Y0
-	VMASKMOVPS (R9)(SI*4), Y4, Y6
+	VMASKMOVPS (R8)(SI*4), Y4, Y6
 	VCMPPS     $0x11, Y6, Y5, Y7
 	VANDPS     Y7, Y1, Y1
-	VMASKMOVPS (R9)(DI*4), Y4, Y6
+	VMASKMOVPS (R8)(DI*4), Y4, Y6
 	VCMPPS     $0x11, Y6, Y5, Y7
 	VANDPS     Y7, Y2, Y2
-	VMASKMOVPS (R9)(DX*4), Y4, Y6
+	VMASKMOVPS (R8)(DX*4), Y4, Y6
 	VCMPPS     $0x11, Y6, Y5, Y7
 	VANDPS     Y7, Y3, Y3
 
-unset36:
+unset39:
+	MOVQ       48(AX), R8
+	TESTQ      R8, R8
+	JZ         unset40
 	VMASKMOVPS Y0, Y4, (R8)(BX*4)
 	VMASKMOVPS Y1, Y4, (R8)(SI*4)
 	VMASKMOVPS Y2, Y4, (R8)(DI*4)
 	VMASKMOVPS Y3, Y4, (R8)(DX*4)
 
-stored28:
+unset40:
+stored30:
 	ADDQ $0x04, CX
-	JMP  tile19
+	JMP  tile21
 
-fewer20:
-tile37:
+fewer22:
+tile41:
 	LEAQ       2(CX), DX
 	CMPQ       DX, 80(AX)
-	JGT        fewer38
+	JGT        fewer42
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	MOVQ       96(AX), DX
@@ -640,28 +654,28 @@ tile37:
 	MOVQ       8(DX)(CX*8), DX
 	MOVQ       48(AX), SI
 	TESTQ      SI, SI
-	JZ         unset39
+	JZ         unset43
 	PREFETCHT0 (SI)(BX*4)
 	PREFETCHT0 (SI)(DX*4)
 
-unset39:
+unset43:
 	MOVQ       176(AX), SI
 	TESTQ      SI, SI
-	JZ         unset40
+	JZ         unset44
 	PREFETCHT0 (SI)(BX*4)
 	PREFETCHT0 (SI)(DX*4)
 
-unset40:
+unset44:
 	MOVQ       232(AX), SI
 	TESTQ      SI, SI
-	JZ         unset41
+	JZ         unset45
 	PREFETCHT0 (SI)(BX*4)
 	PREFETCHT0 (SI)(DX*4)
 
-unset41:
+unset45:
 	MOVQ  128(AX), DX
 	TESTQ DX, DX
-	JZ    summed42
+	JZ    summed46
 	MOVQ  72(AX), BX
 	MOVQ  (BX)(CX*8), SI
 	MOVQ  8(BX)(CX*8), BX
@@ -676,12 +690,12 @@ unset41:
 	MOVQ  168(AX), R9
 	SHLQ  $0x02, R9
 
-run43:
+run47:
 	MOVQ  DI, R10
 	IMULQ 136(AX), R10
 	NEGQ  R10
 
-step44:
+step48:
 	VMOVUPS      (R8), Y2
 	VBROADCASTSS (SI)(R10*1), Y3
 	VFMADD231PS  Y2, Y3, Y0
@@ -689,9 +703,9 @@ step44:
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         R9, R8
 	ADDQ         DI, R10
-	JNZ          step44
+	JNZ          step48
 	DECQ         DX
-	JZ           summed42
+	JZ           summed46
 	MOVQ         R9, R10
 	IMULQ        136(AX), R10
 	SUBQ         R10, R8
@@ -700,50 +714,54 @@ step44:
 	MOVQ         144(AX), R10
 	LEAQ         (SI)(R10*4), SI
 	LEAQ         (BX)(R10*4), BX
-	JMP          run43
+	JMP          run47
 
-summed42:
+summed46:
 	MOVQ   96(AX), DX
 	MOVQ   (DX)(CX*8), BX
 	MOVQ   8(DX)(CX*8), DX
 	TESTQ  $0x00000007, 120(AX)
-	JNZ    ragged45
+	JNZ    ragged49
 	MOVQ   176(AX), SI
 	TESTQ  SI, SI
-	JZ     unset47
+	JZ     unset51
 	VADDPS (SI)(BX*4), Y0, Y0
 	VADDPS (SI)(DX*4), Y1, Y1
 
-unset47:
+unset51:
 	MOVQ   200(AX), SI
 	TESTQ  SI, SI
-	JZ     unset48
+	JZ     unset52
 	VADDPS (SI), Y0, Y0
 	VADDPS (SI), Y1, Y1
 
-unset48:
-	MOVQ   48(AX), SI
+unset52:
 	VXORPS Y2, Y2, Y2
 	CMPB   224(AX), $0x00
-	JEQ    linear49
+	JEQ    false53
 	VMAXPS Y0, Y2, Y0
 	VMAXPS Y1, Y2, Y1
 
-linear49:
-	MOVQ   232(AX), DI
-	TESTQ  DI, DI
-	JZ     unset50
-	VCMPPS $0x11, (DI)(BX*4), Y2, Y3
+false53:
+	MOVQ   232(AX), SI
+	TESTQ  SI, SI
+	JZ     unset54
+	VCMPPS $0x11, (SI)(BX*4), Y2, Y3
 	VANDPS Y3, Y0, Y0
-	VCMPPS $0x11, (DI)(DX*4), Y2, Y3
+	VCMPPS $0x11, (SI)(DX*4), Y2, Y3
 	VANDPS Y3, Y1, Y1
 
-unset50:
+unset54:
+	MOVQ    48(AX), SI
+	TESTQ   SI, SI
+	JZ      unset55
 	VMOVUPS Y0, (SI)(BX*4)
 	VMOVUPS Y1, (SI)(DX*4)
-	JMP     stored46
 
-ragged45:
+unset55:
+	JMP stored50
+
+ragged49:
 	MOVQ       120(AX), SI
 	ANDQ       $0x07, SI
 	LEAQ       masks<>+0(SB), DI
@@ -751,77 +769,80 @@ ragged45:
 	VMOVUPS    32(DI)(SI*4), Y2
 	MOVQ       176(AX), SI
 	TESTQ      SI, SI
-	JZ         unset51
+	JZ         unset56
 	VMASKMOVPS (SI)(BX*4), Y2, Y3
 	VADDPS     Y3, Y0, Y0
 	VMASKMOVPS (SI)(DX*4), Y2, Y3
 	VADDPS     Y3, Y1, Y1
 
-unset51:
+unset56:
 	MOVQ       200(AX), SI
 	TESTQ      SI, SI
-	JZ         unset52
+	JZ         unset57
 	VMASKMOVPS (SI), Y2, Y3
 	VADDPS     Y3, Y0, Y0
 	VMASKMOVPS (SI), Y2, Y3
 	VADDPS     Y3, Y1, Y1
 
-unset52:
-	MOVQ   48(AX), SI
+unset57:
 	VXORPS Y3, Y3, Y3
 	CMPB   224(AX), $0x00
-	JEQ    linear53
+	JEQ    false58
 	VMAXPS Y0, Y3, Y0
 	VMAXPS Y1, Y3, Y1
 
-linear53:
-	MOVQ       232(AX), DI
-	TESTQ      DI, DI
-	JZ         unset54
-	VMASKMOVPS (DI)(BX*4), Y2, Y4
+false58:
+	MOVQ       232(AX), SI
+	TESTQ      SI, SI
+	JZ         unset59
+	VMASKMOVPS (SI)(BX*4), Y2, Y4
 	VCMPPS     $0x11, Y4, Y3, Y5
 	VANDPS     Y5, Y0, Y0
-	VMASKMOVPS (DI)(DX*4), Y2, Y4
+	VMASKMOVPS (SI)(DX*4), Y2, Y4
 	VCMPPS     $0x11, Y4, Y3, Y5
 	VANDPS     Y5, Y1, Y1
 
-unset54:
+unset59:
+	MOVQ       48(AX), SI
+	TESTQ      SI, SI
+	JZ         unset60
 	VMASKMOVPS Y0, Y2, (SI)(BX*4)
 	VMASKMOVPS Y1, Y2, (SI)(DX*4)
 
-stored46:
+unset60:
+stored50:
 	ADDQ $0x02, CX
-	JMP  tile37
+	JMP  tile41
 
-fewer38:
-tile55:
+fewer42:
+tile61:
 	LEAQ       1(CX), DX
 	CMPQ       DX, 80(AX)
-	JGT        fewer56
+	JGT        fewer62
 	VXORPS     Y0, Y0, Y0
 	MOVQ       96(AX), DX
 	MOVQ       (DX)(CX*8), DX
 	MOVQ       48(AX), BX
 	TESTQ      BX, BX
-	JZ         unset57
+	JZ         unset63
 	PREFETCHT0 (BX)(DX*4)
 
-unset57:
+unset63:
 	MOVQ       176(AX), BX
 	TESTQ      BX, BX
-	JZ         unset58
+	JZ         unset64
 	PREFETCHT0 (BX)(DX*4)
 
-unset58:
+unset64:
 	MOVQ       232(AX), BX
 	TESTQ      BX, BX
-	JZ         unset59
+	JZ         unset65
 	PREFETCHT0 (BX)(DX*4)
 
-unset59:
+unset65:
 	MOVQ  128(AX), DX
 	TESTQ DX, DX
-	JZ    summed60
+	JZ    summed66
 	MOVQ  72(AX), BX
 	MOVQ  (BX)(CX*8), BX
 	MOVQ  160(AX), SI
@@ -834,20 +855,20 @@ unset59:
 	MOVQ  168(AX), R8
 	SHLQ  $0x02, R8
 
-run61:
+run67:
 	MOVQ  SI, R9
 	IMULQ 136(AX), R9
 	NEGQ  R9
 
-step62:
+step68:
 	VMOVUPS      (DI), Y1
 	VBROADCASTSS (BX)(R9*1), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	ADDQ         R8, DI
 	ADDQ         SI, R9
-	JNZ          step62
+	JNZ          step68
 	DECQ         DX
-	JZ           summed60
+	JZ           summed66
 	MOVQ         R8, R9
 	IMULQ        136(AX), R9
 	SUBQ         R9, DI
@@ -855,43 +876,47 @@ step62:
 	LEAQ         (DI)(R9*4), DI
 	MOVQ         144(AX), R9
 	LEAQ         (BX)(R9*4), BX
-	JMP          run61
+	JMP          run67
 
-summed60:
+summed66:
 	MOVQ   96(AX), DX
 	MOVQ   (DX)(CX*8), DX
 	TESTQ  $0x00000007, 120(AX)
-	JNZ    ragged63
+	JNZ    ragged69
 	MOVQ   176(AX), BX
 	TESTQ  BX, BX
-	JZ     unset65
+	JZ     unset71
 	VADDPS (BX)(DX*4), Y0, Y0
 
-unset65:
+unset71:
 	MOVQ   200(AX), BX
 	TESTQ  BX, BX
-	JZ     unset66
+	JZ     unset72
 	VADDPS (BX), Y0, Y0
 
-unset66:
-	MOVQ   48(AX), BX
+unset72:
 	VXORPS Y1, Y1, Y1
 	CMPB   224(AX), $0x00
-	JEQ    linear67
+	JEQ    false73
 	VMAXPS Y0, Y1, Y0
 
-linear67:
-	MOVQ   232(AX), SI
-	TESTQ  SI, SI
-	JZ     unset68
-	VCMPPS $0x11, (SI)(DX*4), Y1, Y2
+false73:
+	MOVQ   232(AX), BX
+	TESTQ  BX, BX
+	JZ     unset74
+	VCMPPS $0x11, (BX)(DX*4), Y1, Y2
 	VANDPS Y2, Y0, Y0
 
-unset68:
+unset74:
+	MOVQ    48(AX), BX
+	TESTQ   BX, BX
+	JZ      unset75
 	VMOVUPS Y0, (BX)(DX*4)
-	JMP     stored64
 
-ragged63:
+unset75:
+	JMP stored70
+
+ragged69:
 	MOVQ       120(AX), BX
 	ANDQ       $0x07, BX
 	LEAQ       masks<>+0(SB), SI
@@ -899,40 +924,43 @@ ragged63:
 	VMOVUPS    32(SI)(BX*4), Y1
 	MOVQ       176(AX), BX
 	TESTQ      BX, BX
-	JZ         unset69
+	JZ         unset76
 	VMASKMOVPS (BX)(DX*4), Y1, Y2
 	VADDPS     Y2, Y0, Y0
 
-unset69:
+unset76:
 	MOVQ       200(AX), BX
 	TESTQ      BX, BX
-	JZ         unset70
+	JZ         unset77
 	VMASKMOVPS (BX), Y1, Y2
 	VADDPS     Y2, Y0, Y0
 
-unset70:
-	MOVQ   48(AX), BX
+unset77:
 	VXORPS Y2, Y2, Y2
 	CMPB   224(AX), $0x00
-	JEQ    linear71
+	JEQ    false78
 	VMAXPS Y0, Y2, Y0
 
-linear71:
-	MOVQ       232(AX), SI
-	TESTQ      SI, SI
-	JZ         unset72
-	VMASKMOVPS (SI)(DX*4), Y1, Y3
+false78:
+	MOVQ       232(AX), BX
+	TESTQ      BX, BX
+	JZ         unset79
+	VMASKMOVPS (BX)(DX*4), Y1, Y3
 	VCMPPS     $0x11, Y3, Y2, Y4
 	VANDPS     Y4, Y0, Y0
 
-unset72:
+unset79:
+	MOVQ       48(AX), BX
+	TESTQ      BX, BX
+	JZ         unset80
 	VMASKMOVPS Y0, Y1, (BX)(DX*4)
 
-stored64:
+unset80:
+stored70:
 	ADDQ $0x01, CX
-	JMP  tile55
+	JMP  tile61
 
-fewer56:
+fewer62:
 	VZEROUPPER
 	RET
 
@@ -1112,10 +1140,9 @@ unset11:
 	VADDPS 32(R10), Y11, Y11
 
 unset12:
-	MOVQ   48(AX), R10
 	VXORPS Y12, Y12, Y12
 	CMPB   224(AX), $0x00
-	JEQ    linear13
+	JEQ    false13
 	VMAXPS Y0, Y12, Y0
 	VMAXPS Y1, Y12, Y1
 	VMAXPS Y2, Y12, Y2
@@ -1129,36 +1156,39 @@ unset12:
 	VMAXPS Y10, Y12, Y10
 	VMAXPS Y11, Y12, Y11
 
-linear13:
-	MOVQ   232(AX), R11
-	TESTQ  R11, R11
+false13:
+	MOVQ   232(AX), R10
+	TESTQ  R10, R10
 	JZ     unset14
-	VCMPPS $0x11, (R11)(BX*4), Y12, Y13
+	VCMPPS $0x11, (R10)(BX*4), Y12, Y13
 	VANDPS Y13, Y0, Y0
-	VCMPPS $0x11, 32(R11)(BX*4), Y12, Y13
+	VCMPPS $0x11, 32(R10)(BX*4), Y12, Y13
 	VANDPS Y13, Y1, Y1
-	VCMPPS $0x11, (R11)(SI*4), Y12, Y13
+	VCMPPS $0x11, (R10)(SI*4), Y12, Y13
 	VANDPS Y13, Y2, Y2
-	VCMPPS $0x11, 32(R11)(SI*4), Y12, Y13
+	VCMPPS $0x11, 32(R10)(SI*4), Y12, Y13
 	VANDPS Y13, Y3, Y3
-	VCMPPS $0x11, (R11)(DI*4), Y12, Y13
+	VCMPPS $0x11, (R10)(DI*4), Y12, Y13
 	VANDPS Y13, Y4, Y4
-	VCMPPS $0x11, 32(R11)(DI*4), Y12, Y13
+	VCMPPS $0x11, 32(R10)(DI*4), Y12, Y13
 	VANDPS Y13, Y5, Y5
-	VCMPPS $0x11, (R11)(R8*4), Y12, Y13
+	VCMPPS $0x11, (R10)(R8*4), Y12, Y13
 	VANDPS Y13, Y6, Y6
-	VCMPPS $0x11, 32(R11)(R8*4), Y12, Y13
+	VCMPPS $0x11, 32(R10)(R8*4), Y12, Y13
 	VANDPS Y13, Y7, Y7
-	VCMPPS $0x11, (R11)(R9*4), Y12, Y13
+	VCMPPS $0x11, (R10)(R9*4), Y12, Y13
 	VANDPS Y13, Y8, Y8
-	VCMPPS $0x11, 32(R11)(R9*4), Y12, Y13
+	VCMPPS $0x11, 32(R10)(R9*4), Y12, Y13
 	VANDPS Y13, Y9, Y9
-	VCMPPS $0x11, (R11)(DX*4), Y12, Y13
+	VCMPPS $0x11, (R10)(DX*4), Y12, Y13
 	VANDPS Y13, Y10, Y10
-	VCMPPS $0x11, 32(R11)(DX*4), Y12, Y13
+	VCMPPS $0x11, 32(R10)(DX*4), Y12, Y13
 	VANDPS Y13, Y11, Y11
 
 unset14:
+	MOVQ    48(AX), R10
+	TESTQ   R10, R10
+	JZ      unset15
 	VMOVUPS Y0, (R10)(BX*4)
 	VMOVUPS Y1, 32(R10)(BX*4)
 	VMOVUPS Y2, (R10)(SI*4)
@@ -1171,7 +1201,9 @@ unset14:
 	VMOVUPS Y9, 32(R10)(R9*4)
 	VMOVUPS Y10, (R10)(DX*4)
 	VMOVUPS Y11, 32(R10)(DX*4)
-	JMP     stored10
+
+unset15:
+	JMP stored10
 
 ragged9:
 	MOVQ       120(AX), R10
@@ -1181,7 +1213,7 @@ ragged9:
 	VMOVUPS    32(R11)(R10*4), Y12
 	MOVQ       176(AX), R10
 	TESTQ      R10, R10
-	JZ         unset15
+	JZ         unset16
 	VADDPS     (R10)(BX*4), Y0, Y0
 	VMASKMOVPS 32(R10)(BX*4), Y12, Y13
 	VADDPS     Y13, Y1, Y1
@@ -1201,10 +1233,10 @@ ragged9:
 	VMASKMOVPS 32(R10)(DX*4), Y12, Y13
 	VADDPS     Y13, Y11, Y11
 
-unset15:
+unset16:
 	MOVQ       200(AX), R10
 	TESTQ      R10, R10
-	JZ         unset16
+	JZ         unset17
 	VADDPS     (R10), Y0, Y0
 	VMASKMOVPS 32(R10), Y12, Y13
 	VADDPS     Y13, Y1, Y1
@@ -1224,11 +1256,10 @@ unset15:
 	VMASKMOVPS 32(R10), Y12, Y13
 	VADDPS     Y13, Y11, Y11
 
-unset16:
-	MOVQ   48(AX), R10
+unset17:
 	VXORPS Y13, Y13, Y13
 	CMPB   224(AX), $0x00
-	JEQ    linear17
+	JEQ    false18
 	VMAXPS Y0, Y13, Y0
 	VMAXPS Y1, Y13, Y1
 	VMAXPS Y2, Y13, Y2
@@ -1242,42 +1273,45 @@ unset16:
 	VMAXPS Y10, Y13, Y10
 	VMAXPS Y11, Y13, Y11
 
-linear17:
-	MOVQ       232(AX), R11
-	TESTQ      R11, R11
-	JZ         unset18
-	VCMPPS     $0x11, (R11)(BX*4), Y13, Y14
+false18:
+	MOVQ       232(AX), R10
+	TESTQ      R10, R10
+	JZ         unset19
+	VCMPPS     $0x11, (R10)(BX*4), Y13, Y14
 	VANDPS     Y14, Y0, Y0
-	VMASKMOVPS 32(R11)(BX*4), Y12, Y14
+	VMASKMOVPS 32(R10)(BX*4), Y12, Y14
 	VCMPPS     $0x11, Y14, Y13, Y15
 	VANDPS     Y15, Y1, Y1
-	VCMPPS     $0x11, (R11)(SI*4), Y13, Y14
+	VCMPPS     $0x11, (R10)(SI*4), Y13, Y14
 	VANDPS     Y14, Y2, Y2
-	VMASKMOVPS 32(R11)(SI*4), Y12, Y14
+	VMASKMOVPS 32(R10)(SI*4), Y12, Y14
 	VCMPPS     $0x11, Y14, Y13, Y15
 	VANDPS     Y15, Y3, Y3
-	VCMPPS     $0x11, (R11)(DI*4), Y13, Y14
+	VCMPPS     $0x11, (R10)(DI*4), Y13, Y14
 	VANDPS     Y14, Y4, Y4
-	VMASKMOVPS 32(R11)(DI*4), Y12, Y14
+	VMASKMOVPS 32(R10)(DI*4), Y12, Y14
 	VCMPPS     $0x11, Y14, Y13, Y15
 	VANDPS     Y15, Y5, Y5
-	VCMPPS     $0x11, (R11)(R8*4), Y13, Y14
+	VCMPPS     $0x11, (R10)(R8*4), Y13, Y14
 	VANDPS     Y14, Y6, Y6
-	VMASKMOVPS 32(R11)(R8*4), Y12, Y14
+	VMASKMOVPS 32(R10)(R8*4), Y12, Y14
 	VCMPPS     $0x11, Y14, Y13, Y15
 	VANDPS     Y15, Y7, Y7
-	VCMPPS     $0x11, (R11)(R9*4), Y13, Y14
+	VCMPPS     $0x11, (R10)(R9*4), Y13, Y14
 	VANDPS     Y14, Y8, Y8
-	VMASKMOVPS 32(R11)(R9*4), Y12, Y14
+	VMASKMOVPS 32(R10)(R9*4), Y12, Y14
 	VCMPPS     $0x11, Y14, Y13, Y15
 	VANDPS     Y15, Y9, Y9
-	VCMPPS     $0x11, (R11)(DX*4), Y13, Y14
+	VCMPPS     $0x11, (R10)(DX*4), Y13, Y14
 	VANDPS     Y14, Y10, Y10
-	VMASKMOVPS 32(R11)(DX*4), Y12, Y14
+	VMASKMOVPS 32(R10)(DX*4), Y12, Y14
 	VCMPPS     $0x11, Y14, Y13, Y15
 	VANDPS     Y15, Y11, Y11
 
-unset18:
+unset19:
+	MOVQ       48(AX), R10
+	TESTQ      R10, R10
+	JZ         unset20
 	VMOVUPS    Y0, (R10)(BX*4)
 	VMASKMOVPS Y1, Y12, 32(R10)(BX*4)
 	VMOVUPS    Y2, (R10)(SI*4)
@@ -1291,15 +1325,16 @@ unset18:
 	VMOVUPS    Y10, (R10)(DX*4)
 	VMASKMOVPS Y11, Y12, 32(R10)(DX*4)
 
+unset20:
 stored10:
 	ADDQ $0x06, CX
 	JMP  tile1
 
 fewer2:
-tile19:
+tile21:
 	LEAQ       4(CX), DX
 	CMPQ       DX, 80(AX)
-	JGT        fewer20
+	JGT        fewer22
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
@@ -1315,24 +1350,6 @@ tile19:
 	MOVQ       24(DX)(CX*8), DX
 	MOVQ       48(AX), R8
 	TESTQ      R8, R8
-	JZ         unset21
-	PREFETCHT0 (R8)(BX*4)
-	PREFETCHT0 (R8)(SI*4)
-	PREFETCHT0 (R8)(DI*4)
-	PREFETCHT0 (R8)(DX*4)
-
-unset21:
-	MOVQ       176(AX), R8
-	TESTQ      R8, R8
-	JZ         unset22
-	PREFETCHT0 (R8)(BX*4)
-	PREFETCHT0 (R8)(SI*4)
-	PREFETCHT0 (R8)(DI*4)
-	PREFETCHT0 (R8)(DX*4)
-
-unset22:
-	MOVQ       232(AX), R8
-	TESTQ      R8, R8
 	JZ         unset23
 	PREFETCHT0 (R8)(BX*4)
 	PREFETCHT0 (R8)(SI*4)
@@ -1340,9 +1357,27 @@ unset22:
 	PREFETCHT0 (R8)(DX*4)
 
 unset23:
+	MOVQ       176(AX), R8
+	TESTQ      R8, R8
+	JZ         unset24
+	PREFETCHT0 (R8)(BX*4)
+	PREFETCHT0 (R8)(SI*4)
+	PREFETCHT0 (R8)(DI*4)
+	PREFETCHT0 (R8)(DX*4)
+
+unset24:
+	MOVQ       232(AX), R8
+	TESTQ      R8, R8
+	JZ         unset25
+	PREFETCHT0 (R8)(BX*4)
+	PREFETCHT0 (R8)(SI*4)
+	PREFETCHT0 (R8)(DI*4)
+	PREFETCHT0 (R8)(DX*4)
+
+unset25:
 	MOVQ  128(AX), DX
 	TESTQ DX, DX
-	JZ    summed24
+	JZ    summed26
 	MOVQ  72(AX), BX
 	MOVQ  (BX)(CX*8), SI
 	MOVQ  8(BX)(CX*8), DI
@@ -1361,12 +1396,12 @@ unset23:
 	MOVQ  168(AX), R11
 	SHLQ  $0x02, R11
 
-run25:
+run27:
 	MOVQ  R9, R12
 	IMULQ 136(AX), R12
 	NEGQ  R12
 
-step26:
+step28:
 	VMOVUPS      (R10), Y8
 	VMOVUPS      32(R10), Y9
 	VBROADCASTSS (SI)(R12*1), Y10
@@ -1383,9 +1418,9 @@ step26:
 	VFMADD231PS  Y9, Y10, Y7
 	ADDQ         R11, R10
 	ADDQ         R9, R12
-	JNZ          step26
+	JNZ          step28
 	DECQ         DX
-	JZ           summed24
+	JZ           summed26
 	MOVQ         R11, R12
 	IMULQ        136(AX), R12
 	SUBQ         R12, R10
@@ -1396,19 +1431,19 @@ step26:
 	LEAQ         (DI)(R12*4), DI
 	LEAQ         (R8)(R12*4), R8
 	LEAQ         (BX)(R12*4), BX
-	JMP          run25
+	JMP          run27
 
-summed24:
+summed26:
 	MOVQ   96(AX), DX
 	MOVQ   (DX)(CX*8), BX
 	MOVQ   8(DX)(CX*8), SI
 	MOVQ   16(DX)(CX*8), DI
 	MOVQ   24(DX)(CX*8), DX
 	TESTQ  $0x00000007, 120(AX)
-	JNZ    ragged27
+	JNZ    ragged29
 	MOVQ   176(AX), R8
 	TESTQ  R8, R8
-	JZ     unset29
+	JZ     unset31
 	VADDPS (R8)(BX*4), Y0, Y0
 	VADDPS 32(R8)(BX*4), Y1, Y1
 	VADDPS (R8)(SI*4), Y2, Y2
@@ -1418,10 +1453,10 @@ summed24:
 	VADDPS (R8)(DX*4), Y6, Y6
 	VADDPS 32(R8)(DX*4), Y7, Y7
 
-unset29:
+unset31:
 	MOVQ   200(AX), R8
 	TESTQ  R8, R8
-	JZ     unset30
+	JZ     unset32
 	VADDPS (R8), Y0, Y0
 	VADDPS 32(R8), Y1, Y1
 	VADDPS (R8), Y2, Y2
@@ -1431,11 +1466,10 @@ unset29:
 	VADDPS (R8), Y6, Y6
 	VADDPS 32(R8), Y7, Y7
 
-unset30:
-	MOVQ   48(AX), R8
+unset32:
 	VXORPS Y8, Y8, Y8
 	CMPB   224(AX), $0x00
-	JEQ    linear31
+	JEQ    false33
 	VMAXPS Y0, Y8, Y0
 	VMAXPS Y1, Y8, Y1
 	VMAXPS Y2, Y8, Y2
@@ -1445,28 +1479,31 @@ unset30:
 	VMAXPS Y6, Y8, Y6
 	VMAXPS Y7, Y8, Y7
 
-linear31:
-	MOVQ   232(AX), R9
-	TESTQ  R9, R9
-	JZ     unset32
-	VCMPPS $0x11, (R9)(BX*4), Y8, Y9
+false33:
+	MOVQ   232(AX), R8
+	TESTQ  R8, R8
+	JZ     unset34
+	VCMPPS $0x11, (R8)(BX*4), Y8, Y9
 	VANDPS Y9, Y0, Y0
-	VCMPPS $0x11, 32(R9)(BX*4), Y8, Y9
+	VCMPPS $0x11, 32(R8)(BX*4), Y8, Y9
 	VANDPS Y9, Y1, Y1
-	VCMPPS $0x11, (R9)(SI*4), Y8, Y9
+	VCMPPS $0x11, (R8)(SI*4), Y8, Y9
 	VANDPS Y9, Y2, Y2
-	VCMPPS $0x11, 32(R9)(SI*4), Y8, Y9
+	VCMPPS $0x11, 32(R8)(SI*4), Y8, Y9
 	VANDPS Y9, Y3, Y3
-	VCMPPS $0x11, (R9)(DI*4), Y8, Y9
+	VCMPPS $0x11, (R8)(DI*4), Y8, Y9
 	VANDPS Y9, Y4, Y4
-	VCMPPS $0x11, 32(R9)(DI*4), Y8, Y9
+	VCMPPS $0x11, 32(R8)(DI*4), Y8, Y9
 	VANDPS Y9, Y5, Y5
-	VCMPPS $0x11, (R9)(DX*4), Y8, Y9
+	VCMPPS $0x11, (R8)(DX*4), Y8, Y9
 	VANDPS Y9, Y6, Y6
-	VCMPPS $0x11, 32(R9)(DX*4), Y8, Y9
+	VCMPPS $0x11, 32(R8)(DX*4), Y8, Y9
 	VANDPS Y9, Y7, Y7
 
-unset32:
+unset34:
+	MOVQ    48(AX), R8
+	TESTQ   R8, R8
+	JZ      unset35
 	VMOVUPS Y0, (R8)(BX*4)
 	VMOVUPS Y1, 32(R8)(BX*4)
 	VMOVUPS Y2, (R8)(SI*4)
@@ -1475,9 +1512,11 @@ unset32:
 	VMOVUPS Y5, 32(R8)(DI*4)
 	VMOVUPS Y6, (R8)(DX*4)
 	VMOVUPS Y7, 32(R8)(DX*4)
-	JMP     stored28
 
-ragged27:
+unset35:
+	JMP stored30
+
+ragged29:
 	MOVQ       120(AX), R8
 	ANDQ       $0x07, R8
 	LEAQ       masks<>+0(SB), R9
@@ -1485,7 +1524,7 @@ ragged27:
 	VMOVUPS    32(R9)(R8*4), Y8
 	MOVQ       176(AX), R8
 	TESTQ      R8, R8
-	JZ         unset33
+	JZ         unset36
 	VADDPS     (R8)(BX*4), Y0, Y0
 	VMASKMOVPS 32(R8)(BX*4), Y8, Y9
 	VADDPS     Y9, Y1, Y1
@@ -1499,10 +1538,10 @@ ragged27:
 	VMASKMOVPS 32(R8)(DX*4), Y8, Y9
 	VADDPS     Y9, Y7, Y7
 
-unset33:
+unset36:
 	MOVQ       200(AX), R8
 	TESTQ      R8, R8
-	JZ         unset34
+	JZ         unset37
 	VADDPS     (R8), Y0, Y0
 	VMASKMOVPS 32(R8), Y8, Y9
 	VADDPS     Y9, Y1, Y1
@@ -1516,11 +1555,10 @@ unset33:
 	VMASKMOVPS 32(R8), Y8, Y9
 	VADDPS     Y9, Y7, Y7
 
-unset34:
-	MOVQ   48(AX), R8
+unset37:
 	VXORPS Y9, Y9, Y9
 	CMPB   224(AX), $0x00
-	JEQ    linear35
+	JEQ    false38
 	VMAXPS Y0, Y9, Y0
 	VMAXPS Y1, Y9, Y1
 	VMAXPS Y2, Y9, Y2
@@ -1530,32 +1568,35 @@ unset34:
 	VMAXPS Y6, Y9, Y6
 	VMAXPS Y7, Y9, Y7
 
-linear35:
-	MOVQ       232(AX), R9
-	TESTQ      R9, R9
-	JZ         unset36
-	VCMPPS     $0x11, (R9)(BX*4), Y9, Y10
+false38:
+	MOVQ       232(AX), R8
+	TESTQ      R8, R8
+	JZ         unset39
+	VCMPPS     $0x11, (R8)(BX*4), Y9, Y10
 	VANDPS     Y10, Y0, Y0
-	VMASKMOVPS 32(R9)(BX*4), Y8, Y10
+	VMASKMOVPS 32(R8)(BX*4), Y8, Y10
 	VCMPPS     $0x11, Y10, Y9, Y11
 	VANDPS     Y11, Y1, Y1
-	VCMPPS     $0x11, (R9)(SI*4), Y9, Y10
+	VCMPPS     $0x11, (R8)(SI*4), Y9, Y10
 	VANDPS     Y10, Y2, Y2
-	VMASKMOVPS 32(R9)(SI*4), Y8, Y10
+	VMASKMOVPS 32(R8)(SI*4), Y8, Y10
 	VCMPPS     $0x11, Y10, Y9, Y11
 	VANDPS     Y11, Y3, Y3
-	VCMPPS     $0x11, (R9)(DI*4), Y9, Y10
+	VCMPPS     $0x11, (R8)(DI*4), Y9, Y10
 	VANDPS     Y10, Y4, Y4
-	VMASKMOVPS 32(R9)(DI*4), Y8, Y10
+	VMASKMOVPS 32(R8)(DI*4), Y8, Y10
 	VCMPPS     $0x11, Y10, Y9, Y11
 	VANDPS     Y11, Y5, Y5
-	VCMPPS     $0x11, (R9)(DX*4), Y9, Y10
+	VCMPPS     $0x11, (R8)(DX*4), Y9, Y10
 	VANDPS     Y10, Y6, Y6
-	VMASKMOVPS 32(R9)(DX*4), Y8, Y10
+	VMASKMOVPS 32(R8)(DX*4), Y8, Y10
 	VCMPPS     $0x11, Y10, Y9, Y11
 	VANDPS     Y11, Y7, Y7
 
-unset36:
+unset39:
+	MOVQ       48(AX), R8
+	TESTQ      R8, R8
+	JZ         unset40
 	VMOVUPS    Y0, (R8)(BX*4)
 	VMASKMOVPS Y1, Y8, 32(R8)(BX*4)
 	VMOVUPS    Y2, (R8)(SI*4)
@@ -1565,15 +1606,16 @@ unset36:
 	VMOVUPS    Y6, (R8)(DX*4)
 	VMASKMOVPS Y7, Y8, 32(R8)(DX*4)
 
-stored28:
+unset40:
+stored30:
 	ADDQ $0x04, CX
-	JMP  tile19
+	JMP  tile21
 
-fewer20:
-tile37:
+fewer22:
+tile41:
 	LEAQ       2(CX), DX
 	CMPQ       DX, 80(AX)
-	JGT        fewer38
+	JGT        fewer42
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	VXORPS     Y2, Y2, Y2
@@ -1583,28 +1625,28 @@ tile37:
 	MOVQ       8(DX)(CX*8), DX
 	MOVQ       48(AX), SI
 	TESTQ      SI, SI
-	JZ         unset39
+	JZ         unset43
 	PREFETCHT0 (SI)(BX*4)
 	PREFETCHT0 (SI)(DX*4)
 
-unset39:
+unset43:
 	MOVQ       176(AX), SI
 	TESTQ      SI, SI
-	JZ         unset40
+	JZ         unset44
 	PREFETCHT0 (SI)(BX*4)
 	PREFETCHT0 (SI)(DX*4)
 
-unset40:
+unset44:
 	MOVQ       232(AX), SI
 	TESTQ      SI, SI
-	JZ         unset41
+	JZ         unset45
 	PREFETCHT0 (SI)(BX*4)
 	PREFETCHT0 (SI)(DX*4)
 
-unset41:
+unset45:
 	MOVQ  128(AX), DX
 	TESTQ DX, DX
-	JZ    summed42
+	JZ    summed46
 	MOVQ  72(AX), BX
 	MOVQ  (BX)(CX*8), SI
 	MOVQ  8(BX)(CX*8), BX
@@ -1619,12 +1661,12 @@ unset41:
 	MOVQ  168(AX), R9
 	SHLQ  $0x02, R9
 
-run43:
+run47:
 	MOVQ  DI, R10
 	IMULQ 136(AX), R10
 	NEGQ  R10
 
-step44:
+step48:
 	VMOVUPS      (R8), Y4
 	VMOVUPS      32(R8), Y5
 	VBROADCASTSS (SI)(R10*1), Y6
@@ -1635,9 +1677,9 @@ step44:
 	VFMADD231PS  Y5, Y6, Y3
 	ADDQ         R9, R8
 	ADDQ         DI, R10
-	JNZ          step44
+	JNZ          step48
 	DECQ         DX
-	JZ           summed42
+	JZ           summed46
 	MOVQ         R9, R10
 	IMULQ        136(AX), R10
 	SUBQ         R10, R8
@@ -1646,62 +1688,66 @@ step44:
 	MOVQ         144(AX), R10
 	LEAQ         (SI)(R10*4), SI
 	LEAQ         (BX)(R10*4), BX
-	JMP          run43
+	JMP          run47
 
-summed42:
+summed46:
 	MOVQ   96(AX), DX
 	MOVQ   (DX)(CX*8), BX
 	MOVQ   8(DX)(CX*8), DX
 	TESTQ  $0x00000007, 120(AX)
-	JNZ    ragged45
+	JNZ    ragged49
 	MOVQ   176(AX), SI
 	TESTQ  SI, SI
-	JZ     unset47
+	JZ     unset51
 	VADDPS (SI)(BX*4), Y0, Y0
 	VADDPS 32(SI)(BX*4), Y1, Y1
 	VADDPS (SI)(DX*4), Y2, Y2
 	VADDPS 32(SI)(DX*4), Y3, Y3
 
-unset47:
+unset51:
 	MOVQ   200(AX), SI
 	TESTQ  SI, SI
-	JZ     unset48
+	JZ     unset52
 	VADDPS (SI), Y0, Y0
 	VADDPS 32(SI), Y1, Y1
 	VADDPS (SI), Y2, Y2
 	VADDPS 32(SI), Y3, Y3
 
-unset48:
-	MOVQ   48(AX), SI
+unset52:
 	VXORPS Y4, Y4, Y4
 	CMPB   224(AX), $0x00
-	JEQ    linear49
+	JEQ    false53
 	VMAXPS Y0, Y4, Y0
 	VMAXPS Y1, Y4, Y1
 	VMAXPS Y2, Y4, Y2
 	VMAXPS Y3, Y4, Y3
 
-linear49:
-	MOVQ   232(AX), DI
-	TESTQ  DI, DI
-	JZ     unset50
-	VCMPPS $0x11, (DI)(BX*4), Y4, Y5
+false53:
+	MOVQ   232(AX), SI
+	TESTQ  SI, SI
+	JZ     unset54
+	VCMPPS $0x11, (SI)(BX*4), Y4, Y5
 	VANDPS Y5, Y0, Y0
-	VCMPPS $0x11, 32(DI)(BX*4), Y4, Y5
+	VCMPPS $0x11, 32(SI)(BX*4), Y4, Y5
 	VANDPS Y5, Y1, Y1
-	VCMPPS $0x11, (DI)(DX*4), Y4, Y5
+	VCMPPS $0x11, (SI)(DX*4), Y4, Y5
 	VANDPS Y5, Y2, Y2
-	VCMPPS $0x11, 32(DI)(DX*4), Y4, Y5
+	VCMPPS $0x11, 32(SI)(DX*4), Y4, Y5
 	VANDPS Y5, Y3, Y3
 
-unset50:
+unset54:
+	MOVQ    48(AX), SI
+	TESTQ   SI, SI
+	JZ      unset55
 	VMOVUPS Y0, (SI)(BX*4)
 	VMOVUPS Y1, 32(SI)(BX*4)
 	VMOVUPS Y2, (SI)(DX*4)
 	VMOVUPS Y3, 32(SI)(DX*4)
-	JMP     stored46
 
-ragged45:
+unset55:
+	JMP stored50
+
+ragged49:
 	MOVQ       120(AX), SI
 	ANDQ       $0x07, SI
 	LEAQ       masks<>+0(SB), DI
@@ -1709,7 +1755,7 @@ ragged45:
 	VMOVUPS    32(DI)(SI*4), Y4
 	MOVQ       176(AX), SI
 	TESTQ      SI, SI
-	JZ         unset51
+	JZ         unset56
 	VADDPS     (SI)(BX*4), Y0, Y0
 	VMASKMOVPS 32(SI)(BX*4), Y4, Y5
 	VADDPS     Y5, Y1, Y1
@@ -1717,10 +1763,10 @@ ragged45:
 	VMASKMOVPS 32(SI)(DX*4), Y4, Y5
 	VADDPS     Y5, Y3, Y3
 
-unset51:
+unset56:
 	MOVQ       200(AX), SI
 	TESTQ      SI, SI
-	JZ         unset52
+	JZ         unset57
 	VADDPS     (SI), Y0, Y0
 	VMASKMOVPS 32(SI), Y4, Y5
 	VADDPS     Y5, Y1, Y1
@@ -1728,71 +1774,74 @@ unset51:
 	VMASKMOVPS 32(SI), Y4, Y5
 	VADDPS     Y5, Y3, Y3
 
-unset52:
-	MOVQ   48(AX), SI
+unset57:
 	VXORPS Y5, Y5, Y5
 	CMPB   224(AX), $0x00
-	JEQ    linear53
+	JEQ    false58
 	VMAXPS Y0, Y5, Y0
 	VMAXPS Y1, Y5, Y1
 	VMAXPS Y2, Y5, Y2
 	VMAXPS Y3, Y5, Y3
 
-linear53:
-	MOVQ       232(AX), DI
-	TESTQ      DI, DI
-	JZ         unset54
-	VCMPPS     $0x11, (DI)(BX*4), Y5, Y6
+false58:
+	MOVQ       232(AX), SI
+	TESTQ      SI, SI
+	JZ         unset59
+	VCMPPS     $0x11, (SI)(BX*4), Y5, Y6
 	VANDPS     Y6, Y0, Y0
-	VMASKMOVPS 32(DI)(BX*4), Y4, Y6
+	VMASKMOVPS 32(SI)(BX*4), Y4, Y6
 	VCMPPS     $0x11, Y6, Y5, Y7
 	VANDPS     Y7, Y1, Y1
-	VCMPPS     $0x11, (DI)(DX*4), Y5, Y6
+	VCMPPS     $0x11, (SI)(DX*4), Y5, Y6
 	VANDPS     Y6, Y2, Y2
-	VMASKMOVPS 32(DI)(DX*4), Y4, Y6
+	VMASKMOVPS 32(SI)(DX*4), Y4, Y6
 	VCMPPS     $0x11, Y6, Y5, Y7
 	VANDPS     Y7, Y3, Y3
 
-unset54:
+unset59:
+	MOVQ       48(AX), SI
+	TESTQ      SI, SI
+	JZ         unset60
 	VMOVUPS    Y0, (SI)(BX*4)
 	VMASKMOVPS Y1, Y4, 32(SI)(BX*4)
 	VMOVUPS    Y2, (SI)(DX*4)
 	VMASKMOVPS Y3, Y4, 32(SI)(DX*4)
 
-stored46:
+unset60:
+stored50:
 	ADDQ $0x02, CX
-	JMP  tile37
+	JMP  tile41
 
-fewer38:
-tile55:
+fewer42:
+tile61:
 	LEAQ       1(CX), DX
 	CMPQ       DX, 80(AX)
-	JGT        fewer56
+	JGT        fewer62
 	VXORPS     Y0, Y0, Y0
 	VXORPS     Y1, Y1, Y1
 	MOVQ       96(AX), DX
 	MOVQ       (DX)(CX*8), DX
 	MOVQ       48(AX), BX
 	TESTQ      BX, BX
-	JZ         unset57
+	JZ         unset63
 	PREFETCHT0 (BX)(DX*4)
 
-unset57:
+unset63:
 	MOVQ       176(AX), BX
 	TESTQ      BX, BX
-	JZ         unset58
+	JZ         unset64
 	PREFETCHT0 (BX)(DX*4)
 
-unset58:
+unset64:
 	MOVQ       232(AX), BX
 	TESTQ      BX, BX
-	JZ         unset59
+	JZ         unset65
 	PREFETCHT0 (BX)(DX*4)
 
-unset59:
+unset65:
 	MOVQ  128(AX), DX
 	TESTQ DX, DX
-	JZ    summed60
+	JZ    summed66
 	MOVQ  72(AX), BX
 	MOVQ  (BX)(CX*8), BX
 	MOVQ  160(AX), SI
@@ -1805,12 +1854,12 @@ unset59:
 	MOVQ  168(AX), R8
 	SHLQ  $0x02, R8
 
-run61:
+run67:
 	MOVQ  SI, R9
 	IMULQ 136(AX), R9
 	NEGQ  R9
 
-step62:
+step68:
 	VMOVUPS      (DI), Y2
 	VMOVUPS      32(DI), Y3
 	VBROADCASTSS (BX)(R9*1), Y4
@@ -1818,9 +1867,9 @@ step62:
 	VFMADD231PS  Y3, Y4, Y1
 	ADDQ         R8, DI
 	ADDQ         SI, R9
-	JNZ          step62
+	JNZ          step68
 	DECQ         DX
-	JZ           summed60
+	JZ           summed66
 	MOVQ         R8, R9
 	IMULQ        136(AX), R9
 	SUBQ         R9, DI
@@ -1828,49 +1877,53 @@ step62:
 	LEAQ         (DI)(R9*4), DI
 	MOVQ         144(AX), R9
 	LEAQ         (BX)(R9*4), BX
-	JMP          run61
+	JMP          run67
 
-summed60:
+summed66:
 	MOVQ   96(AX), DX
 	MOVQ   (DX)(CX*8), DX
 	TESTQ  $0x00000007, 120(AX)
-	JNZ    ragged63
+	JNZ    ragged69
 	MOVQ   176(AX), BX
 	TESTQ  BX, BX
-	JZ     unset65
+	JZ     unset71
 	VADDPS (BX)(DX*4), Y0, Y0
 	VADDPS 32(BX)(DX*4), Y1, Y1
 
-unset65:
+unset71:
 	MOVQ   200(AX), BX
 	TESTQ  BX, BX
-	JZ     unset66
+	JZ     unset72
 	VADDPS (BX), Y0, Y0
 	VADDPS 32(BX), Y1, Y1
 
-unset66:
-	MOVQ   48(AX), BX
+unset72:
 	VXORPS Y2, Y2, Y2
 	CMPB   224(AX), $0x00
-	JEQ    linear67
+	JEQ    false73
 	VMAXPS Y0, Y2, Y0
 	VMAXPS Y1, Y2, Y1
 
-linear67:
-	MOVQ   232(AX), SI
-	TESTQ  SI, SI
-	JZ     unset68
-	VCMPPS $0x11, (SI)(DX*4), Y2, Y3
+false73:
+	MOVQ   232(AX), BX
+	TESTQ  BX, BX
+	JZ     unset74
+	VCMPPS $0x11, (BX)(DX*4), Y2, Y3
 	VANDPS Y3, Y0, Y0
-	VCMPPS $0x11, 32(SI)(DX*4), Y2, Y3
+	VCMPPS $0x11, 32(BX)(DX*4), Y2, Y3
 	VANDPS Y3, Y1, Y1
 
-unset68:
+unset74:
+	MOVQ    48(AX), BX
+	TESTQ   BX, BX
+	JZ      unset75
 	VMOVUPS Y0, (BX)(DX*4)
 	VMOVUPS Y1, 32(BX)(DX*4)
-	JMP     stored64
 
-ragged63:
+unset75:
+	JMP stored70
+
+ragged69:
 	MOVQ       120(AX), BX
 	ANDQ       $0x07, BX
 	LEAQ       masks<>+0(SB), SI
@@ -1878,46 +1931,49 @@ ragged63:
 	VMOVUPS    32(SI)(BX*4), Y2
 	MOVQ       176(AX), BX
 	TESTQ      BX, BX
-	JZ         unset69
+	JZ         unset76
 	VADDPS     (BX)(DX*4), Y0, Y0
 	VMASKMOVPS 32(BX)(DX*4), Y2, Y3
 	VADDPS     Y3, Y1, Y1
 
-unset69:
+unset76:
 	MOVQ       200(AX), BX
 	TESTQ      BX, BX
-	JZ         unset70
+	JZ         unset77
 	VADDPS     (BX), Y0, Y0
 	VMASKMOVPS 32(BX), Y2, Y3
 	VADDPS     Y3, Y1, Y1
 
-unset70:
-	MOVQ   48(AX), BX
+unset77:
 	VXORPS Y3, Y3, Y3
 	CMPB   224(AX), $0x00
-	JEQ    linear71
+	JEQ    false78
 	VMAXPS Y0, Y3, Y0
 	VMAXPS Y1, Y3, Y1
 
-linear71:
-	MOVQ       232(AX), SI
-	TESTQ      SI, SI
-	JZ         unset72
-	VCMPPS     $0x11, (SI)(DX*4), Y3, Y4
+false78:
+	MOVQ       232(AX), BX
+	TESTQ      BX, BX
+	JZ         unset79
+	VCMPPS     $0x11, (BX)(DX*4), Y3, Y4
 	VANDPS     Y4, Y0, Y0
-	VMASKMOVPS 32(SI)(DX*4), Y2, Y4
+	VMASKMOVPS 32(BX)(DX*4), Y2, Y4
 	VCMPPS     $0x11, Y4, Y3, Y5
 	VANDPS     Y5, Y1, Y1
 
-unset72:
+unset79:
+	MOVQ       48(AX), BX
+	TESTQ      BX, BX
+	JZ         unset80
 	VMOVUPS    Y0, (BX)(DX*4)
 	VMASKMOVPS Y1, Y2, 32(BX)(DX*4)
 
-stored64:
+unset80:
+stored70:
 	ADDQ $0x01, CX
-	JMP  tile55
+	JMP  tile61
 
-fewer56:
+fewer62:
 	VZEROUPPER
 	RET
 
@@ -2551,11 +2607,11 @@ vector4:
 
 tail2:
 	VMASKMOVPS  (R10)(DX*4), Y1, Y2
-	VMASKMOVPS  (R9)(DX*4), Y1, Y3
-	VMASKMOVPS  (DI)(DX*4), Y1, Y4
-	VMASKMOVPS  (R8)(DX*4), Y1, Y5
-	VSUBPS      Y5, Y4, Y4
-	VFMADD231PS Y3, Y4, Y2
+	VMASKMOVPS  (DI)(DX*4), Y1, Y3
+	VMASKMOVPS  (R8)(DX*4), Y1, Y4
+	VSUBPS      Y4, Y3, Y3
+	VMASKMOVPS  (R9)(DX*4), Y1, Y5
+	VFMADD231PS Y5, Y3, Y2
 	VMAXPS      Y2, Y0, Y2
 	VMASKMOVPS  Y2, Y1, (SI)(DX*4)
 
@@ -2616,14 +2672,14 @@ vector4:
 
 tail2:
 	VMASKMOVPS  (R10)(DX*4), Y0, Y1
-	VMASKMOVPS  (R9)(DX*4), Y0, Y2
-	VMASKMOVPS  (DI)(DX*4), Y0, Y3
-	VMASKMOVPS  (R8)(DX*4), Y0, Y4
-	VSUBPS      Y4, Y3, Y3
-	VFMADD231PS Y2, Y3, Y1
-	VMASKMOVPS  (R12)(DX*4), Y0, Y5
-	VMASKMOVPS  (R11)(DX*4), Y0, Y6
-	VFMADD231PS Y5, Y6, Y1
+	VMASKMOVPS  (DI)(DX*4), Y0, Y2
+	VMASKMOVPS  (R8)(DX*4), Y0, Y3
+	VSUBPS      Y3, Y2, Y2
+	VMASKMOVPS  (R9)(DX*4), Y0, Y4
+	VFMADD231PS Y4, Y2, Y1
+	VMASKMOVPS  (R11)(DX*4), Y0, Y5
+	VMASKMOVPS  (R12)(DX*4), Y0, Y6
+	VFMADD231PS Y6, Y5, Y1
 	VMASKMOVPS  Y1, Y0, (SI)(DX*4)
 
 done3:
@@ -2641,6 +2697,219 @@ done3:
 	LEAQ (R11)(DX*4), R11
 	MOVQ 232(AX), DX
 	LEAQ (R12)(DX*4), R12
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockScaleAVX2(args *byte)
+// Requires: AVX
+TEXT ·blockScaleAVX2(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	MOVQ    8(AX), CX
+	ANDQ    $0x07, CX
+	LEAQ    masks<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*4), Y0
+	MOVQ    8(AX), CX
+	MOVQ    (AX), BX
+	ANDQ    $-8, CX
+	MOVQ    16(AX), SI
+	MOVQ    48(AX), DI
+
+row1:
+	XORQ  DX, DX
+	TESTQ CX, CX
+	JZ    tail2
+
+vector4:
+	VMOVUPS (SI)(DX*4), Y1
+	VMULPS  (DI)(DX*4), Y1, Y1
+	VMOVUPS Y1, (SI)(DX*4)
+	ADDQ    $0x08, DX
+	CMPQ    DX, CX
+	JLT     vector4
+	CMPQ    DX, 8(AX)
+	JEQ     done3
+
+tail2:
+	VMASKMOVPS (SI)(DX*4), Y0, Y1
+	VMASKMOVPS (DI)(DX*4), Y0, Y2
+	VMULPS     Y2, Y1, Y1
+	VMASKMOVPS Y1, Y0, (SI)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockPoolAVX2(args *byte)
+// Requires: AVX, AVX2
+TEXT ·blockPoolAVX2(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	VBROADCASTSS 240(AX), Y0
+	MOVL         $0x3f800000, CX
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	MOVL         $0x40000000, CX
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	MOVL         $0x40400000, CX
+	VMOVD        CX, X3
+	VPBROADCASTD X3, Y3
+	MOVQ         8(AX), CX
+	ANDQ         $0x07, CX
+	LEAQ         masks<>+0(SB), DX
+	NEGQ         CX
+	VMOVUPS      32(DX)(CX*4), Y4
+	MOVQ         8(AX), CX
+	MOVQ         (AX), BX
+	ANDQ         $-8, CX
+	MOVQ         16(AX), SI
+	MOVQ         48(AX), DI
+	MOVQ         80(AX), R8
+	MOVQ         112(AX), R9
+	MOVQ         144(AX), R10
+	MOVQ         176(AX), R11
+	MOVQ         208(AX), R12
+
+row1:
+	XORQ  DX, DX
+	TESTQ CX, CX
+	JZ    tail2
+
+vector4:
+	VMOVUPS   (R8)(DX*4), Y5
+	VXORPS    Y6, Y6, Y6
+	VMOVUPS   (R9)(DX*4), Y7
+	VCMPPS    $0x11, Y7, Y5, Y8
+	VBLENDVPS Y8, Y1, Y6, Y6
+	VMAXPS    Y5, Y7, Y5
+	VMOVUPS   (R10)(DX*4), Y9
+	VCMPPS    $0x11, Y9, Y5, Y10
+	VBLENDVPS Y10, Y2, Y6, Y6
+	VMAXPS    Y5, Y9, Y5
+	VMOVUPS   (R11)(DX*4), Y11
+	VCMPPS    $0x11, Y11, Y5, Y12
+	VBLENDVPS Y12, Y3, Y6, Y6
+	VMAXPS    Y5, Y11, Y5
+	VADDPS    (R12)(DX*4), Y5, Y5
+	VMAXPS    Y5, Y0, Y5
+	VMOVUPS   Y5, (SI)(DX*4)
+	VMOVUPS   Y6, (DI)(DX*4)
+	ADDQ      $0x08, DX
+	CMPQ      DX, CX
+	JLT       vector4
+	CMPQ      DX, 8(AX)
+	JEQ       done3
+
+tail2:
+	VMASKMOVPS (R8)(DX*4), Y4, Y5
+	VXORPS     Y6, Y6, Y6
+	VMASKMOVPS (R9)(DX*4), Y4, Y7
+	VCMPPS     $0x11, Y7, Y5, Y8
+	VBLENDVPS  Y8, Y1, Y6, Y6
+	VMAXPS     Y5, Y7, Y5
+	VMASKMOVPS (R10)(DX*4), Y4, Y9
+	VCMPPS     $0x11, Y9, Y5, Y10
+	VBLENDVPS  Y10, Y2, Y6, Y6
+	VMAXPS     Y5, Y9, Y5
+	VMASKMOVPS (R11)(DX*4), Y4, Y11
+	VCMPPS     $0x11, Y11, Y5, Y12
+	VBLENDVPS  Y12, Y3, Y6, Y6
+	VMAXPS     Y5, Y11, Y5
+	VMASKMOVPS (R12)(DX*4), Y4, Y13
+	VADDPS     Y13, Y5, Y5
+	VMAXPS     Y5, Y0, Y5
+	VMASKMOVPS Y5, Y4, (SI)(DX*4)
+	VMASKMOVPS Y6, Y4, (DI)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	MOVQ 104(AX), DX
+	LEAQ (R8)(DX*4), R8
+	MOVQ 136(AX), DX
+	LEAQ (R9)(DX*4), R9
+	MOVQ 168(AX), DX
+	LEAQ (R10)(DX*4), R10
+	MOVQ 200(AX), DX
+	LEAQ (R11)(DX*4), R11
+	MOVQ 232(AX), DX
+	LEAQ (R12)(DX*4), R12
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockPickAVX2(args *byte)
+// Requires: AVX, MMX+
+TEXT ·blockPickAVX2(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	VBROADCASTSS 240(AX), Y0
+	MOVQ         8(AX), CX
+	ANDQ         $0x07, CX
+	LEAQ         masks<>+0(SB), DX
+	NEGQ         CX
+	VMOVUPS      32(DX)(CX*4), Y1
+	MOVQ         8(AX), CX
+	MOVQ         (AX), BX
+	ANDQ         $-8, CX
+	MOVQ         16(AX), SI
+	MOVQ         48(AX), DI
+	MOVQ         80(AX), R8
+	MOVQ         72(AX), R9
+	SHLQ         $0x02, R9
+	SHLQ         $0x04, R9
+	ADDQ         DI, R9
+	MOVQ         104(AX), R10
+	SHLQ         $0x02, R10
+	SHLQ         $0x04, R10
+	ADDQ         R8, R10
+
+row1:
+	XORQ  DX, DX
+	TESTQ CX, CX
+	JZ    tail2
+
+vector4:
+	PREFETCHT0 (R9)(DX*4)
+	PREFETCHT0 (R10)(DX*4)
+	VMOVUPS    (DI)(DX*4), Y2
+	VCMPPS     $0x00, (R8)(DX*4), Y0, Y3
+	VANDPS     Y3, Y2, Y2
+	VMOVUPS    Y2, (SI)(DX*4)
+	ADDQ       $0x08, DX
+	CMPQ       DX, CX
+	JLT        vector4
+	CMPQ       DX, 8(AX)
+	JEQ        done3
+
+tail2:
+	PREFETCHT0 (R9)(DX*4)
+	PREFETCHT0 (R10)(DX*4)
+	VMASKMOVPS (DI)(DX*4), Y1, Y2
+	VMASKMOVPS (R8)(DX*4), Y1, Y3
+	VCMPPS     $0x00, Y3, Y0, Y4
+	VANDPS     Y4, Y2, Y2
+	VMASKMOVPS Y2, Y1, (SI)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	LEAQ (R9)(DX*4), R9
+	MOVQ 104(AX), DX
+	LEAQ (R8)(DX*4), R8
+	LEAQ (R10)(DX*4), R10
 	DECQ BX
 	JNZ  row1
 	VZEROUPPER
@@ -3013,7 +3282,8 @@ vector4:
 	VFMADD231PS  (R9)(DX*4), Y2, Y10
 	VMOVUPS      Y10, (R9)(DX*4)
 	VSQRTPS      Y10, Y10
-	VFMADD213PS  Y5, Y4, Y10
+	VMULPS       Y4, Y10, Y10
+	VADDPS       Y5, Y10, Y10
 	VDIVPS       Y10, Y9, Y8
 	VMOVUPS      (SI)(DX*4), Y11
 	VFNMADD231PS Y6, Y8, Y11
@@ -3036,7 +3306,8 @@ tail2:
 	VFMADD231PS  Y11, Y2, Y10
 	VMASKMOVPS   Y10, Y7, (R9)(DX*4)
 	VSQRTPS      Y10, Y10
-	VFMADD213PS  Y5, Y4, Y10
+	VMULPS       Y4, Y10, Y10
+	VADDPS       Y5, Y10, Y10
 	VDIVPS       Y10, Y9, Y8
 	VMASKMOVPS   (SI)(DX*4), Y7, Y11
 	VFNMADD231PS Y6, Y8, Y11
@@ -3052,6 +3323,684 @@ done3:
 	MOVQ 136(AX), DX
 	LEAQ (R9)(DX*4), R9
 	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockSpreadInputAVX2(args *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·blockSpreadInputAVX2(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVL         $0x402c71c7, CX
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         $0x3fc00000, CX
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	MOVL         $0x40100000, CX
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	MOVL         $0x3f2aaaab, CX
+	VMOVD        CX, X3
+	VPBROADCASTD X3, Y3
+	MOVL         $0x3ee38e39, CX
+	VMOVD        CX, X4
+	VPBROADCASTD X4, Y4
+	MOVQ         264(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         272(AX), DX
+	SHLQ         $0x02, DX
+	MOVQ         8(AX), BX
+	ANDQ         $0x07, BX
+	LEAQ         masks<>+0(SB), SI
+	NEGQ         BX
+	VMOVUPS      32(SI)(BX*4), Y5
+	MOVQ         8(AX), BX
+	MOVQ         (AX), DI
+	ANDQ         $-8, BX
+	MOVQ         16(AX), R8
+	MOVQ         48(AX), R9
+
+row1:
+	XORQ  SI, SI
+	TESTQ BX, BX
+	JZ    tail2
+
+vector4:
+	LEAQ         (R9)(SI*4), R10
+	VMOVUPS      (R10), Y6
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Y7
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Y8
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Y9
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Y10
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Y11
+	ADDQ         DX, R10
+	LEAQ         (R8)(SI*4), R10
+	VMOVAPS      Y6, Y13
+	VFNMADD231PS Y0, Y8, Y13
+	VADDPS       Y10, Y13, Y13
+	VMOVUPS      Y13, (R10)
+	ADDQ         CX, R10
+	VMOVAPS      Y10, Y13
+	VFNMADD231PS Y2, Y8, Y13
+	VXORPS       Y14, Y14, Y14
+	VFNMADD231PS Y1, Y7, Y14
+	VFMADD231PS  Y3, Y9, Y14
+	VSUBPS       Y14, Y13, Y12
+	VADDPS       Y14, Y13, Y13
+	VMOVUPS      Y13, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Y12, (R10)
+	ADDQ         CX, R10
+	VMOVAPS      Y10, Y13
+	VFNMADD231PS Y4, Y8, Y13
+	VXORPS       Y14, Y14, Y14
+	VFNMADD231PS Y3, Y7, Y14
+	VFMADD231PS  Y1, Y9, Y14
+	VSUBPS       Y14, Y13, Y12
+	VADDPS       Y14, Y13, Y13
+	VMOVUPS      Y13, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Y12, (R10)
+	ADDQ         CX, R10
+	VMOVAPS      Y7, Y13
+	VFNMADD231PS Y0, Y9, Y13
+	VADDPS       Y11, Y13, Y13
+	VMOVUPS      Y13, (R10)
+	ADDQ         CX, R10
+	ADDQ         $0x08, SI
+	CMPQ         SI, BX
+	JLT          vector4
+	CMPQ         SI, 8(AX)
+	JEQ          done3
+
+tail2:
+	LEAQ         (R9)(SI*4), R10
+	VMASKMOVPS   (R10), Y5, Y6
+	ADDQ         DX, R10
+	VMASKMOVPS   (R10), Y5, Y7
+	ADDQ         DX, R10
+	VMASKMOVPS   (R10), Y5, Y8
+	ADDQ         DX, R10
+	VMASKMOVPS   (R10), Y5, Y9
+	ADDQ         DX, R10
+	VMASKMOVPS   (R10), Y5, Y10
+	ADDQ         DX, R10
+	VMASKMOVPS   (R10), Y5, Y11
+	ADDQ         DX, R10
+	LEAQ         (R8)(SI*4), SI
+	VMOVAPS      Y6, Y13
+	VFNMADD231PS Y0, Y8, Y13
+	VADDPS       Y10, Y13, Y13
+	VMASKMOVPS   Y13, Y5, (SI)
+	ADDQ         CX, SI
+	VMOVAPS      Y10, Y13
+	VFNMADD231PS Y2, Y8, Y13
+	VXORPS       Y14, Y14, Y14
+	VFNMADD231PS Y1, Y7, Y14
+	VFMADD231PS  Y3, Y9, Y14
+	VSUBPS       Y14, Y13, Y12
+	VADDPS       Y14, Y13, Y13
+	VMASKMOVPS   Y13, Y5, (SI)
+	ADDQ         CX, SI
+	VMASKMOVPS   Y12, Y5, (SI)
+	ADDQ         CX, SI
+	VMOVAPS      Y10, Y13
+	VFNMADD231PS Y4, Y8, Y13
+	VXORPS       Y14, Y14, Y14
+	VFNMADD231PS Y3, Y7, Y14
+	VFMADD231PS  Y1, Y9, Y14
+	VSUBPS       Y14, Y13, Y12
+	VADDPS       Y14, Y13, Y13
+	VMASKMOVPS   Y13, Y5, (SI)
+	ADDQ         CX, SI
+	VMASKMOVPS   Y12, Y5, (SI)
+	ADDQ         CX, SI
+	VMOVAPS      Y7, Y13
+	VFNMADD231PS Y0, Y9, Y13
+	VADDPS       Y11, Y13, Y13
+	VMASKMOVPS   Y13, Y5, (SI)
+	ADDQ         CX, SI
+
+done3:
+	MOVQ 40(AX), SI
+	LEAQ (R8)(SI*4), R8
+	MOVQ 72(AX), SI
+	LEAQ (R9)(SI*4), R9
+	DECQ DI
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockSpreadFilterAVX2(args *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·blockSpreadFilterAVX2(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVL         $0x3f1f81f8, CX
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         $0x3ed4ad4b, CX
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	MOVL         $0x3e8dc8dd, CX
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	MOVL         $0x3dfc0fc1, CX
+	VMOVD        CX, X3
+	VPBROADCASTD X3, Y3
+	MOVL         $0x3e3d0bd1, CX
+	VMOVD        CX, X4
+	VPBROADCASTD X4, Y4
+	MOVQ         264(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         272(AX), DX
+	SHLQ         $0x02, DX
+	MOVQ         8(AX), BX
+	ANDQ         $0x07, BX
+	LEAQ         masks<>+0(SB), SI
+	NEGQ         BX
+	VMOVUPS      32(SI)(BX*4), Y5
+	MOVQ         8(AX), BX
+	MOVQ         (AX), DI
+	ANDQ         $-8, BX
+	MOVQ         16(AX), R8
+	MOVQ         48(AX), R9
+
+row1:
+	XORQ  SI, SI
+	TESTQ BX, BX
+	JZ    tail2
+
+vector4:
+	LEAQ         (R9)(SI*4), R10
+	VMOVUPS      (R10), Y6
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Y7
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Y8
+	ADDQ         DX, R10
+	LEAQ         (R8)(SI*4), R10
+	VMOVAPS      Y6, Y10
+	VMOVUPS      Y10, (R10)
+	ADDQ         CX, R10
+	VXORPS       Y10, Y10, Y10
+	VFNMADD231PS Y0, Y6, Y10
+	VFNMADD231PS Y2, Y8, Y10
+	VXORPS       Y11, Y11, Y11
+	VFNMADD231PS Y1, Y7, Y11
+	VSUBPS       Y11, Y10, Y9
+	VADDPS       Y11, Y10, Y10
+	VMOVUPS      Y10, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Y9, (R10)
+	ADDQ         CX, R10
+	VXORPS       Y10, Y10, Y10
+	VFMADD231PS  Y3, Y6, Y10
+	VFMADD231PS  Y2, Y8, Y10
+	VXORPS       Y11, Y11, Y11
+	VFMADD231PS  Y4, Y7, Y11
+	VSUBPS       Y11, Y10, Y9
+	VADDPS       Y11, Y10, Y10
+	VMOVUPS      Y10, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Y9, (R10)
+	ADDQ         CX, R10
+	VMOVAPS      Y8, Y10
+	VMOVUPS      Y10, (R10)
+	ADDQ         CX, R10
+	ADDQ         $0x08, SI
+	CMPQ         SI, BX
+	JLT          vector4
+	CMPQ         SI, 8(AX)
+	JEQ          done3
+
+tail2:
+	LEAQ         (R9)(SI*4), R10
+	VMASKMOVPS   (R10), Y5, Y6
+	ADDQ         DX, R10
+	VMASKMOVPS   (R10), Y5, Y7
+	ADDQ         DX, R10
+	VMASKMOVPS   (R10), Y5, Y8
+	ADDQ         DX, R10
+	LEAQ         (R8)(SI*4), SI
+	VMOVAPS      Y6, Y10
+	VMASKMOVPS   Y10, Y5, (SI)
+	ADDQ         CX, SI
+	VXORPS       Y10, Y10, Y10
+	VFNMADD231PS Y0, Y6, Y10
+	VFNMADD231PS Y2, Y8, Y10
+	VXORPS       Y11, Y11, Y11
+	VFNMADD231PS Y1, Y7, Y11
+	VSUBPS       Y11, Y10, Y9
+	VADDPS       Y11, Y10, Y10
+	VMASKMOVPS   Y10, Y5, (SI)
+	ADDQ         CX, SI
+	VMASKMOVPS   Y9, Y5, (SI)
+	ADDQ         CX, SI
+	VXORPS       Y10, Y10, Y10
+	VFMADD231PS  Y3, Y6, Y10
+	VFMADD231PS  Y2, Y8, Y10
+	VXORPS       Y11, Y11, Y11
+	VFMADD231PS  Y4, Y7, Y11
+	VSUBPS       Y11, Y10, Y9
+	VADDPS       Y11, Y10, Y10
+	VMASKMOVPS   Y10, Y5, (SI)
+	ADDQ         CX, SI
+	VMASKMOVPS   Y9, Y5, (SI)
+	ADDQ         CX, SI
+	VMOVAPS      Y8, Y10
+	VMASKMOVPS   Y10, Y5, (SI)
+	ADDQ         CX, SI
+
+done3:
+	MOVQ 40(AX), SI
+	LEAQ (R8)(SI*4), R8
+	MOVQ 72(AX), SI
+	LEAQ (R9)(SI*4), R9
+	DECQ DI
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockSpreadGradAVX2(args *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·blockSpreadGradAVX2(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVL         $0x3f2aaaab, CX
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         $0x3ee38e39, CX
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	MOVL         $0x3e97b426, CX
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	MOVL         $0x3fc00000, CX
+	VMOVD        CX, X3
+	VPBROADCASTD X3, Y3
+	MOVL         $0x40100000, CX
+	VMOVD        CX, X4
+	VPBROADCASTD X4, Y4
+	MOVL         $0x40580000, CX
+	VMOVD        CX, X5
+	VPBROADCASTD X5, Y5
+	MOVQ         264(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         272(AX), DX
+	SHLQ         $0x02, DX
+	MOVQ         8(AX), BX
+	ANDQ         $0x07, BX
+	LEAQ         masks<>+0(SB), SI
+	NEGQ         BX
+	VMOVUPS      32(SI)(BX*4), Y6
+	MOVQ         8(AX), BX
+	MOVQ         (AX), DI
+	ANDQ         $-8, BX
+	MOVQ         16(AX), R8
+	MOVQ         48(AX), R9
+
+row1:
+	XORQ  SI, SI
+	TESTQ BX, BX
+	JZ    tail2
+
+vector4:
+	LEAQ        (R9)(SI*4), R10
+	VMOVUPS     (R10), Y7
+	ADDQ        DX, R10
+	VMOVUPS     (R10), Y8
+	ADDQ        DX, R10
+	VMOVUPS     (R10), Y9
+	ADDQ        DX, R10
+	VMOVUPS     (R10), Y10
+	ADDQ        DX, R10
+	LEAQ        (R8)(SI*4), R10
+	VMOVAPS     Y7, Y12
+	VMOVUPS     Y12, (R10)
+	ADDQ        CX, R10
+	VMOVAPS     Y7, Y12
+	VFMADD231PS Y1, Y9, Y12
+	VXORPS      Y13, Y13, Y13
+	VFMADD231PS Y0, Y8, Y13
+	VFMADD231PS Y2, Y10, Y13
+	VSUBPS      Y13, Y12, Y11
+	VADDPS      Y13, Y12, Y12
+	VMOVUPS     Y12, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y11, (R10)
+	ADDQ        CX, R10
+	VMOVAPS     Y7, Y12
+	VFMADD231PS Y4, Y9, Y12
+	VXORPS      Y13, Y13, Y13
+	VFMADD231PS Y3, Y8, Y13
+	VFMADD231PS Y5, Y10, Y13
+	VSUBPS      Y13, Y12, Y11
+	VADDPS      Y13, Y12, Y12
+	VMOVUPS     Y12, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Y11, (R10)
+	ADDQ        CX, R10
+	VMOVAPS     Y10, Y12
+	VMOVUPS     Y12, (R10)
+	ADDQ        CX, R10
+	ADDQ        $0x08, SI
+	CMPQ        SI, BX
+	JLT         vector4
+	CMPQ        SI, 8(AX)
+	JEQ         done3
+
+tail2:
+	LEAQ        (R9)(SI*4), R10
+	VMASKMOVPS  (R10), Y6, Y7
+	ADDQ        DX, R10
+	VMASKMOVPS  (R10), Y6, Y8
+	ADDQ        DX, R10
+	VMASKMOVPS  (R10), Y6, Y9
+	ADDQ        DX, R10
+	VMASKMOVPS  (R10), Y6, Y10
+	ADDQ        DX, R10
+	LEAQ        (R8)(SI*4), SI
+	VMOVAPS     Y7, Y12
+	VMASKMOVPS  Y12, Y6, (SI)
+	ADDQ        CX, SI
+	VMOVAPS     Y7, Y12
+	VFMADD231PS Y1, Y9, Y12
+	VXORPS      Y13, Y13, Y13
+	VFMADD231PS Y0, Y8, Y13
+	VFMADD231PS Y2, Y10, Y13
+	VSUBPS      Y13, Y12, Y11
+	VADDPS      Y13, Y12, Y12
+	VMASKMOVPS  Y12, Y6, (SI)
+	ADDQ        CX, SI
+	VMASKMOVPS  Y11, Y6, (SI)
+	ADDQ        CX, SI
+	VMOVAPS     Y7, Y12
+	VFMADD231PS Y4, Y9, Y12
+	VXORPS      Y13, Y13, Y13
+	VFMADD231PS Y3, Y8, Y13
+	VFMADD231PS Y5, Y10, Y13
+	VSUBPS      Y13, Y12, Y11
+	VADDPS      Y13, Y12, Y12
+	VMASKMOVPS  Y12, Y6, (SI)
+	ADDQ        CX, SI
+	VMASKMOVPS  Y11, Y6, (SI)
+	ADDQ        CX, SI
+	VMOVAPS     Y10, Y12
+	VMASKMOVPS  Y12, Y6, (SI)
+	ADDQ        CX, SI
+
+done3:
+	MOVQ 40(AX), SI
+	LEAQ (R8)(SI*4), R8
+	MOVQ 72(AX), SI
+	LEAQ (R9)(SI*4), R9
+	DECQ DI
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockGatherOutputAVX2(args *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·blockGatherOutputAVX2(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVL         $0x3f2aaaab, CX
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         $0x3fc00000, CX
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	MOVL         $0x3ee38e39, CX
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	MOVL         $0x40100000, CX
+	VMOVD        CX, X3
+	VPBROADCASTD X3, Y3
+	MOVL         $0x3e97b426, CX
+	VMOVD        CX, X4
+	VPBROADCASTD X4, Y4
+	MOVL         $0x40580000, CX
+	VMOVD        CX, X5
+	VPBROADCASTD X5, Y5
+	MOVQ         264(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         272(AX), DX
+	SHLQ         $0x02, DX
+	MOVQ         8(AX), BX
+	ANDQ         $0x07, BX
+	LEAQ         masks<>+0(SB), SI
+	NEGQ         BX
+	VMOVUPS      32(SI)(BX*4), Y6
+	MOVQ         8(AX), BX
+	MOVQ         (AX), DI
+	ANDQ         $-8, BX
+	MOVQ         16(AX), R8
+	MOVQ         48(AX), R9
+
+row1:
+	XORQ  SI, SI
+	TESTQ BX, BX
+	JZ    tail2
+
+vector4:
+	LEAQ        (R9)(SI*4), R10
+	VMOVUPS     (R10), Y7
+	ADDQ        DX, R10
+	VMOVUPS     (R10), Y8
+	ADDQ        DX, R10
+	VMOVUPS     (R10), Y9
+	ADDQ        DX, R10
+	VMOVUPS     (R10), Y10
+	ADDQ        DX, R10
+	VMOVUPS     (R10), Y11
+	ADDQ        DX, R10
+	VMOVUPS     (R10), Y12
+	ADDQ        DX, R10
+	VSUBPS      Y9, Y8, Y13
+	VADDPS      Y9, Y8, Y8
+	VSUBPS      Y11, Y10, Y9
+	VADDPS      Y11, Y10, Y10
+	LEAQ        (R8)(SI*4), R10
+	VMOVAPS     Y7, Y14
+	VADDPS      Y8, Y14, Y14
+	VADDPS      Y10, Y14, Y14
+	VMOVUPS     Y14, (R10)
+	ADDQ        CX, R10
+	VXORPS      Y14, Y14, Y14
+	VFMADD231PS Y0, Y13, Y14
+	VFMADD231PS Y1, Y9, Y14
+	VMOVUPS     Y14, (R10)
+	ADDQ        CX, R10
+	VXORPS      Y14, Y14, Y14
+	VFMADD231PS Y2, Y8, Y14
+	VFMADD231PS Y3, Y10, Y14
+	VMOVUPS     Y14, (R10)
+	ADDQ        CX, R10
+	VMOVAPS     Y12, Y14
+	VFMADD231PS Y4, Y13, Y14
+	VFMADD231PS Y5, Y9, Y14
+	VMOVUPS     Y14, (R10)
+	ADDQ        CX, R10
+	ADDQ        $0x08, SI
+	CMPQ        SI, BX
+	JLT         vector4
+	CMPQ        SI, 8(AX)
+	JEQ         done3
+
+tail2:
+	LEAQ        (R9)(SI*4), R10
+	VMASKMOVPS  (R10), Y6, Y7
+	ADDQ        DX, R10
+	VMASKMOVPS  (R10), Y6, Y8
+	ADDQ        DX, R10
+	VMASKMOVPS  (R10), Y6, Y9
+	ADDQ        DX, R10
+	VMASKMOVPS  (R10), Y6, Y10
+	ADDQ        DX, R10
+	VMASKMOVPS  (R10), Y6, Y11
+	ADDQ        DX, R10
+	VMASKMOVPS  (R10), Y6, Y12
+	ADDQ        DX, R10
+	VSUBPS      Y9, Y8, Y13
+	VADDPS      Y9, Y8, Y8
+	VSUBPS      Y11, Y10, Y9
+	VADDPS      Y11, Y10, Y10
+	LEAQ        (R8)(SI*4), SI
+	VMOVAPS     Y7, Y14
+	VADDPS      Y8, Y14, Y14
+	VADDPS      Y10, Y14, Y14
+	VMASKMOVPS  Y14, Y6, (SI)
+	ADDQ        CX, SI
+	VXORPS      Y14, Y14, Y14
+	VFMADD231PS Y0, Y13, Y14
+	VFMADD231PS Y1, Y9, Y14
+	VMASKMOVPS  Y14, Y6, (SI)
+	ADDQ        CX, SI
+	VXORPS      Y14, Y14, Y14
+	VFMADD231PS Y2, Y8, Y14
+	VFMADD231PS Y3, Y10, Y14
+	VMASKMOVPS  Y14, Y6, (SI)
+	ADDQ        CX, SI
+	VMOVAPS     Y12, Y14
+	VFMADD231PS Y4, Y13, Y14
+	VFMADD231PS Y5, Y9, Y14
+	VMASKMOVPS  Y14, Y6, (SI)
+	ADDQ        CX, SI
+
+done3:
+	MOVQ 40(AX), SI
+	LEAQ (R8)(SI*4), R8
+	MOVQ 72(AX), SI
+	LEAQ (R9)(SI*4), R9
+	DECQ DI
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockGatherFilterAVX2(args *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·blockGatherFilterAVX2(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVL         $0x3f1f81f8, CX
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         $0x3dfc0fc1, CX
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	MOVL         $0x3ed4ad4b, CX
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	MOVL         $0x3e3d0bd1, CX
+	VMOVD        CX, X3
+	VPBROADCASTD X3, Y3
+	MOVL         $0x3e8dc8dd, CX
+	VMOVD        CX, X4
+	VPBROADCASTD X4, Y4
+	MOVQ         264(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         272(AX), DX
+	SHLQ         $0x02, DX
+	MOVQ         8(AX), BX
+	ANDQ         $0x07, BX
+	LEAQ         masks<>+0(SB), SI
+	NEGQ         BX
+	VMOVUPS      32(SI)(BX*4), Y5
+	MOVQ         8(AX), BX
+	MOVQ         (AX), DI
+	ANDQ         $-8, BX
+	MOVQ         16(AX), R8
+	MOVQ         48(AX), R9
+
+row1:
+	XORQ  SI, SI
+	TESTQ BX, BX
+	JZ    tail2
+
+vector4:
+	LEAQ         (R9)(SI*4), R10
+	VMOVUPS      (R10), Y6
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Y7
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Y8
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Y9
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Y10
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Y11
+	ADDQ         DX, R10
+	VSUBPS       Y8, Y7, Y12
+	VADDPS       Y8, Y7, Y7
+	VSUBPS       Y10, Y9, Y8
+	VADDPS       Y10, Y9, Y9
+	LEAQ         (R8)(SI*4), R10
+	VMOVAPS      Y6, Y13
+	VFNMADD231PS Y0, Y7, Y13
+	VFMADD231PS  Y1, Y9, Y13
+	VMOVUPS      Y13, (R10)
+	ADDQ         CX, R10
+	VXORPS       Y13, Y13, Y13
+	VFNMADD231PS Y2, Y12, Y13
+	VFMADD231PS  Y3, Y8, Y13
+	VMOVUPS      Y13, (R10)
+	ADDQ         CX, R10
+	VMOVAPS      Y11, Y13
+	VFNMADD231PS Y4, Y7, Y13
+	VFMADD231PS  Y4, Y9, Y13
+	VMOVUPS      Y13, (R10)
+	ADDQ         CX, R10
+	ADDQ         $0x08, SI
+	CMPQ         SI, BX
+	JLT          vector4
+	CMPQ         SI, 8(AX)
+	JEQ          done3
+
+tail2:
+	LEAQ         (R9)(SI*4), R10
+	VMASKMOVPS   (R10), Y5, Y6
+	ADDQ         DX, R10
+	VMASKMOVPS   (R10), Y5, Y7
+	ADDQ         DX, R10
+	VMASKMOVPS   (R10), Y5, Y8
+	ADDQ         DX, R10
+	VMASKMOVPS   (R10), Y5, Y9
+	ADDQ         DX, R10
+	VMASKMOVPS   (R10), Y5, Y10
+	ADDQ         DX, R10
+	VMASKMOVPS   (R10), Y5, Y11
+	ADDQ         DX, R10
+	VSUBPS       Y8, Y7, Y12
+	VADDPS       Y8, Y7, Y7
+	VSUBPS       Y10, Y9, Y8
+	VADDPS       Y10, Y9, Y9
+	LEAQ         (R8)(SI*4), SI
+	VMOVAPS      Y6, Y13
+	VFNMADD231PS Y0, Y7, Y13
+	VFMADD231PS  Y1, Y9, Y13
+	VMASKMOVPS   Y13, Y5, (SI)
+	ADDQ         CX, SI
+	VXORPS       Y13, Y13, Y13
+	VFNMADD231PS Y2, Y12, Y13
+	VFMADD231PS  Y3, Y8, Y13
+	VMASKMOVPS   Y13, Y5, (SI)
+	ADDQ         CX, SI
+	VMOVAPS      Y11, Y13
+	VFNMADD231PS Y4, Y7, Y13
+	VFMADD231PS  Y4, Y9, Y13
+	VMASKMOVPS   Y13, Y5, (SI)
+	ADDQ         CX, SI
+
+done3:
+	MOVQ 40(AX), SI
+	LEAQ (R8)(SI*4), R8
+	MOVQ 72(AX), SI
+	LEAQ (R9)(SI*4), R9
+	DECQ DI
 	JNZ  row1
 	VZEROUPPER
 	RET
@@ -3207,10 +4156,9 @@ unset11:
 	VADDPS (R10), Z5, Z5
 
 unset12:
-	MOVQ   48(AX), R10
 	VXORPS Z6, Z6, Z6
 	CMPB   224(AX), $0x00
-	JEQ    linear13
+	JEQ    false13
 	VMAXPS Z0, Z6, Z0
 	VMAXPS Z1, Z6, Z1
 	VMAXPS Z2, Z6, Z2
@@ -3218,31 +4166,36 @@ unset12:
 	VMAXPS Z4, Z6, Z4
 	VMAXPS Z5, Z6, Z5
 
-linear13:
-	MOVQ      232(AX), R11
-	TESTQ     R11, R11
+false13:
+	MOVQ      232(AX), R10
+	TESTQ     R10, R10
 	JZ        unset14
-	VCMPPS    $0x11, (R11)(BX*4), Z6, K2
+	VCMPPS    $0x11, (R10)(BX*4), Z6, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VCMPPS    $0x11, (R11)(SI*4), Z6, K2
+	VCMPPS    $0x11, (R10)(SI*4), Z6, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VCMPPS    $0x11, (R11)(DI*4), Z6, K2
+	VCMPPS    $0x11, (R10)(DI*4), Z6, K2
 	VMOVAPS.Z Z2, K2, Z2
-	VCMPPS    $0x11, (R11)(R8*4), Z6, K2
+	VCMPPS    $0x11, (R10)(R8*4), Z6, K2
 	VMOVAPS.Z Z3, K2, Z3
-	VCMPPS    $0x11, (R11)(R9*4), Z6, K2
+	VCMPPS    $0x11, (R10)(R9*4), Z6, K2
 	VMOVAPS.Z Z4, K2, Z4
-	VCMPPS    $0x11, (R11)(DX*4), Z6, K2
+	VCMPPS    $0x11, (R10)(DX*4), Z6, K2
 	VMOVAPS.Z Z5, K2, Z5
 
 unset14:
+	MOVQ    48(AX), R10
+	TESTQ   R10, R10
+	JZ      unset15
 	VMOVUPS Z0, (R10)(BX*4)
 	VMOVUPS Z1, (R10)(SI*4)
 	VMOVUPS Z2, (R10)(DI*4)
 	VMOVUPS Z3, (R10)(R8*4)
 	VMOVUPS Z4, (R10)(R9*4)
 	VMOVUPS Z5, (R10)(DX*4)
-	JMP     stored10
+
+unset15:
+	JMP stored10
 
 ragged9:
 	MOVQ      120(AX), R10
@@ -3253,7 +4206,7 @@ ragged9:
 	KMOVW     R11, K1
 	MOVQ      176(AX), R10
 	TESTQ     R10, R10
-	JZ        unset15
+	JZ        unset16
 	VMOVUPS.Z (R10)(BX*4), K1, Z6
 	VADDPS    Z6, Z0, Z0
 	VMOVUPS.Z (R10)(SI*4), K1, Z6
@@ -3267,10 +4220,10 @@ ragged9:
 	VMOVUPS.Z (R10)(DX*4), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-unset15:
+unset16:
 	MOVQ      200(AX), R10
 	TESTQ     R10, R10
-	JZ        unset16
+	JZ        unset17
 	VMOVUPS.Z (R10), K1, Z6
 	VADDPS    Z6, Z0, Z0
 	VMOVUPS.Z (R10), K1, Z6
@@ -3284,11 +4237,10 @@ unset15:
 	VMOVUPS.Z (R10), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-unset16:
-	MOVQ   48(AX), R10
+unset17:
 	VXORPS Z6, Z6, Z6
 	CMPB   224(AX), $0x00
-	JEQ    linear17
+	JEQ    false18
 	VMAXPS Z0, Z6, Z0
 	VMAXPS Z1, Z6, Z1
 	VMAXPS Z2, Z6, Z2
@@ -3296,30 +4248,33 @@ unset16:
 	VMAXPS Z4, Z6, Z4
 	VMAXPS Z5, Z6, Z5
 
-linear17:
-	MOVQ      232(AX), R11
-	TESTQ     R11, R11
-	JZ        unset18
-	VMOVUPS.Z (R11)(BX*4), K1, Z7
+false18:
+	MOVQ      232(AX), R10
+	TESTQ     R10, R10
+	JZ        unset19
+	VMOVUPS.Z (R10)(BX*4), K1, Z7
 	VCMPPS    $0x11, Z7, Z6, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VMOVUPS.Z (R11)(SI*4), K1, Z7
+	VMOVUPS.Z (R10)(SI*4), K1, Z7
 	VCMPPS    $0x11, Z7, Z6, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VMOVUPS.Z (R11)(DI*4), K1, Z7
+	VMOVUPS.Z (R10)(DI*4), K1, Z7
 	VCMPPS    $0x11, Z7, Z6, K2
 	VMOVAPS.Z Z2, K2, Z2
-	VMOVUPS.Z (R11)(R8*4), K1, Z7
+	VMOVUPS.Z (R10)(R8*4), K1, Z7
 	VCMPPS    $0x11, Z7, Z6, K2
 	VMOVAPS.Z Z3, K2, Z3
-	VMOVUPS.Z (R11)(R9*4), K1, Z7
+	VMOVUPS.Z (R10)(R9*4), K1, Z7
 	VCMPPS    $0x11, Z7, Z6, K2
 	VMOVAPS.Z Z4, K2, Z4
-	VMOVUPS.Z (R11)(DX*4), K1, Z7
+	VMOVUPS.Z (R10)(DX*4), K1, Z7
 	VCMPPS    $0x11, Z7, Z6, K2
 	VMOVAPS.Z Z5, K2, Z5
 
-unset18:
+unset19:
+	MOVQ    48(AX), R10
+	TESTQ   R10, R10
+	JZ      unset20
 	VMOVUPS Z0, K1, (R10)(BX*4)
 	VMOVUPS Z1, K1, (R10)(SI*4)
 	VMOVUPS Z2, K1, (R10)(DI*4)
@@ -3327,15 +4282,16 @@ unset18:
 	VMOVUPS Z4, K1, (R10)(R9*4)
 	VMOVUPS Z5, K1, (R10)(DX*4)
 
+unset20:
 stored10:
 	ADDQ $0x06, CX
 	JMP  tile1
 
 fewer2:
-tile19:
+tile21:
 	LEAQ       4(CX), DX
 	CMPQ       DX, 80(AX)
-	JGT        fewer20
+	JGT        fewer22
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
@@ -3347,24 +4303,6 @@ tile19:
 	MOVQ       24(DX)(CX*8), DX
 	MOVQ       48(AX), R8
 	TESTQ      R8, R8
-	JZ         unset21
-	PREFETCHT0 (R8)(BX*4)
-	PREFETCHT0 (R8)(SI*4)
-	PREFETCHT0 (R8)(DI*4)
-	PREFETCHT0 (R8)(DX*4)
-
-unset21:
-	MOVQ       176(AX), R8
-	TESTQ      R8, R8
-	JZ         unset22
-	PREFETCHT0 (R8)(BX*4)
-	PREFETCHT0 (R8)(SI*4)
-	PREFETCHT0 (R8)(DI*4)
-	PREFETCHT0 (R8)(DX*4)
-
-unset22:
-	MOVQ       232(AX), R8
-	TESTQ      R8, R8
 	JZ         unset23
 	PREFETCHT0 (R8)(BX*4)
 	PREFETCHT0 (R8)(SI*4)
@@ -3372,9 +4310,27 @@ unset22:
 	PREFETCHT0 (R8)(DX*4)
 
 unset23:
+	MOVQ       176(AX), R8
+	TESTQ      R8, R8
+	JZ         unset24
+	PREFETCHT0 (R8)(BX*4)
+	PREFETCHT0 (R8)(SI*4)
+	PREFETCHT0 (R8)(DI*4)
+	PREFETCHT0 (R8)(DX*4)
+
+unset24:
+	MOVQ       232(AX), R8
+	TESTQ      R8, R8
+	JZ         unset25
+	PREFETCHT0 (R8)(BX*4)
+	PREFETCHT0 (R8)(SI*4)
+	PREFETCHT0 (R8)(DI*4)
+	PREFETCHT0 (R8)(DX*4)
+
+unset25:
 	MOVQ  128(AX), DX
 	TESTQ DX, DX
-	JZ    summed24
+	JZ    summed26
 	MOVQ  72(AX), BX
 	MOVQ  (BX)(CX*8), SI
 	MOVQ  8(BX)(CX*8), DI
@@ -3393,12 +4349,12 @@ unset23:
 	MOVQ  168(AX), R11
 	SHLQ  $0x02, R11
 
-run25:
+run27:
 	MOVQ  R9, R12
 	IMULQ 136(AX), R12
 	NEGQ  R12
 
-step26:
+step28:
 	VMOVUPS      (R10), Z4
 	VBROADCASTSS (SI)(R12*1), Z5
 	VFMADD231PS  Z4, Z5, Z0
@@ -3410,9 +4366,9 @@ step26:
 	VFMADD231PS  Z4, Z5, Z3
 	ADDQ         R11, R10
 	ADDQ         R9, R12
-	JNZ          step26
+	JNZ          step28
 	DECQ         DX
-	JZ           summed24
+	JZ           summed26
 	MOVQ         R11, R12
 	IMULQ        136(AX), R12
 	SUBQ         R12, R10
@@ -3423,64 +4379,68 @@ step26:
 	LEAQ         (DI)(R12*4), DI
 	LEAQ         (R8)(R12*4), R8
 	LEAQ         (BX)(R12*4), BX
-	JMP          run25
+	JMP          run27
 
-summed24:
+summed26:
 	MOVQ   96(AX), DX
 	MOVQ   (DX)(CX*8), BX
 	MOVQ   8(DX)(CX*8), SI
 	MOVQ   16(DX)(CX*8), DI
 	MOVQ   24(DX)(CX*8), DX
 	TESTQ  $0x0000000f, 120(AX)
-	JNZ    ragged27
+	JNZ    ragged29
 	MOVQ   176(AX), R8
 	TESTQ  R8, R8
-	JZ     unset29
+	JZ     unset31
 	VADDPS (R8)(BX*4), Z0, Z0
 	VADDPS (R8)(SI*4), Z1, Z1
 	VADDPS (R8)(DI*4), Z2, Z2
 	VADDPS (R8)(DX*4), Z3, Z3
 
-unset29:
+unset31:
 	MOVQ   200(AX), R8
 	TESTQ  R8, R8
-	JZ     unset30
+	JZ     unset32
 	VADDPS (R8), Z0, Z0
 	VADDPS (R8), Z1, Z1
 	VADDPS (R8), Z2, Z2
 	VADDPS (R8), Z3, Z3
 
-unset30:
-	MOVQ   48(AX), R8
+unset32:
 	VXORPS Z4, Z4, Z4
 	CMPB   224(AX), $0x00
-	JEQ    linear31
+	JEQ    false33
 	VMAXPS Z0, Z4, Z0
 	VMAXPS Z1, Z4, Z1
 	VMAXPS Z2, Z4, Z2
 	VMAXPS Z3, Z4, Z3
 
-linear31:
-	MOVQ      232(AX), R9
-	TESTQ     R9, R9
-	JZ        unset32
-	VCMPPS    $0x11, (R9)(BX*4), Z4, K2
+false33:
+	MOVQ      232(AX), R8
+	TESTQ     R8, R8
+	JZ        unset34
+	VCMPPS    $0x11, (R8)(BX*4), Z4, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VCMPPS    $0x11, (R9)(SI*4), Z4, K2
+	VCMPPS    $0x11, (R8)(SI*4), Z4, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VCMPPS    $0x11, (R9)(DI*4), Z4, K2
+	VCMPPS    $0x11, (R8)(DI*4), Z4, K2
 	VMOVAPS.Z Z2, K2, Z2
-	VCMPPS    $0x11, (R9)(DX*4), Z4, K2
+	VCMPPS    $0x11, (R8)(DX*4), Z4, K2
 	VMOVAPS.Z Z3, K2, Z3
 
-unset32:
+unset34:
+	MOVQ    48(AX), R8
+	TESTQ   R8, R8
+	JZ      unset35
 	VMOVUPS Z0, (R8)(BX*4)
 	VMOVUPS Z1, (R8)(SI*4)
 	VMOVUPS Z2, (R8)(DI*4)
 	VMOVUPS Z3, (R8)(DX*4)
-	JMP     stored28
 
-ragged27:
+unset35:
+	JMP stored30
+
+ragged29:
 	MOVQ      120(AX), R8
 	ANDQ      $0x0f, R8
 	XORQ      R9, R9
@@ -3489,7 +4449,7 @@ ragged27:
 	KMOVW     R9, K1
 	MOVQ      176(AX), R8
 	TESTQ     R8, R8
-	JZ        unset33
+	JZ        unset36
 	VMOVUPS.Z (R8)(BX*4), K1, Z4
 	VADDPS    Z4, Z0, Z0
 	VMOVUPS.Z (R8)(SI*4), K1, Z4
@@ -3499,10 +4459,10 @@ ragged27:
 	VMOVUPS.Z (R8)(DX*4), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-unset33:
+unset36:
 	MOVQ      200(AX), R8
 	TESTQ     R8, R8
-	JZ        unset34
+	JZ        unset37
 	VMOVUPS.Z (R8), K1, Z4
 	VADDPS    Z4, Z0, Z0
 	VMOVUPS.Z (R8), K1, Z4
@@ -3512,48 +4472,51 @@ unset33:
 	VMOVUPS.Z (R8), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-unset34:
-	MOVQ   48(AX), R8
+unset37:
 	VXORPS Z4, Z4, Z4
 	CMPB   224(AX), $0x00
-	JEQ    linear35
+	JEQ    false38
 	VMAXPS Z0, Z4, Z0
 	VMAXPS Z1, Z4, Z1
 	VMAXPS Z2, Z4, Z2
 	VMAXPS Z3, Z4, Z3
 
-linear35:
-	MOVQ      232(AX), R9
-	TESTQ     R9, R9
-	JZ        unset36
-	VMOVUPS.Z (R9)(BX*4), K1, Z5
+false38:
+	MOVQ      232(AX), R8
+	TESTQ     R8, R8
+	JZ        unset39
+	VMOVUPS.Z (R8)(BX*4), K1, Z5
 	VCMPPS    $0x11, Z5, Z4, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VMOVUPS.Z (R9)(SI*4), K1, Z5
+	VMOVUPS.Z (R8)(SI*4), K1, Z5
 	VCMPPS    $0x11, Z5, Z4, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VMOVUPS.Z (R9)(DI*4), K1, Z5
+	VMOVUPS.Z (R8)(DI*4), K1, Z5
 	VCMPPS    $0x11, Z5, Z4, K2
 	VMOVAPS.Z Z2, K2, Z2
-	VMOVUPS.Z (R9)(DX*4), K1, Z5
+	VMOVUPS.Z (R8)(DX*4), K1, Z5
 	VCMPPS    $0x11, Z5, Z4, K2
 	VMOVAPS.Z Z3, K2, Z3
 
-unset36:
+unset39:
+	MOVQ    48(AX), R8
+	TESTQ   R8, R8
+	JZ      unset40
 	VMOVUPS Z0, K1, (R8)(BX*4)
 	VMOVUPS Z1, K1, (R8)(SI*4)
 	VMOVUPS Z2, K1, (R8)(DI*4)
 	VMOVUPS Z3, K1, (R8)(DX*4)
 
-stored28:
+unset40:
+stored30:
 	ADDQ $0x04, CX
-	JMP  tile19
+	JMP  tile21
 
-fewer20:
-tile37:
+fewer22:
+tile41:
 	LEAQ       2(CX), DX
 	CMPQ       DX, 80(AX)
-	JGT        fewer38
+	JGT        fewer42
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	MOVQ       96(AX), DX
@@ -3561,28 +4524,28 @@ tile37:
 	MOVQ       8(DX)(CX*8), DX
 	MOVQ       48(AX), SI
 	TESTQ      SI, SI
-	JZ         unset39
+	JZ         unset43
 	PREFETCHT0 (SI)(BX*4)
 	PREFETCHT0 (SI)(DX*4)
 
-unset39:
+unset43:
 	MOVQ       176(AX), SI
 	TESTQ      SI, SI
-	JZ         unset40
+	JZ         unset44
 	PREFETCHT0 (SI)(BX*4)
 	PREFETCHT0 (SI)(DX*4)
 
-unset40:
+unset44:
 	MOVQ       232(AX), SI
 	TESTQ      SI, SI
-	JZ         unset41
+	JZ         unset45
 	PREFETCHT0 (SI)(BX*4)
 	PREFETCHT0 (SI)(DX*4)
 
-unset41:
+unset45:
 	MOVQ  128(AX), DX
 	TESTQ DX, DX
-	JZ    summed42
+	JZ    summed46
 	MOVQ  72(AX), BX
 	MOVQ  (BX)(CX*8), SI
 	MOVQ  8(BX)(CX*8), BX
@@ -3597,12 +4560,12 @@ unset41:
 	MOVQ  168(AX), R9
 	SHLQ  $0x02, R9
 
-run43:
+run47:
 	MOVQ  DI, R10
 	IMULQ 136(AX), R10
 	NEGQ  R10
 
-step44:
+step48:
 	VMOVUPS      (R8), Z2
 	VBROADCASTSS (SI)(R10*1), Z3
 	VFMADD231PS  Z2, Z3, Z0
@@ -3610,9 +4573,9 @@ step44:
 	VFMADD231PS  Z2, Z3, Z1
 	ADDQ         R9, R8
 	ADDQ         DI, R10
-	JNZ          step44
+	JNZ          step48
 	DECQ         DX
-	JZ           summed42
+	JZ           summed46
 	MOVQ         R9, R10
 	IMULQ        136(AX), R10
 	SUBQ         R10, R8
@@ -3621,50 +4584,54 @@ step44:
 	MOVQ         144(AX), R10
 	LEAQ         (SI)(R10*4), SI
 	LEAQ         (BX)(R10*4), BX
-	JMP          run43
+	JMP          run47
 
-summed42:
+summed46:
 	MOVQ   96(AX), DX
 	MOVQ   (DX)(CX*8), BX
 	MOVQ   8(DX)(CX*8), DX
 	TESTQ  $0x0000000f, 120(AX)
-	JNZ    ragged45
+	JNZ    ragged49
 	MOVQ   176(AX), SI
 	TESTQ  SI, SI
-	JZ     unset47
+	JZ     unset51
 	VADDPS (SI)(BX*4), Z0, Z0
 	VADDPS (SI)(DX*4), Z1, Z1
 
-unset47:
+unset51:
 	MOVQ   200(AX), SI
 	TESTQ  SI, SI
-	JZ     unset48
+	JZ     unset52
 	VADDPS (SI), Z0, Z0
 	VADDPS (SI), Z1, Z1
 
-unset48:
-	MOVQ   48(AX), SI
+unset52:
 	VXORPS Z2, Z2, Z2
 	CMPB   224(AX), $0x00
-	JEQ    linear49
+	JEQ    false53
 	VMAXPS Z0, Z2, Z0
 	VMAXPS Z1, Z2, Z1
 
-linear49:
-	MOVQ      232(AX), DI
-	TESTQ     DI, DI
-	JZ        unset50
-	VCMPPS    $0x11, (DI)(BX*4), Z2, K2
+false53:
+	MOVQ      232(AX), SI
+	TESTQ     SI, SI
+	JZ        unset54
+	VCMPPS    $0x11, (SI)(BX*4), Z2, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VCMPPS    $0x11, (DI)(DX*4), Z2, K2
+	VCMPPS    $0x11, (SI)(DX*4), Z2, K2
 	VMOVAPS.Z Z1, K2, Z1
 
-unset50:
+unset54:
+	MOVQ    48(AX), SI
+	TESTQ   SI, SI
+	JZ      unset55
 	VMOVUPS Z0, (SI)(BX*4)
 	VMOVUPS Z1, (SI)(DX*4)
-	JMP     stored46
 
-ragged45:
+unset55:
+	JMP stored50
+
+ragged49:
 	MOVQ      120(AX), SI
 	ANDQ      $0x0f, SI
 	XORQ      DI, DI
@@ -3673,77 +4640,80 @@ ragged45:
 	KMOVW     DI, K1
 	MOVQ      176(AX), SI
 	TESTQ     SI, SI
-	JZ        unset51
+	JZ        unset56
 	VMOVUPS.Z (SI)(BX*4), K1, Z2
 	VADDPS    Z2, Z0, Z0
 	VMOVUPS.Z (SI)(DX*4), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-unset51:
+unset56:
 	MOVQ      200(AX), SI
 	TESTQ     SI, SI
-	JZ        unset52
+	JZ        unset57
 	VMOVUPS.Z (SI), K1, Z2
 	VADDPS    Z2, Z0, Z0
 	VMOVUPS.Z (SI), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-unset52:
-	MOVQ   48(AX), SI
+unset57:
 	VXORPS Z2, Z2, Z2
 	CMPB   224(AX), $0x00
-	JEQ    linear53
+	JEQ    false58
 	VMAXPS Z0, Z2, Z0
 	VMAXPS Z1, Z2, Z1
 
-linear53:
-	MOVQ      232(AX), DI
-	TESTQ     DI, DI
-	JZ        unset54
-	VMOVUPS.Z (DI)(BX*4), K1, Z3
+false58:
+	MOVQ      232(AX), SI
+	TESTQ     SI, SI
+	JZ        unset59
+	VMOVUPS.Z (SI)(BX*4), K1, Z3
 	VCMPPS    $0x11, Z3, Z2, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VMOVUPS.Z (DI)(DX*4), K1, Z3
+	VMOVUPS.Z (SI)(DX*4), K1, Z3
 	VCMPPS    $0x11, Z3, Z2, K2
 	VMOVAPS.Z Z1, K2, Z1
 
-unset54:
+unset59:
+	MOVQ    48(AX), SI
+	TESTQ   SI, SI
+	JZ      unset60
 	VMOVUPS Z0, K1, (SI)(BX*4)
 	VMOVUPS Z1, K1, (SI)(DX*4)
 
-stored46:
+unset60:
+stored50:
 	ADDQ $0x02, CX
-	JMP  tile37
+	JMP  tile41
 
-fewer38:
-tile55:
+fewer42:
+tile61:
 	LEAQ       1(CX), DX
 	CMPQ       DX, 80(AX)
-	JGT        fewer56
+	JGT        fewer62
 	VXORPS     Z0, Z0, Z0
 	MOVQ       96(AX), DX
 	MOVQ       (DX)(CX*8), DX
 	MOVQ       48(AX), BX
 	TESTQ      BX, BX
-	JZ         unset57
+	JZ         unset63
 	PREFETCHT0 (BX)(DX*4)
 
-unset57:
+unset63:
 	MOVQ       176(AX), BX
 	TESTQ      BX, BX
-	JZ         unset58
+	JZ         unset64
 	PREFETCHT0 (BX)(DX*4)
 
-unset58:
+unset64:
 	MOVQ       232(AX), BX
 	TESTQ      BX, BX
-	JZ         unset59
+	JZ         unset65
 	PREFETCHT0 (BX)(DX*4)
 
-unset59:
+unset65:
 	MOVQ  128(AX), DX
 	TESTQ DX, DX
-	JZ    summed60
+	JZ    summed66
 	MOVQ  72(AX), BX
 	MOVQ  (BX)(CX*8), BX
 	MOVQ  160(AX), SI
@@ -3756,20 +4726,20 @@ unset59:
 	MOVQ  168(AX), R8
 	SHLQ  $0x02, R8
 
-run61:
+run67:
 	MOVQ  SI, R9
 	IMULQ 136(AX), R9
 	NEGQ  R9
 
-step62:
+step68:
 	VMOVUPS      (DI), Z1
 	VBROADCASTSS (BX)(R9*1), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         R8, DI
 	ADDQ         SI, R9
-	JNZ          step62
+	JNZ          step68
 	DECQ         DX
-	JZ           summed60
+	JZ           summed66
 	MOVQ         R8, R9
 	IMULQ        136(AX), R9
 	SUBQ         R9, DI
@@ -3777,43 +4747,47 @@ step62:
 	LEAQ         (DI)(R9*4), DI
 	MOVQ         144(AX), R9
 	LEAQ         (BX)(R9*4), BX
-	JMP          run61
+	JMP          run67
 
-summed60:
+summed66:
 	MOVQ   96(AX), DX
 	MOVQ   (DX)(CX*8), DX
 	TESTQ  $0x0000000f, 120(AX)
-	JNZ    ragged63
+	JNZ    ragged69
 	MOVQ   176(AX), BX
 	TESTQ  BX, BX
-	JZ     unset65
+	JZ     unset71
 	VADDPS (BX)(DX*4), Z0, Z0
 
-unset65:
+unset71:
 	MOVQ   200(AX), BX
 	TESTQ  BX, BX
-	JZ     unset66
+	JZ     unset72
 	VADDPS (BX), Z0, Z0
 
-unset66:
-	MOVQ   48(AX), BX
+unset72:
 	VXORPS Z1, Z1, Z1
 	CMPB   224(AX), $0x00
-	JEQ    linear67
+	JEQ    false73
 	VMAXPS Z0, Z1, Z0
 
-linear67:
-	MOVQ      232(AX), SI
-	TESTQ     SI, SI
-	JZ        unset68
-	VCMPPS    $0x11, (SI)(DX*4), Z1, K2
+false73:
+	MOVQ      232(AX), BX
+	TESTQ     BX, BX
+	JZ        unset74
+	VCMPPS    $0x11, (BX)(DX*4), Z1, K2
 	VMOVAPS.Z Z0, K2, Z0
 
-unset68:
+unset74:
+	MOVQ    48(AX), BX
+	TESTQ   BX, BX
+	JZ      unset75
 	VMOVUPS Z0, (BX)(DX*4)
-	JMP     stored64
 
-ragged63:
+unset75:
+	JMP stored70
+
+ragged69:
 	MOVQ      120(AX), BX
 	ANDQ      $0x0f, BX
 	XORQ      SI, SI
@@ -3822,40 +4796,43 @@ ragged63:
 	KMOVW     SI, K1
 	MOVQ      176(AX), BX
 	TESTQ     BX, BX
-	JZ        unset69
+	JZ        unset76
 	VMOVUPS.Z (BX)(DX*4), K1, Z1
 	VADDPS    Z1, Z0, Z0
 
-unset69:
+unset76:
 	MOVQ      200(AX), BX
 	TESTQ     BX, BX
-	JZ        unset70
+	JZ        unset77
 	VMOVUPS.Z (BX), K1, Z1
 	VADDPS    Z1, Z0, Z0
 
-unset70:
-	MOVQ   48(AX), BX
+unset77:
 	VXORPS Z1, Z1, Z1
 	CMPB   224(AX), $0x00
-	JEQ    linear71
+	JEQ    false78
 	VMAXPS Z0, Z1, Z0
 
-linear71:
-	MOVQ      232(AX), SI
-	TESTQ     SI, SI
-	JZ        unset72
-	VMOVUPS.Z (SI)(DX*4), K1, Z2
+false78:
+	MOVQ      232(AX), BX
+	TESTQ     BX, BX
+	JZ        unset79
+	VMOVUPS.Z (BX)(DX*4), K1, Z2
 	VCMPPS    $0x11, Z2, Z1, K2
 	VMOVAPS.Z Z0, K2, Z0
 
-unset72:
+unset79:
+	MOVQ    48(AX), BX
+	TESTQ   BX, BX
+	JZ      unset80
 	VMOVUPS Z0, K1, (BX)(DX*4)
 
-stored64:
+unset80:
+stored70:
 	ADDQ $0x01, CX
-	JMP  tile55
+	JMP  tile61
 
-fewer56:
+fewer62:
 	VZEROUPPER
 	RET
 
@@ -4053,10 +5030,9 @@ unset11:
 	VADDPS 64(R10), Z11, Z11
 
 unset12:
-	MOVQ   48(AX), R10
 	VXORPS Z12, Z12, Z12
 	CMPB   224(AX), $0x00
-	JEQ    linear13
+	JEQ    false13
 	VMAXPS Z0, Z12, Z0
 	VMAXPS Z1, Z12, Z1
 	VMAXPS Z2, Z12, Z2
@@ -4070,36 +5046,39 @@ unset12:
 	VMAXPS Z10, Z12, Z10
 	VMAXPS Z11, Z12, Z11
 
-linear13:
-	MOVQ      232(AX), R11
-	TESTQ     R11, R11
+false13:
+	MOVQ      232(AX), R10
+	TESTQ     R10, R10
 	JZ        unset14
-	VCMPPS    $0x11, (R11)(BX*4), Z12, K2
+	VCMPPS    $0x11, (R10)(BX*4), Z12, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VCMPPS    $0x11, 64(R11)(BX*4), Z12, K2
+	VCMPPS    $0x11, 64(R10)(BX*4), Z12, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VCMPPS    $0x11, (R11)(SI*4), Z12, K2
+	VCMPPS    $0x11, (R10)(SI*4), Z12, K2
 	VMOVAPS.Z Z2, K2, Z2
-	VCMPPS    $0x11, 64(R11)(SI*4), Z12, K2
+	VCMPPS    $0x11, 64(R10)(SI*4), Z12, K2
 	VMOVAPS.Z Z3, K2, Z3
-	VCMPPS    $0x11, (R11)(DI*4), Z12, K2
+	VCMPPS    $0x11, (R10)(DI*4), Z12, K2
 	VMOVAPS.Z Z4, K2, Z4
-	VCMPPS    $0x11, 64(R11)(DI*4), Z12, K2
+	VCMPPS    $0x11, 64(R10)(DI*4), Z12, K2
 	VMOVAPS.Z Z5, K2, Z5
-	VCMPPS    $0x11, (R11)(R8*4), Z12, K2
+	VCMPPS    $0x11, (R10)(R8*4), Z12, K2
 	VMOVAPS.Z Z6, K2, Z6
-	VCMPPS    $0x11, 64(R11)(R8*4), Z12, K2
+	VCMPPS    $0x11, 64(R10)(R8*4), Z12, K2
 	VMOVAPS.Z Z7, K2, Z7
-	VCMPPS    $0x11, (R11)(R9*4), Z12, K2
+	VCMPPS    $0x11, (R10)(R9*4), Z12, K2
 	VMOVAPS.Z Z8, K2, Z8
-	VCMPPS    $0x11, 64(R11)(R9*4), Z12, K2
+	VCMPPS    $0x11, 64(R10)(R9*4), Z12, K2
 	VMOVAPS.Z Z9, K2, Z9
-	VCMPPS    $0x11, (R11)(DX*4), Z12, K2
+	VCMPPS    $0x11, (R10)(DX*4), Z12, K2
 	VMOVAPS.Z Z10, K2, Z10
-	VCMPPS    $0x11, 64(R11)(DX*4), Z12, K2
+	VCMPPS    $0x11, 64(R10)(DX*4), Z12, K2
 	VMOVAPS.Z Z11, K2, Z11
 
 unset14:
+	MOVQ    48(AX), R10
+	TESTQ   R10, R10
+	JZ      unset15
 	VMOVUPS Z0, (R10)(BX*4)
 	VMOVUPS Z1, 64(R10)(BX*4)
 	VMOVUPS Z2, (R10)(SI*4)
@@ -4112,7 +5091,9 @@ unset14:
 	VMOVUPS Z9, 64(R10)(R9*4)
 	VMOVUPS Z10, (R10)(DX*4)
 	VMOVUPS Z11, 64(R10)(DX*4)
-	JMP     stored10
+
+unset15:
+	JMP stored10
 
 ragged9:
 	MOVQ      120(AX), R10
@@ -4123,7 +5104,7 @@ ragged9:
 	KMOVW     R11, K1
 	MOVQ      176(AX), R10
 	TESTQ     R10, R10
-	JZ        unset15
+	JZ        unset16
 	VADDPS    (R10)(BX*4), Z0, Z0
 	VMOVUPS.Z 64(R10)(BX*4), K1, Z12
 	VADDPS    Z12, Z1, Z1
@@ -4143,10 +5124,10 @@ ragged9:
 	VMOVUPS.Z 64(R10)(DX*4), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-unset15:
+unset16:
 	MOVQ      200(AX), R10
 	TESTQ     R10, R10
-	JZ        unset16
+	JZ        unset17
 	VADDPS    (R10), Z0, Z0
 	VMOVUPS.Z 64(R10), K1, Z12
 	VADDPS    Z12, Z1, Z1
@@ -4166,11 +5147,10 @@ unset15:
 	VMOVUPS.Z 64(R10), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-unset16:
-	MOVQ   48(AX), R10
+unset17:
 	VXORPS Z12, Z12, Z12
 	CMPB   224(AX), $0x00
-	JEQ    linear17
+	JEQ    false18
 	VMAXPS Z0, Z12, Z0
 	VMAXPS Z1, Z12, Z1
 	VMAXPS Z2, Z12, Z2
@@ -4184,42 +5164,45 @@ unset16:
 	VMAXPS Z10, Z12, Z10
 	VMAXPS Z11, Z12, Z11
 
-linear17:
-	MOVQ      232(AX), R11
-	TESTQ     R11, R11
-	JZ        unset18
-	VCMPPS    $0x11, (R11)(BX*4), Z12, K2
+false18:
+	MOVQ      232(AX), R10
+	TESTQ     R10, R10
+	JZ        unset19
+	VCMPPS    $0x11, (R10)(BX*4), Z12, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VMOVUPS.Z 64(R11)(BX*4), K1, Z13
+	VMOVUPS.Z 64(R10)(BX*4), K1, Z13
 	VCMPPS    $0x11, Z13, Z12, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VCMPPS    $0x11, (R11)(SI*4), Z12, K2
+	VCMPPS    $0x11, (R10)(SI*4), Z12, K2
 	VMOVAPS.Z Z2, K2, Z2
-	VMOVUPS.Z 64(R11)(SI*4), K1, Z13
+	VMOVUPS.Z 64(R10)(SI*4), K1, Z13
 	VCMPPS    $0x11, Z13, Z12, K2
 	VMOVAPS.Z Z3, K2, Z3
-	VCMPPS    $0x11, (R11)(DI*4), Z12, K2
+	VCMPPS    $0x11, (R10)(DI*4), Z12, K2
 	VMOVAPS.Z Z4, K2, Z4
-	VMOVUPS.Z 64(R11)(DI*4), K1, Z13
+	VMOVUPS.Z 64(R10)(DI*4), K1, Z13
 	VCMPPS    $0x11, Z13, Z12, K2
 	VMOVAPS.Z Z5, K2, Z5
-	VCMPPS    $0x11, (R11)(R8*4), Z12, K2
+	VCMPPS    $0x11, (R10)(R8*4), Z12, K2
 	VMOVAPS.Z Z6, K2, Z6
-	VMOVUPS.Z 64(R11)(R8*4), K1, Z13
+	VMOVUPS.Z 64(R10)(R8*4), K1, Z13
 	VCMPPS    $0x11, Z13, Z12, K2
 	VMOVAPS.Z Z7, K2, Z7
-	VCMPPS    $0x11, (R11)(R9*4), Z12, K2
+	VCMPPS    $0x11, (R10)(R9*4), Z12, K2
 	VMOVAPS.Z Z8, K2, Z8
-	VMOVUPS.Z 64(R11)(R9*4), K1, Z13
+	VMOVUPS.Z 64(R10)(R9*4), K1, Z13
 	VCMPPS    $0x11, Z13, Z12, K2
 	VMOVAPS.Z Z9, K2, Z9
-	VCMPPS    $0x11, (R11)(DX*4), Z12, K2
+	VCMPPS    $0x11, (R10)(DX*4), Z12, K2
 	VMOVAPS.Z Z10, K2, Z10
-	VMOVUPS.Z 64(R11)(DX*4), K1, Z13
+	VMOVUPS.Z 64(R10)(DX*4), K1, Z13
 	VCMPPS    $0x11, Z13, Z12, K2
 	VMOVAPS.Z Z11, K2, Z11
 
-unset18:
+unset19:
+	MOVQ    48(AX), R10
+	TESTQ   R10, R10
+	JZ      unset20
 	VMOVUPS Z0, (R10)(BX*4)
 	VMOVUPS Z1, K1, 64(R10)(BX*4)
 	VMOVUPS Z2, (R10)(SI*4)
@@ -4233,15 +5216,16 @@ unset18:
 	VMOVUPS Z10, (R10)(DX*4)
 	VMOVUPS Z11, K1, 64(R10)(DX*4)
 
+unset20:
 stored10:
 	ADDQ $0x06, CX
 	JMP  tile1
 
 fewer2:
-tile19:
+tile21:
 	LEAQ       4(CX), DX
 	CMPQ       DX, 80(AX)
-	JGT        fewer20
+	JGT        fewer22
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
@@ -4257,32 +5241,6 @@ tile19:
 	MOVQ       24(DX)(CX*8), DX
 	MOVQ       48(AX), R8
 	TESTQ      R8, R8
-	JZ         unset21
-	PREFETCHT0 (R8)(BX*4)
-	PREFETCHT0 64(R8)(BX*4)
-	PREFETCHT0 (R8)(SI*4)
-	PREFETCHT0 64(R8)(SI*4)
-	PREFETCHT0 (R8)(DI*4)
-	PREFETCHT0 64(R8)(DI*4)
-	PREFETCHT0 (R8)(DX*4)
-	PREFETCHT0 64(R8)(DX*4)
-
-unset21:
-	MOVQ       176(AX), R8
-	TESTQ      R8, R8
-	JZ         unset22
-	PREFETCHT0 (R8)(BX*4)
-	PREFETCHT0 64(R8)(BX*4)
-	PREFETCHT0 (R8)(SI*4)
-	PREFETCHT0 64(R8)(SI*4)
-	PREFETCHT0 (R8)(DI*4)
-	PREFETCHT0 64(R8)(DI*4)
-	PREFETCHT0 (R8)(DX*4)
-	PREFETCHT0 64(R8)(DX*4)
-
-unset22:
-	MOVQ       232(AX), R8
-	TESTQ      R8, R8
 	JZ         unset23
 	PREFETCHT0 (R8)(BX*4)
 	PREFETCHT0 64(R8)(BX*4)
@@ -4294,9 +5252,35 @@ unset22:
 	PREFETCHT0 64(R8)(DX*4)
 
 unset23:
+	MOVQ       176(AX), R8
+	TESTQ      R8, R8
+	JZ         unset24
+	PREFETCHT0 (R8)(BX*4)
+	PREFETCHT0 64(R8)(BX*4)
+	PREFETCHT0 (R8)(SI*4)
+	PREFETCHT0 64(R8)(SI*4)
+	PREFETCHT0 (R8)(DI*4)
+	PREFETCHT0 64(R8)(DI*4)
+	PREFETCHT0 (R8)(DX*4)
+	PREFETCHT0 64(R8)(DX*4)
+
+unset24:
+	MOVQ       232(AX), R8
+	TESTQ      R8, R8
+	JZ         unset25
+	PREFETCHT0 (R8)(BX*4)
+	PREFETCHT0 64(R8)(BX*4)
+	PREFETCHT0 (R8)(SI*4)
+	PREFETCHT0 64(R8)(SI*4)
+	PREFETCHT0 (R8)(DI*4)
+	PREFETCHT0 64(R8)(DI*4)
+	PREFETCHT0 (R8)(DX*4)
+	PREFETCHT0 64(R8)(DX*4)
+
+unset25:
 	MOVQ  128(AX), DX
 	TESTQ DX, DX
-	JZ    summed24
+	JZ    summed26
 	MOVQ  72(AX), BX
 	MOVQ  (BX)(CX*8), SI
 	MOVQ  8(BX)(CX*8), DI
@@ -4315,12 +5299,12 @@ unset23:
 	MOVQ  168(AX), R11
 	SHLQ  $0x02, R11
 
-run25:
+run27:
 	MOVQ  R9, R12
 	IMULQ 136(AX), R12
 	NEGQ  R12
 
-step26:
+step28:
 	VMOVUPS      (R10), Z8
 	VMOVUPS      64(R10), Z9
 	VBROADCASTSS (SI)(R12*1), Z10
@@ -4337,9 +5321,9 @@ step26:
 	VFMADD231PS  Z9, Z10, Z7
 	ADDQ         R11, R10
 	ADDQ         R9, R12
-	JNZ          step26
+	JNZ          step28
 	DECQ         DX
-	JZ           summed24
+	JZ           summed26
 	MOVQ         R11, R12
 	IMULQ        136(AX), R12
 	SUBQ         R12, R10
@@ -4350,19 +5334,19 @@ step26:
 	LEAQ         (DI)(R12*4), DI
 	LEAQ         (R8)(R12*4), R8
 	LEAQ         (BX)(R12*4), BX
-	JMP          run25
+	JMP          run27
 
-summed24:
+summed26:
 	MOVQ   96(AX), DX
 	MOVQ   (DX)(CX*8), BX
 	MOVQ   8(DX)(CX*8), SI
 	MOVQ   16(DX)(CX*8), DI
 	MOVQ   24(DX)(CX*8), DX
 	TESTQ  $0x0000000f, 120(AX)
-	JNZ    ragged27
+	JNZ    ragged29
 	MOVQ   176(AX), R8
 	TESTQ  R8, R8
-	JZ     unset29
+	JZ     unset31
 	VADDPS (R8)(BX*4), Z0, Z0
 	VADDPS 64(R8)(BX*4), Z1, Z1
 	VADDPS (R8)(SI*4), Z2, Z2
@@ -4372,10 +5356,10 @@ summed24:
 	VADDPS (R8)(DX*4), Z6, Z6
 	VADDPS 64(R8)(DX*4), Z7, Z7
 
-unset29:
+unset31:
 	MOVQ   200(AX), R8
 	TESTQ  R8, R8
-	JZ     unset30
+	JZ     unset32
 	VADDPS (R8), Z0, Z0
 	VADDPS 64(R8), Z1, Z1
 	VADDPS (R8), Z2, Z2
@@ -4385,11 +5369,10 @@ unset29:
 	VADDPS (R8), Z6, Z6
 	VADDPS 64(R8), Z7, Z7
 
-unset30:
-	MOVQ   48(AX), R8
+unset32:
 	VXORPS Z8, Z8, Z8
 	CMPB   224(AX), $0x00
-	JEQ    linear31
+	JEQ    false33
 	VMAXPS Z0, Z8, Z0
 	VMAXPS Z1, Z8, Z1
 	VMAXPS Z2, Z8, Z2
@@ -4399,28 +5382,31 @@ unset30:
 	VMAXPS Z6, Z8, Z6
 	VMAXPS Z7, Z8, Z7
 
-linear31:
-	MOVQ      232(AX), R9
-	TESTQ     R9, R9
-	JZ        unset32
-	VCMPPS    $0x11, (R9)(BX*4), Z8, K2
+false33:
+	MOVQ      232(AX), R8
+	TESTQ     R8, R8
+	JZ        unset34
+	VCMPPS    $0x11, (R8)(BX*4), Z8, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VCMPPS    $0x11, 64(R9)(BX*4), Z8, K2
+	VCMPPS    $0x11, 64(R8)(BX*4), Z8, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VCMPPS    $0x11, (R9)(SI*4), Z8, K2
+	VCMPPS    $0x11, (R8)(SI*4), Z8, K2
 	VMOVAPS.Z Z2, K2, Z2
-	VCMPPS    $0x11, 64(R9)(SI*4), Z8, K2
+	VCMPPS    $0x11, 64(R8)(SI*4), Z8, K2
 	VMOVAPS.Z Z3, K2, Z3
-	VCMPPS    $0x11, (R9)(DI*4), Z8, K2
+	VCMPPS    $0x11, (R8)(DI*4), Z8, K2
 	VMOVAPS.Z Z4, K2, Z4
-	VCMPPS    $0x11, 64(R9)(DI*4), Z8, K2
+	VCMPPS    $0x11, 64(R8)(DI*4), Z8, K2
 	VMOVAPS.Z Z5, K2, Z5
-	VCMPPS    $0x11, (R9)(DX*4), Z8, K2
+	VCMPPS    $0x11, (R8)(DX*4), Z8, K2
 	VMOVAPS.Z Z6, K2, Z6
-	VCMPPS    $0x11, 64(R9)(DX*4), Z8, K2
+	VCMPPS    $0x11, 64(R8)(DX*4), Z8, K2
 	VMOVAPS.Z Z7, K2, Z7
 
-unset32:
+unset34:
+	MOVQ    48(AX), R8
+	TESTQ   R8, R8
+	JZ      unset35
 	VMOVUPS Z0, (R8)(BX*4)
 	VMOVUPS Z1, 64(R8)(BX*4)
 	VMOVUPS Z2, (R8)(SI*4)
@@ -4429,9 +5415,11 @@ unset32:
 	VMOVUPS Z5, 64(R8)(DI*4)
 	VMOVUPS Z6, (R8)(DX*4)
 	VMOVUPS Z7, 64(R8)(DX*4)
-	JMP     stored28
 
-ragged27:
+unset35:
+	JMP stored30
+
+ragged29:
 	MOVQ      120(AX), R8
 	ANDQ      $0x0f, R8
 	XORQ      R9, R9
@@ -4440,7 +5428,7 @@ ragged27:
 	KMOVW     R9, K1
 	MOVQ      176(AX), R8
 	TESTQ     R8, R8
-	JZ        unset33
+	JZ        unset36
 	VADDPS    (R8)(BX*4), Z0, Z0
 	VMOVUPS.Z 64(R8)(BX*4), K1, Z8
 	VADDPS    Z8, Z1, Z1
@@ -4454,10 +5442,10 @@ ragged27:
 	VMOVUPS.Z 64(R8)(DX*4), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-unset33:
+unset36:
 	MOVQ      200(AX), R8
 	TESTQ     R8, R8
-	JZ        unset34
+	JZ        unset37
 	VADDPS    (R8), Z0, Z0
 	VMOVUPS.Z 64(R8), K1, Z8
 	VADDPS    Z8, Z1, Z1
@@ -4471,11 +5459,10 @@ unset33:
 	VMOVUPS.Z 64(R8), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-unset34:
-	MOVQ   48(AX), R8
+unset37:
 	VXORPS Z8, Z8, Z8
 	CMPB   224(AX), $0x00
-	JEQ    linear35
+	JEQ    false38
 	VMAXPS Z0, Z8, Z0
 	VMAXPS Z1, Z8, Z1
 	VMAXPS Z2, Z8, Z2
@@ -4485,32 +5472,35 @@ unset34:
 	VMAXPS Z6, Z8, Z6
 	VMAXPS Z7, Z8, Z7
 
-linear35:
-	MOVQ      232(AX), R9
-	TESTQ     R9, R9
-	JZ        unset36
-	VCMPPS    $0x11, (R9)(BX*4), Z8, K2
+false38:
+	MOVQ      232(AX), R8
+	TESTQ     R8, R8
+	JZ        unset39
+	VCMPPS    $0x11, (R8)(BX*4), Z8, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VMOVUPS.Z 64(R9)(BX*4), K1, Z9
+	VMOVUPS.Z 64(R8)(BX*4), K1, Z9
 	VCMPPS    $0x11, Z9, Z8, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VCMPPS    $0x11, (R9)(SI*4), Z8, K2
+	VCMPPS    $0x11, (R8)(SI*4), Z8, K2
 	VMOVAPS.Z Z2, K2, Z2
-	VMOVUPS.Z 64(R9)(SI*4), K1, Z9
+	VMOVUPS.Z 64(R8)(SI*4), K1, Z9
 	VCMPPS    $0x11, Z9, Z8, K2
 	VMOVAPS.Z Z3, K2, Z3
-	VCMPPS    $0x11, (R9)(DI*4), Z8, K2
+	VCMPPS    $0x11, (R8)(DI*4), Z8, K2
 	VMOVAPS.Z Z4, K2, Z4
-	VMOVUPS.Z 64(R9)(DI*4), K1, Z9
+	VMOVUPS.Z 64(R8)(DI*4), K1, Z9
 	VCMPPS    $0x11, Z9, Z8, K2
 	VMOVAPS.Z Z5, K2, Z5
-	VCMPPS    $0x11, (R9)(DX*4), Z8, K2
+	VCMPPS    $0x11, (R8)(DX*4), Z8, K2
 	VMOVAPS.Z Z6, K2, Z6
-	VMOVUPS.Z 64(R9)(DX*4), K1, Z9
+	VMOVUPS.Z 64(R8)(DX*4), K1, Z9
 	VCMPPS    $0x11, Z9, Z8, K2
 	VMOVAPS.Z Z7, K2, Z7
 
-unset36:
+unset39:
+	MOVQ    48(AX), R8
+	TESTQ   R8, R8
+	JZ      unset40
 	VMOVUPS Z0, (R8)(BX*4)
 	VMOVUPS Z1, K1, 64(R8)(BX*4)
 	VMOVUPS Z2, (R8)(SI*4)
@@ -4520,15 +5510,16 @@ unset36:
 	VMOVUPS Z6, (R8)(DX*4)
 	VMOVUPS Z7, K1, 64(R8)(DX*4)
 
-stored28:
+unset40:
+stored30:
 	ADDQ $0x04, CX
-	JMP  tile19
+	JMP  tile21
 
-fewer20:
-tile37:
+fewer22:
+tile41:
 	LEAQ       2(CX), DX
 	CMPQ       DX, 80(AX)
-	JGT        fewer38
+	JGT        fewer42
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
@@ -4538,34 +5529,34 @@ tile37:
 	MOVQ       8(DX)(CX*8), DX
 	MOVQ       48(AX), SI
 	TESTQ      SI, SI
-	JZ         unset39
+	JZ         unset43
 	PREFETCHT0 (SI)(BX*4)
 	PREFETCHT0 64(SI)(BX*4)
 	PREFETCHT0 (SI)(DX*4)
 	PREFETCHT0 64(SI)(DX*4)
 
-unset39:
+unset43:
 	MOVQ       176(AX), SI
 	TESTQ      SI, SI
-	JZ         unset40
+	JZ         unset44
 	PREFETCHT0 (SI)(BX*4)
 	PREFETCHT0 64(SI)(BX*4)
 	PREFETCHT0 (SI)(DX*4)
 	PREFETCHT0 64(SI)(DX*4)
 
-unset40:
+unset44:
 	MOVQ       232(AX), SI
 	TESTQ      SI, SI
-	JZ         unset41
+	JZ         unset45
 	PREFETCHT0 (SI)(BX*4)
 	PREFETCHT0 64(SI)(BX*4)
 	PREFETCHT0 (SI)(DX*4)
 	PREFETCHT0 64(SI)(DX*4)
 
-unset41:
+unset45:
 	MOVQ  128(AX), DX
 	TESTQ DX, DX
-	JZ    summed42
+	JZ    summed46
 	MOVQ  72(AX), BX
 	MOVQ  (BX)(CX*8), SI
 	MOVQ  8(BX)(CX*8), BX
@@ -4580,12 +5571,12 @@ unset41:
 	MOVQ  168(AX), R9
 	SHLQ  $0x02, R9
 
-run43:
+run47:
 	MOVQ  DI, R10
 	IMULQ 136(AX), R10
 	NEGQ  R10
 
-step44:
+step48:
 	VMOVUPS      (R8), Z4
 	VMOVUPS      64(R8), Z5
 	VBROADCASTSS (SI)(R10*1), Z6
@@ -4596,9 +5587,9 @@ step44:
 	VFMADD231PS  Z5, Z6, Z3
 	ADDQ         R9, R8
 	ADDQ         DI, R10
-	JNZ          step44
+	JNZ          step48
 	DECQ         DX
-	JZ           summed42
+	JZ           summed46
 	MOVQ         R9, R10
 	IMULQ        136(AX), R10
 	SUBQ         R10, R8
@@ -4607,62 +5598,66 @@ step44:
 	MOVQ         144(AX), R10
 	LEAQ         (SI)(R10*4), SI
 	LEAQ         (BX)(R10*4), BX
-	JMP          run43
+	JMP          run47
 
-summed42:
+summed46:
 	MOVQ   96(AX), DX
 	MOVQ   (DX)(CX*8), BX
 	MOVQ   8(DX)(CX*8), DX
 	TESTQ  $0x0000000f, 120(AX)
-	JNZ    ragged45
+	JNZ    ragged49
 	MOVQ   176(AX), SI
 	TESTQ  SI, SI
-	JZ     unset47
+	JZ     unset51
 	VADDPS (SI)(BX*4), Z0, Z0
 	VADDPS 64(SI)(BX*4), Z1, Z1
 	VADDPS (SI)(DX*4), Z2, Z2
 	VADDPS 64(SI)(DX*4), Z3, Z3
 
-unset47:
+unset51:
 	MOVQ   200(AX), SI
 	TESTQ  SI, SI
-	JZ     unset48
+	JZ     unset52
 	VADDPS (SI), Z0, Z0
 	VADDPS 64(SI), Z1, Z1
 	VADDPS (SI), Z2, Z2
 	VADDPS 64(SI), Z3, Z3
 
-unset48:
-	MOVQ   48(AX), SI
+unset52:
 	VXORPS Z4, Z4, Z4
 	CMPB   224(AX), $0x00
-	JEQ    linear49
+	JEQ    false53
 	VMAXPS Z0, Z4, Z0
 	VMAXPS Z1, Z4, Z1
 	VMAXPS Z2, Z4, Z2
 	VMAXPS Z3, Z4, Z3
 
-linear49:
-	MOVQ      232(AX), DI
-	TESTQ     DI, DI
-	JZ        unset50
-	VCMPPS    $0x11, (DI)(BX*4), Z4, K2
+false53:
+	MOVQ      232(AX), SI
+	TESTQ     SI, SI
+	JZ        unset54
+	VCMPPS    $0x11, (SI)(BX*4), Z4, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VCMPPS    $0x11, 64(DI)(BX*4), Z4, K2
+	VCMPPS    $0x11, 64(SI)(BX*4), Z4, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VCMPPS    $0x11, (DI)(DX*4), Z4, K2
+	VCMPPS    $0x11, (SI)(DX*4), Z4, K2
 	VMOVAPS.Z Z2, K2, Z2
-	VCMPPS    $0x11, 64(DI)(DX*4), Z4, K2
+	VCMPPS    $0x11, 64(SI)(DX*4), Z4, K2
 	VMOVAPS.Z Z3, K2, Z3
 
-unset50:
+unset54:
+	MOVQ    48(AX), SI
+	TESTQ   SI, SI
+	JZ      unset55
 	VMOVUPS Z0, (SI)(BX*4)
 	VMOVUPS Z1, 64(SI)(BX*4)
 	VMOVUPS Z2, (SI)(DX*4)
 	VMOVUPS Z3, 64(SI)(DX*4)
-	JMP     stored46
 
-ragged45:
+unset55:
+	JMP stored50
+
+ragged49:
 	MOVQ      120(AX), SI
 	ANDQ      $0x0f, SI
 	XORQ      DI, DI
@@ -4671,7 +5666,7 @@ ragged45:
 	KMOVW     DI, K1
 	MOVQ      176(AX), SI
 	TESTQ     SI, SI
-	JZ        unset51
+	JZ        unset56
 	VADDPS    (SI)(BX*4), Z0, Z0
 	VMOVUPS.Z 64(SI)(BX*4), K1, Z4
 	VADDPS    Z4, Z1, Z1
@@ -4679,10 +5674,10 @@ ragged45:
 	VMOVUPS.Z 64(SI)(DX*4), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-unset51:
+unset56:
 	MOVQ      200(AX), SI
 	TESTQ     SI, SI
-	JZ        unset52
+	JZ        unset57
 	VADDPS    (SI), Z0, Z0
 	VMOVUPS.Z 64(SI), K1, Z4
 	VADDPS    Z4, Z1, Z1
@@ -4690,74 +5685,77 @@ unset51:
 	VMOVUPS.Z 64(SI), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-unset52:
-	MOVQ   48(AX), SI
+unset57:
 	VXORPS Z4, Z4, Z4
 	CMPB   224(AX), $0x00
-	JEQ    linear53
+	JEQ    false58
 	VMAXPS Z0, Z4, Z0
 	VMAXPS Z1, Z4, Z1
 	VMAXPS Z2, Z4, Z2
 	VMAXPS Z3, Z4, Z3
 
-linear53:
-	MOVQ      232(AX), DI
-	TESTQ     DI, DI
-	JZ        unset54
-	VCMPPS    $0x11, (DI)(BX*4), Z4, K2
+false58:
+	MOVQ      232(AX), SI
+	TESTQ     SI, SI
+	JZ        unset59
+	VCMPPS    $0x11, (SI)(BX*4), Z4, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VMOVUPS.Z 64(DI)(BX*4), K1, Z5
+	VMOVUPS.Z 64(SI)(BX*4), K1, Z5
 	VCMPPS    $0x11, Z5, Z4, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VCMPPS    $0x11, (DI)(DX*4), Z4, K2
+	VCMPPS    $0x11, (SI)(DX*4), Z4, K2
 	VMOVAPS.Z Z2, K2, Z2
-	VMOVUPS.Z 64(DI)(DX*4), K1, Z5
+	VMOVUPS.Z 64(SI)(DX*4), K1, Z5
 	VCMPPS    $0x11, Z5, Z4, K2
 	VMOVAPS.Z Z3, K2, Z3
 
-unset54:
+unset59:
+	MOVQ    48(AX), SI
+	TESTQ   SI, SI
+	JZ      unset60
 	VMOVUPS Z0, (SI)(BX*4)
 	VMOVUPS Z1, K1, 64(SI)(BX*4)
 	VMOVUPS Z2, (SI)(DX*4)
 	VMOVUPS Z3, K1, 64(SI)(DX*4)
 
-stored46:
+unset60:
+stored50:
 	ADDQ $0x02, CX
-	JMP  tile37
+	JMP  tile41
 
-fewer38:
-tile55:
+fewer42:
+tile61:
 	LEAQ       1(CX), DX
 	CMPQ       DX, 80(AX)
-	JGT        fewer56
+	JGT        fewer62
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	MOVQ       96(AX), DX
 	MOVQ       (DX)(CX*8), DX
 	MOVQ       48(AX), BX
 	TESTQ      BX, BX
-	JZ         unset57
+	JZ         unset63
 	PREFETCHT0 (BX)(DX*4)
 	PREFETCHT0 64(BX)(DX*4)
 
-unset57:
+unset63:
 	MOVQ       176(AX), BX
 	TESTQ      BX, BX
-	JZ         unset58
+	JZ         unset64
 	PREFETCHT0 (BX)(DX*4)
 	PREFETCHT0 64(BX)(DX*4)
 
-unset58:
+unset64:
 	MOVQ       232(AX), BX
 	TESTQ      BX, BX
-	JZ         unset59
+	JZ         unset65
 	PREFETCHT0 (BX)(DX*4)
 	PREFETCHT0 64(BX)(DX*4)
 
-unset59:
+unset65:
 	MOVQ  128(AX), DX
 	TESTQ DX, DX
-	JZ    summed60
+	JZ    summed66
 	MOVQ  72(AX), BX
 	MOVQ  (BX)(CX*8), BX
 	MOVQ  160(AX), SI
@@ -4770,12 +5768,12 @@ unset59:
 	MOVQ  168(AX), R8
 	SHLQ  $0x02, R8
 
-run61:
+run67:
 	MOVQ  SI, R9
 	IMULQ 136(AX), R9
 	NEGQ  R9
 
-step62:
+step68:
 	VMOVUPS      (DI), Z2
 	VMOVUPS      64(DI), Z3
 	VBROADCASTSS (BX)(R9*1), Z4
@@ -4783,9 +5781,9 @@ step62:
 	VFMADD231PS  Z3, Z4, Z1
 	ADDQ         R8, DI
 	ADDQ         SI, R9
-	JNZ          step62
+	JNZ          step68
 	DECQ         DX
-	JZ           summed60
+	JZ           summed66
 	MOVQ         R8, R9
 	IMULQ        136(AX), R9
 	SUBQ         R9, DI
@@ -4793,49 +5791,53 @@ step62:
 	LEAQ         (DI)(R9*4), DI
 	MOVQ         144(AX), R9
 	LEAQ         (BX)(R9*4), BX
-	JMP          run61
+	JMP          run67
 
-summed60:
+summed66:
 	MOVQ   96(AX), DX
 	MOVQ   (DX)(CX*8), DX
 	TESTQ  $0x0000000f, 120(AX)
-	JNZ    ragged63
+	JNZ    ragged69
 	MOVQ   176(AX), BX
 	TESTQ  BX, BX
-	JZ     unset65
+	JZ     unset71
 	VADDPS (BX)(DX*4), Z0, Z0
 	VADDPS 64(BX)(DX*4), Z1, Z1
 
-unset65:
+unset71:
 	MOVQ   200(AX), BX
 	TESTQ  BX, BX
-	JZ     unset66
+	JZ     unset72
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
 
-unset66:
-	MOVQ   48(AX), BX
+unset72:
 	VXORPS Z2, Z2, Z2
 	CMPB   224(AX), $0x00
-	JEQ    linear67
+	JEQ    false73
 	VMAXPS Z0, Z2, Z0
 	VMAXPS Z1, Z2, Z1
 
-linear67:
-	MOVQ      232(AX), SI
-	TESTQ     SI, SI
-	JZ        unset68
-	VCMPPS    $0x11, (SI)(DX*4), Z2, K2
+false73:
+	MOVQ      232(AX), BX
+	TESTQ     BX, BX
+	JZ        unset74
+	VCMPPS    $0x11, (BX)(DX*4), Z2, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VCMPPS    $0x11, 64(SI)(DX*4), Z2, K2
+	VCMPPS    $0x11, 64(BX)(DX*4), Z2, K2
 	VMOVAPS.Z Z1, K2, Z1
 
-unset68:
+unset74:
+	MOVQ    48(AX), BX
+	TESTQ   BX, BX
+	JZ      unset75
 	VMOVUPS Z0, (BX)(DX*4)
 	VMOVUPS Z1, 64(BX)(DX*4)
-	JMP     stored64
 
-ragged63:
+unset75:
+	JMP stored70
+
+ragged69:
 	MOVQ      120(AX), BX
 	ANDQ      $0x0f, BX
 	XORQ      SI, SI
@@ -4844,46 +5846,49 @@ ragged63:
 	KMOVW     SI, K1
 	MOVQ      176(AX), BX
 	TESTQ     BX, BX
-	JZ        unset69
+	JZ        unset76
 	VADDPS    (BX)(DX*4), Z0, Z0
 	VMOVUPS.Z 64(BX)(DX*4), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-unset69:
+unset76:
 	MOVQ      200(AX), BX
 	TESTQ     BX, BX
-	JZ        unset70
+	JZ        unset77
 	VADDPS    (BX), Z0, Z0
 	VMOVUPS.Z 64(BX), K1, Z2
 	VADDPS    Z2, Z1, Z1
 
-unset70:
-	MOVQ   48(AX), BX
+unset77:
 	VXORPS Z2, Z2, Z2
 	CMPB   224(AX), $0x00
-	JEQ    linear71
+	JEQ    false78
 	VMAXPS Z0, Z2, Z0
 	VMAXPS Z1, Z2, Z1
 
-linear71:
-	MOVQ      232(AX), SI
-	TESTQ     SI, SI
-	JZ        unset72
-	VCMPPS    $0x11, (SI)(DX*4), Z2, K2
+false78:
+	MOVQ      232(AX), BX
+	TESTQ     BX, BX
+	JZ        unset79
+	VCMPPS    $0x11, (BX)(DX*4), Z2, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VMOVUPS.Z 64(SI)(DX*4), K1, Z3
+	VMOVUPS.Z 64(BX)(DX*4), K1, Z3
 	VCMPPS    $0x11, Z3, Z2, K2
 	VMOVAPS.Z Z1, K2, Z1
 
-unset72:
+unset79:
+	MOVQ    48(AX), BX
+	TESTQ   BX, BX
+	JZ      unset80
 	VMOVUPS Z0, (BX)(DX*4)
 	VMOVUPS Z1, K1, 64(BX)(DX*4)
 
-stored64:
+unset80:
+stored70:
 	ADDQ $0x01, CX
-	JMP  tile55
+	JMP  tile61
 
-fewer56:
+fewer62:
 	VZEROUPPER
 	RET
 
@@ -5124,10 +6129,9 @@ unset11:
 	VADDPS 128(R10), Z17, Z17
 
 unset12:
-	MOVQ   48(AX), R10
 	VXORPS Z18, Z18, Z18
 	CMPB   224(AX), $0x00
-	JEQ    linear13
+	JEQ    false13
 	VMAXPS Z0, Z18, Z0
 	VMAXPS Z1, Z18, Z1
 	VMAXPS Z2, Z18, Z2
@@ -5147,48 +6151,51 @@ unset12:
 	VMAXPS Z16, Z18, Z16
 	VMAXPS Z17, Z18, Z17
 
-linear13:
-	MOVQ      232(AX), R11
-	TESTQ     R11, R11
+false13:
+	MOVQ      232(AX), R10
+	TESTQ     R10, R10
 	JZ        unset14
-	VCMPPS    $0x11, (R11)(BX*4), Z18, K2
+	VCMPPS    $0x11, (R10)(BX*4), Z18, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VCMPPS    $0x11, 64(R11)(BX*4), Z18, K2
+	VCMPPS    $0x11, 64(R10)(BX*4), Z18, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VCMPPS    $0x11, 128(R11)(BX*4), Z18, K2
+	VCMPPS    $0x11, 128(R10)(BX*4), Z18, K2
 	VMOVAPS.Z Z2, K2, Z2
-	VCMPPS    $0x11, (R11)(SI*4), Z18, K2
+	VCMPPS    $0x11, (R10)(SI*4), Z18, K2
 	VMOVAPS.Z Z3, K2, Z3
-	VCMPPS    $0x11, 64(R11)(SI*4), Z18, K2
+	VCMPPS    $0x11, 64(R10)(SI*4), Z18, K2
 	VMOVAPS.Z Z4, K2, Z4
-	VCMPPS    $0x11, 128(R11)(SI*4), Z18, K2
+	VCMPPS    $0x11, 128(R10)(SI*4), Z18, K2
 	VMOVAPS.Z Z5, K2, Z5
-	VCMPPS    $0x11, (R11)(DI*4), Z18, K2
+	VCMPPS    $0x11, (R10)(DI*4), Z18, K2
 	VMOVAPS.Z Z6, K2, Z6
-	VCMPPS    $0x11, 64(R11)(DI*4), Z18, K2
+	VCMPPS    $0x11, 64(R10)(DI*4), Z18, K2
 	VMOVAPS.Z Z7, K2, Z7
-	VCMPPS    $0x11, 128(R11)(DI*4), Z18, K2
+	VCMPPS    $0x11, 128(R10)(DI*4), Z18, K2
 	VMOVAPS.Z Z8, K2, Z8
-	VCMPPS    $0x11, (R11)(R8*4), Z18, K2
+	VCMPPS    $0x11, (R10)(R8*4), Z18, K2
 	VMOVAPS.Z Z9, K2, Z9
-	VCMPPS    $0x11, 64(R11)(R8*4), Z18, K2
+	VCMPPS    $0x11, 64(R10)(R8*4), Z18, K2
 	VMOVAPS.Z Z10, K2, Z10
-	VCMPPS    $0x11, 128(R11)(R8*4), Z18, K2
+	VCMPPS    $0x11, 128(R10)(R8*4), Z18, K2
 	VMOVAPS.Z Z11, K2, Z11
-	VCMPPS    $0x11, (R11)(R9*4), Z18, K2
+	VCMPPS    $0x11, (R10)(R9*4), Z18, K2
 	VMOVAPS.Z Z12, K2, Z12
-	VCMPPS    $0x11, 64(R11)(R9*4), Z18, K2
+	VCMPPS    $0x11, 64(R10)(R9*4), Z18, K2
 	VMOVAPS.Z Z13, K2, Z13
-	VCMPPS    $0x11, 128(R11)(R9*4), Z18, K2
+	VCMPPS    $0x11, 128(R10)(R9*4), Z18, K2
 	VMOVAPS.Z Z14, K2, Z14
-	VCMPPS    $0x11, (R11)(DX*4), Z18, K2
+	VCMPPS    $0x11, (R10)(DX*4), Z18, K2
 	VMOVAPS.Z Z15, K2, Z15
-	VCMPPS    $0x11, 64(R11)(DX*4), Z18, K2
+	VCMPPS    $0x11, 64(R10)(DX*4), Z18, K2
 	VMOVAPS.Z Z16, K2, Z16
-	VCMPPS    $0x11, 128(R11)(DX*4), Z18, K2
+	VCMPPS    $0x11, 128(R10)(DX*4), Z18, K2
 	VMOVAPS.Z Z17, K2, Z17
 
 unset14:
+	MOVQ    48(AX), R10
+	TESTQ   R10, R10
+	JZ      unset15
 	VMOVUPS Z0, (R10)(BX*4)
 	VMOVUPS Z1, 64(R10)(BX*4)
 	VMOVUPS Z2, 128(R10)(BX*4)
@@ -5207,7 +6214,9 @@ unset14:
 	VMOVUPS Z15, (R10)(DX*4)
 	VMOVUPS Z16, 64(R10)(DX*4)
 	VMOVUPS Z17, 128(R10)(DX*4)
-	JMP     stored10
+
+unset15:
+	JMP stored10
 
 ragged9:
 	MOVQ      120(AX), R10
@@ -5218,7 +6227,7 @@ ragged9:
 	KMOVW     R11, K1
 	MOVQ      176(AX), R10
 	TESTQ     R10, R10
-	JZ        unset15
+	JZ        unset16
 	VADDPS    (R10)(BX*4), Z0, Z0
 	VADDPS    64(R10)(BX*4), Z1, Z1
 	VMOVUPS.Z 128(R10)(BX*4), K1, Z18
@@ -5244,10 +6253,10 @@ ragged9:
 	VMOVUPS.Z 128(R10)(DX*4), K1, Z18
 	VADDPS    Z18, Z17, Z17
 
-unset15:
+unset16:
 	MOVQ      200(AX), R10
 	TESTQ     R10, R10
-	JZ        unset16
+	JZ        unset17
 	VADDPS    (R10), Z0, Z0
 	VADDPS    64(R10), Z1, Z1
 	VMOVUPS.Z 128(R10), K1, Z18
@@ -5273,11 +6282,10 @@ unset15:
 	VMOVUPS.Z 128(R10), K1, Z18
 	VADDPS    Z18, Z17, Z17
 
-unset16:
-	MOVQ   48(AX), R10
+unset17:
 	VXORPS Z18, Z18, Z18
 	CMPB   224(AX), $0x00
-	JEQ    linear17
+	JEQ    false18
 	VMAXPS Z0, Z18, Z0
 	VMAXPS Z1, Z18, Z1
 	VMAXPS Z2, Z18, Z2
@@ -5297,54 +6305,57 @@ unset16:
 	VMAXPS Z16, Z18, Z16
 	VMAXPS Z17, Z18, Z17
 
-linear17:
-	MOVQ      232(AX), R11
-	TESTQ     R11, R11
-	JZ        unset18
-	VCMPPS    $0x11, (R11)(BX*4), Z18, K2
+false18:
+	MOVQ      232(AX), R10
+	TESTQ     R10, R10
+	JZ        unset19
+	VCMPPS    $0x11, (R10)(BX*4), Z18, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VCMPPS    $0x11, 64(R11)(BX*4), Z18, K2
+	VCMPPS    $0x11, 64(R10)(BX*4), Z18, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VMOVUPS.Z 128(R11)(BX*4), K1, Z19
+	VMOVUPS.Z 128(R10)(BX*4), K1, Z19
 	VCMPPS    $0x11, Z19, Z18, K2
 	VMOVAPS.Z Z2, K2, Z2
-	VCMPPS    $0x11, (R11)(SI*4), Z18, K2
+	VCMPPS    $0x11, (R10)(SI*4), Z18, K2
 	VMOVAPS.Z Z3, K2, Z3
-	VCMPPS    $0x11, 64(R11)(SI*4), Z18, K2
+	VCMPPS    $0x11, 64(R10)(SI*4), Z18, K2
 	VMOVAPS.Z Z4, K2, Z4
-	VMOVUPS.Z 128(R11)(SI*4), K1, Z19
+	VMOVUPS.Z 128(R10)(SI*4), K1, Z19
 	VCMPPS    $0x11, Z19, Z18, K2
 	VMOVAPS.Z Z5, K2, Z5
-	VCMPPS    $0x11, (R11)(DI*4), Z18, K2
+	VCMPPS    $0x11, (R10)(DI*4), Z18, K2
 	VMOVAPS.Z Z6, K2, Z6
-	VCMPPS    $0x11, 64(R11)(DI*4), Z18, K2
+	VCMPPS    $0x11, 64(R10)(DI*4), Z18, K2
 	VMOVAPS.Z Z7, K2, Z7
-	VMOVUPS.Z 128(R11)(DI*4), K1, Z19
+	VMOVUPS.Z 128(R10)(DI*4), K1, Z19
 	VCMPPS    $0x11, Z19, Z18, K2
 	VMOVAPS.Z Z8, K2, Z8
-	VCMPPS    $0x11, (R11)(R8*4), Z18, K2
+	VCMPPS    $0x11, (R10)(R8*4), Z18, K2
 	VMOVAPS.Z Z9, K2, Z9
-	VCMPPS    $0x11, 64(R11)(R8*4), Z18, K2
+	VCMPPS    $0x11, 64(R10)(R8*4), Z18, K2
 	VMOVAPS.Z Z10, K2, Z10
-	VMOVUPS.Z 128(R11)(R8*4), K1, Z19
+	VMOVUPS.Z 128(R10)(R8*4), K1, Z19
 	VCMPPS    $0x11, Z19, Z18, K2
 	VMOVAPS.Z Z11, K2, Z11
-	VCMPPS    $0x11, (R11)(R9*4), Z18, K2
+	VCMPPS    $0x11, (R10)(R9*4), Z18, K2
 	VMOVAPS.Z Z12, K2, Z12
-	VCMPPS    $0x11, 64(R11)(R9*4), Z18, K2
+	VCMPPS    $0x11, 64(R10)(R9*4), Z18, K2
 	VMOVAPS.Z Z13, K2, Z13
-	VMOVUPS.Z 128(R11)(R9*4), K1, Z19
+	VMOVUPS.Z 128(R10)(R9*4), K1, Z19
 	VCMPPS    $0x11, Z19, Z18, K2
 	VMOVAPS.Z Z14, K2, Z14
-	VCMPPS    $0x11, (R11)(DX*4), Z18, K2
+	VCMPPS    $0x11, (R10)(DX*4), Z18, K2
 	VMOVAPS.Z Z15, K2, Z15
-	VCMPPS    $0x11, 64(R11)(DX*4), Z18, K2
+	VCMPPS    $0x11, 64(R10)(DX*4), Z18, K2
 	VMOVAPS.Z Z16, K2, Z16
-	VMOVUPS.Z 128(R11)(DX*4), K1, Z19
+	VMOVUPS.Z 128(R10)(DX*4), K1, Z19
 	VCMPPS    $0x11, Z19, Z18, K2
 	VMOVAPS.Z Z17, K2, Z17
 
-unset18:
+unset19:
+	MOVQ    48(AX), R10
+	TESTQ   R10, R10
+	JZ      unset20
 	VMOVUPS Z0, (R10)(BX*4)
 	VMOVUPS Z1, 64(R10)(BX*4)
 	VMOVUPS Z2, K1, 128(R10)(BX*4)
@@ -5364,15 +6375,16 @@ unset18:
 	VMOVUPS Z16, 64(R10)(DX*4)
 	VMOVUPS Z17, K1, 128(R10)(DX*4)
 
+unset20:
 stored10:
 	ADDQ $0x06, CX
 	JMP  tile1
 
 fewer2:
-tile19:
+tile21:
 	LEAQ       4(CX), DX
 	CMPQ       DX, 80(AX)
-	JGT        fewer20
+	JGT        fewer22
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
@@ -5392,40 +6404,6 @@ tile19:
 	MOVQ       24(DX)(CX*8), DX
 	MOVQ       48(AX), R8
 	TESTQ      R8, R8
-	JZ         unset21
-	PREFETCHT0 (R8)(BX*4)
-	PREFETCHT0 64(R8)(BX*4)
-	PREFETCHT0 128(R8)(BX*4)
-	PREFETCHT0 (R8)(SI*4)
-	PREFETCHT0 64(R8)(SI*4)
-	PREFETCHT0 128(R8)(SI*4)
-	PREFETCHT0 (R8)(DI*4)
-	PREFETCHT0 64(R8)(DI*4)
-	PREFETCHT0 128(R8)(DI*4)
-	PREFETCHT0 (R8)(DX*4)
-	PREFETCHT0 64(R8)(DX*4)
-	PREFETCHT0 128(R8)(DX*4)
-
-unset21:
-	MOVQ       176(AX), R8
-	TESTQ      R8, R8
-	JZ         unset22
-	PREFETCHT0 (R8)(BX*4)
-	PREFETCHT0 64(R8)(BX*4)
-	PREFETCHT0 128(R8)(BX*4)
-	PREFETCHT0 (R8)(SI*4)
-	PREFETCHT0 64(R8)(SI*4)
-	PREFETCHT0 128(R8)(SI*4)
-	PREFETCHT0 (R8)(DI*4)
-	PREFETCHT0 64(R8)(DI*4)
-	PREFETCHT0 128(R8)(DI*4)
-	PREFETCHT0 (R8)(DX*4)
-	PREFETCHT0 64(R8)(DX*4)
-	PREFETCHT0 128(R8)(DX*4)
-
-unset22:
-	MOVQ       232(AX), R8
-	TESTQ      R8, R8
 	JZ         unset23
 	PREFETCHT0 (R8)(BX*4)
 	PREFETCHT0 64(R8)(BX*4)
@@ -5441,9 +6419,43 @@ unset22:
 	PREFETCHT0 128(R8)(DX*4)
 
 unset23:
+	MOVQ       176(AX), R8
+	TESTQ      R8, R8
+	JZ         unset24
+	PREFETCHT0 (R8)(BX*4)
+	PREFETCHT0 64(R8)(BX*4)
+	PREFETCHT0 128(R8)(BX*4)
+	PREFETCHT0 (R8)(SI*4)
+	PREFETCHT0 64(R8)(SI*4)
+	PREFETCHT0 128(R8)(SI*4)
+	PREFETCHT0 (R8)(DI*4)
+	PREFETCHT0 64(R8)(DI*4)
+	PREFETCHT0 128(R8)(DI*4)
+	PREFETCHT0 (R8)(DX*4)
+	PREFETCHT0 64(R8)(DX*4)
+	PREFETCHT0 128(R8)(DX*4)
+
+unset24:
+	MOVQ       232(AX), R8
+	TESTQ      R8, R8
+	JZ         unset25
+	PREFETCHT0 (R8)(BX*4)
+	PREFETCHT0 64(R8)(BX*4)
+	PREFETCHT0 128(R8)(BX*4)
+	PREFETCHT0 (R8)(SI*4)
+	PREFETCHT0 64(R8)(SI*4)
+	PREFETCHT0 128(R8)(SI*4)
+	PREFETCHT0 (R8)(DI*4)
+	PREFETCHT0 64(R8)(DI*4)
+	PREFETCHT0 128(R8)(DI*4)
+	PREFETCHT0 (R8)(DX*4)
+	PREFETCHT0 64(R8)(DX*4)
+	PREFETCHT0 128(R8)(DX*4)
+
+unset25:
 	MOVQ  128(AX), DX
 	TESTQ DX, DX
-	JZ    summed24
+	JZ    summed26
 	MOVQ  72(AX), BX
 	MOVQ  (BX)(CX*8), SI
 	MOVQ  8(BX)(CX*8), DI
@@ -5462,12 +6474,12 @@ unset23:
 	MOVQ  168(AX), R11
 	SHLQ  $0x02, R11
 
-run25:
+run27:
 	MOVQ  R9, R12
 	IMULQ 136(AX), R12
 	NEGQ  R12
 
-step26:
+step28:
 	VMOVUPS      (R10), Z12
 	VMOVUPS      64(R10), Z13
 	VMOVUPS      128(R10), Z14
@@ -5489,9 +6501,9 @@ step26:
 	VFMADD231PS  Z14, Z15, Z11
 	ADDQ         R11, R10
 	ADDQ         R9, R12
-	JNZ          step26
+	JNZ          step28
 	DECQ         DX
-	JZ           summed24
+	JZ           summed26
 	MOVQ         R11, R12
 	IMULQ        136(AX), R12
 	SUBQ         R12, R10
@@ -5502,19 +6514,19 @@ step26:
 	LEAQ         (DI)(R12*4), DI
 	LEAQ         (R8)(R12*4), R8
 	LEAQ         (BX)(R12*4), BX
-	JMP          run25
+	JMP          run27
 
-summed24:
+summed26:
 	MOVQ   96(AX), DX
 	MOVQ   (DX)(CX*8), BX
 	MOVQ   8(DX)(CX*8), SI
 	MOVQ   16(DX)(CX*8), DI
 	MOVQ   24(DX)(CX*8), DX
 	TESTQ  $0x0000000f, 120(AX)
-	JNZ    ragged27
+	JNZ    ragged29
 	MOVQ   176(AX), R8
 	TESTQ  R8, R8
-	JZ     unset29
+	JZ     unset31
 	VADDPS (R8)(BX*4), Z0, Z0
 	VADDPS 64(R8)(BX*4), Z1, Z1
 	VADDPS 128(R8)(BX*4), Z2, Z2
@@ -5528,10 +6540,10 @@ summed24:
 	VADDPS 64(R8)(DX*4), Z10, Z10
 	VADDPS 128(R8)(DX*4), Z11, Z11
 
-unset29:
+unset31:
 	MOVQ   200(AX), R8
 	TESTQ  R8, R8
-	JZ     unset30
+	JZ     unset32
 	VADDPS (R8), Z0, Z0
 	VADDPS 64(R8), Z1, Z1
 	VADDPS 128(R8), Z2, Z2
@@ -5545,11 +6557,10 @@ unset29:
 	VADDPS 64(R8), Z10, Z10
 	VADDPS 128(R8), Z11, Z11
 
-unset30:
-	MOVQ   48(AX), R8
+unset32:
 	VXORPS Z12, Z12, Z12
 	CMPB   224(AX), $0x00
-	JEQ    linear31
+	JEQ    false33
 	VMAXPS Z0, Z12, Z0
 	VMAXPS Z1, Z12, Z1
 	VMAXPS Z2, Z12, Z2
@@ -5563,36 +6574,39 @@ unset30:
 	VMAXPS Z10, Z12, Z10
 	VMAXPS Z11, Z12, Z11
 
-linear31:
-	MOVQ      232(AX), R9
-	TESTQ     R9, R9
-	JZ        unset32
-	VCMPPS    $0x11, (R9)(BX*4), Z12, K2
+false33:
+	MOVQ      232(AX), R8
+	TESTQ     R8, R8
+	JZ        unset34
+	VCMPPS    $0x11, (R8)(BX*4), Z12, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VCMPPS    $0x11, 64(R9)(BX*4), Z12, K2
+	VCMPPS    $0x11, 64(R8)(BX*4), Z12, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VCMPPS    $0x11, 128(R9)(BX*4), Z12, K2
+	VCMPPS    $0x11, 128(R8)(BX*4), Z12, K2
 	VMOVAPS.Z Z2, K2, Z2
-	VCMPPS    $0x11, (R9)(SI*4), Z12, K2
+	VCMPPS    $0x11, (R8)(SI*4), Z12, K2
 	VMOVAPS.Z Z3, K2, Z3
-	VCMPPS    $0x11, 64(R9)(SI*4), Z12, K2
+	VCMPPS    $0x11, 64(R8)(SI*4), Z12, K2
 	VMOVAPS.Z Z4, K2, Z4
-	VCMPPS    $0x11, 128(R9)(SI*4), Z12, K2
+	VCMPPS    $0x11, 128(R8)(SI*4), Z12, K2
 	VMOVAPS.Z Z5, K2, Z5
-	VCMPPS    $0x11, (R9)(DI*4), Z12, K2
+	VCMPPS    $0x11, (R8)(DI*4), Z12, K2
 	VMOVAPS.Z Z6, K2, Z6
-	VCMPPS    $0x11, 64(R9)(DI*4), Z12, K2
+	VCMPPS    $0x11, 64(R8)(DI*4), Z12, K2
 	VMOVAPS.Z Z7, K2, Z7
-	VCMPPS    $0x11, 128(R9)(DI*4), Z12, K2
+	VCMPPS    $0x11, 128(R8)(DI*4), Z12, K2
 	VMOVAPS.Z Z8, K2, Z8
-	VCMPPS    $0x11, (R9)(DX*4), Z12, K2
+	VCMPPS    $0x11, (R8)(DX*4), Z12, K2
 	VMOVAPS.Z Z9, K2, Z9
-	VCMPPS    $0x11, 64(R9)(DX*4), Z12, K2
+	VCMPPS    $0x11, 64(R8)(DX*4), Z12, K2
 	VMOVAPS.Z Z10, K2, Z10
-	VCMPPS    $0x11, 128(R9)(DX*4), Z12, K2
+	VCMPPS    $0x11, 128(R8)(DX*4), Z12, K2
 	VMOVAPS.Z Z11, K2, Z11
 
-unset32:
+unset34:
+	MOVQ    48(AX), R8
+	TESTQ   R8, R8
+	JZ      unset35
 	VMOVUPS Z0, (R8)(BX*4)
 	VMOVUPS Z1, 64(R8)(BX*4)
 	VMOVUPS Z2, 128(R8)(BX*4)
@@ -5605,9 +6619,11 @@ unset32:
 	VMOVUPS Z9, (R8)(DX*4)
 	VMOVUPS Z10, 64(R8)(DX*4)
 	VMOVUPS Z11, 128(R8)(DX*4)
-	JMP     stored28
 
-ragged27:
+unset35:
+	JMP stored30
+
+ragged29:
 	MOVQ      120(AX), R8
 	ANDQ      $0x0f, R8
 	XORQ      R9, R9
@@ -5616,7 +6632,7 @@ ragged27:
 	KMOVW     R9, K1
 	MOVQ      176(AX), R8
 	TESTQ     R8, R8
-	JZ        unset33
+	JZ        unset36
 	VADDPS    (R8)(BX*4), Z0, Z0
 	VADDPS    64(R8)(BX*4), Z1, Z1
 	VMOVUPS.Z 128(R8)(BX*4), K1, Z12
@@ -5634,10 +6650,10 @@ ragged27:
 	VMOVUPS.Z 128(R8)(DX*4), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-unset33:
+unset36:
 	MOVQ      200(AX), R8
 	TESTQ     R8, R8
-	JZ        unset34
+	JZ        unset37
 	VADDPS    (R8), Z0, Z0
 	VADDPS    64(R8), Z1, Z1
 	VMOVUPS.Z 128(R8), K1, Z12
@@ -5655,11 +6671,10 @@ unset33:
 	VMOVUPS.Z 128(R8), K1, Z12
 	VADDPS    Z12, Z11, Z11
 
-unset34:
-	MOVQ   48(AX), R8
+unset37:
 	VXORPS Z12, Z12, Z12
 	CMPB   224(AX), $0x00
-	JEQ    linear35
+	JEQ    false38
 	VMAXPS Z0, Z12, Z0
 	VMAXPS Z1, Z12, Z1
 	VMAXPS Z2, Z12, Z2
@@ -5673,40 +6688,43 @@ unset34:
 	VMAXPS Z10, Z12, Z10
 	VMAXPS Z11, Z12, Z11
 
-linear35:
-	MOVQ      232(AX), R9
-	TESTQ     R9, R9
-	JZ        unset36
-	VCMPPS    $0x11, (R9)(BX*4), Z12, K2
+false38:
+	MOVQ      232(AX), R8
+	TESTQ     R8, R8
+	JZ        unset39
+	VCMPPS    $0x11, (R8)(BX*4), Z12, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VCMPPS    $0x11, 64(R9)(BX*4), Z12, K2
+	VCMPPS    $0x11, 64(R8)(BX*4), Z12, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VMOVUPS.Z 128(R9)(BX*4), K1, Z13
+	VMOVUPS.Z 128(R8)(BX*4), K1, Z13
 	VCMPPS    $0x11, Z13, Z12, K2
 	VMOVAPS.Z Z2, K2, Z2
-	VCMPPS    $0x11, (R9)(SI*4), Z12, K2
+	VCMPPS    $0x11, (R8)(SI*4), Z12, K2
 	VMOVAPS.Z Z3, K2, Z3
-	VCMPPS    $0x11, 64(R9)(SI*4), Z12, K2
+	VCMPPS    $0x11, 64(R8)(SI*4), Z12, K2
 	VMOVAPS.Z Z4, K2, Z4
-	VMOVUPS.Z 128(R9)(SI*4), K1, Z13
+	VMOVUPS.Z 128(R8)(SI*4), K1, Z13
 	VCMPPS    $0x11, Z13, Z12, K2
 	VMOVAPS.Z Z5, K2, Z5
-	VCMPPS    $0x11, (R9)(DI*4), Z12, K2
+	VCMPPS    $0x11, (R8)(DI*4), Z12, K2
 	VMOVAPS.Z Z6, K2, Z6
-	VCMPPS    $0x11, 64(R9)(DI*4), Z12, K2
+	VCMPPS    $0x11, 64(R8)(DI*4), Z12, K2
 	VMOVAPS.Z Z7, K2, Z7
-	VMOVUPS.Z 128(R9)(DI*4), K1, Z13
+	VMOVUPS.Z 128(R8)(DI*4), K1, Z13
 	VCMPPS    $0x11, Z13, Z12, K2
 	VMOVAPS.Z Z8, K2, Z8
-	VCMPPS    $0x11, (R9)(DX*4), Z12, K2
+	VCMPPS    $0x11, (R8)(DX*4), Z12, K2
 	VMOVAPS.Z Z9, K2, Z9
-	VCMPPS    $0x11, 64(R9)(DX*4), Z12, K2
+	VCMPPS    $0x11, 64(R8)(DX*4), Z12, K2
 	VMOVAPS.Z Z10, K2, Z10
-	VMOVUPS.Z 128(R9)(DX*4), K1, Z13
+	VMOVUPS.Z 128(R8)(DX*4), K1, Z13
 	VCMPPS    $0x11, Z13, Z12, K2
 	VMOVAPS.Z Z11, K2, Z11
 
-unset36:
+unset39:
+	MOVQ    48(AX), R8
+	TESTQ   R8, R8
+	JZ      unset40
 	VMOVUPS Z0, (R8)(BX*4)
 	VMOVUPS Z1, 64(R8)(BX*4)
 	VMOVUPS Z2, K1, 128(R8)(BX*4)
@@ -5720,15 +6738,16 @@ unset36:
 	VMOVUPS Z10, 64(R8)(DX*4)
 	VMOVUPS Z11, K1, 128(R8)(DX*4)
 
-stored28:
+unset40:
+stored30:
 	ADDQ $0x04, CX
-	JMP  tile19
+	JMP  tile21
 
-fewer20:
-tile37:
+fewer22:
+tile41:
 	LEAQ       2(CX), DX
 	CMPQ       DX, 80(AX)
-	JGT        fewer38
+	JGT        fewer42
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
@@ -5740,7 +6759,7 @@ tile37:
 	MOVQ       8(DX)(CX*8), DX
 	MOVQ       48(AX), SI
 	TESTQ      SI, SI
-	JZ         unset39
+	JZ         unset43
 	PREFETCHT0 (SI)(BX*4)
 	PREFETCHT0 64(SI)(BX*4)
 	PREFETCHT0 128(SI)(BX*4)
@@ -5748,10 +6767,10 @@ tile37:
 	PREFETCHT0 64(SI)(DX*4)
 	PREFETCHT0 128(SI)(DX*4)
 
-unset39:
+unset43:
 	MOVQ       176(AX), SI
 	TESTQ      SI, SI
-	JZ         unset40
+	JZ         unset44
 	PREFETCHT0 (SI)(BX*4)
 	PREFETCHT0 64(SI)(BX*4)
 	PREFETCHT0 128(SI)(BX*4)
@@ -5759,10 +6778,10 @@ unset39:
 	PREFETCHT0 64(SI)(DX*4)
 	PREFETCHT0 128(SI)(DX*4)
 
-unset40:
+unset44:
 	MOVQ       232(AX), SI
 	TESTQ      SI, SI
-	JZ         unset41
+	JZ         unset45
 	PREFETCHT0 (SI)(BX*4)
 	PREFETCHT0 64(SI)(BX*4)
 	PREFETCHT0 128(SI)(BX*4)
@@ -5770,10 +6789,10 @@ unset40:
 	PREFETCHT0 64(SI)(DX*4)
 	PREFETCHT0 128(SI)(DX*4)
 
-unset41:
+unset45:
 	MOVQ  128(AX), DX
 	TESTQ DX, DX
-	JZ    summed42
+	JZ    summed46
 	MOVQ  72(AX), BX
 	MOVQ  (BX)(CX*8), SI
 	MOVQ  8(BX)(CX*8), BX
@@ -5788,12 +6807,12 @@ unset41:
 	MOVQ  168(AX), R9
 	SHLQ  $0x02, R9
 
-run43:
+run47:
 	MOVQ  DI, R10
 	IMULQ 136(AX), R10
 	NEGQ  R10
 
-step44:
+step48:
 	VMOVUPS      (R8), Z6
 	VMOVUPS      64(R8), Z7
 	VMOVUPS      128(R8), Z8
@@ -5807,9 +6826,9 @@ step44:
 	VFMADD231PS  Z8, Z9, Z5
 	ADDQ         R9, R8
 	ADDQ         DI, R10
-	JNZ          step44
+	JNZ          step48
 	DECQ         DX
-	JZ           summed42
+	JZ           summed46
 	MOVQ         R9, R10
 	IMULQ        136(AX), R10
 	SUBQ         R10, R8
@@ -5818,17 +6837,17 @@ step44:
 	MOVQ         144(AX), R10
 	LEAQ         (SI)(R10*4), SI
 	LEAQ         (BX)(R10*4), BX
-	JMP          run43
+	JMP          run47
 
-summed42:
+summed46:
 	MOVQ   96(AX), DX
 	MOVQ   (DX)(CX*8), BX
 	MOVQ   8(DX)(CX*8), DX
 	TESTQ  $0x0000000f, 120(AX)
-	JNZ    ragged45
+	JNZ    ragged49
 	MOVQ   176(AX), SI
 	TESTQ  SI, SI
-	JZ     unset47
+	JZ     unset51
 	VADDPS (SI)(BX*4), Z0, Z0
 	VADDPS 64(SI)(BX*4), Z1, Z1
 	VADDPS 128(SI)(BX*4), Z2, Z2
@@ -5836,10 +6855,10 @@ summed42:
 	VADDPS 64(SI)(DX*4), Z4, Z4
 	VADDPS 128(SI)(DX*4), Z5, Z5
 
-unset47:
+unset51:
 	MOVQ   200(AX), SI
 	TESTQ  SI, SI
-	JZ     unset48
+	JZ     unset52
 	VADDPS (SI), Z0, Z0
 	VADDPS 64(SI), Z1, Z1
 	VADDPS 128(SI), Z2, Z2
@@ -5847,11 +6866,10 @@ unset47:
 	VADDPS 64(SI), Z4, Z4
 	VADDPS 128(SI), Z5, Z5
 
-unset48:
-	MOVQ   48(AX), SI
+unset52:
 	VXORPS Z6, Z6, Z6
 	CMPB   224(AX), $0x00
-	JEQ    linear49
+	JEQ    false53
 	VMAXPS Z0, Z6, Z0
 	VMAXPS Z1, Z6, Z1
 	VMAXPS Z2, Z6, Z2
@@ -5859,33 +6877,38 @@ unset48:
 	VMAXPS Z4, Z6, Z4
 	VMAXPS Z5, Z6, Z5
 
-linear49:
-	MOVQ      232(AX), DI
-	TESTQ     DI, DI
-	JZ        unset50
-	VCMPPS    $0x11, (DI)(BX*4), Z6, K2
+false53:
+	MOVQ      232(AX), SI
+	TESTQ     SI, SI
+	JZ        unset54
+	VCMPPS    $0x11, (SI)(BX*4), Z6, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VCMPPS    $0x11, 64(DI)(BX*4), Z6, K2
+	VCMPPS    $0x11, 64(SI)(BX*4), Z6, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VCMPPS    $0x11, 128(DI)(BX*4), Z6, K2
+	VCMPPS    $0x11, 128(SI)(BX*4), Z6, K2
 	VMOVAPS.Z Z2, K2, Z2
-	VCMPPS    $0x11, (DI)(DX*4), Z6, K2
+	VCMPPS    $0x11, (SI)(DX*4), Z6, K2
 	VMOVAPS.Z Z3, K2, Z3
-	VCMPPS    $0x11, 64(DI)(DX*4), Z6, K2
+	VCMPPS    $0x11, 64(SI)(DX*4), Z6, K2
 	VMOVAPS.Z Z4, K2, Z4
-	VCMPPS    $0x11, 128(DI)(DX*4), Z6, K2
+	VCMPPS    $0x11, 128(SI)(DX*4), Z6, K2
 	VMOVAPS.Z Z5, K2, Z5
 
-unset50:
+unset54:
+	MOVQ    48(AX), SI
+	TESTQ   SI, SI
+	JZ      unset55
 	VMOVUPS Z0, (SI)(BX*4)
 	VMOVUPS Z1, 64(SI)(BX*4)
 	VMOVUPS Z2, 128(SI)(BX*4)
 	VMOVUPS Z3, (SI)(DX*4)
 	VMOVUPS Z4, 64(SI)(DX*4)
 	VMOVUPS Z5, 128(SI)(DX*4)
-	JMP     stored46
 
-ragged45:
+unset55:
+	JMP stored50
+
+ragged49:
 	MOVQ      120(AX), SI
 	ANDQ      $0x0f, SI
 	XORQ      DI, DI
@@ -5894,7 +6917,7 @@ ragged45:
 	KMOVW     DI, K1
 	MOVQ      176(AX), SI
 	TESTQ     SI, SI
-	JZ        unset51
+	JZ        unset56
 	VADDPS    (SI)(BX*4), Z0, Z0
 	VADDPS    64(SI)(BX*4), Z1, Z1
 	VMOVUPS.Z 128(SI)(BX*4), K1, Z6
@@ -5904,10 +6927,10 @@ ragged45:
 	VMOVUPS.Z 128(SI)(DX*4), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-unset51:
+unset56:
 	MOVQ      200(AX), SI
 	TESTQ     SI, SI
-	JZ        unset52
+	JZ        unset57
 	VADDPS    (SI), Z0, Z0
 	VADDPS    64(SI), Z1, Z1
 	VMOVUPS.Z 128(SI), K1, Z6
@@ -5917,11 +6940,10 @@ unset51:
 	VMOVUPS.Z 128(SI), K1, Z6
 	VADDPS    Z6, Z5, Z5
 
-unset52:
-	MOVQ   48(AX), SI
+unset57:
 	VXORPS Z6, Z6, Z6
 	CMPB   224(AX), $0x00
-	JEQ    linear53
+	JEQ    false58
 	VMAXPS Z0, Z6, Z0
 	VMAXPS Z1, Z6, Z1
 	VMAXPS Z2, Z6, Z2
@@ -5929,26 +6951,29 @@ unset52:
 	VMAXPS Z4, Z6, Z4
 	VMAXPS Z5, Z6, Z5
 
-linear53:
-	MOVQ      232(AX), DI
-	TESTQ     DI, DI
-	JZ        unset54
-	VCMPPS    $0x11, (DI)(BX*4), Z6, K2
+false58:
+	MOVQ      232(AX), SI
+	TESTQ     SI, SI
+	JZ        unset59
+	VCMPPS    $0x11, (SI)(BX*4), Z6, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VCMPPS    $0x11, 64(DI)(BX*4), Z6, K2
+	VCMPPS    $0x11, 64(SI)(BX*4), Z6, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VMOVUPS.Z 128(DI)(BX*4), K1, Z7
+	VMOVUPS.Z 128(SI)(BX*4), K1, Z7
 	VCMPPS    $0x11, Z7, Z6, K2
 	VMOVAPS.Z Z2, K2, Z2
-	VCMPPS    $0x11, (DI)(DX*4), Z6, K2
+	VCMPPS    $0x11, (SI)(DX*4), Z6, K2
 	VMOVAPS.Z Z3, K2, Z3
-	VCMPPS    $0x11, 64(DI)(DX*4), Z6, K2
+	VCMPPS    $0x11, 64(SI)(DX*4), Z6, K2
 	VMOVAPS.Z Z4, K2, Z4
-	VMOVUPS.Z 128(DI)(DX*4), K1, Z7
+	VMOVUPS.Z 128(SI)(DX*4), K1, Z7
 	VCMPPS    $0x11, Z7, Z6, K2
 	VMOVAPS.Z Z5, K2, Z5
 
-unset54:
+unset59:
+	MOVQ    48(AX), SI
+	TESTQ   SI, SI
+	JZ      unset60
 	VMOVUPS Z0, (SI)(BX*4)
 	VMOVUPS Z1, 64(SI)(BX*4)
 	VMOVUPS Z2, K1, 128(SI)(BX*4)
@@ -5956,15 +6981,16 @@ unset54:
 	VMOVUPS Z4, 64(SI)(DX*4)
 	VMOVUPS Z5, K1, 128(SI)(DX*4)
 
-stored46:
+unset60:
+stored50:
 	ADDQ $0x02, CX
-	JMP  tile37
+	JMP  tile41
 
-fewer38:
-tile55:
+fewer42:
+tile61:
 	LEAQ       1(CX), DX
 	CMPQ       DX, 80(AX)
-	JGT        fewer56
+	JGT        fewer62
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
@@ -5972,31 +6998,31 @@ tile55:
 	MOVQ       (DX)(CX*8), DX
 	MOVQ       48(AX), BX
 	TESTQ      BX, BX
-	JZ         unset57
+	JZ         unset63
 	PREFETCHT0 (BX)(DX*4)
 	PREFETCHT0 64(BX)(DX*4)
 	PREFETCHT0 128(BX)(DX*4)
 
-unset57:
+unset63:
 	MOVQ       176(AX), BX
 	TESTQ      BX, BX
-	JZ         unset58
+	JZ         unset64
 	PREFETCHT0 (BX)(DX*4)
 	PREFETCHT0 64(BX)(DX*4)
 	PREFETCHT0 128(BX)(DX*4)
 
-unset58:
+unset64:
 	MOVQ       232(AX), BX
 	TESTQ      BX, BX
-	JZ         unset59
+	JZ         unset65
 	PREFETCHT0 (BX)(DX*4)
 	PREFETCHT0 64(BX)(DX*4)
 	PREFETCHT0 128(BX)(DX*4)
 
-unset59:
+unset65:
 	MOVQ  128(AX), DX
 	TESTQ DX, DX
-	JZ    summed60
+	JZ    summed66
 	MOVQ  72(AX), BX
 	MOVQ  (BX)(CX*8), BX
 	MOVQ  160(AX), SI
@@ -6009,12 +7035,12 @@ unset59:
 	MOVQ  168(AX), R8
 	SHLQ  $0x02, R8
 
-run61:
+run67:
 	MOVQ  SI, R9
 	IMULQ 136(AX), R9
 	NEGQ  R9
 
-step62:
+step68:
 	VMOVUPS      (DI), Z3
 	VMOVUPS      64(DI), Z4
 	VMOVUPS      128(DI), Z5
@@ -6024,9 +7050,9 @@ step62:
 	VFMADD231PS  Z5, Z6, Z2
 	ADDQ         R8, DI
 	ADDQ         SI, R9
-	JNZ          step62
+	JNZ          step68
 	DECQ         DX
-	JZ           summed60
+	JZ           summed66
 	MOVQ         R8, R9
 	IMULQ        136(AX), R9
 	SUBQ         R9, DI
@@ -6034,55 +7060,59 @@ step62:
 	LEAQ         (DI)(R9*4), DI
 	MOVQ         144(AX), R9
 	LEAQ         (BX)(R9*4), BX
-	JMP          run61
+	JMP          run67
 
-summed60:
+summed66:
 	MOVQ   96(AX), DX
 	MOVQ   (DX)(CX*8), DX
 	TESTQ  $0x0000000f, 120(AX)
-	JNZ    ragged63
+	JNZ    ragged69
 	MOVQ   176(AX), BX
 	TESTQ  BX, BX
-	JZ     unset65
+	JZ     unset71
 	VADDPS (BX)(DX*4), Z0, Z0
 	VADDPS 64(BX)(DX*4), Z1, Z1
 	VADDPS 128(BX)(DX*4), Z2, Z2
 
-unset65:
+unset71:
 	MOVQ   200(AX), BX
 	TESTQ  BX, BX
-	JZ     unset66
+	JZ     unset72
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
 	VADDPS 128(BX), Z2, Z2
 
-unset66:
-	MOVQ   48(AX), BX
+unset72:
 	VXORPS Z3, Z3, Z3
 	CMPB   224(AX), $0x00
-	JEQ    linear67
+	JEQ    false73
 	VMAXPS Z0, Z3, Z0
 	VMAXPS Z1, Z3, Z1
 	VMAXPS Z2, Z3, Z2
 
-linear67:
-	MOVQ      232(AX), SI
-	TESTQ     SI, SI
-	JZ        unset68
-	VCMPPS    $0x11, (SI)(DX*4), Z3, K2
+false73:
+	MOVQ      232(AX), BX
+	TESTQ     BX, BX
+	JZ        unset74
+	VCMPPS    $0x11, (BX)(DX*4), Z3, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VCMPPS    $0x11, 64(SI)(DX*4), Z3, K2
+	VCMPPS    $0x11, 64(BX)(DX*4), Z3, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VCMPPS    $0x11, 128(SI)(DX*4), Z3, K2
+	VCMPPS    $0x11, 128(BX)(DX*4), Z3, K2
 	VMOVAPS.Z Z2, K2, Z2
 
-unset68:
+unset74:
+	MOVQ    48(AX), BX
+	TESTQ   BX, BX
+	JZ      unset75
 	VMOVUPS Z0, (BX)(DX*4)
 	VMOVUPS Z1, 64(BX)(DX*4)
 	VMOVUPS Z2, 128(BX)(DX*4)
-	JMP     stored64
 
-ragged63:
+unset75:
+	JMP stored70
+
+ragged69:
 	MOVQ      120(AX), BX
 	ANDQ      $0x0f, BX
 	XORQ      SI, SI
@@ -6091,52 +7121,55 @@ ragged63:
 	KMOVW     SI, K1
 	MOVQ      176(AX), BX
 	TESTQ     BX, BX
-	JZ        unset69
+	JZ        unset76
 	VADDPS    (BX)(DX*4), Z0, Z0
 	VADDPS    64(BX)(DX*4), Z1, Z1
 	VMOVUPS.Z 128(BX)(DX*4), K1, Z3
 	VADDPS    Z3, Z2, Z2
 
-unset69:
+unset76:
 	MOVQ      200(AX), BX
 	TESTQ     BX, BX
-	JZ        unset70
+	JZ        unset77
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
 	VMOVUPS.Z 128(BX), K1, Z3
 	VADDPS    Z3, Z2, Z2
 
-unset70:
-	MOVQ   48(AX), BX
+unset77:
 	VXORPS Z3, Z3, Z3
 	CMPB   224(AX), $0x00
-	JEQ    linear71
+	JEQ    false78
 	VMAXPS Z0, Z3, Z0
 	VMAXPS Z1, Z3, Z1
 	VMAXPS Z2, Z3, Z2
 
-linear71:
-	MOVQ      232(AX), SI
-	TESTQ     SI, SI
-	JZ        unset72
-	VCMPPS    $0x11, (SI)(DX*4), Z3, K2
+false78:
+	MOVQ      232(AX), BX
+	TESTQ     BX, BX
+	JZ        unset79
+	VCMPPS    $0x11, (BX)(DX*4), Z3, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VCMPPS    $0x11, 64(SI)(DX*4), Z3, K2
+	VCMPPS    $0x11, 64(BX)(DX*4), Z3, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VMOVUPS.Z 128(SI)(DX*4), K1, Z4
+	VMOVUPS.Z 128(BX)(DX*4), K1, Z4
 	VCMPPS    $0x11, Z4, Z3, K2
 	VMOVAPS.Z Z2, K2, Z2
 
-unset72:
+unset79:
+	MOVQ    48(AX), BX
+	TESTQ   BX, BX
+	JZ      unset80
 	VMOVUPS Z0, (BX)(DX*4)
 	VMOVUPS Z1, 64(BX)(DX*4)
 	VMOVUPS Z2, K1, 128(BX)(DX*4)
 
-stored64:
+unset80:
+stored70:
 	ADDQ $0x01, CX
-	JMP  tile55
+	JMP  tile61
 
-fewer56:
+fewer62:
 	VZEROUPPER
 	RET
 
@@ -6420,10 +7453,9 @@ unset11:
 	VADDPS 192(R10), Z23, Z23
 
 unset12:
-	MOVQ   48(AX), R10
 	VXORPS Z24, Z24, Z24
 	CMPB   224(AX), $0x00
-	JEQ    linear13
+	JEQ    false13
 	VMAXPS Z0, Z24, Z0
 	VMAXPS Z1, Z24, Z1
 	VMAXPS Z2, Z24, Z2
@@ -6449,60 +7481,63 @@ unset12:
 	VMAXPS Z22, Z24, Z22
 	VMAXPS Z23, Z24, Z23
 
-linear13:
-	MOVQ      232(AX), R11
-	TESTQ     R11, R11
+false13:
+	MOVQ      232(AX), R10
+	TESTQ     R10, R10
 	JZ        unset14
-	VCMPPS    $0x11, (R11)(BX*4), Z24, K2
+	VCMPPS    $0x11, (R10)(BX*4), Z24, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VCMPPS    $0x11, 64(R11)(BX*4), Z24, K2
+	VCMPPS    $0x11, 64(R10)(BX*4), Z24, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VCMPPS    $0x11, 128(R11)(BX*4), Z24, K2
+	VCMPPS    $0x11, 128(R10)(BX*4), Z24, K2
 	VMOVAPS.Z Z2, K2, Z2
-	VCMPPS    $0x11, 192(R11)(BX*4), Z24, K2
+	VCMPPS    $0x11, 192(R10)(BX*4), Z24, K2
 	VMOVAPS.Z Z3, K2, Z3
-	VCMPPS    $0x11, (R11)(SI*4), Z24, K2
+	VCMPPS    $0x11, (R10)(SI*4), Z24, K2
 	VMOVAPS.Z Z4, K2, Z4
-	VCMPPS    $0x11, 64(R11)(SI*4), Z24, K2
+	VCMPPS    $0x11, 64(R10)(SI*4), Z24, K2
 	VMOVAPS.Z Z5, K2, Z5
-	VCMPPS    $0x11, 128(R11)(SI*4), Z24, K2
+	VCMPPS    $0x11, 128(R10)(SI*4), Z24, K2
 	VMOVAPS.Z Z6, K2, Z6
-	VCMPPS    $0x11, 192(R11)(SI*4), Z24, K2
+	VCMPPS    $0x11, 192(R10)(SI*4), Z24, K2
 	VMOVAPS.Z Z7, K2, Z7
-	VCMPPS    $0x11, (R11)(DI*4), Z24, K2
+	VCMPPS    $0x11, (R10)(DI*4), Z24, K2
 	VMOVAPS.Z Z8, K2, Z8
-	VCMPPS    $0x11, 64(R11)(DI*4), Z24, K2
+	VCMPPS    $0x11, 64(R10)(DI*4), Z24, K2
 	VMOVAPS.Z Z9, K2, Z9
-	VCMPPS    $0x11, 128(R11)(DI*4), Z24, K2
+	VCMPPS    $0x11, 128(R10)(DI*4), Z24, K2
 	VMOVAPS.Z Z10, K2, Z10
-	VCMPPS    $0x11, 192(R11)(DI*4), Z24, K2
+	VCMPPS    $0x11, 192(R10)(DI*4), Z24, K2
 	VMOVAPS.Z Z11, K2, Z11
-	VCMPPS    $0x11, (R11)(R8*4), Z24, K2
+	VCMPPS    $0x11, (R10)(R8*4), Z24, K2
 	VMOVAPS.Z Z12, K2, Z12
-	VCMPPS    $0x11, 64(R11)(R8*4), Z24, K2
+	VCMPPS    $0x11, 64(R10)(R8*4), Z24, K2
 	VMOVAPS.Z Z13, K2, Z13
-	VCMPPS    $0x11, 128(R11)(R8*4), Z24, K2
+	VCMPPS    $0x11, 128(R10)(R8*4), Z24, K2
 	VMOVAPS.Z Z14, K2, Z14
-	VCMPPS    $0x11, 192(R11)(R8*4), Z24, K2
+	VCMPPS    $0x11, 192(R10)(R8*4), Z24, K2
 	VMOVAPS.Z Z15, K2, Z15
-	VCMPPS    $0x11, (R11)(R9*4), Z24, K2
+	VCMPPS    $0x11, (R10)(R9*4), Z24, K2
 	VMOVAPS.Z Z16, K2, Z16
-	VCMPPS    $0x11, 64(R11)(R9*4), Z24, K2
+	VCMPPS    $0x11, 64(R10)(R9*4), Z24, K2
 	VMOVAPS.Z Z17, K2, Z17
-	VCMPPS    $0x11, 128(R11)(R9*4), Z24, K2
+	VCMPPS    $0x11, 128(R10)(R9*4), Z24, K2
 	VMOVAPS.Z Z18, K2, Z18
-	VCMPPS    $0x11, 192(R11)(R9*4), Z24, K2
+	VCMPPS    $0x11, 192(R10)(R9*4), Z24, K2
 	VMOVAPS.Z Z19, K2, Z19
-	VCMPPS    $0x11, (R11)(DX*4), Z24, K2
+	VCMPPS    $0x11, (R10)(DX*4), Z24, K2
 	VMOVAPS.Z Z20, K2, Z20
-	VCMPPS    $0x11, 64(R11)(DX*4), Z24, K2
+	VCMPPS    $0x11, 64(R10)(DX*4), Z24, K2
 	VMOVAPS.Z Z21, K2, Z21
-	VCMPPS    $0x11, 128(R11)(DX*4), Z24, K2
+	VCMPPS    $0x11, 128(R10)(DX*4), Z24, K2
 	VMOVAPS.Z Z22, K2, Z22
-	VCMPPS    $0x11, 192(R11)(DX*4), Z24, K2
+	VCMPPS    $0x11, 192(R10)(DX*4), Z24, K2
 	VMOVAPS.Z Z23, K2, Z23
 
 unset14:
+	MOVQ    48(AX), R10
+	TESTQ   R10, R10
+	JZ      unset15
 	VMOVUPS Z0, (R10)(BX*4)
 	VMOVUPS Z1, 64(R10)(BX*4)
 	VMOVUPS Z2, 128(R10)(BX*4)
@@ -6527,7 +7562,9 @@ unset14:
 	VMOVUPS Z21, 64(R10)(DX*4)
 	VMOVUPS Z22, 128(R10)(DX*4)
 	VMOVUPS Z23, 192(R10)(DX*4)
-	JMP     stored10
+
+unset15:
+	JMP stored10
 
 ragged9:
 	MOVQ      120(AX), R10
@@ -6538,7 +7575,7 @@ ragged9:
 	KMOVW     R11, K1
 	MOVQ      176(AX), R10
 	TESTQ     R10, R10
-	JZ        unset15
+	JZ        unset16
 	VADDPS    (R10)(BX*4), Z0, Z0
 	VADDPS    64(R10)(BX*4), Z1, Z1
 	VADDPS    128(R10)(BX*4), Z2, Z2
@@ -6570,10 +7607,10 @@ ragged9:
 	VMOVUPS.Z 192(R10)(DX*4), K1, Z24
 	VADDPS    Z24, Z23, Z23
 
-unset15:
+unset16:
 	MOVQ      200(AX), R10
 	TESTQ     R10, R10
-	JZ        unset16
+	JZ        unset17
 	VADDPS    (R10), Z0, Z0
 	VADDPS    64(R10), Z1, Z1
 	VADDPS    128(R10), Z2, Z2
@@ -6605,11 +7642,10 @@ unset15:
 	VMOVUPS.Z 192(R10), K1, Z24
 	VADDPS    Z24, Z23, Z23
 
-unset16:
-	MOVQ   48(AX), R10
+unset17:
 	VXORPS Z24, Z24, Z24
 	CMPB   224(AX), $0x00
-	JEQ    linear17
+	JEQ    false18
 	VMAXPS Z0, Z24, Z0
 	VMAXPS Z1, Z24, Z1
 	VMAXPS Z2, Z24, Z2
@@ -6635,66 +7671,69 @@ unset16:
 	VMAXPS Z22, Z24, Z22
 	VMAXPS Z23, Z24, Z23
 
-linear17:
-	MOVQ      232(AX), R11
-	TESTQ     R11, R11
-	JZ        unset18
-	VCMPPS    $0x11, (R11)(BX*4), Z24, K2
+false18:
+	MOVQ      232(AX), R10
+	TESTQ     R10, R10
+	JZ        unset19
+	VCMPPS    $0x11, (R10)(BX*4), Z24, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VCMPPS    $0x11, 64(R11)(BX*4), Z24, K2
+	VCMPPS    $0x11, 64(R10)(BX*4), Z24, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VCMPPS    $0x11, 128(R11)(BX*4), Z24, K2
+	VCMPPS    $0x11, 128(R10)(BX*4), Z24, K2
 	VMOVAPS.Z Z2, K2, Z2
-	VMOVUPS.Z 192(R11)(BX*4), K1, Z25
+	VMOVUPS.Z 192(R10)(BX*4), K1, Z25
 	VCMPPS    $0x11, Z25, Z24, K2
 	VMOVAPS.Z Z3, K2, Z3
-	VCMPPS    $0x11, (R11)(SI*4), Z24, K2
+	VCMPPS    $0x11, (R10)(SI*4), Z24, K2
 	VMOVAPS.Z Z4, K2, Z4
-	VCMPPS    $0x11, 64(R11)(SI*4), Z24, K2
+	VCMPPS    $0x11, 64(R10)(SI*4), Z24, K2
 	VMOVAPS.Z Z5, K2, Z5
-	VCMPPS    $0x11, 128(R11)(SI*4), Z24, K2
+	VCMPPS    $0x11, 128(R10)(SI*4), Z24, K2
 	VMOVAPS.Z Z6, K2, Z6
-	VMOVUPS.Z 192(R11)(SI*4), K1, Z25
+	VMOVUPS.Z 192(R10)(SI*4), K1, Z25
 	VCMPPS    $0x11, Z25, Z24, K2
 	VMOVAPS.Z Z7, K2, Z7
-	VCMPPS    $0x11, (R11)(DI*4), Z24, K2
+	VCMPPS    $0x11, (R10)(DI*4), Z24, K2
 	VMOVAPS.Z Z8, K2, Z8
-	VCMPPS    $0x11, 64(R11)(DI*4), Z24, K2
+	VCMPPS    $0x11, 64(R10)(DI*4), Z24, K2
 	VMOVAPS.Z Z9, K2, Z9
-	VCMPPS    $0x11, 128(R11)(DI*4), Z24, K2
+	VCMPPS    $0x11, 128(R10)(DI*4), Z24, K2
 	VMOVAPS.Z Z10, K2, Z10
-	VMOVUPS.Z 192(R11)(DI*4), K1, Z25
+	VMOVUPS.Z 192(R10)(DI*4), K1, Z25
 	VCMPPS    $0x11, Z25, Z24, K2
 	VMOVAPS.Z Z11, K2, Z11
-	VCMPPS    $0x11, (R11)(R8*4), Z24, K2
+	VCMPPS    $0x11, (R10)(R8*4), Z24, K2
 	VMOVAPS.Z Z12, K2, Z12
-	VCMPPS    $0x11, 64(R11)(R8*4), Z24, K2
+	VCMPPS    $0x11, 64(R10)(R8*4), Z24, K2
 	VMOVAPS.Z Z13, K2, Z13
-	VCMPPS    $0x11, 128(R11)(R8*4), Z24, K2
+	VCMPPS    $0x11, 128(R10)(R8*4), Z24, K2
 	VMOVAPS.Z Z14, K2, Z14
-	VMOVUPS.Z 192(R11)(R8*4), K1, Z25
+	VMOVUPS.Z 192(R10)(R8*4), K1, Z25
 	VCMPPS    $0x11, Z25, Z24, K2
 	VMOVAPS.Z Z15, K2, Z15
-	VCMPPS    $0x11, (R11)(R9*4), Z24, K2
+	VCMPPS    $0x11, (R10)(R9*4), Z24, K2
 	VMOVAPS.Z Z16, K2, Z16
-	VCMPPS    $0x11, 64(R11)(R9*4), Z24, K2
+	VCMPPS    $0x11, 64(R10)(R9*4), Z24, K2
 	VMOVAPS.Z Z17, K2, Z17
-	VCMPPS    $0x11, 128(R11)(R9*4), Z24, K2
+	VCMPPS    $0x11, 128(R10)(R9*4), Z24, K2
 	VMOVAPS.Z Z18, K2, Z18
-	VMOVUPS.Z 192(R11)(R9*4), K1, Z25
+	VMOVUPS.Z 192(R10)(R9*4), K1, Z25
 	VCMPPS    $0x11, Z25, Z24, K2
 	VMOVAPS.Z Z19, K2, Z19
-	VCMPPS    $0x11, (R11)(DX*4), Z24, K2
+	VCMPPS    $0x11, (R10)(DX*4), Z24, K2
 	VMOVAPS.Z Z20, K2, Z20
-	VCMPPS    $0x11, 64(R11)(DX*4), Z24, K2
+	VCMPPS    $0x11, 64(R10)(DX*4), Z24, K2
 	VMOVAPS.Z Z21, K2, Z21
-	VCMPPS    $0x11, 128(R11)(DX*4), Z24, K2
+	VCMPPS    $0x11, 128(R10)(DX*4), Z24, K2
 	VMOVAPS.Z Z22, K2, Z22
-	VMOVUPS.Z 192(R11)(DX*4), K1, Z25
+	VMOVUPS.Z 192(R10)(DX*4), K1, Z25
 	VCMPPS    $0x11, Z25, Z24, K2
 	VMOVAPS.Z Z23, K2, Z23
 
-unset18:
+unset19:
+	MOVQ    48(AX), R10
+	TESTQ   R10, R10
+	JZ      unset20
 	VMOVUPS Z0, (R10)(BX*4)
 	VMOVUPS Z1, 64(R10)(BX*4)
 	VMOVUPS Z2, 128(R10)(BX*4)
@@ -6720,15 +7759,16 @@ unset18:
 	VMOVUPS Z22, 128(R10)(DX*4)
 	VMOVUPS Z23, K1, 192(R10)(DX*4)
 
+unset20:
 stored10:
 	ADDQ $0x06, CX
 	JMP  tile1
 
 fewer2:
-tile19:
+tile21:
 	LEAQ       4(CX), DX
 	CMPQ       DX, 80(AX)
-	JGT        fewer20
+	JGT        fewer22
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
@@ -6752,48 +7792,6 @@ tile19:
 	MOVQ       24(DX)(CX*8), DX
 	MOVQ       48(AX), R8
 	TESTQ      R8, R8
-	JZ         unset21
-	PREFETCHT0 (R8)(BX*4)
-	PREFETCHT0 64(R8)(BX*4)
-	PREFETCHT0 128(R8)(BX*4)
-	PREFETCHT0 192(R8)(BX*4)
-	PREFETCHT0 (R8)(SI*4)
-	PREFETCHT0 64(R8)(SI*4)
-	PREFETCHT0 128(R8)(SI*4)
-	PREFETCHT0 192(R8)(SI*4)
-	PREFETCHT0 (R8)(DI*4)
-	PREFETCHT0 64(R8)(DI*4)
-	PREFETCHT0 128(R8)(DI*4)
-	PREFETCHT0 192(R8)(DI*4)
-	PREFETCHT0 (R8)(DX*4)
-	PREFETCHT0 64(R8)(DX*4)
-	PREFETCHT0 128(R8)(DX*4)
-	PREFETCHT0 192(R8)(DX*4)
-
-unset21:
-	MOVQ       176(AX), R8
-	TESTQ      R8, R8
-	JZ         unset22
-	PREFETCHT0 (R8)(BX*4)
-	PREFETCHT0 64(R8)(BX*4)
-	PREFETCHT0 128(R8)(BX*4)
-	PREFETCHT0 192(R8)(BX*4)
-	PREFETCHT0 (R8)(SI*4)
-	PREFETCHT0 64(R8)(SI*4)
-	PREFETCHT0 128(R8)(SI*4)
-	PREFETCHT0 192(R8)(SI*4)
-	PREFETCHT0 (R8)(DI*4)
-	PREFETCHT0 64(R8)(DI*4)
-	PREFETCHT0 128(R8)(DI*4)
-	PREFETCHT0 192(R8)(DI*4)
-	PREFETCHT0 (R8)(DX*4)
-	PREFETCHT0 64(R8)(DX*4)
-	PREFETCHT0 128(R8)(DX*4)
-	PREFETCHT0 192(R8)(DX*4)
-
-unset22:
-	MOVQ       232(AX), R8
-	TESTQ      R8, R8
 	JZ         unset23
 	PREFETCHT0 (R8)(BX*4)
 	PREFETCHT0 64(R8)(BX*4)
@@ -6813,9 +7811,51 @@ unset22:
 	PREFETCHT0 192(R8)(DX*4)
 
 unset23:
+	MOVQ       176(AX), R8
+	TESTQ      R8, R8
+	JZ         unset24
+	PREFETCHT0 (R8)(BX*4)
+	PREFETCHT0 64(R8)(BX*4)
+	PREFETCHT0 128(R8)(BX*4)
+	PREFETCHT0 192(R8)(BX*4)
+	PREFETCHT0 (R8)(SI*4)
+	PREFETCHT0 64(R8)(SI*4)
+	PREFETCHT0 128(R8)(SI*4)
+	PREFETCHT0 192(R8)(SI*4)
+	PREFETCHT0 (R8)(DI*4)
+	PREFETCHT0 64(R8)(DI*4)
+	PREFETCHT0 128(R8)(DI*4)
+	PREFETCHT0 192(R8)(DI*4)
+	PREFETCHT0 (R8)(DX*4)
+	PREFETCHT0 64(R8)(DX*4)
+	PREFETCHT0 128(R8)(DX*4)
+	PREFETCHT0 192(R8)(DX*4)
+
+unset24:
+	MOVQ       232(AX), R8
+	TESTQ      R8, R8
+	JZ         unset25
+	PREFETCHT0 (R8)(BX*4)
+	PREFETCHT0 64(R8)(BX*4)
+	PREFETCHT0 128(R8)(BX*4)
+	PREFETCHT0 192(R8)(BX*4)
+	PREFETCHT0 (R8)(SI*4)
+	PREFETCHT0 64(R8)(SI*4)
+	PREFETCHT0 128(R8)(SI*4)
+	PREFETCHT0 192(R8)(SI*4)
+	PREFETCHT0 (R8)(DI*4)
+	PREFETCHT0 64(R8)(DI*4)
+	PREFETCHT0 128(R8)(DI*4)
+	PREFETCHT0 192(R8)(DI*4)
+	PREFETCHT0 (R8)(DX*4)
+	PREFETCHT0 64(R8)(DX*4)
+	PREFETCHT0 128(R8)(DX*4)
+	PREFETCHT0 192(R8)(DX*4)
+
+unset25:
 	MOVQ  128(AX), DX
 	TESTQ DX, DX
-	JZ    summed24
+	JZ    summed26
 	MOVQ  72(AX), BX
 	MOVQ  (BX)(CX*8), SI
 	MOVQ  8(BX)(CX*8), DI
@@ -6834,12 +7874,12 @@ unset23:
 	MOVQ  168(AX), R11
 	SHLQ  $0x02, R11
 
-run25:
+run27:
 	MOVQ  R9, R12
 	IMULQ 136(AX), R12
 	NEGQ  R12
 
-step26:
+step28:
 	VMOVUPS      (R10), Z16
 	VMOVUPS      64(R10), Z17
 	VMOVUPS      128(R10), Z18
@@ -6866,9 +7906,9 @@ step26:
 	VFMADD231PS  Z19, Z20, Z15
 	ADDQ         R11, R10
 	ADDQ         R9, R12
-	JNZ          step26
+	JNZ          step28
 	DECQ         DX
-	JZ           summed24
+	JZ           summed26
 	MOVQ         R11, R12
 	IMULQ        136(AX), R12
 	SUBQ         R12, R10
@@ -6879,19 +7919,19 @@ step26:
 	LEAQ         (DI)(R12*4), DI
 	LEAQ         (R8)(R12*4), R8
 	LEAQ         (BX)(R12*4), BX
-	JMP          run25
+	JMP          run27
 
-summed24:
+summed26:
 	MOVQ   96(AX), DX
 	MOVQ   (DX)(CX*8), BX
 	MOVQ   8(DX)(CX*8), SI
 	MOVQ   16(DX)(CX*8), DI
 	MOVQ   24(DX)(CX*8), DX
 	TESTQ  $0x0000000f, 120(AX)
-	JNZ    ragged27
+	JNZ    ragged29
 	MOVQ   176(AX), R8
 	TESTQ  R8, R8
-	JZ     unset29
+	JZ     unset31
 	VADDPS (R8)(BX*4), Z0, Z0
 	VADDPS 64(R8)(BX*4), Z1, Z1
 	VADDPS 128(R8)(BX*4), Z2, Z2
@@ -6909,10 +7949,10 @@ summed24:
 	VADDPS 128(R8)(DX*4), Z14, Z14
 	VADDPS 192(R8)(DX*4), Z15, Z15
 
-unset29:
+unset31:
 	MOVQ   200(AX), R8
 	TESTQ  R8, R8
-	JZ     unset30
+	JZ     unset32
 	VADDPS (R8), Z0, Z0
 	VADDPS 64(R8), Z1, Z1
 	VADDPS 128(R8), Z2, Z2
@@ -6930,11 +7970,10 @@ unset29:
 	VADDPS 128(R8), Z14, Z14
 	VADDPS 192(R8), Z15, Z15
 
-unset30:
-	MOVQ   48(AX), R8
+unset32:
 	VXORPS Z16, Z16, Z16
 	CMPB   224(AX), $0x00
-	JEQ    linear31
+	JEQ    false33
 	VMAXPS Z0, Z16, Z0
 	VMAXPS Z1, Z16, Z1
 	VMAXPS Z2, Z16, Z2
@@ -6952,44 +7991,47 @@ unset30:
 	VMAXPS Z14, Z16, Z14
 	VMAXPS Z15, Z16, Z15
 
-linear31:
-	MOVQ      232(AX), R9
-	TESTQ     R9, R9
-	JZ        unset32
-	VCMPPS    $0x11, (R9)(BX*4), Z16, K2
+false33:
+	MOVQ      232(AX), R8
+	TESTQ     R8, R8
+	JZ        unset34
+	VCMPPS    $0x11, (R8)(BX*4), Z16, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VCMPPS    $0x11, 64(R9)(BX*4), Z16, K2
+	VCMPPS    $0x11, 64(R8)(BX*4), Z16, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VCMPPS    $0x11, 128(R9)(BX*4), Z16, K2
+	VCMPPS    $0x11, 128(R8)(BX*4), Z16, K2
 	VMOVAPS.Z Z2, K2, Z2
-	VCMPPS    $0x11, 192(R9)(BX*4), Z16, K2
+	VCMPPS    $0x11, 192(R8)(BX*4), Z16, K2
 	VMOVAPS.Z Z3, K2, Z3
-	VCMPPS    $0x11, (R9)(SI*4), Z16, K2
+	VCMPPS    $0x11, (R8)(SI*4), Z16, K2
 	VMOVAPS.Z Z4, K2, Z4
-	VCMPPS    $0x11, 64(R9)(SI*4), Z16, K2
+	VCMPPS    $0x11, 64(R8)(SI*4), Z16, K2
 	VMOVAPS.Z Z5, K2, Z5
-	VCMPPS    $0x11, 128(R9)(SI*4), Z16, K2
+	VCMPPS    $0x11, 128(R8)(SI*4), Z16, K2
 	VMOVAPS.Z Z6, K2, Z6
-	VCMPPS    $0x11, 192(R9)(SI*4), Z16, K2
+	VCMPPS    $0x11, 192(R8)(SI*4), Z16, K2
 	VMOVAPS.Z Z7, K2, Z7
-	VCMPPS    $0x11, (R9)(DI*4), Z16, K2
+	VCMPPS    $0x11, (R8)(DI*4), Z16, K2
 	VMOVAPS.Z Z8, K2, Z8
-	VCMPPS    $0x11, 64(R9)(DI*4), Z16, K2
+	VCMPPS    $0x11, 64(R8)(DI*4), Z16, K2
 	VMOVAPS.Z Z9, K2, Z9
-	VCMPPS    $0x11, 128(R9)(DI*4), Z16, K2
+	VCMPPS    $0x11, 128(R8)(DI*4), Z16, K2
 	VMOVAPS.Z Z10, K2, Z10
-	VCMPPS    $0x11, 192(R9)(DI*4), Z16, K2
+	VCMPPS    $0x11, 192(R8)(DI*4), Z16, K2
 	VMOVAPS.Z Z11, K2, Z11
-	VCMPPS    $0x11, (R9)(DX*4), Z16, K2
+	VCMPPS    $0x11, (R8)(DX*4), Z16, K2
 	VMOVAPS.Z Z12, K2, Z12
-	VCMPPS    $0x11, 64(R9)(DX*4), Z16, K2
+	VCMPPS    $0x11, 64(R8)(DX*4), Z16, K2
 	VMOVAPS.Z Z13, K2, Z13
-	VCMPPS    $0x11, 128(R9)(DX*4), Z16, K2
+	VCMPPS    $0x11, 128(R8)(DX*4), Z16, K2
 	VMOVAPS.Z Z14, K2, Z14
-	VCMPPS    $0x11, 192(R9)(DX*4), Z16, K2
+	VCMPPS    $0x11, 192(R8)(DX*4), Z16, K2
 	VMOVAPS.Z Z15, K2, Z15
 
-unset32:
+unset34:
+	MOVQ    48(AX), R8
+	TESTQ   R8, R8
+	JZ      unset35
 	VMOVUPS Z0, (R8)(BX*4)
 	VMOVUPS Z1, 64(R8)(BX*4)
 	VMOVUPS Z2, 128(R8)(BX*4)
@@ -7006,9 +8048,11 @@ unset32:
 	VMOVUPS Z13, 64(R8)(DX*4)
 	VMOVUPS Z14, 128(R8)(DX*4)
 	VMOVUPS Z15, 192(R8)(DX*4)
-	JMP     stored28
 
-ragged27:
+unset35:
+	JMP stored30
+
+ragged29:
 	MOVQ      120(AX), R8
 	ANDQ      $0x0f, R8
 	XORQ      R9, R9
@@ -7017,7 +8061,7 @@ ragged27:
 	KMOVW     R9, K1
 	MOVQ      176(AX), R8
 	TESTQ     R8, R8
-	JZ        unset33
+	JZ        unset36
 	VADDPS    (R8)(BX*4), Z0, Z0
 	VADDPS    64(R8)(BX*4), Z1, Z1
 	VADDPS    128(R8)(BX*4), Z2, Z2
@@ -7039,10 +8083,10 @@ ragged27:
 	VMOVUPS.Z 192(R8)(DX*4), K1, Z16
 	VADDPS    Z16, Z15, Z15
 
-unset33:
+unset36:
 	MOVQ      200(AX), R8
 	TESTQ     R8, R8
-	JZ        unset34
+	JZ        unset37
 	VADDPS    (R8), Z0, Z0
 	VADDPS    64(R8), Z1, Z1
 	VADDPS    128(R8), Z2, Z2
@@ -7064,11 +8108,10 @@ unset33:
 	VMOVUPS.Z 192(R8), K1, Z16
 	VADDPS    Z16, Z15, Z15
 
-unset34:
-	MOVQ   48(AX), R8
+unset37:
 	VXORPS Z16, Z16, Z16
 	CMPB   224(AX), $0x00
-	JEQ    linear35
+	JEQ    false38
 	VMAXPS Z0, Z16, Z0
 	VMAXPS Z1, Z16, Z1
 	VMAXPS Z2, Z16, Z2
@@ -7086,48 +8129,51 @@ unset34:
 	VMAXPS Z14, Z16, Z14
 	VMAXPS Z15, Z16, Z15
 
-linear35:
-	MOVQ      232(AX), R9
-	TESTQ     R9, R9
-	JZ        unset36
-	VCMPPS    $0x11, (R9)(BX*4), Z16, K2
+false38:
+	MOVQ      232(AX), R8
+	TESTQ     R8, R8
+	JZ        unset39
+	VCMPPS    $0x11, (R8)(BX*4), Z16, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VCMPPS    $0x11, 64(R9)(BX*4), Z16, K2
+	VCMPPS    $0x11, 64(R8)(BX*4), Z16, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VCMPPS    $0x11, 128(R9)(BX*4), Z16, K2
+	VCMPPS    $0x11, 128(R8)(BX*4), Z16, K2
 	VMOVAPS.Z Z2, K2, Z2
-	VMOVUPS.Z 192(R9)(BX*4), K1, Z17
+	VMOVUPS.Z 192(R8)(BX*4), K1, Z17
 	VCMPPS    $0x11, Z17, Z16, K2
 	VMOVAPS.Z Z3, K2, Z3
-	VCMPPS    $0x11, (R9)(SI*4), Z16, K2
+	VCMPPS    $0x11, (R8)(SI*4), Z16, K2
 	VMOVAPS.Z Z4, K2, Z4
-	VCMPPS    $0x11, 64(R9)(SI*4), Z16, K2
+	VCMPPS    $0x11, 64(R8)(SI*4), Z16, K2
 	VMOVAPS.Z Z5, K2, Z5
-	VCMPPS    $0x11, 128(R9)(SI*4), Z16, K2
+	VCMPPS    $0x11, 128(R8)(SI*4), Z16, K2
 	VMOVAPS.Z Z6, K2, Z6
-	VMOVUPS.Z 192(R9)(SI*4), K1, Z17
+	VMOVUPS.Z 192(R8)(SI*4), K1, Z17
 	VCMPPS    $0x11, Z17, Z16, K2
 	VMOVAPS.Z Z7, K2, Z7
-	VCMPPS    $0x11, (R9)(DI*4), Z16, K2
+	VCMPPS    $0x11, (R8)(DI*4), Z16, K2
 	VMOVAPS.Z Z8, K2, Z8
-	VCMPPS    $0x11, 64(R9)(DI*4), Z16, K2
+	VCMPPS    $0x11, 64(R8)(DI*4), Z16, K2
 	VMOVAPS.Z Z9, K2, Z9
-	VCMPPS    $0x11, 128(R9)(DI*4), Z16, K2
+	VCMPPS    $0x11, 128(R8)(DI*4), Z16, K2
 	VMOVAPS.Z Z10, K2, Z10
-	VMOVUPS.Z 192(R9)(DI*4), K1, Z17
+	VMOVUPS.Z 192(R8)(DI*4), K1, Z17
 	VCMPPS    $0x11, Z17, Z16, K2
 	VMOVAPS.Z Z11, K2, Z11
-	VCMPPS    $0x11, (R9)(DX*4), Z16, K2
+	VCMPPS    $0x11, (R8)(DX*4), Z16, K2
 	VMOVAPS.Z Z12, K2, Z12
-	VCMPPS    $0x11, 64(R9)(DX*4), Z16, K2
+	VCMPPS    $0x11, 64(R8)(DX*4), Z16, K2
 	VMOVAPS.Z Z13, K2, Z13
-	VCMPPS    $0x11, 128(R9)(DX*4), Z16, K2
+	VCMPPS    $0x11, 128(R8)(DX*4), Z16, K2
 	VMOVAPS.Z Z14, K2, Z14
-	VMOVUPS.Z 192(R9)(DX*4), K1, Z17
+	VMOVUPS.Z 192(R8)(DX*4), K1, Z17
 	VCMPPS    $0x11, Z17, Z16, K2
 	VMOVAPS.Z Z15, K2, Z15
 
-unset36:
+unset39:
+	MOVQ    48(AX), R8
+	TESTQ   R8, R8
+	JZ      unset40
 	VMOVUPS Z0, (R8)(BX*4)
 	VMOVUPS Z1, 64(R8)(BX*4)
 	VMOVUPS Z2, 128(R8)(BX*4)
@@ -7145,15 +8191,16 @@ unset36:
 	VMOVUPS Z14, 128(R8)(DX*4)
 	VMOVUPS Z15, K1, 192(R8)(DX*4)
 
-stored28:
+unset40:
+stored30:
 	ADDQ $0x04, CX
-	JMP  tile19
+	JMP  tile21
 
-fewer20:
-tile37:
+fewer22:
+tile41:
 	LEAQ       2(CX), DX
 	CMPQ       DX, 80(AX)
-	JGT        fewer38
+	JGT        fewer42
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
@@ -7167,7 +8214,7 @@ tile37:
 	MOVQ       8(DX)(CX*8), DX
 	MOVQ       48(AX), SI
 	TESTQ      SI, SI
-	JZ         unset39
+	JZ         unset43
 	PREFETCHT0 (SI)(BX*4)
 	PREFETCHT0 64(SI)(BX*4)
 	PREFETCHT0 128(SI)(BX*4)
@@ -7177,10 +8224,10 @@ tile37:
 	PREFETCHT0 128(SI)(DX*4)
 	PREFETCHT0 192(SI)(DX*4)
 
-unset39:
+unset43:
 	MOVQ       176(AX), SI
 	TESTQ      SI, SI
-	JZ         unset40
+	JZ         unset44
 	PREFETCHT0 (SI)(BX*4)
 	PREFETCHT0 64(SI)(BX*4)
 	PREFETCHT0 128(SI)(BX*4)
@@ -7190,10 +8237,10 @@ unset39:
 	PREFETCHT0 128(SI)(DX*4)
 	PREFETCHT0 192(SI)(DX*4)
 
-unset40:
+unset44:
 	MOVQ       232(AX), SI
 	TESTQ      SI, SI
-	JZ         unset41
+	JZ         unset45
 	PREFETCHT0 (SI)(BX*4)
 	PREFETCHT0 64(SI)(BX*4)
 	PREFETCHT0 128(SI)(BX*4)
@@ -7203,10 +8250,10 @@ unset40:
 	PREFETCHT0 128(SI)(DX*4)
 	PREFETCHT0 192(SI)(DX*4)
 
-unset41:
+unset45:
 	MOVQ  128(AX), DX
 	TESTQ DX, DX
-	JZ    summed42
+	JZ    summed46
 	MOVQ  72(AX), BX
 	MOVQ  (BX)(CX*8), SI
 	MOVQ  8(BX)(CX*8), BX
@@ -7221,12 +8268,12 @@ unset41:
 	MOVQ  168(AX), R9
 	SHLQ  $0x02, R9
 
-run43:
+run47:
 	MOVQ  DI, R10
 	IMULQ 136(AX), R10
 	NEGQ  R10
 
-step44:
+step48:
 	VMOVUPS      (R8), Z8
 	VMOVUPS      64(R8), Z9
 	VMOVUPS      128(R8), Z10
@@ -7243,9 +8290,9 @@ step44:
 	VFMADD231PS  Z11, Z12, Z7
 	ADDQ         R9, R8
 	ADDQ         DI, R10
-	JNZ          step44
+	JNZ          step48
 	DECQ         DX
-	JZ           summed42
+	JZ           summed46
 	MOVQ         R9, R10
 	IMULQ        136(AX), R10
 	SUBQ         R10, R8
@@ -7254,17 +8301,17 @@ step44:
 	MOVQ         144(AX), R10
 	LEAQ         (SI)(R10*4), SI
 	LEAQ         (BX)(R10*4), BX
-	JMP          run43
+	JMP          run47
 
-summed42:
+summed46:
 	MOVQ   96(AX), DX
 	MOVQ   (DX)(CX*8), BX
 	MOVQ   8(DX)(CX*8), DX
 	TESTQ  $0x0000000f, 120(AX)
-	JNZ    ragged45
+	JNZ    ragged49
 	MOVQ   176(AX), SI
 	TESTQ  SI, SI
-	JZ     unset47
+	JZ     unset51
 	VADDPS (SI)(BX*4), Z0, Z0
 	VADDPS 64(SI)(BX*4), Z1, Z1
 	VADDPS 128(SI)(BX*4), Z2, Z2
@@ -7274,10 +8321,10 @@ summed42:
 	VADDPS 128(SI)(DX*4), Z6, Z6
 	VADDPS 192(SI)(DX*4), Z7, Z7
 
-unset47:
+unset51:
 	MOVQ   200(AX), SI
 	TESTQ  SI, SI
-	JZ     unset48
+	JZ     unset52
 	VADDPS (SI), Z0, Z0
 	VADDPS 64(SI), Z1, Z1
 	VADDPS 128(SI), Z2, Z2
@@ -7287,11 +8334,10 @@ unset47:
 	VADDPS 128(SI), Z6, Z6
 	VADDPS 192(SI), Z7, Z7
 
-unset48:
-	MOVQ   48(AX), SI
+unset52:
 	VXORPS Z8, Z8, Z8
 	CMPB   224(AX), $0x00
-	JEQ    linear49
+	JEQ    false53
 	VMAXPS Z0, Z8, Z0
 	VMAXPS Z1, Z8, Z1
 	VMAXPS Z2, Z8, Z2
@@ -7301,28 +8347,31 @@ unset48:
 	VMAXPS Z6, Z8, Z6
 	VMAXPS Z7, Z8, Z7
 
-linear49:
-	MOVQ      232(AX), DI
-	TESTQ     DI, DI
-	JZ        unset50
-	VCMPPS    $0x11, (DI)(BX*4), Z8, K2
+false53:
+	MOVQ      232(AX), SI
+	TESTQ     SI, SI
+	JZ        unset54
+	VCMPPS    $0x11, (SI)(BX*4), Z8, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VCMPPS    $0x11, 64(DI)(BX*4), Z8, K2
+	VCMPPS    $0x11, 64(SI)(BX*4), Z8, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VCMPPS    $0x11, 128(DI)(BX*4), Z8, K2
+	VCMPPS    $0x11, 128(SI)(BX*4), Z8, K2
 	VMOVAPS.Z Z2, K2, Z2
-	VCMPPS    $0x11, 192(DI)(BX*4), Z8, K2
+	VCMPPS    $0x11, 192(SI)(BX*4), Z8, K2
 	VMOVAPS.Z Z3, K2, Z3
-	VCMPPS    $0x11, (DI)(DX*4), Z8, K2
+	VCMPPS    $0x11, (SI)(DX*4), Z8, K2
 	VMOVAPS.Z Z4, K2, Z4
-	VCMPPS    $0x11, 64(DI)(DX*4), Z8, K2
+	VCMPPS    $0x11, 64(SI)(DX*4), Z8, K2
 	VMOVAPS.Z Z5, K2, Z5
-	VCMPPS    $0x11, 128(DI)(DX*4), Z8, K2
+	VCMPPS    $0x11, 128(SI)(DX*4), Z8, K2
 	VMOVAPS.Z Z6, K2, Z6
-	VCMPPS    $0x11, 192(DI)(DX*4), Z8, K2
+	VCMPPS    $0x11, 192(SI)(DX*4), Z8, K2
 	VMOVAPS.Z Z7, K2, Z7
 
-unset50:
+unset54:
+	MOVQ    48(AX), SI
+	TESTQ   SI, SI
+	JZ      unset55
 	VMOVUPS Z0, (SI)(BX*4)
 	VMOVUPS Z1, 64(SI)(BX*4)
 	VMOVUPS Z2, 128(SI)(BX*4)
@@ -7331,9 +8380,11 @@ unset50:
 	VMOVUPS Z5, 64(SI)(DX*4)
 	VMOVUPS Z6, 128(SI)(DX*4)
 	VMOVUPS Z7, 192(SI)(DX*4)
-	JMP     stored46
 
-ragged45:
+unset55:
+	JMP stored50
+
+ragged49:
 	MOVQ      120(AX), SI
 	ANDQ      $0x0f, SI
 	XORQ      DI, DI
@@ -7342,7 +8393,7 @@ ragged45:
 	KMOVW     DI, K1
 	MOVQ      176(AX), SI
 	TESTQ     SI, SI
-	JZ        unset51
+	JZ        unset56
 	VADDPS    (SI)(BX*4), Z0, Z0
 	VADDPS    64(SI)(BX*4), Z1, Z1
 	VADDPS    128(SI)(BX*4), Z2, Z2
@@ -7354,10 +8405,10 @@ ragged45:
 	VMOVUPS.Z 192(SI)(DX*4), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-unset51:
+unset56:
 	MOVQ      200(AX), SI
 	TESTQ     SI, SI
-	JZ        unset52
+	JZ        unset57
 	VADDPS    (SI), Z0, Z0
 	VADDPS    64(SI), Z1, Z1
 	VADDPS    128(SI), Z2, Z2
@@ -7369,11 +8420,10 @@ unset51:
 	VMOVUPS.Z 192(SI), K1, Z8
 	VADDPS    Z8, Z7, Z7
 
-unset52:
-	MOVQ   48(AX), SI
+unset57:
 	VXORPS Z8, Z8, Z8
 	CMPB   224(AX), $0x00
-	JEQ    linear53
+	JEQ    false58
 	VMAXPS Z0, Z8, Z0
 	VMAXPS Z1, Z8, Z1
 	VMAXPS Z2, Z8, Z2
@@ -7383,30 +8433,33 @@ unset52:
 	VMAXPS Z6, Z8, Z6
 	VMAXPS Z7, Z8, Z7
 
-linear53:
-	MOVQ      232(AX), DI
-	TESTQ     DI, DI
-	JZ        unset54
-	VCMPPS    $0x11, (DI)(BX*4), Z8, K2
+false58:
+	MOVQ      232(AX), SI
+	TESTQ     SI, SI
+	JZ        unset59
+	VCMPPS    $0x11, (SI)(BX*4), Z8, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VCMPPS    $0x11, 64(DI)(BX*4), Z8, K2
+	VCMPPS    $0x11, 64(SI)(BX*4), Z8, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VCMPPS    $0x11, 128(DI)(BX*4), Z8, K2
+	VCMPPS    $0x11, 128(SI)(BX*4), Z8, K2
 	VMOVAPS.Z Z2, K2, Z2
-	VMOVUPS.Z 192(DI)(BX*4), K1, Z9
+	VMOVUPS.Z 192(SI)(BX*4), K1, Z9
 	VCMPPS    $0x11, Z9, Z8, K2
 	VMOVAPS.Z Z3, K2, Z3
-	VCMPPS    $0x11, (DI)(DX*4), Z8, K2
+	VCMPPS    $0x11, (SI)(DX*4), Z8, K2
 	VMOVAPS.Z Z4, K2, Z4
-	VCMPPS    $0x11, 64(DI)(DX*4), Z8, K2
+	VCMPPS    $0x11, 64(SI)(DX*4), Z8, K2
 	VMOVAPS.Z Z5, K2, Z5
-	VCMPPS    $0x11, 128(DI)(DX*4), Z8, K2
+	VCMPPS    $0x11, 128(SI)(DX*4), Z8, K2
 	VMOVAPS.Z Z6, K2, Z6
-	VMOVUPS.Z 192(DI)(DX*4), K1, Z9
+	VMOVUPS.Z 192(SI)(DX*4), K1, Z9
 	VCMPPS    $0x11, Z9, Z8, K2
 	VMOVAPS.Z Z7, K2, Z7
 
-unset54:
+unset59:
+	MOVQ    48(AX), SI
+	TESTQ   SI, SI
+	JZ      unset60
 	VMOVUPS Z0, (SI)(BX*4)
 	VMOVUPS Z1, 64(SI)(BX*4)
 	VMOVUPS Z2, 128(SI)(BX*4)
@@ -7416,15 +8469,16 @@ unset54:
 	VMOVUPS Z6, 128(SI)(DX*4)
 	VMOVUPS Z7, K1, 192(SI)(DX*4)
 
-stored46:
+unset60:
+stored50:
 	ADDQ $0x02, CX
-	JMP  tile37
+	JMP  tile41
 
-fewer38:
-tile55:
+fewer42:
+tile61:
 	LEAQ       1(CX), DX
 	CMPQ       DX, 80(AX)
-	JGT        fewer56
+	JGT        fewer62
 	VXORPS     Z0, Z0, Z0
 	VXORPS     Z1, Z1, Z1
 	VXORPS     Z2, Z2, Z2
@@ -7433,34 +8487,34 @@ tile55:
 	MOVQ       (DX)(CX*8), DX
 	MOVQ       48(AX), BX
 	TESTQ      BX, BX
-	JZ         unset57
+	JZ         unset63
 	PREFETCHT0 (BX)(DX*4)
 	PREFETCHT0 64(BX)(DX*4)
 	PREFETCHT0 128(BX)(DX*4)
 	PREFETCHT0 192(BX)(DX*4)
 
-unset57:
+unset63:
 	MOVQ       176(AX), BX
 	TESTQ      BX, BX
-	JZ         unset58
+	JZ         unset64
 	PREFETCHT0 (BX)(DX*4)
 	PREFETCHT0 64(BX)(DX*4)
 	PREFETCHT0 128(BX)(DX*4)
 	PREFETCHT0 192(BX)(DX*4)
 
-unset58:
+unset64:
 	MOVQ       232(AX), BX
 	TESTQ      BX, BX
-	JZ         unset59
+	JZ         unset65
 	PREFETCHT0 (BX)(DX*4)
 	PREFETCHT0 64(BX)(DX*4)
 	PREFETCHT0 128(BX)(DX*4)
 	PREFETCHT0 192(BX)(DX*4)
 
-unset59:
+unset65:
 	MOVQ  128(AX), DX
 	TESTQ DX, DX
-	JZ    summed60
+	JZ    summed66
 	MOVQ  72(AX), BX
 	MOVQ  (BX)(CX*8), BX
 	MOVQ  160(AX), SI
@@ -7473,12 +8527,12 @@ unset59:
 	MOVQ  168(AX), R8
 	SHLQ  $0x02, R8
 
-run61:
+run67:
 	MOVQ  SI, R9
 	IMULQ 136(AX), R9
 	NEGQ  R9
 
-step62:
+step68:
 	VMOVUPS      (DI), Z4
 	VMOVUPS      64(DI), Z5
 	VMOVUPS      128(DI), Z6
@@ -7490,9 +8544,9 @@ step62:
 	VFMADD231PS  Z7, Z8, Z3
 	ADDQ         R8, DI
 	ADDQ         SI, R9
-	JNZ          step62
+	JNZ          step68
 	DECQ         DX
-	JZ           summed60
+	JZ           summed66
 	MOVQ         R8, R9
 	IMULQ        136(AX), R9
 	SUBQ         R9, DI
@@ -7500,61 +8554,65 @@ step62:
 	LEAQ         (DI)(R9*4), DI
 	MOVQ         144(AX), R9
 	LEAQ         (BX)(R9*4), BX
-	JMP          run61
+	JMP          run67
 
-summed60:
+summed66:
 	MOVQ   96(AX), DX
 	MOVQ   (DX)(CX*8), DX
 	TESTQ  $0x0000000f, 120(AX)
-	JNZ    ragged63
+	JNZ    ragged69
 	MOVQ   176(AX), BX
 	TESTQ  BX, BX
-	JZ     unset65
+	JZ     unset71
 	VADDPS (BX)(DX*4), Z0, Z0
 	VADDPS 64(BX)(DX*4), Z1, Z1
 	VADDPS 128(BX)(DX*4), Z2, Z2
 	VADDPS 192(BX)(DX*4), Z3, Z3
 
-unset65:
+unset71:
 	MOVQ   200(AX), BX
 	TESTQ  BX, BX
-	JZ     unset66
+	JZ     unset72
 	VADDPS (BX), Z0, Z0
 	VADDPS 64(BX), Z1, Z1
 	VADDPS 128(BX), Z2, Z2
 	VADDPS 192(BX), Z3, Z3
 
-unset66:
-	MOVQ   48(AX), BX
+unset72:
 	VXORPS Z4, Z4, Z4
 	CMPB   224(AX), $0x00
-	JEQ    linear67
+	JEQ    false73
 	VMAXPS Z0, Z4, Z0
 	VMAXPS Z1, Z4, Z1
 	VMAXPS Z2, Z4, Z2
 	VMAXPS Z3, Z4, Z3
 
-linear67:
-	MOVQ      232(AX), SI
-	TESTQ     SI, SI
-	JZ        unset68
-	VCMPPS    $0x11, (SI)(DX*4), Z4, K2
+false73:
+	MOVQ      232(AX), BX
+	TESTQ     BX, BX
+	JZ        unset74
+	VCMPPS    $0x11, (BX)(DX*4), Z4, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VCMPPS    $0x11, 64(SI)(DX*4), Z4, K2
+	VCMPPS    $0x11, 64(BX)(DX*4), Z4, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VCMPPS    $0x11, 128(SI)(DX*4), Z4, K2
+	VCMPPS    $0x11, 128(BX)(DX*4), Z4, K2
 	VMOVAPS.Z Z2, K2, Z2
-	VCMPPS    $0x11, 192(SI)(DX*4), Z4, K2
+	VCMPPS    $0x11, 192(BX)(DX*4), Z4, K2
 	VMOVAPS.Z Z3, K2, Z3
 
-unset68:
+unset74:
+	MOVQ    48(AX), BX
+	TESTQ   BX, BX
+	JZ      unset75
 	VMOVUPS Z0, (BX)(DX*4)
 	VMOVUPS Z1, 64(BX)(DX*4)
 	VMOVUPS Z2, 128(BX)(DX*4)
 	VMOVUPS Z3, 192(BX)(DX*4)
-	JMP     stored64
 
-ragged63:
+unset75:
+	JMP stored70
+
+ragged69:
 	MOVQ      120(AX), BX
 	ANDQ      $0x0f, BX
 	XORQ      SI, SI
@@ -7563,58 +8621,61 @@ ragged63:
 	KMOVW     SI, K1
 	MOVQ      176(AX), BX
 	TESTQ     BX, BX
-	JZ        unset69
+	JZ        unset76
 	VADDPS    (BX)(DX*4), Z0, Z0
 	VADDPS    64(BX)(DX*4), Z1, Z1
 	VADDPS    128(BX)(DX*4), Z2, Z2
 	VMOVUPS.Z 192(BX)(DX*4), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-unset69:
+unset76:
 	MOVQ      200(AX), BX
 	TESTQ     BX, BX
-	JZ        unset70
+	JZ        unset77
 	VADDPS    (BX), Z0, Z0
 	VADDPS    64(BX), Z1, Z1
 	VADDPS    128(BX), Z2, Z2
 	VMOVUPS.Z 192(BX), K1, Z4
 	VADDPS    Z4, Z3, Z3
 
-unset70:
-	MOVQ   48(AX), BX
+unset77:
 	VXORPS Z4, Z4, Z4
 	CMPB   224(AX), $0x00
-	JEQ    linear71
+	JEQ    false78
 	VMAXPS Z0, Z4, Z0
 	VMAXPS Z1, Z4, Z1
 	VMAXPS Z2, Z4, Z2
 	VMAXPS Z3, Z4, Z3
 
-linear71:
-	MOVQ      232(AX), SI
-	TESTQ     SI, SI
-	JZ        unset72
-	VCMPPS    $0x11, (SI)(DX*4), Z4, K2
+false78:
+	MOVQ      232(AX), BX
+	TESTQ     BX, BX
+	JZ        unset79
+	VCMPPS    $0x11, (BX)(DX*4), Z4, K2
 	VMOVAPS.Z Z0, K2, Z0
-	VCMPPS    $0x11, 64(SI)(DX*4), Z4, K2
+	VCMPPS    $0x11, 64(BX)(DX*4), Z4, K2
 	VMOVAPS.Z Z1, K2, Z1
-	VCMPPS    $0x11, 128(SI)(DX*4), Z4, K2
+	VCMPPS    $0x11, 128(BX)(DX*4), Z4, K2
 	VMOVAPS.Z Z2, K2, Z2
-	VMOVUPS.Z 192(SI)(DX*4), K1, Z5
+	VMOVUPS.Z 192(BX)(DX*4), K1, Z5
 	VCMPPS    $0x11, Z5, Z4, K2
 	VMOVAPS.Z Z3, K2, Z3
 
-unset72:
+unset79:
+	MOVQ    48(AX), BX
+	TESTQ   BX, BX
+	JZ      unset80
 	VMOVUPS Z0, (BX)(DX*4)
 	VMOVUPS Z1, 64(BX)(DX*4)
 	VMOVUPS Z2, 128(BX)(DX*4)
 	VMOVUPS Z3, K1, 192(BX)(DX*4)
 
-stored64:
+unset80:
+stored70:
 	ADDQ $0x01, CX
-	JMP  tile55
+	JMP  tile61
 
-fewer56:
+fewer62:
 	VZEROUPPER
 	RET
 
@@ -8259,11 +9320,11 @@ vector4:
 
 tail2:
 	VMOVUPS.Z   (R10)(DX*4), K1, Z1
-	VMOVUPS.Z   (R9)(DX*4), K1, Z2
-	VMOVUPS.Z   (DI)(DX*4), K1, Z3
-	VMOVUPS.Z   (R8)(DX*4), K1, Z4
-	VSUBPS      Z4, Z3, Z3
-	VFMADD231PS Z2, Z3, Z1
+	VMOVUPS.Z   (DI)(DX*4), K1, Z2
+	VMOVUPS.Z   (R8)(DX*4), K1, Z3
+	VSUBPS      Z3, Z2, Z2
+	VMOVUPS.Z   (R9)(DX*4), K1, Z4
+	VFMADD231PS Z4, Z2, Z1
 	VMAXPS      Z1, Z0, Z1
 	VMOVUPS     Z1, K1, (SI)(DX*4)
 
@@ -8325,14 +9386,14 @@ vector4:
 
 tail2:
 	VMOVUPS.Z   (R10)(DX*4), K1, Z0
-	VMOVUPS.Z   (R9)(DX*4), K1, Z1
-	VMOVUPS.Z   (DI)(DX*4), K1, Z2
-	VMOVUPS.Z   (R8)(DX*4), K1, Z3
-	VSUBPS      Z3, Z2, Z2
-	VFMADD231PS Z1, Z2, Z0
-	VMOVUPS.Z   (R12)(DX*4), K1, Z4
-	VMOVUPS.Z   (R11)(DX*4), K1, Z5
-	VFMADD231PS Z4, Z5, Z0
+	VMOVUPS.Z   (DI)(DX*4), K1, Z1
+	VMOVUPS.Z   (R8)(DX*4), K1, Z2
+	VSUBPS      Z2, Z1, Z1
+	VMOVUPS.Z   (R9)(DX*4), K1, Z3
+	VFMADD231PS Z3, Z1, Z0
+	VMOVUPS.Z   (R11)(DX*4), K1, Z4
+	VMOVUPS.Z   (R12)(DX*4), K1, Z5
+	VFMADD231PS Z5, Z4, Z0
 	VMOVUPS     Z0, K1, (SI)(DX*4)
 
 done3:
@@ -8350,6 +9411,219 @@ done3:
 	LEAQ (R11)(DX*4), R11
 	MOVQ 232(AX), DX
 	LEAQ (R12)(DX*4), R12
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockScaleAVX512(args *byte)
+// Requires: AVX, AVX512F
+TEXT ·blockScaleAVX512(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	MOVQ  8(AX), CX
+	ANDQ  $0x0f, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+	MOVQ  8(AX), CX
+	MOVQ  (AX), BX
+	ANDQ  $-16, CX
+	MOVQ  16(AX), SI
+	MOVQ  48(AX), DI
+
+row1:
+	XORQ  DX, DX
+	TESTQ CX, CX
+	JZ    tail2
+
+vector4:
+	VMOVUPS (SI)(DX*4), Z0
+	VMULPS  (DI)(DX*4), Z0, Z0
+	VMOVUPS Z0, (SI)(DX*4)
+	ADDQ    $0x10, DX
+	CMPQ    DX, CX
+	JLT     vector4
+	CMPQ    DX, 8(AX)
+	JEQ     done3
+
+tail2:
+	VMOVUPS.Z (SI)(DX*4), K1, Z0
+	VMOVUPS.Z (DI)(DX*4), K1, Z1
+	VMULPS    Z1, Z0, Z0
+	VMOVUPS   Z0, K1, (SI)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockPoolAVX512(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·blockPoolAVX512(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	VBROADCASTSS 240(AX), Z0
+	MOVL         $0x3f800000, CX
+	VPBROADCASTD CX, Z1
+	MOVL         $0x40000000, CX
+	VPBROADCASTD CX, Z2
+	MOVL         $0x40400000, CX
+	VPBROADCASTD CX, Z3
+	MOVQ         8(AX), CX
+	ANDQ         $0x0f, CX
+	XORQ         DX, DX
+	BTSQ         CX, DX
+	DECQ         DX
+	KMOVW        DX, K1
+	MOVQ         8(AX), CX
+	MOVQ         (AX), BX
+	ANDQ         $-16, CX
+	MOVQ         16(AX), SI
+	MOVQ         48(AX), DI
+	MOVQ         80(AX), R8
+	MOVQ         112(AX), R9
+	MOVQ         144(AX), R10
+	MOVQ         176(AX), R11
+	MOVQ         208(AX), R12
+
+row1:
+	XORQ  DX, DX
+	TESTQ CX, CX
+	JZ    tail2
+
+vector4:
+	VMOVUPS (R8)(DX*4), Z4
+	VXORPS  Z5, Z5, Z5
+	VMOVUPS (R9)(DX*4), Z6
+	VCMPPS  $0x11, Z6, Z4, K2
+	VMOVAPS Z1, K2, Z5
+	VMAXPS  Z4, Z6, Z4
+	VMOVUPS (R10)(DX*4), Z7
+	VCMPPS  $0x11, Z7, Z4, K2
+	VMOVAPS Z2, K2, Z5
+	VMAXPS  Z4, Z7, Z4
+	VMOVUPS (R11)(DX*4), Z8
+	VCMPPS  $0x11, Z8, Z4, K2
+	VMOVAPS Z3, K2, Z5
+	VMAXPS  Z4, Z8, Z4
+	VADDPS  (R12)(DX*4), Z4, Z4
+	VMAXPS  Z4, Z0, Z4
+	VMOVUPS Z4, (SI)(DX*4)
+	VMOVUPS Z5, (DI)(DX*4)
+	ADDQ    $0x10, DX
+	CMPQ    DX, CX
+	JLT     vector4
+	CMPQ    DX, 8(AX)
+	JEQ     done3
+
+tail2:
+	VMOVUPS.Z (R8)(DX*4), K1, Z4
+	VXORPS    Z5, Z5, Z5
+	VMOVUPS.Z (R9)(DX*4), K1, Z6
+	VCMPPS    $0x11, Z6, Z4, K2
+	VMOVAPS   Z1, K2, Z5
+	VMAXPS    Z4, Z6, Z4
+	VMOVUPS.Z (R10)(DX*4), K1, Z7
+	VCMPPS    $0x11, Z7, Z4, K2
+	VMOVAPS   Z2, K2, Z5
+	VMAXPS    Z4, Z7, Z4
+	VMOVUPS.Z (R11)(DX*4), K1, Z8
+	VCMPPS    $0x11, Z8, Z4, K2
+	VMOVAPS   Z3, K2, Z5
+	VMAXPS    Z4, Z8, Z4
+	VMOVUPS.Z (R12)(DX*4), K1, Z9
+	VADDPS    Z9, Z4, Z4
+	VMAXPS    Z4, Z0, Z4
+	VMOVUPS   Z4, K1, (SI)(DX*4)
+	VMOVUPS   Z5, K1, (DI)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	MOVQ 104(AX), DX
+	LEAQ (R8)(DX*4), R8
+	MOVQ 136(AX), DX
+	LEAQ (R9)(DX*4), R9
+	MOVQ 168(AX), DX
+	LEAQ (R10)(DX*4), R10
+	MOVQ 200(AX), DX
+	LEAQ (R11)(DX*4), R11
+	MOVQ 232(AX), DX
+	LEAQ (R12)(DX*4), R12
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockPickAVX512(args *byte)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·blockPickAVX512(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	VBROADCASTSS 240(AX), Z0
+	MOVQ         8(AX), CX
+	ANDQ         $0x0f, CX
+	XORQ         DX, DX
+	BTSQ         CX, DX
+	DECQ         DX
+	KMOVW        DX, K1
+	MOVQ         8(AX), CX
+	MOVQ         (AX), BX
+	ANDQ         $-16, CX
+	MOVQ         16(AX), SI
+	MOVQ         48(AX), DI
+	MOVQ         80(AX), R8
+	MOVQ         72(AX), R9
+	SHLQ         $0x02, R9
+	SHLQ         $0x04, R9
+	ADDQ         DI, R9
+	MOVQ         104(AX), R10
+	SHLQ         $0x02, R10
+	SHLQ         $0x04, R10
+	ADDQ         R8, R10
+
+row1:
+	XORQ  DX, DX
+	TESTQ CX, CX
+	JZ    tail2
+
+vector4:
+	PREFETCHT0 (R9)(DX*4)
+	PREFETCHT0 (R10)(DX*4)
+	VMOVUPS    (DI)(DX*4), Z1
+	VCMPPS     $0x00, (R8)(DX*4), Z0, K2
+	VMOVAPS.Z  Z1, K2, Z1
+	VMOVUPS    Z1, (SI)(DX*4)
+	ADDQ       $0x10, DX
+	CMPQ       DX, CX
+	JLT        vector4
+	CMPQ       DX, 8(AX)
+	JEQ        done3
+
+tail2:
+	PREFETCHT0 (R9)(DX*4)
+	PREFETCHT0 (R10)(DX*4)
+	VMOVUPS.Z  (DI)(DX*4), K1, Z1
+	VMOVUPS.Z  (R8)(DX*4), K1, Z2
+	VCMPPS     $0x00, Z2, Z0, K2
+	VMOVAPS.Z  Z1, K2, Z1
+	VMOVUPS    Z1, K1, (SI)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	LEAQ (R9)(DX*4), R9
+	MOVQ 104(AX), DX
+	LEAQ (R8)(DX*4), R8
+	LEAQ (R10)(DX*4), R10
 	DECQ BX
 	JNZ  row1
 	VZEROUPPER
@@ -8718,7 +9992,8 @@ vector4:
 	VFMADD231PS  (R9)(DX*4), Z2, Z9
 	VMOVUPS      Z9, (R9)(DX*4)
 	VSQRTPS      Z9, Z9
-	VFMADD213PS  Z5, Z4, Z9
+	VMULPS       Z4, Z9, Z9
+	VADDPS       Z5, Z9, Z9
 	VDIVPS       Z9, Z8, Z7
 	VMOVUPS      (SI)(DX*4), Z10
 	VFNMADD231PS Z6, Z7, Z10
@@ -8741,7 +10016,8 @@ tail2:
 	VFMADD231PS  Z10, Z2, Z9
 	VMOVUPS      Z9, K1, (R9)(DX*4)
 	VSQRTPS      Z9, Z9
-	VFMADD213PS  Z5, Z4, Z9
+	VMULPS       Z4, Z9, Z9
+	VADDPS       Z5, Z9, Z9
 	VDIVPS       Z9, Z8, Z7
 	VMOVUPS.Z    (SI)(DX*4), K1, Z10
 	VFNMADD231PS Z6, Z7, Z10
@@ -8757,6 +10033,662 @@ done3:
 	MOVQ 136(AX), DX
 	LEAQ (R9)(DX*4), R9
 	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockSpreadInputAVX512(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·blockSpreadInputAVX512(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVL         $0x402c71c7, CX
+	VPBROADCASTD CX, Z0
+	MOVL         $0x3fc00000, CX
+	VPBROADCASTD CX, Z1
+	MOVL         $0x40100000, CX
+	VPBROADCASTD CX, Z2
+	MOVL         $0x3f2aaaab, CX
+	VPBROADCASTD CX, Z3
+	MOVL         $0x3ee38e39, CX
+	VPBROADCASTD CX, Z4
+	MOVQ         264(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         272(AX), DX
+	SHLQ         $0x02, DX
+	MOVQ         8(AX), BX
+	ANDQ         $0x0f, BX
+	XORQ         SI, SI
+	BTSQ         BX, SI
+	DECQ         SI
+	KMOVW        SI, K1
+	MOVQ         8(AX), BX
+	MOVQ         (AX), DI
+	ANDQ         $-16, BX
+	MOVQ         16(AX), R8
+	MOVQ         48(AX), R9
+
+row1:
+	XORQ  SI, SI
+	TESTQ BX, BX
+	JZ    tail2
+
+vector4:
+	LEAQ         (R9)(SI*4), R10
+	VMOVUPS      (R10), Z5
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Z6
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Z7
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Z8
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Z9
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Z10
+	ADDQ         DX, R10
+	LEAQ         (R8)(SI*4), R10
+	VMOVAPS      Z5, Z12
+	VFNMADD231PS Z0, Z7, Z12
+	VADDPS       Z9, Z12, Z12
+	VMOVUPS      Z12, (R10)
+	ADDQ         CX, R10
+	VMOVAPS      Z9, Z12
+	VFNMADD231PS Z2, Z7, Z12
+	VXORPS       Z13, Z13, Z13
+	VFNMADD231PS Z1, Z6, Z13
+	VFMADD231PS  Z3, Z8, Z13
+	VSUBPS       Z13, Z12, Z11
+	VADDPS       Z13, Z12, Z12
+	VMOVUPS      Z12, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z11, (R10)
+	ADDQ         CX, R10
+	VMOVAPS      Z9, Z12
+	VFNMADD231PS Z4, Z7, Z12
+	VXORPS       Z13, Z13, Z13
+	VFNMADD231PS Z3, Z6, Z13
+	VFMADD231PS  Z1, Z8, Z13
+	VSUBPS       Z13, Z12, Z11
+	VADDPS       Z13, Z12, Z12
+	VMOVUPS      Z12, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z11, (R10)
+	ADDQ         CX, R10
+	VMOVAPS      Z6, Z12
+	VFNMADD231PS Z0, Z8, Z12
+	VADDPS       Z10, Z12, Z12
+	VMOVUPS      Z12, (R10)
+	ADDQ         CX, R10
+	ADDQ         $0x10, SI
+	CMPQ         SI, BX
+	JLT          vector4
+	CMPQ         SI, 8(AX)
+	JEQ          done3
+
+tail2:
+	LEAQ         (R9)(SI*4), R10
+	VMOVUPS.Z    (R10), K1, Z5
+	ADDQ         DX, R10
+	VMOVUPS.Z    (R10), K1, Z6
+	ADDQ         DX, R10
+	VMOVUPS.Z    (R10), K1, Z7
+	ADDQ         DX, R10
+	VMOVUPS.Z    (R10), K1, Z8
+	ADDQ         DX, R10
+	VMOVUPS.Z    (R10), K1, Z9
+	ADDQ         DX, R10
+	VMOVUPS.Z    (R10), K1, Z10
+	ADDQ         DX, R10
+	LEAQ         (R8)(SI*4), SI
+	VMOVAPS      Z5, Z12
+	VFNMADD231PS Z0, Z7, Z12
+	VADDPS       Z9, Z12, Z12
+	VMOVUPS      Z12, K1, (SI)
+	ADDQ         CX, SI
+	VMOVAPS      Z9, Z12
+	VFNMADD231PS Z2, Z7, Z12
+	VXORPS       Z13, Z13, Z13
+	VFNMADD231PS Z1, Z6, Z13
+	VFMADD231PS  Z3, Z8, Z13
+	VSUBPS       Z13, Z12, Z11
+	VADDPS       Z13, Z12, Z12
+	VMOVUPS      Z12, K1, (SI)
+	ADDQ         CX, SI
+	VMOVUPS      Z11, K1, (SI)
+	ADDQ         CX, SI
+	VMOVAPS      Z9, Z12
+	VFNMADD231PS Z4, Z7, Z12
+	VXORPS       Z13, Z13, Z13
+	VFNMADD231PS Z3, Z6, Z13
+	VFMADD231PS  Z1, Z8, Z13
+	VSUBPS       Z13, Z12, Z11
+	VADDPS       Z13, Z12, Z12
+	VMOVUPS      Z12, K1, (SI)
+	ADDQ         CX, SI
+	VMOVUPS      Z11, K1, (SI)
+	ADDQ         CX, SI
+	VMOVAPS      Z6, Z12
+	VFNMADD231PS Z0, Z8, Z12
+	VADDPS       Z10, Z12, Z12
+	VMOVUPS      Z12, K1, (SI)
+	ADDQ         CX, SI
+
+done3:
+	MOVQ 40(AX), SI
+	LEAQ (R8)(SI*4), R8
+	MOVQ 72(AX), SI
+	LEAQ (R9)(SI*4), R9
+	DECQ DI
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockSpreadFilterAVX512(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·blockSpreadFilterAVX512(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVL         $0x3f1f81f8, CX
+	VPBROADCASTD CX, Z0
+	MOVL         $0x3ed4ad4b, CX
+	VPBROADCASTD CX, Z1
+	MOVL         $0x3e8dc8dd, CX
+	VPBROADCASTD CX, Z2
+	MOVL         $0x3dfc0fc1, CX
+	VPBROADCASTD CX, Z3
+	MOVL         $0x3e3d0bd1, CX
+	VPBROADCASTD CX, Z4
+	MOVQ         264(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         272(AX), DX
+	SHLQ         $0x02, DX
+	MOVQ         8(AX), BX
+	ANDQ         $0x0f, BX
+	XORQ         SI, SI
+	BTSQ         BX, SI
+	DECQ         SI
+	KMOVW        SI, K1
+	MOVQ         8(AX), BX
+	MOVQ         (AX), DI
+	ANDQ         $-16, BX
+	MOVQ         16(AX), R8
+	MOVQ         48(AX), R9
+
+row1:
+	XORQ  SI, SI
+	TESTQ BX, BX
+	JZ    tail2
+
+vector4:
+	LEAQ         (R9)(SI*4), R10
+	VMOVUPS      (R10), Z5
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Z6
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Z7
+	ADDQ         DX, R10
+	LEAQ         (R8)(SI*4), R10
+	VMOVAPS      Z5, Z9
+	VMOVUPS      Z9, (R10)
+	ADDQ         CX, R10
+	VXORPS       Z9, Z9, Z9
+	VFNMADD231PS Z0, Z5, Z9
+	VFNMADD231PS Z2, Z7, Z9
+	VXORPS       Z10, Z10, Z10
+	VFNMADD231PS Z1, Z6, Z10
+	VSUBPS       Z10, Z9, Z8
+	VADDPS       Z10, Z9, Z9
+	VMOVUPS      Z9, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z8, (R10)
+	ADDQ         CX, R10
+	VXORPS       Z9, Z9, Z9
+	VFMADD231PS  Z3, Z5, Z9
+	VFMADD231PS  Z2, Z7, Z9
+	VXORPS       Z10, Z10, Z10
+	VFMADD231PS  Z4, Z6, Z10
+	VSUBPS       Z10, Z9, Z8
+	VADDPS       Z10, Z9, Z9
+	VMOVUPS      Z9, (R10)
+	ADDQ         CX, R10
+	VMOVUPS      Z8, (R10)
+	ADDQ         CX, R10
+	VMOVAPS      Z7, Z9
+	VMOVUPS      Z9, (R10)
+	ADDQ         CX, R10
+	ADDQ         $0x10, SI
+	CMPQ         SI, BX
+	JLT          vector4
+	CMPQ         SI, 8(AX)
+	JEQ          done3
+
+tail2:
+	LEAQ         (R9)(SI*4), R10
+	VMOVUPS.Z    (R10), K1, Z5
+	ADDQ         DX, R10
+	VMOVUPS.Z    (R10), K1, Z6
+	ADDQ         DX, R10
+	VMOVUPS.Z    (R10), K1, Z7
+	ADDQ         DX, R10
+	LEAQ         (R8)(SI*4), SI
+	VMOVAPS      Z5, Z9
+	VMOVUPS      Z9, K1, (SI)
+	ADDQ         CX, SI
+	VXORPS       Z9, Z9, Z9
+	VFNMADD231PS Z0, Z5, Z9
+	VFNMADD231PS Z2, Z7, Z9
+	VXORPS       Z10, Z10, Z10
+	VFNMADD231PS Z1, Z6, Z10
+	VSUBPS       Z10, Z9, Z8
+	VADDPS       Z10, Z9, Z9
+	VMOVUPS      Z9, K1, (SI)
+	ADDQ         CX, SI
+	VMOVUPS      Z8, K1, (SI)
+	ADDQ         CX, SI
+	VXORPS       Z9, Z9, Z9
+	VFMADD231PS  Z3, Z5, Z9
+	VFMADD231PS  Z2, Z7, Z9
+	VXORPS       Z10, Z10, Z10
+	VFMADD231PS  Z4, Z6, Z10
+	VSUBPS       Z10, Z9, Z8
+	VADDPS       Z10, Z9, Z9
+	VMOVUPS      Z9, K1, (SI)
+	ADDQ         CX, SI
+	VMOVUPS      Z8, K1, (SI)
+	ADDQ         CX, SI
+	VMOVAPS      Z7, Z9
+	VMOVUPS      Z9, K1, (SI)
+	ADDQ         CX, SI
+
+done3:
+	MOVQ 40(AX), SI
+	LEAQ (R8)(SI*4), R8
+	MOVQ 72(AX), SI
+	LEAQ (R9)(SI*4), R9
+	DECQ DI
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockSpreadGradAVX512(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·blockSpreadGradAVX512(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVL         $0x3f2aaaab, CX
+	VPBROADCASTD CX, Z0
+	MOVL         $0x3ee38e39, CX
+	VPBROADCASTD CX, Z1
+	MOVL         $0x3e97b426, CX
+	VPBROADCASTD CX, Z2
+	MOVL         $0x3fc00000, CX
+	VPBROADCASTD CX, Z3
+	MOVL         $0x40100000, CX
+	VPBROADCASTD CX, Z4
+	MOVL         $0x40580000, CX
+	VPBROADCASTD CX, Z5
+	MOVQ         264(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         272(AX), DX
+	SHLQ         $0x02, DX
+	MOVQ         8(AX), BX
+	ANDQ         $0x0f, BX
+	XORQ         SI, SI
+	BTSQ         BX, SI
+	DECQ         SI
+	KMOVW        SI, K1
+	MOVQ         8(AX), BX
+	MOVQ         (AX), DI
+	ANDQ         $-16, BX
+	MOVQ         16(AX), R8
+	MOVQ         48(AX), R9
+
+row1:
+	XORQ  SI, SI
+	TESTQ BX, BX
+	JZ    tail2
+
+vector4:
+	LEAQ        (R9)(SI*4), R10
+	VMOVUPS     (R10), Z6
+	ADDQ        DX, R10
+	VMOVUPS     (R10), Z7
+	ADDQ        DX, R10
+	VMOVUPS     (R10), Z8
+	ADDQ        DX, R10
+	VMOVUPS     (R10), Z9
+	ADDQ        DX, R10
+	LEAQ        (R8)(SI*4), R10
+	VMOVAPS     Z6, Z11
+	VMOVUPS     Z11, (R10)
+	ADDQ        CX, R10
+	VMOVAPS     Z6, Z11
+	VFMADD231PS Z1, Z8, Z11
+	VXORPS      Z12, Z12, Z12
+	VFMADD231PS Z0, Z7, Z12
+	VFMADD231PS Z2, Z9, Z12
+	VSUBPS      Z12, Z11, Z10
+	VADDPS      Z12, Z11, Z11
+	VMOVUPS     Z11, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Z10, (R10)
+	ADDQ        CX, R10
+	VMOVAPS     Z6, Z11
+	VFMADD231PS Z4, Z8, Z11
+	VXORPS      Z12, Z12, Z12
+	VFMADD231PS Z3, Z7, Z12
+	VFMADD231PS Z5, Z9, Z12
+	VSUBPS      Z12, Z11, Z10
+	VADDPS      Z12, Z11, Z11
+	VMOVUPS     Z11, (R10)
+	ADDQ        CX, R10
+	VMOVUPS     Z10, (R10)
+	ADDQ        CX, R10
+	VMOVAPS     Z9, Z11
+	VMOVUPS     Z11, (R10)
+	ADDQ        CX, R10
+	ADDQ        $0x10, SI
+	CMPQ        SI, BX
+	JLT         vector4
+	CMPQ        SI, 8(AX)
+	JEQ         done3
+
+tail2:
+	LEAQ        (R9)(SI*4), R10
+	VMOVUPS.Z   (R10), K1, Z6
+	ADDQ        DX, R10
+	VMOVUPS.Z   (R10), K1, Z7
+	ADDQ        DX, R10
+	VMOVUPS.Z   (R10), K1, Z8
+	ADDQ        DX, R10
+	VMOVUPS.Z   (R10), K1, Z9
+	ADDQ        DX, R10
+	LEAQ        (R8)(SI*4), SI
+	VMOVAPS     Z6, Z11
+	VMOVUPS     Z11, K1, (SI)
+	ADDQ        CX, SI
+	VMOVAPS     Z6, Z11
+	VFMADD231PS Z1, Z8, Z11
+	VXORPS      Z12, Z12, Z12
+	VFMADD231PS Z0, Z7, Z12
+	VFMADD231PS Z2, Z9, Z12
+	VSUBPS      Z12, Z11, Z10
+	VADDPS      Z12, Z11, Z11
+	VMOVUPS     Z11, K1, (SI)
+	ADDQ        CX, SI
+	VMOVUPS     Z10, K1, (SI)
+	ADDQ        CX, SI
+	VMOVAPS     Z6, Z11
+	VFMADD231PS Z4, Z8, Z11
+	VXORPS      Z12, Z12, Z12
+	VFMADD231PS Z3, Z7, Z12
+	VFMADD231PS Z5, Z9, Z12
+	VSUBPS      Z12, Z11, Z10
+	VADDPS      Z12, Z11, Z11
+	VMOVUPS     Z11, K1, (SI)
+	ADDQ        CX, SI
+	VMOVUPS     Z10, K1, (SI)
+	ADDQ        CX, SI
+	VMOVAPS     Z9, Z11
+	VMOVUPS     Z11, K1, (SI)
+	ADDQ        CX, SI
+
+done3:
+	MOVQ 40(AX), SI
+	LEAQ (R8)(SI*4), R8
+	MOVQ 72(AX), SI
+	LEAQ (R9)(SI*4), R9
+	DECQ DI
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockGatherOutputAVX512(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·blockGatherOutputAVX512(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVL         $0x3f2aaaab, CX
+	VPBROADCASTD CX, Z0
+	MOVL         $0x3fc00000, CX
+	VPBROADCASTD CX, Z1
+	MOVL         $0x3ee38e39, CX
+	VPBROADCASTD CX, Z2
+	MOVL         $0x40100000, CX
+	VPBROADCASTD CX, Z3
+	MOVL         $0x3e97b426, CX
+	VPBROADCASTD CX, Z4
+	MOVL         $0x40580000, CX
+	VPBROADCASTD CX, Z5
+	MOVQ         264(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         272(AX), DX
+	SHLQ         $0x02, DX
+	MOVQ         8(AX), BX
+	ANDQ         $0x0f, BX
+	XORQ         SI, SI
+	BTSQ         BX, SI
+	DECQ         SI
+	KMOVW        SI, K1
+	MOVQ         8(AX), BX
+	MOVQ         (AX), DI
+	ANDQ         $-16, BX
+	MOVQ         16(AX), R8
+	MOVQ         48(AX), R9
+
+row1:
+	XORQ  SI, SI
+	TESTQ BX, BX
+	JZ    tail2
+
+vector4:
+	LEAQ        (R9)(SI*4), R10
+	VMOVUPS     (R10), Z6
+	ADDQ        DX, R10
+	VMOVUPS     (R10), Z7
+	ADDQ        DX, R10
+	VMOVUPS     (R10), Z8
+	ADDQ        DX, R10
+	VMOVUPS     (R10), Z9
+	ADDQ        DX, R10
+	VMOVUPS     (R10), Z10
+	ADDQ        DX, R10
+	VMOVUPS     (R10), Z11
+	ADDQ        DX, R10
+	VSUBPS      Z8, Z7, Z12
+	VADDPS      Z8, Z7, Z7
+	VSUBPS      Z10, Z9, Z8
+	VADDPS      Z10, Z9, Z9
+	LEAQ        (R8)(SI*4), R10
+	VMOVAPS     Z6, Z13
+	VADDPS      Z7, Z13, Z13
+	VADDPS      Z9, Z13, Z13
+	VMOVUPS     Z13, (R10)
+	ADDQ        CX, R10
+	VXORPS      Z13, Z13, Z13
+	VFMADD231PS Z0, Z12, Z13
+	VFMADD231PS Z1, Z8, Z13
+	VMOVUPS     Z13, (R10)
+	ADDQ        CX, R10
+	VXORPS      Z13, Z13, Z13
+	VFMADD231PS Z2, Z7, Z13
+	VFMADD231PS Z3, Z9, Z13
+	VMOVUPS     Z13, (R10)
+	ADDQ        CX, R10
+	VMOVAPS     Z11, Z13
+	VFMADD231PS Z4, Z12, Z13
+	VFMADD231PS Z5, Z8, Z13
+	VMOVUPS     Z13, (R10)
+	ADDQ        CX, R10
+	ADDQ        $0x10, SI
+	CMPQ        SI, BX
+	JLT         vector4
+	CMPQ        SI, 8(AX)
+	JEQ         done3
+
+tail2:
+	LEAQ        (R9)(SI*4), R10
+	VMOVUPS.Z   (R10), K1, Z6
+	ADDQ        DX, R10
+	VMOVUPS.Z   (R10), K1, Z7
+	ADDQ        DX, R10
+	VMOVUPS.Z   (R10), K1, Z8
+	ADDQ        DX, R10
+	VMOVUPS.Z   (R10), K1, Z9
+	ADDQ        DX, R10
+	VMOVUPS.Z   (R10), K1, Z10
+	ADDQ        DX, R10
+	VMOVUPS.Z   (R10), K1, Z11
+	ADDQ        DX, R10
+	VSUBPS      Z8, Z7, Z12
+	VADDPS      Z8, Z7, Z7
+	VSUBPS      Z10, Z9, Z8
+	VADDPS      Z10, Z9, Z9
+	LEAQ        (R8)(SI*4), SI
+	VMOVAPS     Z6, Z13
+	VADDPS      Z7, Z13, Z13
+	VADDPS      Z9, Z13, Z13
+	VMOVUPS     Z13, K1, (SI)
+	ADDQ        CX, SI
+	VXORPS      Z13, Z13, Z13
+	VFMADD231PS Z0, Z12, Z13
+	VFMADD231PS Z1, Z8, Z13
+	VMOVUPS     Z13, K1, (SI)
+	ADDQ        CX, SI
+	VXORPS      Z13, Z13, Z13
+	VFMADD231PS Z2, Z7, Z13
+	VFMADD231PS Z3, Z9, Z13
+	VMOVUPS     Z13, K1, (SI)
+	ADDQ        CX, SI
+	VMOVAPS     Z11, Z13
+	VFMADD231PS Z4, Z12, Z13
+	VFMADD231PS Z5, Z8, Z13
+	VMOVUPS     Z13, K1, (SI)
+	ADDQ        CX, SI
+
+done3:
+	MOVQ 40(AX), SI
+	LEAQ (R8)(SI*4), R8
+	MOVQ 72(AX), SI
+	LEAQ (R9)(SI*4), R9
+	DECQ DI
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockGatherFilterAVX512(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·blockGatherFilterAVX512(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVL         $0x3f1f81f8, CX
+	VPBROADCASTD CX, Z0
+	MOVL         $0x3dfc0fc1, CX
+	VPBROADCASTD CX, Z1
+	MOVL         $0x3ed4ad4b, CX
+	VPBROADCASTD CX, Z2
+	MOVL         $0x3e3d0bd1, CX
+	VPBROADCASTD CX, Z3
+	MOVL         $0x3e8dc8dd, CX
+	VPBROADCASTD CX, Z4
+	MOVQ         264(AX), CX
+	SHLQ         $0x02, CX
+	MOVQ         272(AX), DX
+	SHLQ         $0x02, DX
+	MOVQ         8(AX), BX
+	ANDQ         $0x0f, BX
+	XORQ         SI, SI
+	BTSQ         BX, SI
+	DECQ         SI
+	KMOVW        SI, K1
+	MOVQ         8(AX), BX
+	MOVQ         (AX), DI
+	ANDQ         $-16, BX
+	MOVQ         16(AX), R8
+	MOVQ         48(AX), R9
+
+row1:
+	XORQ  SI, SI
+	TESTQ BX, BX
+	JZ    tail2
+
+vector4:
+	LEAQ         (R9)(SI*4), R10
+	VMOVUPS      (R10), Z5
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Z6
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Z7
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Z8
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Z9
+	ADDQ         DX, R10
+	VMOVUPS      (R10), Z10
+	ADDQ         DX, R10
+	VSUBPS       Z7, Z6, Z11
+	VADDPS       Z7, Z6, Z6
+	VSUBPS       Z9, Z8, Z7
+	VADDPS       Z9, Z8, Z8
+	LEAQ         (R8)(SI*4), R10
+	VMOVAPS      Z5, Z12
+	VFNMADD231PS Z0, Z6, Z12
+	VFMADD231PS  Z1, Z8, Z12
+	VMOVUPS      Z12, (R10)
+	ADDQ         CX, R10
+	VXORPS       Z12, Z12, Z12
+	VFNMADD231PS Z2, Z11, Z12
+	VFMADD231PS  Z3, Z7, Z12
+	VMOVUPS      Z12, (R10)
+	ADDQ         CX, R10
+	VMOVAPS      Z10, Z12
+	VFNMADD231PS Z4, Z6, Z12
+	VFMADD231PS  Z4, Z8, Z12
+	VMOVUPS      Z12, (R10)
+	ADDQ         CX, R10
+	ADDQ         $0x10, SI
+	CMPQ         SI, BX
+	JLT          vector4
+	CMPQ         SI, 8(AX)
+	JEQ          done3
+
+tail2:
+	LEAQ         (R9)(SI*4), R10
+	VMOVUPS.Z    (R10), K1, Z5
+	ADDQ         DX, R10
+	VMOVUPS.Z    (R10), K1, Z6
+	ADDQ         DX, R10
+	VMOVUPS.Z    (R10), K1, Z7
+	ADDQ         DX, R10
+	VMOVUPS.Z    (R10), K1, Z8
+	ADDQ         DX, R10
+	VMOVUPS.Z    (R10), K1, Z9
+	ADDQ         DX, R10
+	VMOVUPS.Z    (R10), K1, Z10
+	ADDQ         DX, R10
+	VSUBPS       Z7, Z6, Z11
+	VADDPS       Z7, Z6, Z6
+	VSUBPS       Z9, Z8, Z7
+	VADDPS       Z9, Z8, Z8
+	LEAQ         (R8)(SI*4), SI
+	VMOVAPS      Z5, Z12
+	VFNMADD231PS Z0, Z6, Z12
+	VFMADD231PS  Z1, Z8, Z12
+	VMOVUPS      Z12, K1, (SI)
+	ADDQ         CX, SI
+	VXORPS       Z12, Z12, Z12
+	VFNMADD231PS Z2, Z11, Z12
+	VFMADD231PS  Z3, Z7, Z12
+	VMOVUPS      Z12, K1, (SI)
+	ADDQ         CX, SI
+	VMOVAPS      Z10, Z12
+	VFNMADD231PS Z4, Z6, Z12
+	VFMADD231PS  Z4, Z8, Z12
+	VMOVUPS      Z12, K1, (SI)
+	ADDQ         CX, SI
+
+done3:
+	MOVQ 40(AX), SI
+	LEAQ (R8)(SI*4), R8
+	MOVQ 72(AX), SI
+	LEAQ (R9)(SI*4), R9
+	DECQ DI
 	JNZ  row1
 	VZEROUPPER
 	RET

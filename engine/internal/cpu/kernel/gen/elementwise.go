@@ -1,8 +1,9 @@
 package main
 
 import (
-	"github.com/mmcloughlin/avo/operand"
+	"math"
 
+	"gpubench-tui/engine/internal/cpu/kernel"
 	"gpubench-tui/engine/internal/rng"
 )
 
@@ -20,76 +21,84 @@ var blockKernels = []blockKernel{
 	{name: "Correlate", operands: 5, setup: correlate, streams: []int{2, 4}},
 	{name: "Normalise", operands: 5, setup: normalise},
 	{name: "NormaliseGrad", operands: 7, setup: normaliseGrad},
+	{name: "Scale", operands: 2, setup: scale},
+	{name: "Pool", operands: 7, setup: pool},
+	{name: "Pick", operands: 3, setup: pick, streams: []int{1, 2}},
 	{name: "Dropout", operands: 2, setup: dropout},
 	{name: "SGD", operands: 3, setup: sgd},
 	{name: "RMSprop", operands: 3, setup: rmsprop},
 	{name: "Adadelta", operands: 4, setup: adadelta},
 	{name: "Adam", operands: 4, setup: adam},
+	transform("SpreadInput", kernel.SpreadInput),
+	transform("SpreadFilter", kernel.SpreadFilter),
+	transform("SpreadGrad", kernel.SpreadGrad),
+	transform("GatherOutput", kernel.GatherOutput),
+	transform("GatherFilter", kernel.GatherFilter),
 }
 
 // addTo adds v, which it spoils, to memory.
-func (e *emitter) addTo(v op, to mem) {
-	e.VADDPS(e.source(to), v, v)
+func addTo(e unit, v op, to op) {
+	e.do(v, v, plus, e.source(to))
 	e.store(v, to)
 }
 
 // addProductTo adds a times b to memory.
-func (e *emitter) addProductTo(a, b op, to mem) {
+func addProductTo(e unit, a, b op, to op) {
 	sum := e.load(to)
-	e.VFMADD231PS(a, b, sum)
+	e.do(sum, b, addProduct, a)
 	e.store(sum, to)
 }
 
-func (e *emitter) difference(a, b mem) op {
+func difference(e unit, a, b op) op {
 	v := e.load(a)
-	e.VSUBPS(e.source(b), v, v)
+	e.do(v, v, minus, e.source(b))
 	return v
 }
 
-func copyKernel(e *emitter) body {
-	return func(at []mem) { e.store(e.load(at[1]), at[0]) }
+func copyKernel(e unit) body {
+	return func(at []op) { e.store(e.load(at[1]), at[0]) }
 }
 
-func zeroKernel(e *emitter) body {
+func zeroKernel(e unit) body {
 	value := e.zero()
-	return func(at []mem) { e.store(value, at[0]) }
+	return func(at []op) { e.store(value, at[0]) }
 }
 
-func add(e *emitter) body {
+func add(e unit) body {
 	floor := e.scalar(0)
-	return func(at []mem) {
+	return func(at []op) {
 		sum := e.load(at[1])
-		e.VADDPS(e.source(at[2]), sum, sum)
+		e.do(sum, sum, plus, e.source(at[2]))
 		e.raise(floor, sum)
 		e.store(sum, at[0])
 	}
 }
 
-func addScaled(e *emitter) body {
+func addScaled(e unit) body {
 	factor := e.scalar(0)
-	return func(at []mem) { e.addProductTo(e.source(at[1]), factor, at[0]) }
+	return func(at []op) { addProductTo(e, e.source(at[1]), factor, at[0]) }
 }
 
-func gate(e *emitter) body {
+func gate(e unit) body {
 	zero := e.zero()
-	return func(at []mem) {
+	return func(at []op) {
 		v := e.load(at[1])
 		e.keep(e.compare(zero, less, e.source(at[2])), v)
 		e.store(v, at[0])
 	}
 }
 
-func maximum(e *emitter) body {
-	return func(at []mem) {
+func maximum(e unit) body {
+	return func(at []op) {
 		best := e.load(at[0])
 		e.raise(e.load(at[1]), best)
 		e.store(best, at[0])
 	}
 }
 
-func argMax(e *emitter) body {
+func argMax(e unit) body {
 	here := e.scalar(0)
-	return func(at []mem) {
+	return func(at []op) {
 		best, place, x := e.load(at[0]), e.load(at[1]), e.load(at[2])
 		e.replace(e.compare(best, less, x), here, place)
 		e.raise(x, best)
@@ -98,81 +107,117 @@ func argMax(e *emitter) body {
 	}
 }
 
-func route(e *emitter) body {
+// picked returns operand 1 where operand 2 is here, and elsewhere zero.
+func picked(e unit, here op, at []op) op {
+	v := e.load(at[1])
+	e.keep(e.compare(here, equal, e.source(at[2])), v)
+	return v
+}
+
+func route(e unit) body {
 	here := e.scalar(0)
-	return func(at []mem) {
-		v := e.load(at[1])
-		e.keep(e.compare(here, equal, e.source(at[2])), v)
-		e.addTo(v, at[0])
+	return func(at []op) { addTo(e, picked(e, here, at), at[0]) }
+}
+
+func pick(e unit) body {
+	here := e.scalar(0)
+	return func(at []op) { e.store(picked(e, here, at), at[0]) }
+}
+
+func scale(e unit) body {
+	return func(at []op) {
+		v := e.load(at[0])
+		e.do(v, v, times, e.source(at[1]))
+		e.store(v, at[0])
 	}
 }
 
-func moments(e *emitter) body {
-	return func(at []mem) {
-		d := e.difference(at[2], at[3])
-		e.addProductTo(d, d, at[1])
-		e.addTo(d, at[0])
+func pool(e unit) body {
+	floor := e.scalar(0)
+	var later [3]op
+	for i := range later {
+		later[i] = e.constant(math.Float32bits(float32(i + 1)))
+	}
+	return func(at []op) {
+		best, place := e.load(at[2]), e.zero()
+		for i, here := range later {
+			x := e.load(at[3+i])
+			e.replace(e.compare(best, less, x), here, place)
+			e.raise(x, best)
+		}
+		e.do(best, best, plus, e.source(at[6]))
+		e.raise(floor, best)
+		e.store(best, at[0])
+		e.store(place, at[1])
 	}
 }
 
-func correlate(e *emitter) body {
-	return func(at []mem) {
+func moments(e unit) body {
+	return func(at []op) {
+		d := difference(e, at[2], at[3])
+		addProductTo(e, d, d, at[1])
+		addTo(e, d, at[0])
+	}
+}
+
+func correlate(e unit) body {
+	return func(at []op) {
 		dy := e.load(at[4])
-		e.addProductTo(e.difference(at[2], at[3]), dy, at[0])
-		e.addTo(dy, at[1])
+		addProductTo(e, difference(e, at[2], at[3]), dy, at[0])
+		addTo(e, dy, at[1])
 	}
 }
 
 // rescaled returns (x - mean) * scale + shift, from operands 1 to 4.
-func (e *emitter) rescaled(at []mem) op {
+func rescaled(e unit, at []op) op {
 	v := e.load(at[4])
-	e.VFMADD231PS(e.source(at[3]), e.difference(at[1], at[2]), v)
+	e.do(v, difference(e, at[1], at[2]), addProduct, e.source(at[3]))
 	return v
 }
 
-func normalise(e *emitter) body {
+func normalise(e unit) body {
 	floor := e.scalar(0)
-	return func(at []mem) {
-		y := e.rescaled(at)
+	return func(at []op) {
+		y := rescaled(e, at)
 		e.raise(floor, y)
 		e.store(y, at[0])
 	}
 }
 
-func normaliseGrad(e *emitter) body {
-	return func(at []mem) {
-		dx := e.rescaled(at)
-		e.VFMADD231PS(e.source(at[6]), e.load(at[5]), dx)
+func normaliseGrad(e unit) body {
+	return func(at []op) {
+		dx := rescaled(e, at)
+		e.do(dx, e.load(at[5]), addProduct, e.source(at[6]))
 		e.store(dx, at[0])
 	}
 }
 
-func dropout(e *emitter) body {
+func dropout(e unit) body {
 	gain, threshold, keyA, keyB, index := e.scalar(0), e.scalar(1), e.scalar(2), e.scalar(3), e.scalar(4)
 	multiplier1, multiplier2 := e.constant(rng.Multiplier1), e.constant(rng.Multiplier2)
-	lanes := e.constant(uint32(e.lanes))
-	e.VPADDD(e.laneTable, index, index)
+	lanes := e.constant(uint32(e.width()))
+	e.do(index, index, plusInteger, e.laneNumbers())
 	bits, shifted := e.vector(), e.vector()
-	fold := func(shift operand.U8) {
-		e.VPSRLD(shift, bits, shifted)
-		e.VXORPS(shifted, bits, bits)
+	fold := func(shift uint8) {
+		e.shiftRight(shifted, bits, shift)
+		e.do(bits, bits, xor, shifted)
 	}
 	mix := func() { // as rng.Mix
 		fold(16)
-		e.VPMULLD(multiplier1, bits, bits)
+		e.do(bits, bits, timesInteger, multiplier1)
 		fold(15)
-		e.VPMULLD(multiplier2, bits, bits)
+		e.do(bits, bits, timesInteger, multiplier2)
 		fold(16)
 	}
-	return func(at []mem) {
-		e.VXORPS(keyA, index, bits)
+	return func(at []op) {
+		e.do(bits, index, xor, keyA)
 		mix()
-		e.VPADDD(keyB, bits, bits)
+		e.do(bits, bits, plusInteger, keyB)
 		mix()
 		y := e.vector()
-		e.VMULPS(e.source(at[1]), gain, y)
+		e.do(y, gain, times, e.source(at[1]))
 		e.keep(e.atLeastUnsigned(bits, threshold), y)
 		e.store(y, at[0])
-		e.VPADDD(lanes, index, index)
+		e.do(index, index, plusInteger, lanes)
 	}
 }

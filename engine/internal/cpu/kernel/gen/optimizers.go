@@ -7,72 +7,73 @@ import (
 )
 
 // optimizer makes a kernel from the code that turns a gradient into a delta, in place.
-func (e *emitter) optimizer(toDelta func(g op, state []mem)) body {
+func optimizer(e unit, toDelta func(g op, state []op)) body {
 	step := e.scalar(kernel.ScalarStep)
-	return func(at []mem) {
+	return func(at []op) {
 		delta := e.load(at[1])
 		toDelta(delta, at[2:])
 		params := e.load(at[0])
-		e.VFNMADD231PS(step, delta, params)
+		e.do(params, delta, subtractProduct, step)
 		e.store(params, at[0])
 	}
 }
 
 // average returns code that blends a value, or its square, into a moving
 // average in memory, and returns the new average.
-func (e *emitter) average(scalar int, squared bool) func(value op, at mem) op {
+func average(e unit, scalar int, squared bool) func(value op, at op) op {
 	keep, rest := e.scalar(scalar), e.constant(math.Float32bits(1))
-	e.VSUBPS(keep, rest, rest)
-	return func(value op, at mem) op {
+	e.do(rest, rest, minus, keep)
+	return func(value op, at op) op {
 		blended := e.vector()
-		e.VMULPS(value, rest, blended)
+		e.do(blended, rest, times, value)
 		if squared {
-			e.VMULPS(value, blended, blended)
+			e.do(blended, blended, times, value)
 		}
-		e.scoped(func() { e.VFMADD231PS(e.source(at), keep, blended) })
+		e.scoped(func() { e.do(blended, keep, addProduct, e.source(at)) })
 		e.store(blended, at)
 		return blended
 	}
 }
 
-func sgd(e *emitter) body {
+func sgd(e unit) body {
 	momentum := e.scalar(kernel.ScalarMomentum)
-	return e.optimizer(func(g op, state []mem) {
-		e.VFMADD231PS(e.source(state[0]), momentum, g)
+	return optimizer(e, func(g op, state []op) {
+		e.do(g, momentum, addProduct, e.source(state[0]))
 		e.store(g, state[0])
 	})
 }
 
-func rmsprop(e *emitter) body {
-	squares, epsilon := e.average(kernel.ScalarDecay, true), e.scalar(kernel.ScalarEpsilon)
-	return e.optimizer(func(g op, state []mem) {
+func rmsprop(e unit) body {
+	squares, epsilon := average(e, kernel.ScalarDecay, true), e.scalar(kernel.ScalarEpsilon)
+	return optimizer(e, func(g op, state []op) {
 		size := squares(g, state[0])
-		e.VSQRTPS(size, size)
-		e.VADDPS(epsilon, size, size)
-		e.VDIVPS(size, g, g)
+		e.root(size)
+		e.do(size, size, plus, epsilon)
+		e.do(g, g, over, size)
 	})
 }
 
-func adadelta(e *emitter) body {
-	squares, epsilon := e.average(kernel.ScalarDecay, true), e.scalar(kernel.ScalarEpsilon)
-	return e.optimizer(func(g op, state []mem) {
+func adadelta(e unit) body {
+	squares, epsilon := average(e, kernel.ScalarDecay, true), e.scalar(kernel.ScalarEpsilon)
+	return optimizer(e, func(g op, state []op) {
 		size, ratio := squares(g, state[0]), e.load(state[1])
-		e.VADDPS(epsilon, size, size)
-		e.VADDPS(epsilon, ratio, ratio)
-		e.VDIVPS(size, ratio, ratio)
-		e.VSQRTPS(ratio, ratio)
-		e.VMULPS(ratio, g, g)
+		e.do(size, size, plus, epsilon)
+		e.do(ratio, ratio, plus, epsilon)
+		e.do(ratio, ratio, over, size)
+		e.root(ratio)
+		e.do(g, g, times, ratio)
 		squares(g, state[1])
 	})
 }
 
-func adam(e *emitter) body {
-	means, squares := e.average(kernel.ScalarMomentum, false), e.average(kernel.ScalarDecay, true)
+func adam(e unit) body {
+	means, squares := average(e, kernel.ScalarMomentum, false), average(e, kernel.ScalarDecay, true)
 	root, epsilon := e.scalar(kernel.ScalarRoot), e.scalar(kernel.ScalarEpsilon)
-	return e.optimizer(func(g op, state []mem) {
+	return optimizer(e, func(g op, state []op) {
 		mean, size := means(g, state[0]), squares(g, state[1])
-		e.VSQRTPS(size, size)
-		e.VFMADD213PS(epsilon, root, size)
-		e.VDIVPS(size, mean, g)
+		e.root(size)
+		e.do(size, size, times, root)
+		e.do(size, size, plus, epsilon)
+		e.do(g, mean, over, size)
 	})
 }

@@ -10,46 +10,43 @@ import (
 	"gpubench-tui/engine/internal/cpu/kernel"
 )
 
-// block lends its layout to the generator.
-var block kernel.Block
-
-// body emits a kernel's work on one vector, given where that lies in each operand.
-type body func(at []mem)
-
-// blockKernel is an elementwise kernel. Its setup emits what precedes the loops.
-type blockKernel struct {
-	name     string
-	operands int
-	setup    func(*emitter) body
-	// streams are the operands that come from far memory in rows with gaps,
-	// which the hardware's prefetcher follows poorly.
-	streams []int
-}
-
 // Streams are prefetched 1<<aheadShift rows ahead.
 const aheadShift = 4
 
-func (e *emitter) operand(i int) (data, stride mem) {
-	matrix := unsafe.Offsetof(block.Operands) + uintptr(i)*unsafe.Sizeof(block.Operands[0])
-	return e.field(matrix), e.field(matrix + unsafe.Offsetof(block.Operands[0].Stride))
+func (e *x86) operand(i int) (data, stride mem) {
+	dataField, strideField := operandFields(i)
+	return e.field(dataField), e.field(strideField)
 }
 
-func (e *emitter) scalar(i int) op {
+func (e *x86) walker(i int) func(start op, count int, visit func(int, op)) {
+	step := e.bytes(e.field(unsafe.Offsetof(block.Steps)).Offset(i * wordBytes))
+	return func(start op, count int, visit func(int, op)) {
+		at := e.GP64()
+		e.LEAQ(start, at)
+		for i := range count {
+			visit(i, mem{Base: at})
+			e.ADDQ(step, at)
+		}
+	}
+}
+
+func (e *x86) scalar(i int) op {
 	return e.broadcast(e.field(unsafe.Offsetof(block.Scalars)).Offset(i * floatBytes))
 }
 
 // block emits the loops around an elementwise kernel, and returns its name.
-func (e *emitter) block(k blockKernel) string {
+func (e *x86) block(k blockKernel) string {
 	name := e.begin("block"+k.name, "Block")
 	emit := k.setup(e)
 	cols := e.field(unsafe.Offsetof(block.Cols))
 	e.setTail(cols)
 	whole, col, rows := e.word(cols), e.GP64(), e.word(e.field(unsafe.Offsetof(block.Rows)))
 	e.ANDQ(operand.I8(-e.lanes), whole)
-	at := make([]mem, k.operands)
+	at, places := make([]mem, k.operands), make([]op, k.operands)
 	for i := range at {
 		data, _ := e.operand(i)
 		at[i] = element(e.word(data), col)
+		places[i] = at[i]
 	}
 	var ahead []mem
 	for _, i := range k.streams {
@@ -63,7 +60,7 @@ func (e *emitter) block(k blockKernel) string {
 		for _, later := range ahead {
 			e.PREFETCHT0(later)
 		}
-		e.scoped(func() { emit(at) })
+		e.scoped(func() { emit(places) })
 	}
 
 	nextRow, tail, rowDone := e.here("row"), e.label("tail"), e.label("done")
@@ -96,7 +93,7 @@ func (e *emitter) block(k blockKernel) string {
 }
 
 // transpose emits the transposition of a block whose sides are multiples of eight.
-func (e *emitter) transpose() {
+func (e *x86) transpose() {
 	const side = kernel.TransposeTile
 	e.begin("transpose", "Block")
 	toData, toElements := e.operand(0)
@@ -111,7 +108,7 @@ func (e *emitter) transpose() {
 	var square, spare [side]reg.VecPhysical
 	source := e.word(from)
 	for i := range side {
-		square[i], spare[i] = e.vector(), e.vector()
+		square[i], spare[i] = e.physical(), e.physical()
 		e.VMOVUPS(mem{Base: source}, square[i])
 		e.ADDQ(fromStride, source)
 	}

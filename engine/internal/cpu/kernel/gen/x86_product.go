@@ -6,25 +6,17 @@ import (
 
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
-
-	"gpubench-tui/engine/internal/cpu/kernel"
 )
-
-// tileRows is the heights of the product's tiles. The first does the bulk of the work.
-var tileRows = []int{6, 4, 2, 1}
-
-// product lends its layout to the generator.
-var product kernel.Product
 
 // tile is the sums that are kept in registers: rows by vectors.
 type tile struct {
-	*emitter
+	*x86
 	firstRow reg.GPVirtual
 	sums     [][]op
 }
 
 // product emits the matrix product for a width in vectors, and returns its name.
-func (e *emitter) product(vectors int) string {
+func (e *x86) product(vectors int) string {
 	name := e.begin(fmt.Sprint("multiply", vectors), "Product")
 	row := e.GP64()
 	e.XORQ(row, row)
@@ -35,10 +27,7 @@ func (e *emitter) product(vectors int) string {
 		e.CMPQ(end, e.field(unsafe.Offsetof(product.ARows)+wordBytes))
 		e.JGT(tooFew)
 		e.scoped(func() {
-			t := tile{emitter: e, firstRow: row, sums: make([][]op, rows)}
-			for i := range rows * vectors {
-				t.sums[i/vectors] = append(t.sums[i/vectors], e.zero())
-			}
+			t := tile{x86: e, firstRow: row, sums: zeroSums(e, rows, vectors)}
 			t.prefetch()
 			e.scoped(t.accumulate)
 			t.finish()
@@ -147,43 +136,39 @@ func (t tile) outerProduct(rows []reg.GPVirtual, index, b reg.GPVirtual) {
 func (t tile) finish() {
 	ragged, done := t.label("ragged"), t.label("stored")
 	cols := t.field(unsafe.Offsetof(product.Cols))
-	offsets := t.rowOffsets(unsafe.Offsetof(product.CRows))
+	output := x86Output{t, t.rowOffsets(unsafe.Offsetof(product.CRows))}
 	t.TESTQ(operand.U32(t.lanes-1), cols)
 	t.JNZ(ragged)
-	t.epilogue(offsets, false)
+	epilogue(output, t.sums, false)
 	t.JMP(done)
 	t.place(ragged)
 	t.setTail(cols)
-	t.epilogue(offsets, true)
+	epilogue(output, t.sums, true)
 	t.place(done)
 }
 
-func (t tile) epilogue(offsets []reg.GPVirtual, ragged bool) {
-	// each visits every sum, with its place in a matrix laid out as C.
-	each := func(base reg.GPVirtual, emit func(sum op, at mem)) {
-		for i, row := range t.sums {
-			for j, sum := range row {
-				t.ragged = ragged && j == len(row)-1
-				t.scoped(func() { emit(sum, element(base, offsets[i]).Offset(j*t.lanes*floatBytes)) })
+// x86Output is a tile, with its entries of CRows.
+type x86Output struct {
+	tile
+	offsets []reg.GPVirtual
+}
+
+func (o x86Output) with(field uintptr, byRow bool, emit func(at func(row, vector int) op)) {
+	o.ifSet(field, func(base reg.GPVirtual) {
+		emit(func(row, vector int) op {
+			at := mem{Base: base}
+			if byRow {
+				at = element(base, o.offsets[row])
 			}
-		}
-		t.ragged = false
-	}
-	t.ifSet(unsafe.Offsetof(product.Addend), func(addend reg.GPVirtual) {
-		each(addend, func(sum op, at mem) { t.VADDPS(t.source(at), sum, sum) })
-	})
-	t.ifSet(unsafe.Offsetof(product.Bias), func(bias reg.GPVirtual) {
-		each(bias, func(sum op, at mem) { t.VADDPS(t.source(mem{Base: bias, Disp: at.Disp}), sum, sum) })
-	})
-	t.scoped(func() {
-		c, zero, linear := t.word(t.field(unsafe.Offsetof(product.C))), t.zero(), t.label("linear")
-		t.CMPB(t.field(unsafe.Offsetof(product.ReLU)), operand.U8(0))
-		t.JEQ(linear)
-		each(c, func(sum op, _ mem) { t.raise(zero, sum) })
-		t.place(linear)
-		t.ifSet(unsafe.Offsetof(product.Gate), func(gate reg.GPVirtual) {
-			each(gate, func(sum op, at mem) { t.keep(t.compare(zero, less, t.source(at)), sum) })
+			return at.Offset(vector * o.lanes * floatBytes)
 		})
-		each(c, t.store)
 	})
+}
+
+func (o x86Output) ifTrue(field uintptr, emit func()) {
+	skip := o.label("false")
+	o.CMPB(o.field(field), operand.U8(0))
+	o.JEQ(skip)
+	emit()
+	o.place(skip)
 }

@@ -1,9 +1,6 @@
 package main
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/mmcloughlin/avo/attr"
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/gotypes"
@@ -27,45 +24,33 @@ var (
 )
 
 const (
-	floatBytes = 4
-	wordBytes  = 8
-	lineBytes  = 64
-	maxLanes   = 16
+	lineBytes = 64
+	maxLanes  = 16
+	notLess   = operand.U8(0x05) // a predicate of VPCMPUD
 )
 
-// The predicates of VCMPPS and VPCMPUD.
-const (
-	equal   = operand.U8(0x00)
-	less    = operand.U8(0x11)
-	notLess = operand.U8(0x05)
-)
+// predicates are those of VCMPPS.
+var predicates = [...]operand.U8{equal: 0x00, less: 0x11}
 
-type (
-	op  = operand.Op
-	mem = operand.Mem
-)
+type mem = operand.Mem
 
-// emitter writes instructions for one isa. As in Go's assembler, the destination comes last.
-type emitter struct {
+// x86 writes instructions for one isa. As in Go's assembler, the destination comes last.
+type x86 struct {
 	*build.Context
 	isa
-	stubs                strings.Builder
+	function
 	maskTable, laneTable mem
 
-	args   reg.GPVirtual
-	labels int
-	used   int // vector registers
-	// While ragged is set, memory is touched only in the lanes of tail.
-	ragged bool
-	tail   op
+	args reg.GPVirtual
+	tail op // the mask of the ragged lanes
 }
 
-func (e *emitter) tables() {
+func (e *x86) tables() {
 	e.maskTable = e.table("masks", 2*avx2.lanes, func(i int) uint32 { return uint32(i/avx2.lanes) - 1 })
 	e.laneTable = e.table("lanes", maxLanes, func(i int) uint32 { return uint32(i) })
 }
 
-func (e *emitter) table(name string, length int, value func(int) uint32) mem {
+func (e *x86) table(name string, length int, value func(int) uint32) mem {
 	table := e.StaticGlobal(name)
 	e.DataAttributes(attr.RODATA | attr.NOPTR)
 	for i := range length {
@@ -74,7 +59,7 @@ func (e *emitter) table(name string, length int, value func(int) uint32) mem {
 	return table
 }
 
-func (e *emitter) address(c gotypes.Component) mem {
+func (e *x86) address(c gotypes.Component) mem {
 	basic, err := c.Resolve()
 	if err != nil {
 		panic(err)
@@ -82,31 +67,28 @@ func (e *emitter) address(c gotypes.Component) mem {
 	return basic.Addr
 }
 
-func (e *emitter) label(stem string) operand.LabelRef {
-	e.labels++
-	return operand.LabelRef(fmt.Sprint(stem, e.labels))
-}
+func (e *x86) label(stem string) operand.LabelRef { return operand.LabelRef(e.newLabel(stem)) }
 
-func (e *emitter) place(label operand.LabelRef) { e.Label(string(label)) }
+func (e *x86) place(label operand.LabelRef) { e.Label(string(label)) }
 
 // here places a new label.
-func (e *emitter) here(stem string) operand.LabelRef {
+func (e *x86) here(stem string) operand.LabelRef {
 	label := e.label(stem)
 	e.place(label)
 	return label
 }
 
-func (e *emitter) field(offset uintptr) mem { return mem{Base: e.args, Disp: int(offset)} }
+func (e *x86) field(offset uintptr) mem { return mem{Base: e.args, Disp: int(offset)} }
 
 // word loads an integer or a pointer.
-func (e *emitter) word(from op) reg.GPVirtual {
+func (e *x86) word(from op) reg.GPVirtual {
 	r := e.GP64()
 	e.MOVQ(from, r)
 	return r
 }
 
 // bytes loads a count of elements as a count of bytes.
-func (e *emitter) bytes(from op) reg.GPVirtual {
+func (e *x86) bytes(from op) reg.GPVirtual {
 	r := e.word(from)
 	e.SHLQ(operand.U8(2), r)
 	return r
@@ -114,36 +96,49 @@ func (e *emitter) bytes(from op) reg.GPVirtual {
 
 func element(base, index reg.Register) mem { return mem{Base: base, Index: index, Scale: floatBytes} }
 
-// vector takes a free register.
-func (e *emitter) vector() reg.VecPhysical {
-	if e.used == e.registers {
-		panic("out of vector registers")
-	}
-	e.used++
-	return reg.Vector.Lookup(reg.Index(e.used-1), e.spec).(reg.VecPhysical)
+func (e *x86) vector() op { return e.physical() }
+
+func (e *x86) width() int { return e.lanes }
+
+func (e *x86) laneNumbers() op { return e.laneTable }
+
+func (e *x86) do(to, a op, o operation, b op) {
+	[...]func(...op){
+		plus: e.VADDPS, minus: e.VSUBPS, times: e.VMULPS, over: e.VDIVPS,
+		addProduct: e.VFMADD231PS, subtractProduct: e.VFNMADD231PS,
+		plusInteger: e.VPADDD, timesInteger: e.VPMULLD, xor: e.VXORPS,
+	}[o](b, a, to)
 }
 
-// scoped frees the registers that emit takes.
-func (e *emitter) scoped(emit func()) {
-	before := e.used
-	emit()
-	e.used = before
+func (e *x86) duplicate(v op) op {
+	twin := e.vector()
+	e.VMOVAPS(v, twin)
+	return twin
 }
 
-func (e *emitter) zero() op {
+func (e *x86) root(v op) { e.VSQRTPS(v, v) }
+
+func (e *x86) shiftRight(to, v op, bits uint8) { e.VPSRLD(operand.U8(bits), v, to) }
+
+// physical takes a free register.
+func (e *x86) physical() reg.VecPhysical {
+	return reg.Vector.Lookup(reg.Index(e.take(e.registers)), e.spec).(reg.VecPhysical)
+}
+
+func (e *x86) zero() op {
 	v := e.vector()
 	e.VXORPS(v, v, v)
 	return v
 }
 
-func (e *emitter) broadcast(from op) op {
+func (e *x86) broadcast(from op) op {
 	v := e.vector()
 	e.VBROADCASTSS(from, v)
 	return v
 }
 
-func (e *emitter) constant(bits uint32) op {
-	r, v := e.GP32(), e.vector()
+func (e *x86) constant(bits uint32) op {
+	r, v := e.GP32(), e.physical()
 	e.MOVL(operand.U32(bits), r)
 	if e.opmasks {
 		e.VPBROADCASTD(r, v)
@@ -155,7 +150,7 @@ func (e *emitter) constant(bits uint32) op {
 }
 
 // setTail makes the mask of the lanes that cols leaves over after its whole vectors.
-func (e *emitter) setTail(cols mem) {
+func (e *x86) setTail(cols mem) {
 	count := e.word(cols)
 	e.ANDQ(operand.U8(e.lanes-1), count)
 	if e.opmasks {
@@ -174,7 +169,7 @@ func (e *emitter) setTail(cols mem) {
 	e.VMOVUPS(element(table, count).Offset(e.lanes*floatBytes), e.tail)
 }
 
-func (e *emitter) load(from mem) op {
+func (e *x86) load(from op) op {
 	v := e.vector()
 	switch {
 	case !e.ragged:
@@ -187,15 +182,14 @@ func (e *emitter) load(from mem) op {
 	return v
 }
 
-// source returns memory in a form that can be an instruction's first operand.
-func (e *emitter) source(from mem) op {
+func (e *x86) source(from op) op {
 	if e.ragged {
 		return e.load(from)
 	}
 	return from
 }
 
-func (e *emitter) store(v op, to mem) {
+func (e *x86) store(v, to op) {
 	switch {
 	case !e.ragged:
 		e.VMOVUPS(v, to)
@@ -206,22 +200,20 @@ func (e *emitter) store(v op, to mem) {
 	}
 }
 
-func (e *emitter) condition() op {
+func (e *x86) condition() op {
 	if e.opmasks {
 		return reg.K2
 	}
 	return e.vector()
 }
 
-// compare returns the lanes where left, which is a register, stands so to right.
-func (e *emitter) compare(left op, predicate operand.U8, right op) op {
+func (e *x86) compare(left op, r relation, right op) op {
 	condition := e.condition()
-	e.VCMPPS(predicate, right, left, condition)
+	e.VCMPPS(predicates[r], right, left, condition)
 	return condition
 }
 
-// atLeastUnsigned returns the lanes where left >= right as integers.
-func (e *emitter) atLeastUnsigned(left, right op) op {
+func (e *x86) atLeastUnsigned(left, right op) op {
 	condition := e.condition()
 	if e.opmasks {
 		e.VPCMPUD(notLess, right, left, condition)
@@ -232,8 +224,7 @@ func (e *emitter) atLeastUnsigned(left, right op) op {
 	return condition
 }
 
-// keep zeroes v outside a condition.
-func (e *emitter) keep(condition, v op) {
+func (e *x86) keep(condition, v op) {
 	if e.opmasks {
 		e.VMOVAPS_Z(v, condition, v)
 	} else {
@@ -241,8 +232,7 @@ func (e *emitter) keep(condition, v op) {
 	}
 }
 
-// replace sets v to with, within a condition.
-func (e *emitter) replace(condition, with, v op) {
+func (e *x86) replace(condition, with, v op) {
 	if e.opmasks {
 		e.VMOVAPS(with, condition, v)
 	} else {
@@ -250,5 +240,4 @@ func (e *emitter) replace(condition, with, v op) {
 	}
 }
 
-// raise sets v to floor where that is greater, so a NaN in v stays.
-func (e *emitter) raise(floor, v op) { e.VMAXPS(v, floor, v) }
+func (e *x86) raise(floor, v op) { e.VMAXPS(v, floor, v) }
