@@ -83,7 +83,7 @@ func (r *run) do(ctx context.Context) (err error) {
 		r.settleBriefly()
 	}
 	r.wrapUp()
-	if err != nil && !interrupted(ctx, err) {
+	if err != nil && (!interrupted(ctx, err) || r.mark.Steps == 0) { // nothing is worth an old file's place
 		return err
 	}
 	if saveErr := r.save(); saveErr != nil {

@@ -56,9 +56,9 @@ func Load(path string, model *graph.Model) (Weights, error) {
 	defer file.Close()
 	// Room for wider types, an auxiliary head or a near miss, each of which gets its own message.
 	limit := 4*model.Sizes.Bytes() + 256<<20
-	var data bytes.Buffer
+	data := new(bytes.Buffer)
 	if info, err := file.Stat(); err == nil { // growing step by step would take several times the file's size
-		data.Grow(int(min(info.Size(), limit)) + bytes.MinRead)
+		data = bytes.NewBuffer(make([]byte, 0, min(info.Size(), limit)+bytes.MinRead))
 	}
 	if _, err := data.ReadFrom(io.LimitReader(file, limit)); err != nil {
 		return Weights{}, fmt.Errorf("cannot read the weights: %w", err)
