@@ -12,8 +12,8 @@ const maxLayers = 1000
 var (
 	imageSide = counting(1, 1_000_000)
 	outputs   = counting(1, 1_000_000)
-	window    = counting(1, 4096)
-	padding   = counting(0, 4096)
+	window    = counting(1, 256)
+	padding   = counting(0, 256)
 	share     = between(0, 0.999999)
 	epsilon   = between(1e-30, 1)
 )

@@ -103,6 +103,7 @@ func TestFaultsAreRefusedWithLineAndCause(t *testing.T) {
 		{"filters = 16", "filters = 99999999999999", "filters must be a whole number"},
 		{"filters = 16", `filters = "16"`, `not the text "16"`},
 		{"kernel = [3, 5]", "kernel = [3, 5, 7]", "kernel has 3 numbers; give 2"},
+		{"kernel = [3, 5]", "kernel = 4096", "kernel must be a whole number from 1 to 256"},
 		{`"maxpool"`, `"lstm"`, `line 10: layer 3: unknown type "lstm"; use conv, dense`},
 		{`type = "globalpool"`, `typ = "globalpool"`, `line 12: layer 5: unknown key "typ"`},
 		{"rate = 0.25", "rate = 1", "line 13: layer 6 (dropout): rate must be a number from 0 to"},
