@@ -119,6 +119,11 @@ type Config struct {
 	PresetDigest string `json:"preset_digest"`
 	// Vector is the instruction set of a CPU's kernels.
 	Vector string `json:"vector,omitzero"`
+	// CuDNN is its version, if Kernels is cudnn. CuDNNMissing and CuDNNProblem,
+	// which ends with a remedy, say why a GPU did without it where it might have served.
+	CuDNN        string `json:"cudnn,omitzero"`
+	CuDNNMissing bool   `json:"cudnn_missing,omitzero"`
+	CuDNNProblem string `json:"cudnn_problem,omitzero"`
 	// FLOPsPerSample counts the convolutions and dense layers, in this mode.
 	FLOPsPerSample int64  `json:"flops_per_sample"`
 	NoShuffle      bool   `json:"no_shuffle,omitzero"`

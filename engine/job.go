@@ -22,6 +22,9 @@ type Job struct {
 	Threads int `json:"threads,omitzero"`
 	Workers int `json:"workers,omitzero"`
 	Batch   int `json:"batch,omitzero"`
+	// Kernels and Precision are those of a GPU's convolutions and dense layers.
+	Kernels   string `json:"kernels,omitzero"`   // auto, builtin, cudnn
+	Precision string `json:"precision,omitzero"` // auto, fp32, tf32
 
 	Data        string `json:"data,omitzero"`
 	TestData    string `json:"test_data,omitzero"`
@@ -75,6 +78,7 @@ func (j Job) resolve() (Job, error) {
 		inRange("--batch", j.Batch, maxBatch),
 		refuseIf(j.Save == "-", "--save writes a file, not standard output; name one, such as weights.safetensors"),
 		augmentErr,
+		j.checkKernels(),
 		j.checkLimits(),
 	)
 }

@@ -13,12 +13,14 @@ import (
 // needs some for kernels and graphs, and a job that runs from RAM must not fail for its sake.
 const spareShare = 20
 
-// checkDevice refuses a device that is absent, or that cannot serve the job's pipeline.
+// checkDevice refuses a device that is absent, or that cannot serve the job's pipeline or kernels.
 func checkDevice(job Job) error {
 	device, noGPU, err := findDevice(job.Device, job.Threads)
 	switch {
-	case err != nil || job.Pipeline != data.Device || isGPU(device):
+	case err != nil:
 		return err
+	case job.Pipeline != data.Device || isGPU(device):
+		return checkKernelsOn(device, job)
 	case noGPU != "":
 		return fmt.Errorf("--pipeline device needs a GPU, so use --pipeline cached: %s", noGPU)
 	}

@@ -91,7 +91,7 @@ func chooseAugment(job Job, dataset *data.Dataset) (presets.Augment, error) {
 
 // program lists the passes that a job needs: its full and its short last batches.
 func program(job Job, model *graph.Model, batch, timedSamples, testSamples int) backend.Program {
-	p := backend.Program{Model: model, Seed: job.Seed, Optimizer: models.Optimizer(job.Preset)}
+	p := backend.Program{Model: model, Seed: job.Seed, Optimizer: models.Optimizer(job.Preset), Convolutions: job.convolutions()}
 	add := func(mode plan.Mode, samples int) {
 		for _, size := range []int{min(batch, samples), samples % batch} {
 			if pass := (plan.Pass{Mode: mode, Batch: size}); size > 0 && !slices.Contains(p.Passes, pass) {
@@ -137,10 +137,12 @@ func (r rig) need(job Job, dataset *data.Dataset, built *rig) (need backend.Memo
 
 func (r rig) config(job Job) Config {
 	model := r.program.Model
+	choice, _ := choose(r.device, r.program) // sizing or opening the program reports the same error
 	config := Config{
 		Preset: job.Preset.Name, PresetDigest: job.Preset.Digest(), Mode: job.Mode, Parameters: model.Parameters(),
 		Device: r.device.Info().Name, Threads: job.Threads, Workers: r.feed.Workers,
-		Kernels: "builtin", Precision: "fp32", Batch: r.feed.Batch,
+		CuDNN: choice.CuDNN, CuDNNMissing: choice.CuDNNMissing, CuDNNProblem: choice.CuDNNProblem,
+		Kernels: choice.Kernels, Precision: choice.Precision, Batch: r.feed.Batch,
 		Augment: r.feed.Augment.Name(), Pipeline: cmp.Or(r.feed.Pipeline, job.Pipeline),
 		Seed: job.Seed, NoShuffle: job.NoShuffle, Load: job.Load,
 	}

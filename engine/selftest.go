@@ -22,7 +22,8 @@ type Check struct {
 
 // SelfTest checks every kernel on a device against the reference, reporting
 // each check as it ends. On the CPU it tries each instruction set that runs
-// there. The error is for a device that cannot be used, or an ended context.
+// there, and on a GPU cuDNN too if it can be used. The error is for a device
+// that cannot be used, or an ended context.
 func SelfTest(ctx context.Context, deviceName string, report func(Check)) error {
 	device, _, err := findDevice(deviceName, limits.Threads())
 	if err != nil {
@@ -34,6 +35,9 @@ func SelfTest(ctx context.Context, deviceName string, report func(Check)) error 
 		for _, variant := range cpu.All(limits.Threads()) {
 			variants = append(variants, variant)
 		}
+	}
+	if variant := (onCuDNN{device}); variant.usable() {
+		variants = append(variants, variant)
 	}
 	for _, variant := range variants {
 		info := variant.Info()

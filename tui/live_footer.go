@@ -138,7 +138,7 @@ func speedRatio(of, to result.Segment) theme.Span {
 	return theme.Strong.Of(text.Ratio(number.Value(of.SamplesPerSecond) / number.Value(to.SamplesPerSecond)))
 }
 
-var initials = strings.NewReplacer("cpu", "CPU", "gpu", "GPU")
+var initials = strings.NewReplacer("cpu", "CPU", "gpu", "GPU", "cudnn", "cuDNN")
 
 // findings is those of the run so far. A probe is too short for any of its own.
 func (l *live) findings() []theme.Line {

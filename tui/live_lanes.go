@@ -75,6 +75,8 @@ var laneSettings = []func(engine.Job) string{
 	func(j engine.Job) string { return "batch " + text.Count(j.Batch) },
 	func(j engine.Job) string { return j.Augment },
 	func(j engine.Job) string { return j.Pipeline },
+	func(j engine.Job) string { return j.Kernels },
+	func(j engine.Job) string { return j.Precision },
 	func(j engine.Job) string { return text.Plural(j.Workers, "worker") },
 }
 

@@ -26,6 +26,9 @@ func (s *Session) Compare(index int, device string, threads int) error {
 	job := other.Job
 	job.Device, job.Threads, job.Augment = device, threads, other.Setup.Config.Augment
 	job.Limits, job.NoEval, job.Save = engine.Limits{Steady: true}, true, ""
+	if device == "cpu" { // which has its own
+		job.Kernels, job.Precision = "", ""
+	}
 	if job.Pipeline = other.Setup.Config.Pipeline; job.Pipeline != "stream" {
 		job.Pipeline = "auto"
 	}

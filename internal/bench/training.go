@@ -72,6 +72,7 @@ func (t *training) begin(setup engine.Setup, totals engine.Totals) {
 	}
 	run.Segments = append(run.Segments[:min(len(run.Segments), maxSegments-1)], result.Segment{
 		Device: config.Device, Threads: config.Threads, Augment: config.Augment, Pipeline: config.Pipeline,
+		Kernels: config.Kernels, Precision: config.Precision,
 		StartSamples: totals.Samples, StartTrainSeconds: totals.Seconds.Train, StartSeconds: totals.Seconds.Total,
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"gpubench-tui/engine"
@@ -24,6 +25,9 @@ type runFlags struct {
 	Workers  []count `group:"lanes" placeholder:"N" help:"Threads that prepare batches. Default: as --threads."`
 	Augment  []word  `group:"lanes" placeholder:"none" help:"none, flip or full. Default: the preset's."`
 	Pipeline []word  `group:"lanes" placeholder:"auto" help:"auto, stream (decode every epoch), cached (decode once) or device (held on the GPU)."`
+
+	Kernels   []word `group:"lanes" placeholder:"auto" help:"A GPU's convolutions: auto (the fastest for each layer), builtin or cudnn."`
+	Precision []word `group:"lanes" placeholder:"auto" help:"Their arithmetic: auto, fp32, or tf32 (needs cuDNN, and Ampere or newer)."`
 
 	Data        string `group:"data" placeholder:"SOURCE" help:"A dataset's name, a folder or a CSV file. Default: the preset's."`
 	TestData    string `group:"data" placeholder:"PATH" help:"A separate test set."`
@@ -64,6 +68,7 @@ func (f runFlags) jobs() ([]engine.Job, error) {
 	for _, values := range []int{len(f.Mode), len(f.Batch), len(f.Augment), len(f.Pipeline), len(f.Workers), len(f.Device), len(f.Threads)} {
 		runs *= float64(max(values, 1))
 	}
+	runs *= float64(max(len(f.Kernels), 1) * max(len(f.Precision), 1))
 	switch {
 	case runs > maxRuns:
 		return nil, badInput(fmt.Errorf("these flags make %.0f runs, and the limit is %d; list fewer values or repeats", runs, maxRuns))
@@ -85,7 +90,21 @@ func (f runFlags) jobs() ([]engine.Job, error) {
 	jobs = cross(jobs, f.Workers, func(j *engine.Job, v count) { j.Workers = int(v) })
 	jobs = cross(jobs, f.Device, func(j *engine.Job, v word) { j.Device = string(v) })
 	jobs = cross(jobs, f.Threads, func(j *engine.Job, v count) { j.Threads = int(v) })
-	return jobs, nil
+	return f.crossKernels(jobs), nil
+}
+
+// crossKernels leaves alone a CPU lane that is there to be compared with a GPU's.
+func (f runFlags) crossKernels(jobs []engine.Job) (crossed []engine.Job) {
+	mixed := slices.ContainsFunc(f.Device, func(device word) bool { return device != "cpu" })
+	for _, job := range jobs {
+		lanes := []engine.Job{job}
+		if job.Device != "cpu" || !mixed {
+			lanes = cross(lanes, f.Kernels, func(j *engine.Job, v word) { j.Kernels = string(v) })
+			lanes = cross(lanes, f.Precision, func(j *engine.Job, v word) { j.Precision = string(v) })
+		}
+		crossed = append(crossed, lanes...)
+	}
+	return crossed
 }
 
 func cross[T any](jobs []engine.Job, values []T, set func(*engine.Job, T)) []engine.Job {

@@ -56,6 +56,8 @@ type facts struct {
 	cuDNN, nccl library
 	vector      string
 	terminal    terminal
+
+	cuDNNProblem string
 }
 
 type library struct {
@@ -91,6 +93,9 @@ func gather(ctx context.Context) (f facts) {
 	f.terminal.name = os.Getenv("TERM")
 	f.terminal.columns, f.terminal.rows, f.terminal.err = term.GetSize(os.Stdout.Fd())
 	slow.Wait()
+	if f.cuDNN.err == nil {
+		f.cuDNNProblem = cuDNNProblem()
+	}
 	return f
 }
 
@@ -112,7 +117,7 @@ func gpusOnBus(folder string) (count int) {
 func (f facts) checks() []Check {
 	return slices.Concat(
 		[]Check{f.driver(), f.cuda()}, f.gpus(),
-		[]Check{f.nvml(), f.cuDNN.check("cuDNN"), f.nccl.check("NCCL"), f.cpu(), f.ram(), f.terminal.check()})
+		[]Check{f.nvml(), f.checkCuDNN(), f.nccl.check("NCCL"), f.cpu(), f.ram(), f.terminal.check()})
 }
 
 // fromMessage splits one of the product's errors, which end in their remedies.

@@ -19,6 +19,10 @@ import (
 // childVariable holds the name of the test that a child process is for.
 const childVariable = "GPUBENCH_EMULATED_TEST"
 
+// CuDNN begins the setting that adds a stand-in for cuDNN. It goes on with "on",
+// or with the rules that testdata/cudnn/cudnn.cpp lists.
+const CuDNN = "GPUBENCH_EMULATED_CUDNN="
+
 // packageFolder is where go test starts a test binary.
 var packageFolder, _ = os.Getwd()
 
@@ -27,7 +31,11 @@ var packageFolder, _ = os.Getwd()
 // are whole assignments, such as "GPUBENCH_EMULATED_MEMORY=1000000".
 func Env(tb testing.TB, gpus int, settings ...string) []string {
 	tb.Helper()
-	path, err := libraryPath()
+	find := libraryPath
+	if slices.ContainsFunc(settings, func(s string) bool { return strings.HasPrefix(s, CuDNN) }) {
+		find = libraryPathWithCuDNN
+	}
+	path, err := find()
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -79,7 +87,12 @@ func Rerun(t *testing.T, env ...string) bool {
 
 func isChild() bool { return os.Getenv(childVariable) != "" }
 
-var libraryPath = sync.OnceValues(func() (string, error) {
+var (
+	libraryPath          = sync.OnceValues(func() (string, error) { return build(CuDNN) })
+	libraryPathWithCuDNN = sync.OnceValues(func() (string, error) { return build(CuDNN + "on") })
+)
+
+func build(setting string) (string, error) {
 	root := packageFolder
 	for !exists(filepath.Join(root, "go.mod")) && root != filepath.Dir(root) {
 		root = filepath.Dir(root)
@@ -91,14 +104,14 @@ var libraryPath = sync.OnceValues(func() (string, error) {
 		}
 	}
 	var messages bytes.Buffer
-	build := exec.Command(filepath.Join(root, "scripts", "with-emulated-gpu"), "printenv", "LD_LIBRARY_PATH")
-	build.Stderr = &messages
-	path, err := build.Output()
+	script := exec.Command(filepath.Join(root, "scripts", "with-emulated-gpu"), "printenv", "LD_LIBRARY_PATH")
+	script.Env, script.Stderr = append(os.Environ(), setting), &messages
+	path, err := script.Output()
 	if err != nil {
 		return "", fmt.Errorf("building the emulated GPU, which needs g++: %w\n%s", err, &messages)
 	}
 	return strings.TrimSuffix(string(path), "\n"), nil
-})
+}
 
 func exists(path string) bool {
 	_, err := os.Stat(path)

@@ -147,6 +147,9 @@ type Segment struct {
 	Threads  int    `json:"threads"`
 	Augment  string `json:"augment"`
 	Pipeline string `json:"pipeline"`
+
+	Kernels   string `json:"kernels,omitzero"`
+	Precision string `json:"precision,omitzero"`
 	// Where it starts: in samples, on the training clock, and on the job's clock.
 	StartSamples      int64   `json:"start_samples"`
 	StartTrainSeconds float64 `json:"start_train_seconds"`

@@ -24,6 +24,8 @@ const (
 	Throttled    = "throttled"
 	Shared       = "shared"
 	CPUStarved   = "cpu-starved"
+	NoCuDNN      = "no-cudnn"
+	CuDNNFailed  = "cudnn-failed"
 
 	TooShort = "too-short"
 	Drifting = "drifting"
@@ -33,8 +35,9 @@ const (
 // not, most important first. The run's readings must be that segment's.
 func Findings(run result.Run) []result.Finding {
 	t, ok := timingOf(run)
+	failed, missing := cuDNNFailed(run.Config), noCuDNN(run.Config)
 	if !ok {
-		return []result.Finding{}
+		return list(failed, missing)
 	}
 	// With a GPU that is kept busy, the cores are not what the run lacks.
 	var starved, tenant, lodger, throttled, idle *result.Finding
@@ -50,13 +53,13 @@ func Findings(run result.Run) []result.Finding {
 
 	input := t.inputBound(starved != nil)
 	if input != nil {
-		return list(starved, input, tenant, throttled, idle, lodger)
+		return list(starved, input, tenant, throttled, failed, idle, lodger)
 	}
 	var bound *result.Finding
 	if tenant == nil && (starved == nil || !t.onGPU) { // else the GPU's timings are not this run's alone
 		bound = t.deviceBound()
 	}
-	return list(tenant, starved, throttled, bound, t.inputWait(), idle, lodger)
+	return list(tenant, starved, throttled, failed, bound, t.inputWait(), idle, lodger, missing)
 }
 
 // Warnings gives the reasons to doubt the speed of a run that has ended.
