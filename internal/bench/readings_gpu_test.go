@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"io"
 	"strings"
 	"sync"
 	"testing"
@@ -109,4 +110,25 @@ func TestEvidenceIsOfTheLatestStretch(t *testing.T) {
 	if all := *whole.GPUs[0].MeanUtilizationPercent; all != 40 || *latest.MeanUtilizationPercent != 80 || *latest.UtilizationBeforePercent != 1 {
 		t.Errorf("utilization is %v in all, %v of late and %v before", all, *latest.MeanUtilizationPercent, *latest.UtilizationBeforePercent)
 	}
+}
+
+// BenchmarkReadings is the CPU time of sampling, judging and encoding between two checkpoints, as a
+// share of that time. Run it under scripts/with-emulated-gpu, or on a GPU machine, to include NVML.
+func BenchmarkReadings(b *testing.B) {
+	m := monitor.Open()
+	defer m.Close()
+	first := m.Sample()
+	readings, run := NewReadings(first), result.Run{Machine: m.Machine(), Segments: []result.Segment{{Device: "cpu"}}}
+	for b.Loop() {
+		for range checkpointEvery / sampleEvery {
+			readings.Add(m.Sample(), Working)
+		}
+		readings.Fill(&run, nil)
+		run.Findings = verdict.Findings(readings.Evidence(run, nil))
+		if err := result.Encode(io.Discard, []result.Run{run}); err != nil {
+			b.Fatal(err)
+		}
+	}
+	spent := *m.Sample().Host.ProcessCPUSeconds - *first.Host.ProcessCPUSeconds
+	b.ReportMetric(100*spent/float64(b.N)/checkpointEvery.Seconds(), "%core")
 }

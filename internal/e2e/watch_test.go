@@ -164,8 +164,9 @@ func TestConsoleHasAMachineScreen(t *testing.T) {
 // BenchmarkWatchIdle is all the CPU time of a watch of 8 GPUs, its start included: sampling, judging and drawing.
 func BenchmarkWatchIdle(b *testing.B) {
 	const length = 30 * time.Second
+	u := withNVML(b, 8, "UTILIZATION=0/20/90/40")
 	for b.Loop() {
-		c := withNVML(b, 8).open(terminal.Options{Width: 120, Height: 40}, "watch", "--duration", length.String())
+		c := u.open(terminal.Options{Width: 160, Height: 50}, "watch", "--duration", length.String())
 		time.Sleep(length)
 		ending := c.Wait()
 		b.ReportMetric(100*float64(ending.UserTime()+ending.SystemTime())/float64(length), "%core")
