@@ -1,7 +1,13 @@
-"""Times one way of running a preset's twin, for yardstick: a job on stdin, a result on stdout."""
+"""Times one way of running a preset's twin, for yardstick.
+
+The first line of stdin is the job. Each line after it asks for a turn, whose
+result is a line of stdout.
+"""
 
 import itertools
 import json
+import math
+import resource
 import sys
 import time
 from collections.abc import Callable
@@ -64,7 +70,7 @@ def steps_per_second(step: Callable[[], None], device: torch.device, seconds: fl
 
 
 def main() -> None:
-    job = json.load(sys.stdin)
+    job = json.loads(sys.stdin.readline())
     torch.set_flush_denormal(True)  # before there are threads, which inherit it
     torch.set_num_threads(job["threads"])
     torch.manual_seed(1)
@@ -77,17 +83,22 @@ def main() -> None:
     step = stepper(job, subject, device)
     for _ in range(WARM_UP_STEPS[device.type]):
         step()
-    steps_per_second(step, device, job["seconds"] / 10)  # until clocks and the allocator settle
-    result = {
-        "samples_per_second": job["batch"] * steps_per_second(step, device, job["seconds"]),
-        "parameters": sum(p.numel() for p in subject.model.parameters()),
-        "version": torch.__version__,
-        "gpu_bytes": None,
-    }
-    if device.type == "cuda":  # PyTorch keeps what it has taken, so this is its steady peak
-        free, total = torch.cuda.mem_get_info(device)
-        result["gpu_bytes"] = total - free
-    json.dump(result, sys.stdout)
+    settling, rate = job["seconds"] / 10, math.inf
+    for _ in sys.stdin:
+        if rate * settling > 1:  # until clocks and caches settle, which a long step does not notice
+            steps_per_second(step, device, settling)
+        rate = steps_per_second(step, device, job["seconds"])
+        result = {
+            "samples_per_second": job["batch"] * rate,
+            "parameters": sum(p.numel() for p in subject.model.parameters()),
+            "version": torch.__version__,
+            "ram_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024,
+            "gpu_bytes": None,
+        }
+        if device.type == "cuda":  # PyTorch keeps what it has taken, so this is its steady peak
+            free, total = torch.cuda.mem_get_info(device)
+            result["gpu_bytes"] = total - free
+        print(json.dumps(result), flush=True)
 
 
 if __name__ == "__main__":

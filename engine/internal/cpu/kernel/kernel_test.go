@@ -85,16 +85,18 @@ func BenchmarkCheck(b *testing.B) {
 }
 
 // BenchmarkPeak runs the product on operands that stay in the first-level
-// cache, where the FMA units are its only limit.
+// cache, where the FMA units are its only limit. -cpu sets the threads.
 func BenchmarkPeak(b *testing.B) {
 	const rows, runs, depth = 48, 16, 64
 	for _, set := range Sets() {
 		b.Run(set.Name, func(b *testing.B) {
-			u := Unit{Set: set, Product: product(rows, set.MaxCols(), runs, depth, 0)}
-			u.Product.ARun, u.Product.BRun = 0, 0
-			for b.Loop() {
-				u.Multiply()
-			}
+			b.RunParallel(func(pb *testing.PB) {
+				u := Unit{Set: set, Product: product(rows, set.MaxCols(), runs, depth, 0)}
+				u.Product.ARun, u.Product.BRun = 0, 0
+				for pb.Next() {
+					u.Multiply()
+				}
+			})
 			b.ReportMetric(2*float64(b.N*rows*set.MaxCols()*runs*depth)/float64(b.Elapsed().Nanoseconds()), "GFLOP/s")
 		})
 	}
