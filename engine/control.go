@@ -108,8 +108,8 @@ func (r *run) rebuild(ctx context.Context, control Control) error {
 		return err
 	}
 	stays := job.Device == r.rig.device.Info().Name && job.Threads == r.job.Threads
-	if control.Pipeline != "" {
-		if err := checkDevice(job); err != nil {
+	if control.Pipeline == data.Device {
+		if _, _, err := deviceFor(job); err != nil {
 			return err
 		}
 	}

@@ -39,17 +39,14 @@ func Describe(job Job) (Description, error) {
 	if err != nil {
 		return Description{}, err
 	}
-	device, noGPU, err := findDevice(job.Device, job.Threads)
+	device, noGPU, err := deviceFor(job)
 	if err != nil {
-		return Description{}, err
-	}
-	if err := checkDevice(job); err != nil {
 		return Description{}, err
 	}
 	augment, _ := job.augmentation() // resolve has checked it
 	r := rig{
 		device: device, program: program(job, model, job.Batch, job.Batch, job.Batch),
-		feed: data.Options{Batch: job.Batch, Workers: job.Workers, Augment: augment},
+		feed: data.Options{Workers: job.Workers, Augment: augment}, batch: job.Batch,
 	}
 	d := Description{Config: r.config(job), Device: describeDevice(device), NoGPU: noGPU}
 	for _, layer := range model.Layers {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"gpubench-tui/engine/internal/backend"
@@ -21,8 +22,18 @@ type Device struct {
 	// UUID and MemoryBytes are a GPU's.
 	UUID        string `json:"uuid,omitzero"`
 	MemoryBytes int64  `json:"memory_bytes,omitzero"`
+	// UUIDs is set for several GPUs, as in cuda:0+1. UUID is then the first's, and MemoryBytes the smallest's.
+	UUIDs []string `json:"uuids,omitzero"`
 	// Unusable says why a job cannot run here, with the remedy.
 	Unusable string `json:"unusable,omitzero"`
+}
+
+// GPUs returns the UUID of each GPU that the device is made of.
+func (d Device) GPUs() []string {
+	if d.UUID != "" && d.UUIDs == nil {
+		return []string{d.UUID}
+	}
+	return d.UUIDs
 }
 
 // Devices lists the GPUs and then the CPU. If no GPU can be listed, an
@@ -41,14 +52,14 @@ func Devices() []Device {
 
 func describeDevice(device backend.Device) Device {
 	info := device.Info()
-	described := Device{Name: info.Name, Model: info.Model, UUID: info.UUID, MemoryBytes: info.MemoryBytes}
+	described := Device{Name: info.Name, Model: info.Model, UUID: info.UUID, UUIDs: info.UUIDs, MemoryBytes: info.MemoryBytes}
 	if info.Unusable != nil {
 		described.Unusable = info.Unusable.Error()
 	}
 	return described
 }
 
-var gpuName = regexp.MustCompile(`^cuda(:\d+)?$`)
+var gpuName = regexp.MustCompile(`^cuda(:all|:\d+(\+\d+)*)?$`)
 
 // findDevice returns the device of a name and, if "auto" became the CPU, why.
 func findDevice(name string, threads int) (device backend.Device, noGPU string, err error) {
@@ -56,25 +67,50 @@ func findDevice(name string, threads int) (device backend.Device, noGPU string, 
 	case name == "cpu":
 		return cpu.New(threads), "", nil
 	case name == "auto":
-		if device, err = findGPU("cuda"); err != nil {
+		if device, err = findGPUs("cuda"); err != nil {
 			return cpu.New(threads), err.Error(), nil //nolint:nilerr // for auto, no GPU is a fact
 		}
 		return device, "", nil
 	case gpuName.MatchString(name):
-		if device, err = findGPU(name); err != nil {
+		if device, err = findGPUs(name); err != nil {
 			return nil, "", fmt.Errorf("cannot use %s: %w", name, err)
 		}
 		return device, "", nil
 	}
-	return nil, "", fmt.Errorf("there is no --device %q; use auto, cpu, cuda, or a GPU's number as in cuda:1", name)
+	return nil, "", fmt.Errorf("there is no --device %q; use auto, cpu, cuda, a GPU's number as in cuda:1, several as in cuda:0+1, or cuda:all", name)
 }
 
-// findGPU takes "cuda" for the first usable GPU.
-func findGPU(name string) (backend.Device, error) {
+// findGPUs takes "cuda:all" for all the usable GPUs, which may be one.
+func findGPUs(name string) (backend.Device, error) {
 	gpus, err := cuda.Devices()
 	if err != nil {
 		return nil, err
 	}
+	var chosen []*cuda.Device
+	if name == "cuda:all" {
+		name = "cuda" // which says why, if none is usable
+		chosen = slices.DeleteFunc(slices.Clone(gpus), func(gpu *cuda.Device) bool { return gpu.Info().Unusable != nil })
+	}
+	if len(chosen) == 0 {
+		for one := range strings.SplitSeq(strings.ReplaceAll(name, "+", "+cuda:"), "+") {
+			gpu, err := findGPU(gpus, one)
+			if err != nil {
+				return nil, err
+			}
+			if slices.Contains(chosen, gpu) {
+				return nil, fmt.Errorf("it names %s twice; list each GPU once", one)
+			}
+			chosen = append(chosen, gpu)
+		}
+	}
+	if len(chosen) == 1 {
+		return chosen[0], nil
+	}
+	return cuda.Join(chosen)
+}
+
+// findGPU takes "cuda" for the first usable GPU.
+func findGPU(gpus []*cuda.Device, name string) (_ *cuda.Device, err error) {
 	var names []string
 	for _, gpu := range gpus {
 		info := gpu.Info()
@@ -89,5 +125,8 @@ func findGPU(name string) (backend.Device, error) {
 	}
 	return nil, cmp.Or(err, errors.New("there is no such GPU; use "+strings.Join(names, ", ")))
 }
+
+// replicas is the number of batches that a device takes in a step.
+func replicas(device backend.Device) int { return max(len(device.Info().UUIDs), 1) }
 
 func isGPU(device backend.Device) bool { return device.Info().Name != "cpu" }

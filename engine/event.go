@@ -66,6 +66,8 @@ type Seconds struct {
 	Eval  float64 `json:"eval"`
 	// InputWait is the part of Train in which the device sat idle for want of a batch.
 	InputWait float64 `json:"input_wait"`
+	// Communication is the part of Train in which several GPUs added up their gradients.
+	Communication float64 `json:"communication,omitzero"`
 }
 
 // Speed is a throughput, with the stretch after warm-up that it was measured over.

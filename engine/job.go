@@ -17,7 +17,7 @@ import (
 type Job struct {
 	Preset presets.Preset `json:"preset"`
 	Mode   string         `json:"mode,omitzero"`   // train, predict
-	Device string         `json:"device,omitzero"` // auto, cpu, cuda, cuda:1
+	Device string         `json:"device,omitzero"` // auto, cpu, cuda, cuda:1, cuda:0+1, cuda:all
 	// Threads compute on the CPU, and Workers prepare batches.
 	Threads int `json:"threads,omitzero"`
 	Workers int `json:"workers,omitzero"`

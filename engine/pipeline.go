@@ -13,18 +13,18 @@ import (
 // needs some for kernels and graphs, and a job that runs from RAM must not fail for its sake.
 const spareShare = 20
 
-// checkDevice refuses a device that is absent, or that cannot serve the job's pipeline or kernels.
-func checkDevice(job Job) error {
-	device, noGPU, err := findDevice(job.Device, job.Threads)
+// deviceFor is findDevice, but refuses a device that cannot serve the job's pipeline or kernels.
+func deviceFor(job Job) (device backend.Device, noGPU string, err error) {
+	device, noGPU, err = findDevice(job.Device, job.Threads)
 	switch {
 	case err != nil:
-		return err
+		return nil, "", err
 	case job.Pipeline != data.Device || isGPU(device):
-		return checkKernelsOn(device, job)
+		return device, noGPU, checkKernelsOn(device, job)
 	case noGPU != "":
-		return fmt.Errorf("--pipeline device needs a GPU, so use --pipeline cached: %s", noGPU)
+		return nil, "", fmt.Errorf("--pipeline device needs a GPU, so use --pipeline cached: %s", noGPU)
 	}
-	return errors.New("--pipeline device needs a GPU; use --device cuda, or --pipeline cached")
+	return nil, "", errors.New("--pipeline device needs a GPU; use --device cuda, or --pipeline cached")
 }
 
 // pipelinesFor lists the pipelines that a job may take, fastest first, and says why if its own is not one.

@@ -19,7 +19,7 @@ func (r *run) report(event Event) {
 		Seconds: r.clock.seconds(), Steps: r.mark.Steps, Samples: r.mark.Samples,
 		Speed: speedOf(r.reading()), FirstLosses: slices.Clip(r.firstLosses),
 	}
-	event.Totals.Seconds.InputWait = r.mark.InputWait.Seconds()
+	event.Totals.Seconds.InputWait, event.Totals.Seconds.Communication = r.mark.InputWait.Seconds(), r.communication.Seconds()
 	if r.feed != nil {
 		event.Totals.Done, event.Totals.RemainingSeconds = r.progress(event.Totals.Speed)
 	}

@@ -22,6 +22,8 @@ type rig struct {
 	noGPU   string
 	program backend.Program
 	feed    data.Options
+	// batch is one device's. That of the feed is all the replicas' together.
+	batch int
 	// fellBack is as in Setup.
 	fellBack string
 	// timed is the split that steps are taken over.
@@ -52,17 +54,19 @@ func planRig(job Job, model *graph.Model, dataset *data.Dataset, built *rig) (ri
 			if !job.trains() && test > 0 {
 				r.timed, timedSamples = data.Test, test
 			}
+			copies := replicas(device)
+			r.batch = min(batch, (timedSamples+copies-1)/copies)
 			r.feed = data.Options{
-				Pipeline: pipeline, Workers: job.Workers, Batch: min(batch, timedSamples),
+				Pipeline: pipeline, Workers: job.Workers, Batch: min(r.batch*copies, timedSamples),
 				Seed: job.Seed, Shuffle: !job.NoShuffle, Augment: augment,
 			}
-			r.program = program(job, model, r.feed.Batch, timedSamples, test)
+			r.program = program(job, model, r.batch, timedSamples, test)
 			return r
 		}
 		chosen := at(job.Batch)
 		need := func(batch int) (backend.Memory, error) { return at(batch).need(job, dataset, built) }
 		last := pipeline == pipelines[len(pipelines)-1]
-		if err = checkFit(device, chosen.feed.Batch, need, last); err == nil {
+		if err = checkFit(device, chosen.batch, need, last); err == nil {
 			return chosen, nil
 		}
 		if last && chosen.holdsData() {
@@ -142,7 +146,7 @@ func (r rig) config(job Job) Config {
 		Preset: job.Preset.Name, PresetDigest: job.Preset.Digest(), Mode: job.Mode, Parameters: model.Parameters(),
 		Device: r.device.Info().Name, Threads: job.Threads, Workers: r.feed.Workers,
 		CuDNN: choice.CuDNN, CuDNNMissing: choice.CuDNNMissing, CuDNNProblem: choice.CuDNNProblem,
-		Kernels: choice.Kernels, Precision: choice.Precision, Batch: r.feed.Batch,
+		Kernels: choice.Kernels, Precision: choice.Precision, Batch: r.batch,
 		Augment: r.feed.Augment.Name(), Pipeline: cmp.Or(r.feed.Pipeline, job.Pipeline),
 		Seed: job.Seed, NoShuffle: job.NoShuffle, Load: job.Load,
 	}

@@ -24,10 +24,13 @@ func (r *run) setUp(ctx context.Context) (err error) {
 			return refuse(err)
 		}
 	}
-	if err := checkDevice(r.job); err != nil {
+	device, _, err := deviceFor(r.job)
+	if err != nil {
 		return refuse(err)
 	}
-	if r.dataset, err = openDataset(ctx, r.job, false, r.loading); err != nil {
+	whole := r.job
+	whole.Batch = min(whole.Batch*replicas(device), maxBatch) // so that a synthetic epoch leaves no GPU short
+	if r.dataset, err = openDataset(ctx, whole, false, r.loading); err != nil {
 		return err
 	}
 	r.clock.enter(SettingUp)
@@ -71,7 +74,7 @@ func (r *run) allowForSkips(ctx context.Context) (err error) {
 		return nil
 	}
 	job := r.job
-	job.Pipeline, job.Batch = r.rig.feed.Pipeline, r.rig.feed.Batch // so what was found to fit still does
+	job.Pipeline, job.Batch = r.rig.feed.Pipeline, r.rig.batch // so what was found to fit still does
 	if r.rig, err = planRig(job, r.model, r.dataset, &r.rig); err != nil {
 		return refuse(err)
 	}

@@ -23,6 +23,7 @@ type tally struct {
 	outcomes []backend.Outcome
 	// mark is the totals now, and settled those when the device last had no work left.
 	mark, settled meter.Mark
+	communication time.Duration
 
 	firstLosses []*float64
 	latencies   meter.Latencies
@@ -67,6 +68,7 @@ func (r *run) count(outcome backend.Outcome, waited time.Duration) {
 	r.mark.Steps++
 	r.mark.Samples += int64(outcome.Samples)
 	r.mark.Busy += outcome.Busy
+	r.communication += outcome.Communication
 	// A GPU works through its queue while the host waits, and idles for other
 	// reasons too. Only what is both was lost to input.
 	r.mark.InputWait += min(waited, outcome.Idle)

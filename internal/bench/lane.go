@@ -88,8 +88,10 @@ func (l *lane) hear(event engine.Event) {
 		if len(l.training.run.Segments) > 1 {
 			l.readings.Restart()
 		}
-		if uuid := l.Setup.Device.UUID; uuid != "" && !slices.Contains(l.usedGPUs, uuid) {
-			l.usedGPUs = append(l.usedGPUs, uuid)
+		for _, uuid := range l.Setup.Device.GPUs() {
+			if !slices.Contains(l.usedGPUs, uuid) {
+				l.usedGPUs = append(l.usedGPUs, uuid)
+			}
 		}
 	}
 	if l.Phase == engine.Paused {
@@ -124,7 +126,7 @@ func (l *lane) result(options Options) result.Run {
 	run.GPUs, run.Findings, run.Warnings = []result.GPU{}, []result.Finding{}, []result.Finding{}
 	if l.readings != nil {
 		l.readings.Fill(&run, l.usedGPUs)
-		run.Findings = verdict.Findings(l.readings.Evidence(run, []string{l.Setup.Device.UUID}))
+		run.Findings = verdict.Findings(l.readings.Evidence(run, l.Setup.Device.GPUs()))
 	}
 	if l.Phase == engine.Finishing {
 		run.Warnings = verdict.Warnings(run)

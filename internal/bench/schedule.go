@@ -87,9 +87,9 @@ func (s *Session) begin(ctx context.Context, wanted func(*lane) bool, cancel con
 	if i < 0 {
 		return nil
 	}
-	l, uuid := s.lanes[i], s.lanes[i].Setup.Device.UUID
+	l, uuids := s.lanes[i], s.lanes[i].Setup.Device.GPUs()
 	s.mutex.Unlock()
-	machine, before := s.monitor.Machine(), SampleBefore(ctx, s.monitor, func(gpu monitor.GPU) bool { return gpu.UUID == uuid })
+	machine, before := s.monitor.Machine(), SampleBefore(ctx, s.monitor, func(gpu monitor.GPU) bool { return slices.Contains(uuids, gpu.UUID) })
 	s.mutex.Lock()
 	if l.Phase != Queued { // it was dropped meanwhile
 		return nil

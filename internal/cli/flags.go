@@ -18,7 +18,7 @@ import (
 type runFlags struct {
 	Preset string `arg:"" optional:"" help:"A workload's name, or the path of a .toml file. Default: mnist."`
 
-	Device   []word  `group:"lanes" placeholder:"auto" help:"auto, cpu, cuda, or one GPU as in cuda:1."`
+	Device   []word  `group:"lanes" placeholder:"auto" help:"auto, cpu, cuda, one GPU as in cuda:1, or several together: cuda:0+1, cuda:all."`
 	Mode     []word  `group:"lanes" placeholder:"train" help:"train or predict."`
 	Batch    []count `group:"lanes" placeholder:"N" help:"Samples in a step. Default: the preset's."`
 	Threads  []count `group:"lanes" placeholder:"N" help:"CPU threads. Default: the usable cores."`

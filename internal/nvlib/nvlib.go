@@ -29,6 +29,7 @@ const (
 
 // The remedies for a cuDNN that is absent, and for one that is broken.
 const (
+	InstallNCCL  = "install it with `pip install nvidia-nccl-cu12`, or put its folder in LD_LIBRARY_PATH"
 	InstallCuDNN = "install it with `pip install nvidia-cudnn-cu12`, or put its folder in LD_LIBRARY_PATH"
 	RepairCuDNN  = "reinstall it with `pip install --force-reinstall nvidia-cudnn-cu12`"
 )

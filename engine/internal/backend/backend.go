@@ -42,7 +42,8 @@ type Info struct {
 	Model   string // the maker's name for it
 	Kernels string // the CPU's instruction set: "avx2", "portable"; "builtin" on a GPU
 	// The rest is for GPUs alone.
-	UUID        string // as NVML spells it
+	UUID        string   // as NVML spells it
+	UUIDs       []string // of several GPUs that work as one device
 	MemoryBytes int64
 	// Unusable says why Open would fail, with the remedy. It is nil for a usable device.
 	Unusable error
@@ -75,6 +76,17 @@ type Work struct {
 
 // Pass returns the pass that does the work.
 func (w Work) Pass() plan.Pass { return plan.Pass{Mode: w.Mode, Batch: len(w.Labels)} }
+
+// Part returns the work on a range of the samples, which may be empty.
+func (w Work) Part(first, end int) Work {
+	length := len(w.Input) / max(len(w.Labels), 1)
+	w.Input, w.Labels = w.Input[first*length:end*length], w.Labels[first:end]
+	if w.Picks != nil {
+		w.Picks = w.Picks[first:end]
+	}
+	w.Step.First += uint32(first)
+	return w
+}
 
 // Outcome is the result of one Work.
 type Outcome struct {

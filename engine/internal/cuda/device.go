@@ -40,7 +40,7 @@ type Device struct {
 var _ backend.Device = (*Device)(nil)
 
 // fault is the error that has spoilt CUDA for this process, on every GPU.
-var fault atomic.Pointer[driver.Error]
+var fault atomic.Pointer[error]
 
 // Devices lists the GPUs, unusable ones included, or says why there is none and what to do.
 func Devices() ([]*Device, error) { return devices() }
@@ -74,7 +74,7 @@ func (d *Device) Info() backend.Info {
 
 func (d *Device) unusable() error {
 	if earlier := fault.Load(); earlier != nil {
-		return fmt.Errorf("the GPU failed earlier, with %w", earlier)
+		return *earlier
 	}
 	return d.properties.Unusable()
 }
@@ -96,35 +96,43 @@ func (d *Device) FreeBytes() (free int64, err error) {
 
 // do runs a job on the device's own thread, where its context is current.
 func (d *Device) do(job func() error) error {
-	d.turn.Lock()
+	d.start(job)
 	defer d.turn.Unlock()
-	if err := d.unusable(); err != nil {
-		return err
-	}
+	return <-d.reply
+}
+
+// start sends a job. The caller must take the reply, and then unlock the turn.
+func (d *Device) start(job func() error) {
+	d.turn.Lock()
 	if d.jobs == nil {
-		d.jobs, d.reply = make(chan func() error), make(chan error)
+		d.jobs, d.reply = make(chan func() error, 1), make(chan error, 1)
 		go d.serve()
 	}
 	d.jobs <- job
-	err := <-d.reply
-	if failure, ok := errors.AsType[*driver.Error](err); ok && failure.Sticky() {
-		fault.CompareAndSwap(nil, failure)
-	}
-	return err
 }
 
 func (d *Device) serve() {
 	runtime.LockOSThread()
 	for job := range d.jobs {
-		if !d.bound {
-			if err := d.driver.Bind(d.ordinal); err != nil {
-				d.reply <- err
-				continue
-			}
-			d.bound = true
-		}
-		d.reply <- job()
+		d.reply <- d.attempt(job)
 	}
+}
+
+func (d *Device) attempt(job func() error) error {
+	if err := d.unusable(); err != nil {
+		return err
+	}
+	if !d.bound {
+		if err := d.driver.Bind(d.ordinal); err != nil {
+			return err
+		}
+		d.bound = true
+	}
+	err := job()
+	if failure, ok := errors.AsType[*driver.Error](err); ok && failure.Sticky() {
+		fault.CompareAndSwap(nil, new(fmt.Errorf("cuda:%d failed earlier, with %w", d.ordinal, failure)))
+	}
+	return err
 }
 
 // function returns a kernel. The first of each module has the driver compile that module.

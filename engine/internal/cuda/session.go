@@ -83,13 +83,15 @@ func (s *session) Wait(ctx context.Context) error {
 // Collect implements backend.Backend.
 func (s *session) Collect(outcomes []backend.Outcome) ([]backend.Outcome, error) {
 	var err error
-	if s.underWay() > 0 && time.Since(s.polled) >= collectEvery {
+	if s.pollIsDue() {
 		err = s.device.do(s.pollJob)
 	}
 	outcomes = append(outcomes, s.outcomes...)
 	s.outcomes = s.outcomes[:0]
 	return outcomes, err
 }
+
+func (s *session) pollIsDue() bool { return s.underWay() > 0 && time.Since(s.polled) >= collectEvery }
 
 // Read implements backend.Backend.
 func (s *session) Read(space plan.Space, to []float32) error {
