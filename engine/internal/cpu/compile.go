@@ -112,6 +112,23 @@ func (c *compiler) phase(tasks int, do func(w *worker, task int)) {
 	c.phases = append(c.phases, phase{layer: c.call.Layer, op: c.op, tasks: tasks, do: do})
 }
 
+// finer halves the pieces of some cuts, the largest first and none below least,
+// until there are enough tasks for the threads. No sum may run along any of them.
+func (c *compiler) finer(tasksPerPiece, least int, cuts ...*cut) {
+	for {
+		tasks, largest := tasksPerPiece, cuts[0]
+		for _, next := range cuts {
+			if tasks *= next.pieces(); next.size > largest.size {
+				largest = next
+			}
+		}
+		if tasks >= c.threads*leastTasksPerThread || largest.size <= least {
+			return
+		}
+		largest.size = roundUp(ceilDiv(largest.size, 2), least)
+	}
+}
+
 // over adds a phase with a task for each piece.
 func (c *compiler) over(pieces cut, do func(w *worker, first, length int)) {
 	c.phase(pieces.pieces(), func(w *worker, task int) {

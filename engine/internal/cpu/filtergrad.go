@@ -48,7 +48,8 @@ func (c *compiler) convFilterGrad(g ops.Geometry, x, dy *plan.Tensor) {
 	}
 	blocks, pixels := f.filters.pieces()*f.weights.pieces(), g.Out.Pixels()
 	f.shares = evenly(pixels, max(minSharePixels, ceilDiv(pixels, ceilDiv(filterTasks, blocks))), 1)
-	f.sums = c.inShares(f.shares.pieces(), blocks, f.do)
+	c.finer(f.shares.pieces(), 2*lineLen, &f.filters, &f.weights)
+	f.sums = c.inShares(f.shares.pieces(), f.filters.pieces()*f.weights.pieces(), f.do)
 }
 
 // inShares adds a phase with a task for each block of each share of the output,

@@ -40,6 +40,7 @@ func (c *compiler) strips(g ops.Geometry, dx *plan.Tensor, visit func(*worker, s
 	if dx != nil && g.StrideH < g.Height {
 		bands.size = g.Out.H
 	}
+	c.finer(g.In.N*bands.pieces(), lineLen, &groups)
 	c.phase(g.In.N*bands.pieces()*groups.pieces(), func(w *worker, task int) {
 		channel, channels := groups.piece(task % groups.pieces())
 		task /= groups.pieces()

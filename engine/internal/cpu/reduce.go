@@ -25,6 +25,7 @@ func (p patch) of(w *worker, t *plan.Tensor) kernel.Matrix { return w.rows(t, p.
 
 // patches adds a phase with a task for each block of pixels and group of channels.
 func (c *compiler) patches(blocks, groups cut, do func(w *worker, block int, p patch)) {
+	c.finer(blocks.pieces(), 4*lineLen, &groups)
 	c.phase(blocks.pieces()*groups.pieces(), func(w *worker, task int) {
 		block := task / groups.pieces()
 		pixel, pixels := blocks.piece(block)

@@ -16,6 +16,8 @@ const (
 	maxDepth       = 768
 	// tasksPerThread is enough that the last task of a phase keeps the others waiting little.
 	tasksPerThread = 16
+	// leastTasksPerThread serves where smaller tasks repeat work.
+	leastTasksPerThread = 4
 	// packDepth is how many rows of a panel are packed at a time.
 	packDepth = 256
 	// maxPooledChannels is the most that a block of pixels can have in the workspace.

@@ -28,7 +28,7 @@ func (c *compiler) winograd(conv *convolution, source image, padH, padW int) {
 	})
 
 	// Smaller blocks fetch the weights more often, and smaller groups repeat the transform.
-	wanted := c.threads * tasksPerThread / 4
+	wanted := c.threads * leastTasksPerThread
 	blockTiles := min(maxBlockTiles, roundUp(ceilDiv(tiles*panels, wanted), tileRows))
 	s.blocks = evenly(tiles, blockTiles, tileRows)
 	s.groups = evenly(panels, ceilDiv(panels, ceilDiv(wanted, s.blocks.pieces())), 1)

@@ -34,7 +34,8 @@ func (c *compiler) winogradFilterGrad(g ops.Geometry, x *plan.Tensor, dy image) 
 	}
 	blocks := f.filters.pieces() * f.channels.pieces()
 	f.shares = evenly(tiles.count(), max(minShareTiles, ceilDiv(tiles.count(), ceilDiv(pointTasks, blocks))), 1)
-	f.sums = c.inShares(f.shares.pieces(), blocks, f.do)
+	c.finer(f.shares.pieces(), 2*lineLen, &f.channels, &f.filters)
+	f.sums = c.inShares(f.shares.pieces(), f.filters.pieces()*f.channels.pieces(), f.do)
 }
 
 // do computes one block of one share's gradient.
