@@ -49,7 +49,7 @@ func (c compareCommand) Run() error {
 		_, err := to.Write(format(comparison))
 		return err
 	})
-	if err != nil && !readerLeft(err) {
+	if err := unlessReaderLeft(err); err != nil {
 		return err
 	}
 	for _, failure := range failures {
@@ -131,7 +131,7 @@ type namedPrice struct {
 func (p *namedPrice) UnmarshalText(typed []byte) error {
 	at := strings.LastIndexByte(string(typed), '=')
 	if at < 0 {
-		return fmt.Errorf("%q is not NAME=PER_HOUR, such as v100=3.06", typed)
+		return fmt.Errorf("%q is not NAME=PER_HOUR, such as v100=3.06 (a comma in a name is written \\,)", typed)
 	}
 	p.name = string(typed[:at])
 	return p.perHour.UnmarshalText(typed[at+1:])

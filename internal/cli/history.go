@@ -38,11 +38,16 @@ func (c historyCommand) Run() error {
 	for _, damage := range listing.Damaged {
 		complain(fmt.Errorf("left out a damaged file: %w", damage))
 	}
-	if err != nil && !readerLeft(err) {
+	if err := unlessReaderLeft(err); err != nil {
 		return err
 	}
-	return writeOutput(c.JSON, func(to io.Writer) error { return result.Encode(to, listing.Runs) })
+	return unlessReaderLeft(writeOutput(c.JSON, func(to io.Writer) error { return result.Encode(to, listing.Runs) }))
 }
 
-// readerLeft says whether a write failed only because a reader such as head had seen enough.
-func readerLeft(err error) bool { return errors.Is(err, syscall.EPIPE) }
+// unlessReaderLeft drops the error of a write that failed only because a reader such as head had seen enough.
+func unlessReaderLeft(err error) error {
+	if errors.Is(err, syscall.EPIPE) {
+		return nil
+	}
+	return err
+}

@@ -50,32 +50,46 @@ func Of(sets ...[]result.Run) Comparison {
 	c.relate()
 	c.rank()
 	c.Grid = newGrid(c.Lanes)
-	c.Notes = slices.Concat(c.differentWork(), c.differentLosses(), c.lengthNotes(), c.laneNotes())
+	c.Notes = slices.Concat(c.differentWork(), c.differentLosses(), c.lengthNotes(), c.scalingNotes(), c.laneNotes())
 	return c
 }
 
-// gather puts repeats together. One that was cut short stands apart from those that were not.
+// job is what the repeats of one lane have in common.
+type job struct {
+	group, lane, name, version, data, hardware string
+	gpus                                       int
+	config                                     engine.Config
+}
+
+// jobOf returns false for a run that was not started as a lane, and so has no repeats.
+func jobOf(run *result.Run) (job, bool) {
+	return job{run.Group, run.Lane, run.Name, run.Version, run.Data.Fingerprint, run.DeviceModel(), run.GPUCount(), run.Config}, run.Group != ""
+}
+
+// gather puts repeats together. One that was cut short stands apart from those
+// that were not, and a second copy of a run is no repeat of the first.
 func gather(runs []result.Run) [][]result.Run {
-	type job struct {
-		group, lane, name string
-		config            engine.Config
-		outcome           engine.Status
+	type identity struct {
+		job
+		id string
+	}
+	type key struct {
+		job
+		outcome engine.Status
+		copies  int
 	}
 	var lanes [][]result.Run
-	places, seen := map[job]int{}, map[string]bool{}
+	places, copies := map[key]int{}, map[identity]int{}
 	for _, run := range runs {
-		if run.Cost != nil && run.Cost.PerHour > 0 {
-			run.SetPrice(run.Cost.PerHour)
-		} else if costOf(&run) == (result.Cost{}) {
-			run.Cost = nil
-		}
-		key := job{run.Group, run.Lane, run.Name, run.Config, run.Outcome()}
+		job, repeatable := jobOf(&run)
+		copies[identity{job, run.ID}]++
+		key := key{job, run.Outcome(), copies[identity{job, run.ID}]}
 		place, repeat := places[key]
-		if !repeat || run.Group == "" || seen[run.ID] || key.outcome == result.Steered {
+		if !repeat || !repeatable || key.outcome == result.Steered {
 			place = len(lanes)
 			places[key], lanes = place, append(lanes, nil)
 		}
-		lanes[place], seen[run.ID] = append(lanes[place], run), true
+		lanes[place] = append(lanes[place], run)
 	}
 	return lanes
 }

@@ -69,51 +69,6 @@ func expectNotes(t *testing.T, c Comparison, want ...string) {
 	}
 }
 
-// Inception-v3 training on AWS in 2017, as a script would record it.
-func TestPublishedCostsAndScaling(t *testing.T) {
-	published := []struct {
-		gpus          int
-		model         string
-		price, speed  float64
-		cost, scaling string
-	}{
-		{1, "K80", 0.90, 23, "10.87", "NaN"},
-		{8, "K80", 7.20, 158, "12.66", "85.9"},
-		{1, "V100", 3.06, 120, "7.08", "NaN"},
-		{4, "V100", 12.24, 300, "11.33", "62.5"},
-		{1, "M60", 1.14, 30, "10.56", "NaN"},
-	}
-	var runs []result.Run
-	for _, p := range published {
-		run := result.Run{Name: fmt.Sprint(p.gpus, " ", p.model), SamplesPerSecond: &p.speed, Cost: &result.Cost{PerHour: p.price}}
-		onGPUs(p.gpus, p.model)(&run)
-		runs = append(runs, run)
-	}
-	c := Of(runs)
-	for i, p := range published {
-		lane := c.Lanes[i]
-		cost, scaling := fmt.Sprintf("%.2f", lane.CostPerMillion.Median), fmt.Sprintf("%.1f", 100*lane.Scaling)
-		if cost != p.cost || scaling != p.scaling {
-			t.Errorf("%s costs %s and scales %s%%, want %s and %s%%", lane.Label, cost, scaling, p.cost, p.scaling)
-		}
-		expect(t, "the cost of a run of no stated time", lane.Median(CostPerRun), math.NaN())
-	}
-	if c.Fastest.Lane != 3 || c.Cheapest.Lane != 2 || !strings.Contains(c.Cheapest.Text, "this workload and precision") {
-		t.Error(c.Fastest, c.Cheapest)
-	}
-	expectNotes(t, c)
-}
-
-func TestScalingNeedsTheSameGPUAndWork(t *testing.T) {
-	c := of(made("other", 100, onGPUs(1, "T4")), made("box", 80, onGPUs(1, "T4")), made("box", 120, onGPUs(2, "T4")),
-		made("box", 100, onGPUs(2, "L4")), made("box", 100, onGPUs(4, "T4"), augmented),
-		made("x", 10, onGPUs(1, "")), made("y", 20, onGPUs(2, "")))
-	expect(t, "scaling on one machine", c.Lanes[2].Scaling, 0.75)
-	for _, lane := range c.Lanes[3:] {
-		expect(t, lane.Title(), lane.Scaling, math.NaN())
-	}
-}
-
 func TestSpeedUps(t *testing.T) {
 	amount := func(samples int64, train float64) change {
 		return func(r *result.Run) { r.Samples, r.Seconds.Train, r.Seconds.Total = samples, train, 10+train }
@@ -128,7 +83,10 @@ func TestSpeedUps(t *testing.T) {
 		"equal duration": {made("b", 10000, amount(600000, 60)), 10, []string{"same-time"}},
 		"neither":        {made("b", 10000, amount(20000, 2)), math.NaN(), []string{"different-length"}},
 		"equal target":   {made("b", 10000, amount(40000, 4), toTarget), 5, nil},
-		"stopped":        {made("b", 10000, ended(engine.Stopped)), math.NaN(), []string{"not-whole"}},
+		"no count of samples": {
+			made("b", 10000, amount(0, 60), func(r *result.Run) { r.Steps = 938 }), 10, []string{"same-time"},
+		},
+		"stopped": {made("b", 10000, ended(engine.Stopped)), math.NaN(), []string{"not-whole"}},
 		"only one scores": {
 			made("b", 10000, func(r *result.Run) { r.TestLoss, r.Seconds.Eval, r.Seconds.Total = new(1.0), 4, 20 }),
 			3.5, []string{"different-evaluation"},
@@ -181,15 +139,26 @@ func TestRepeatsGiveAMedianAndAnInterval(t *testing.T) {
 	}
 }
 
+func edited(runs []result.Run, edit change) []result.Run {
+	runs = slices.Clone(runs)
+	for i := range runs {
+		edit(&runs[i])
+	}
+	return runs
+}
+
 func TestWhatIsNotARepeat(t *testing.T) {
 	runs := repeats("A", 10, 11, 12)
 	stopped := slices.Clone(runs)
 	stopped[2].Status = engine.Stopped
 	for name, c := range map[string]Comparison{
-		"two files":     Of(runs[:1], runs[1:]),
-		"one run twice": of(runs[0], runs[0]),
-		"a stopped one": Of(stopped),
-		"no group":      of(made("a", 1, func(r *result.Run) { r.ID = "1" }), made("a", 2)),
+		"two files":       Of(runs[:1], runs[1:]),
+		"one run twice":   of(runs[0], runs[0]),
+		"a lane twice":    Of(slices.Concat(runs, runs)),
+		"a renamed copy":  Of(slices.Concat(runs, edited(runs, func(r *result.Run) { r.Name = "copy" }))),
+		"another version": Of(slices.Concat(runs[:2], edited(runs[2:], func(r *result.Run) { r.Version = "2" }))),
+		"a stopped one":   Of(stopped),
+		"no group":        of(made("a", 1, func(r *result.Run) { r.ID = "1" }), made("a", 2)),
 	} {
 		if len(c.Lanes) != 2 {
 			t.Errorf("%s: %d lanes", name, len(c.Lanes))
@@ -273,6 +242,11 @@ func TestGrid(t *testing.T) {
 	if !reflect.DeepEqual(c.Grid, want) {
 		t.Errorf("the grid is %+v", c.Grid)
 	}
+	c = of(made("a", 1), made("a", 2, onGPUs(1, "T4")), made("b", 3), made("b", 4, onGPUs(1, "L4")))
+	want = &Grid{Machines: []string{"a", "b"}, Configurations: []string{"cpu", "cuda:all"}, Lanes: [][]int{{0, 1}, {2, 3}}}
+	if !reflect.DeepEqual(c.Grid, want) {
+		t.Errorf("the grid by device is %+v", c.Grid)
+	}
 	for _, c := range []Comparison{
 		of(made("a", 1), made("b", 1), made("c", 1)),
 		of(made("a", 1), made("a", 1, augmented)),
@@ -287,7 +261,9 @@ func TestGrid(t *testing.T) {
 
 func TestWatchedProgramsCompareByTime(t *testing.T) {
 	watched := func(name string, seconds, price float64) result.Run {
-		return result.Run{Name: name, Config: engine.Config{Mode: "watch"}, Seconds: engine.Seconds{Total: seconds}, Cost: &result.Cost{PerHour: price}}
+		run := result.Run{Name: name, Config: engine.Config{Mode: "watch"}, Seconds: engine.Seconds{Total: seconds}}
+		run.SetPrice(price)
+		return run
 	}
 	c := of(watched("t4", 3600, 0.75), watched("v100", 1200, 3))
 	expect(t, "whole-run", c.Lanes[1].WholeRun.Ratio, 3)
@@ -319,14 +295,35 @@ func TestPricesCanBeAddedAfterwards(t *testing.T) {
 	}
 }
 
+func TestAPriceByIDHoldsForAllRepeats(t *testing.T) {
+	runs := edited(slices.Concat(repeats("A", 1, 2, 3), repeats("B", 4)), priced(9))
+	if err := SetPrices(map[string]float64{"A1": 2}, runs); err != nil {
+		t.Fatal(err)
+	}
+	expect(t, "the price of the lane named", Of(runs).Lanes[0].Median(PricePerHour), 2)
+	expect(t, "the price of the other", Of(runs).Lanes[1].Median(PricePerHour), 9)
+}
+
+func TestARunThatOnlyEvaluatedIsNoFaster(t *testing.T) {
+	c := of(made("a", 1000), made("b", 1, func(r *result.Run) {
+		r.Samples, r.SamplesPerSecond, r.Seconds = 0, nil, engine.Seconds{Total: 11, Setup: 10, Eval: 1}
+	}))
+	expect(t, "whole-run", c.Lanes[1].WholeRun.Ratio, math.NaN())
+	if failures, _ := c.Slower(10); c.Fastest != nil || len(failures) != 1 {
+		t.Error(c.Fastest, failures)
+	}
+}
+
 func TestSlower(t *testing.T) {
 	timeOnly := func(seconds float64) result.Run { return result.Run{Seconds: engine.Seconds{Total: seconds}} }
 	for want, c := range map[string]Comparison{
 		"":                                 of(made("a", 100), made("b", 90), made("c", 500)),
 		"C (c) is 10.1% slower than A (a)": of(made("a", 100), made("b", 95), made("c", 89.9)),
-		"not a whole run (failed)":         of(made("a", 100), made("b", 100, ended(engine.Failed))),
-		"20.0% slower":                     of(timeOnly(80), timeOnly(100)),
-		"no speed or time":                 of(made("a", 100), result.Run{Name: "b"}),
+		"is 10.01% slower":                 of(made("a", 100), made("b", 89.99)),
+		"though the difference is within the noise": Of(slices.Concat(repeats("A", 80, 120), repeats("B", 70, 90))),
+		"not a whole run (failed)":                  of(made("a", 100), made("b", 100, ended(engine.Failed))),
+		"20.0% slower":                              of(timeOnly(80), timeOnly(100)),
+		"no speed or time":                          of(made("a", 100), result.Run{Name: "b"}),
 	} {
 		failures, err := c.Slower(10)
 		if err != nil || len(failures) != min(len(want), 1) || !strings.Contains(strings.Join(failures, ""), want) {

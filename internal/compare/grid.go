@@ -9,12 +9,20 @@ type Grid struct {
 	Lanes [][]int
 }
 
-// newGrid needs one whole lane at most in a cell, and half of the cells filled,
-// with some in one row and some in one column.
+// newGrid counts the device as part of the machine or, if that forms no grid, of the configuration.
 func newGrid(lanes []Lane) *Grid {
+	if grid := gridBy(lanes, []facet{machineName, deviceName}, settings); grid != nil {
+		return grid
+	}
+	return gridBy(lanes, []facet{machineName}, append([]facet{deviceName}, settings...))
+}
+
+// gridBy needs one whole lane at most in a cell, and half of the cells filled,
+// with some in one row and some in one column.
+func gridBy(lanes []Lane, ofMachine, ofConfiguration []facet) *Grid {
 	whole := slices.DeleteFunc(slices.Clone(lanes), func(l Lane) bool { return !l.Whole() })
-	machine := telling(whole, nil, []facet{machineName, deviceName})
-	configuration := telling(whole, machine, settings)
+	machine := telling(whole, nil, ofMachine)
+	configuration := telling(whole, machine, ofConfiguration)
 	rows, columns := distinct(whole, machine...), distinct(whole, configuration...)
 	if len(whole) <= max(rows, columns) || 2*len(whole) < rows*columns || distinct(whole, slices.Concat(machine, configuration)...) < len(whole) {
 		return nil

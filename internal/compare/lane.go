@@ -25,6 +25,8 @@ type Lane struct {
 	// Scaling is the speed per GPU as a share of that of the lane ScalingFrom, which has fewer.
 	Scaling     float64
 	ScalingFrom string
+
+	scalingAssumed bool
 }
 
 func newLane(letter string, runs []result.Run) Lane {

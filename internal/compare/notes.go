@@ -25,8 +25,9 @@ var aspects = []aspect{
 	}},
 	{"mode", []facet{modeName}},
 	{"data", []facet{
-		func(run *result.Run) string { return counted(run.Data.TrainSamples, "training sample") },
+		trainingSamples,
 		func(run *result.Run) string { return named("fingerprint", run.Data.Fingerprint) },
+		labelling,
 	}},
 	{"augmentation", []facet{func(run *result.Run) string { return run.Config.Augment }}},
 	{"batch", []facet{func(run *result.Run) string { return counted(run.Config.Batch, "sample") }}},
@@ -35,7 +36,25 @@ var aspects = []aspect{
 	{"version", []facet{func(run *result.Run) string { return run.Version }}},
 }
 
+// trainingSamples is no facet of random data, whose epoch is rounded up to whole steps of all the GPUs.
+func trainingSamples(run *result.Run) string {
+	if run.Data.ComputeOnly {
+		return ""
+	}
+	return counted(run.Data.TrainSamples, "training sample")
+}
+
 func dataSource(run *result.Run) string { return run.Data.Source }
+
+// labelling is how a CSV file's windows got their classes, which its fingerprint does not show.
+func labelling(run *result.Run) string {
+	for _, note := range run.Data.Notes {
+		if how, found := strings.CutPrefix(note, "classes: "); found {
+			return "classes from " + how
+		}
+	}
+	return ""
+}
 
 // telling returns the first facet that two of the runs state differently, or nil.
 func (a aspect) telling(runs ...*result.Run) facet {
@@ -112,9 +131,9 @@ const (
 // differentLosses holds each fp32 run against the first that began from the same weights and batches.
 func (c *Comparison) differentLosses() []Note {
 	type start struct {
-		config engine.Config
-		data   string
-		gpus   int
+		config          engine.Config
+		data, labelling string
+		gpus            int
 	}
 	type witness struct {
 		letter string
@@ -130,7 +149,7 @@ func (c *Comparison) differentLosses() []Note {
 			if config.Precision != "fp32" || config.Load != "" || len(run.FirstLosses) == 0 || steeredEarly {
 				continue
 			}
-			key := start{data: run.Data.Fingerprint, gpus: max(run.GPUCount(), 1), config: engine.Config{
+			key := start{data: run.Data.Fingerprint, labelling: labelling(run), gpus: max(run.GPUCount(), 1), config: engine.Config{
 				PresetDigest: config.PresetDigest, Parameters: config.Parameters, Mode: config.Mode,
 				Batch: config.Batch, Augment: config.Augment, Seed: config.Seed, NoShuffle: config.NoShuffle,
 			}}
@@ -192,7 +211,7 @@ func (c *Comparison) lengthNotes() []Note {
 		func(l Lane) bool { return lengths(l, base) == sameTime })
 	notes = c.noteOn(notes, "different-length", "No whole-run speed-up, for "+base.Letter+" worked through another number of samples.",
 		func(l Lane) bool { return lengths(l, base) == unequal })
-	return c.noteOn(notes, "different-evaluation", "The whole-run speed-up is uneven, for only one of this and "+base.Letter+" scored the test set.",
+	return c.noteOn(notes, "different-evaluation", "The whole-run speed-up is uneven, for the test set was scored either here or in "+base.Letter+", but not in both.",
 		func(l Lane) bool {
 			a, b := l.First().Seconds, base.First().Seconds
 			return !math.IsNaN(l.WholeRun.Ratio) && a.Train > 0 && b.Train > 0 && (l.First().TestLoss == nil) != (base.First().TestLoss == nil) &&

@@ -8,14 +8,22 @@ import (
 	"gpubench-tui/internal/result"
 )
 
-// SetPrices gives runs the hourly price of their machine's name, or of their own id.
+// SetPrices gives runs the hourly price of their machine's name or, before that, of the id of any of their lane's repeats.
 func SetPrices(perHour map[string]float64, sets ...[]result.Run) error {
 	used, names := map[string]bool{}, map[string]bool{}
 	for _, runs := range sets {
+		pricedIDs := map[job]string{}
+		for i := range runs {
+			_, given := perHour[runs[i].ID]
+			if job, repeatable := jobOf(&runs[i]); given && repeatable {
+				pricedIDs[job] = runs[i].ID
+			}
+		}
 		for i := range runs {
 			run := &runs[i]
 			names[run.Name] = true
-			for _, key := range []string{run.Name, run.ID} {
+			job, _ := jobOf(run)
+			for _, key := range stated(run.Name, pricedIDs[job], run.ID) {
 				if price, given := perHour[key]; given {
 					run.SetPrice(price)
 					used[key] = true

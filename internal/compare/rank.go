@@ -128,9 +128,21 @@ func (c Comparison) Slower(percent float64) ([]string, error) {
 		case math.IsNaN(slower):
 			failures = append(failures, fmt.Sprintf("%s has no speed or time to hold against that of %s", lane.Title(), first.Title()))
 		case slower > percent/100+rounding:
-			failures = append(failures, fmt.Sprintf("%s is %s slower than %s, over the limit of %g%%",
-				lane.Title(), text.Percent(slower, 1), first.Title(), percent))
+			failure := fmt.Sprintf("%s is %s slower than %s, over the limit of %g%%", lane.Title(), percentOver(slower, percent), first.Title(), percent)
+			if speedUp.Doubt != "" {
+				failure += ", though the difference is " + string(speedUp.Doubt)
+			}
+			failures = append(failures, failure)
 		}
 	}
 	return failures, nil
+}
+
+// percentOver spells a share with the decimals that it takes to show it over a limit.
+func percentOver(share, limitPercent float64) string {
+	decimals := 1
+	for math.Round(100*share*math.Pow10(decimals))/math.Pow10(decimals) <= limitPercent {
+		decimals++
+	}
+	return text.Percent(share, decimals)
 }

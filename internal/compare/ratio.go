@@ -40,10 +40,7 @@ func (c *Comparison) relate() {
 		if !math.IsNaN(lane.WholeRun.Ratio) {
 			base.WholeRun.Ratio = 1
 		}
-		if from := c.fewerGPUs(*lane); from != nil {
-			lane.ScalingFrom = from.Letter
-			lane.Scaling = lane.Speed.Median / from.Speed.Median * float64(from.First().GPUCount()) / float64(lane.First().GPUCount())
-		}
+		c.scale(lane)
 	}
 }
 
@@ -103,41 +100,17 @@ func onlyLooked(run *result.Run) bool {
 
 // samples is how many a run worked through. Where a record does not say, it is near enough to tell lengths apart.
 func samples(run *result.Run) float64 {
-	switch {
-	case run.Samples > 0:
+	onlyEvaluated := run.Seconds.Eval > 0 && run.Seconds.Train == 0 && run.Steps == 0 && run.SamplesPerSecond == nil
+	if run.Samples > 0 || onlyEvaluated {
 		return float64(run.Samples)
-	case run.Steps > 0 && run.Config.Batch > 0:
-		return float64(run.Steps) * float64(run.Config.Batch) * float64(max(run.GPUCount(), 1))
 	}
-	return run.Speed() * result.Stated(run.Seconds.Train)
+	if bySpeed := run.Speed() * result.Stated(run.Seconds.Train); !math.IsNaN(bySpeed) {
+		return bySpeed
+	}
+	return result.Stated(run.Steps) * result.Stated(run.Config.Batch) * float64(max(run.GPUCount(), 1))
 }
 
 func reachedSameTarget(a, b *result.Run) bool {
 	return a.SecondsToAccuracy != nil && b.SecondsToAccuracy != nil &&
 		a.TargetAccuracy != nil && b.TargetAccuracy != nil && *a.TargetAccuracy == *b.TargetAccuracy
-}
-
-// sameGPUs goes by the machine's name where records do not give the model.
-func sameGPUs(a, b *result.Run) bool {
-	return a.DeviceModel() == b.DeviceModel() && (a.DeviceModel() != "" || a.Name == b.Name)
-}
-
-// fewerGPUs finds the lane that did the same work on the fewest GPUs of the
-// same model, and prefers one on the same machine.
-func (c *Comparison) fewerGPUs(lane Lane) *Lane {
-	run, count := lane.First(), lane.First().GPUCount()
-	if count < 2 || !lane.Whole() || !lane.Speed.Known() {
-		return nil
-	}
-	var best *Lane
-	fewest := count
-	for i, candidate := range c.Lanes {
-		other := candidate.First()
-		n := other.GPUCount()
-		better := n < fewest || n == fewest && best != nil && best.First().Name != run.Name && other.Name == run.Name
-		if n > 0 && better && candidate.Whole() && candidate.Speed.Known() && sameGPUs(run, other) && sameWork(run, other) {
-			best, fewest = &c.Lanes[i], n
-		}
-	}
-	return best
 }

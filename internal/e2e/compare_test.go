@@ -67,3 +67,18 @@ func TestCompareRefusesBadInput(t *testing.T) {
 		}
 	}
 }
+
+func TestAnotherLabelColumnIsOtherData(t *testing.T) {
+	u := newUser(t)
+	table := "reading,even,third\n"
+	for row := range 1000 {
+		table += fmt.Sprintf("%d,%d,%d\n", row%17, row%2, min(row%3, 1))
+	}
+	file := u.write("series.csv", table)
+	for _, column := range []string{"even", "third"} {
+		u.run(0, "run", "sensor", "--data", file, "--label-column", column, "--batch", "2", "--steps", "1", "--no-eval", "--json", column+".json")
+	}
+	if o := u.run(0, "compare", "even.json", "third.json", "--format", "csv").says("different-data"); strings.Contains(o.stdout, "different-losses") {
+		t.Error("the losses of other labels are held against a run:", o.stdout)
+	}
+}

@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"errors"
+	"os"
 	"strings"
 	"testing"
 )
@@ -47,4 +48,19 @@ func TestHistoryListsWhatProcessesSavedAtOnce(t *testing.T) {
 	u.run(2, "compare", "2").says("3 runs", "give more of the id")
 	u.run(2, "compare", "broken").says("cut short")
 	u.run(2, "history", "--json", "no/folder.json").says("cannot write")
+}
+
+func TestHistoryIsQuietWhenItsReaderHasLeft(t *testing.T) {
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer writer.Close()
+	reader.Close()
+	var complaints bytes.Buffer
+	command := newUser(t).command("history", "--json", "-")
+	command.Stdout, command.Stderr = writer, &complaints
+	if err := command.Run(); err != nil || complaints.Len() > 0 {
+		t.Error(err, complaints.String())
+	}
 }

@@ -31,10 +31,11 @@ func reservations(c compare.Comparison) []Remark {
 	for _, note := range c.Notes {
 		lines.add("Note", note.Text)
 	}
-	return slices.Concat(lines, byLane(c, laneRemarks),
-		findings(c, "Finding", func(run result.Run) []result.Finding { return run.Findings }),
-		findings(c, "Warning", func(run result.Run) []result.Finding { return run.Warnings }))
+	return slices.Concat(lines, byLane(c, laneRemarks), findings(c, "Finding", findingsOf), findings(c, "Warning", warningsOf))
 }
+
+func findingsOf(run result.Run) []result.Finding { return run.Findings }
+func warningsOf(run result.Run) []result.Finding { return run.Warnings }
 
 // byLane collects each lane's remarks under its letter. What several say word for word is said once.
 func byLane(c compare.Comparison, remarksOn func(compare.Lane) []Remark) []Remark {

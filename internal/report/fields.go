@@ -1,6 +1,9 @@
 package report
 
 import (
+	"slices"
+	"strings"
+
 	"gpubench-tui/internal/compare"
 	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/result"
@@ -32,5 +35,18 @@ func fields(c compare.Comparison, index int) []field {
 		field{"steady_doubt", string(lane.Steady.Doubt)}, field{"whole_run_doubt", string(lane.WholeRun.Doubt)},
 		field{"baseline", index == c.Baseline},
 		field{"fastest", c.Fastest != nil && c.Fastest.Lane == index}, field{"cheapest", c.Cheapest != nil && c.Cheapest.Lane == index},
+		field{"findings", kinds(lane, findingsOf)}, field{"warnings", kinds(lane, warningsOf)},
 	)
+}
+
+// kinds lists, once each, those of the findings or warnings of a lane's repeats.
+func kinds(lane compare.Lane, of func(result.Run) []result.Finding) string {
+	var all []string
+	for _, run := range lane.Runs {
+		for _, finding := range of(run) {
+			all = append(all, finding.Kind)
+		}
+	}
+	slices.Sort(all)
+	return strings.Join(slices.Compact(all), " ")
 }

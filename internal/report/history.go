@@ -19,13 +19,15 @@ const (
 	widestWords        = 28
 )
 
+const jobTitle = "Job"
+
 var historyColumns = []struct {
 	title string
 	cell  func(*result.Run) string
 }{
 	{"Id", func(run *result.Run) string { return run.ID }},
 	{"Name", func(run *result.Run) string { return run.Name }},
-	{"Job", historyJob},
+	{jobTitle, historyJob},
 	{"Device", func(run *result.Run) string { return run.Config.Device }},
 	{"Status", func(run *result.Run) string { return string(run.Outcome()) }},
 	{"Samples/s", func(run *result.Run) string { return text.Figure(run.Speed()) }},
@@ -50,13 +52,48 @@ func historyJob(run *result.Run) string {
 	return join(" ", run.Config.Preset, mode, phrase("+%s", augment))
 }
 
+// laneSettings are those that list flags vary and that no column shows.
+var laneSettings = []func(*result.Run) string{
+	func(run *result.Run) string { return phrase("batch %s", count(result.Stated(run.Config.Batch))) },
+	func(run *result.Run) string { return threads(run.Config.Device, run.Config.Threads) },
+	func(run *result.Run) string { return phrase("workers %s", count(result.Stated(run.Config.Workers))) },
+	func(run *result.Run) string { return run.Config.Pipeline },
+	func(run *result.Run) string { return run.Config.Kernels },
+	func(run *result.Run) string { return run.Config.Precision },
+}
+
+// laneDetails spells, for each run, the settings that set it apart from those that were started with it on its device.
+func laneDetails(runs []result.Run) []string {
+	type siblings struct{ group, device string }
+	details := make([]string, len(runs))
+	for _, setting := range laneSettings {
+		first, varies := map[siblings]string{}, map[siblings]bool{}
+		for i := range runs {
+			key, value := siblings{runs[i].Group, runs[i].Config.Device}, setting(&runs[i])
+			first[key] = cmp.Or(first[key], value)
+			varies[key] = varies[key] || key.group != "" && value != first[key]
+		}
+		for i := range runs {
+			if varies[siblings{runs[i].Group, runs[i].Config.Device}] {
+				details[i] = join(" ", details[i], setting(&runs[i]))
+			}
+		}
+	}
+	return details
+}
+
 // History has a row for each run, and a column for each figure that any of them has.
 func History(runs []result.Run) Table {
 	table := Table{Rows: make([][]string, len(runs))}
+	details := laneDetails(runs)
 	for place, column := range historyColumns {
 		cells := make([]string, len(runs))
 		for i := range runs {
-			cells[i] = cmp.Or(text.Safe(column.cell(&runs[i])), text.Missing)
+			cell := column.cell(&runs[i])
+			if column.title == jobTitle {
+				cell = join(" ", cell, details[i])
+			}
+			cells[i] = cmp.Or(text.Safe(cell), text.Missing)
 		}
 		if place >= historyWordColumns && !slices.ContainsFunc(cells, shows) {
 			continue

@@ -79,9 +79,8 @@ func gridOfLetters(c compare.Comparison) *jsonGrid {
 }
 
 // withoutMadeUpZeros keeps what a sparse record left out from coming back as 0.
-// A run that names its operating system was written by this program, and so has every field.
 func withoutMadeUpZeros(run result.Run) any {
-	if run.Machine.OS != "" {
+	if run.Measured() {
 		return run
 	}
 	return struct {

@@ -48,6 +48,7 @@ var measures = []measure{
 	{"train_seconds", stepsTitle, median(trainSeconds), text.Seconds, nil},
 	{"eval_seconds", "  evaluation", median(evalSeconds), text.Seconds, nil},
 	{"input_wait_share", "Waiting for input", median(inputWaitShare), share, nil},
+	{"communication_share", "Summing gradients", median(communicationShare), share, nil},
 	{"test_accuracy", "Test accuracy", median(testAccuracy), accuracy, nil},
 	{"test_loss", "Test loss", median(testLoss), text.Figure, nil},
 	{"seconds_to_accuracy", "Time to accuracy", ofAll(secondsToAccuracy), text.Seconds, target},
@@ -108,6 +109,11 @@ func timePart(run *result.Run, seconds float64) float64 {
 		return math.NaN()
 	}
 	return result.Stated(seconds)
+}
+
+// communicationShare is missing unless several GPUs trained together.
+func communicationShare(run *result.Run) float64 {
+	return result.Stated(run.Seconds.Communication) / trainSeconds(run)
 }
 
 // inputWaitShare believes a wait of 0 only in a record that has segments, as all that the engine makes do.

@@ -77,7 +77,7 @@ func readings(pick func(result.ReadingPoint) float64) func(*result.Run) []point 
 func gpuReadings(part func(p result.GPUPoint, gpus float64) float64) func(*result.Run) []point {
 	return func(run *result.Run) []point {
 		used := float64(len(run.UsedGPUs()))
-		if used == 0 {
+		if used == 0 || int(used) < run.GPUCount() {
 			return nil
 		}
 		return readings(func(p result.ReadingPoint) float64 {

@@ -248,6 +248,7 @@ func TestCSVAndJSONHaveTheSameFigures(t *testing.T) {
 	for key, want := range map[string]string{
 		"name": "other", "samples_per_second": "5000", "steady_speed_up": "2.5", "gpu_energy_joules": "2088",
 		"cost_per_million_samples": "0.05", "fastest": "true", "baseline": "false", "test_loss": "",
+		"findings": "input-wait", "warnings": "drifting",
 	} {
 		inJSON, present := document.Lanes[1][key]
 		if inCSV := readCSV(c)[1][key]; inCSV != want || !present || strings.TrimSuffix(fmt.Sprint(inJSON), "<nil>") != want {
@@ -282,12 +283,22 @@ func TestPageIsSelfContainedAndHasEveryPlot(t *testing.T) {
 }
 
 func TestHistoryHasALineForEachRun(t *testing.T) {
-	const want = `Id                    Name    Job    Device  Status    Samples/s    Time  Accuracy  GPU   Energy
-20261225-113000-4f2a  gpu-vm  mnist  cuda:0  finished      2,000  36.0 s     98.3%  77%  2,088 J
-2                     東京    watch  n/a     stopped         n/a  5.00 s       n/a  n/a      n/a
+	const want = `Id                    Name    Job    Device  Status    Samples/s    Time  Accuracy  GPU   Energy     Cost
+20261225-113000-4f2a  gpu-vm  mnist  cuda:0  finished      2,000  36.0 s     98.3%  77%  2,088 J  0.00900
+2                     東京    watch  n/a     stopped         n/a  5.00 s       n/a  n/a      n/a      n/a
 `
 	runs := decode(full, `{"id": "2", "name": "東京", "status": "stopped", "config": {"mode": "watch"}, "seconds": {"total": 5}}`)
 	if got := string(HistoryText(runs)); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}
+
+func TestHistoryTellsLanesApart(t *testing.T) {
+	runs := fullRuns(3)
+	runs[0].Group, runs[1].Group, runs[1].Config.Batch = "together", "together", 32
+	for i, want := range []string{"mnist batch 64", "mnist batch 32", "mnist"} {
+		if got := History(runs).Rows[i][2]; got != want {
+			t.Errorf("the job is %q, want %q", got, want)
+		}
 	}
 }

@@ -50,6 +50,7 @@ func Summary(lane compare.Lane) []Remark {
 	lines.add("Throughput", throughput(lane))
 	lines.add("Input", phrase("waited for %s of the "+doing(lane)+" time", share(lane.Median(inputWaitShare))),
 		phrase("ceiling %s samples/s", text.Figure(lane.Median(ceiling))))
+	lines.add("Gradients", phrase("summed across GPUs for %s of the training time", share(lane.Median(communicationShare))))
 	lines.add("Latency", phrase("median %s", text.Seconds(lane.Median(latencyMedian))), phrase("p99 %s per batch", text.Seconds(lane.Median(latencyP99))))
 	lines.add("Test", phrase("accuracy %s", accuracy(lane.Median(testAccuracy))), phrase("loss %s", text.Figure(lane.Median(testLoss))))
 	lines.add("Target", join(" ", text.Seconds(ofAll(secondsToAccuracy)(lane)), target(lane)))

@@ -12,3 +12,15 @@ func (r *Run) SetPrice(perHour float64) {
 		ToAccuracy:        number.Of(perSecond * number.Value(r.SecondsToAccuracy)),
 	}
 }
+
+// settleCost makes a record's costs follow from its price. A cost that holds
+// nothing, or only zeros that this program did not write, is no price.
+func (r *Run) settleCost() {
+	switch cost := r.Cost; {
+	case cost == nil:
+	case cost.PerHour > 0:
+		r.SetPrice(cost.PerHour)
+	case !r.Measured() && !(number.Value(cost.Run) > 0 || number.Value(cost.PerMillionSamples) > 0):
+		r.Cost = nil
+	}
+}

@@ -41,24 +41,34 @@ func (r *Run) Outcome() engine.Status {
 	return status
 }
 
-// UsedGPUs returns the GPUs that the run worked on. Where a record marks none
-// though its device is a GPU, they are all that it lists, if that many fit the device.
+// Measured says whether this program wrote the record, which then has every field. Only it names the operating system.
+func (r *Run) Measured() bool { return r.Machine.OS != "" }
+
+// UsedGPUs returns the GPUs that the run worked on. Where a record marks none,
+// they are all that it lists, unless its device says otherwise.
 func (r *Run) UsedGPUs() []GPU {
 	used := slices.DeleteFunc(slices.Clone(r.GPUs), func(gpu GPU) bool { return !gpu.Used })
-	if len(used) == 0 && r.devicesNamed() == len(r.GPUs) {
+	unnamed := r.Config.Device == "" && !r.Watched()
+	if len(used) == 0 && (unnamed || r.Config.Device == AllGPUs || r.devicesNamed() == len(r.GPUs)) {
 		return r.GPUs
 	}
 	return used
 }
 
-// GPUCount is how many GPUs the run worked on.
-func (r *Run) GPUCount() int { return cmp.Or(len(r.UsedGPUs()), r.devicesNamed()) }
+// AllGPUs is the device that does not say how many GPUs it is.
+const AllGPUs = "cuda:all"
+
+// GPUCount is how many GPUs the run worked on, or 0 if the record does not show any.
+func (r *Run) GPUCount() int {
+	count := max(len(r.UsedGPUs()), r.devicesNamed())
+	if count == 0 && r.Config.Device == AllGPUs {
+		return len(r.Machine.GPUs)
+	}
+	return count
+}
 
 func (r *Run) devicesNamed() int {
-	switch device := r.Config.Device; {
-	case device == "cuda:all":
-		return len(r.GPUs)
-	case strings.HasPrefix(device, "cuda"):
+	if device := r.Config.Device; device != AllGPUs && strings.HasPrefix(device, "cuda") {
 		return 1 + strings.Count(device, "+")
 	}
 	return 0
@@ -69,18 +79,34 @@ const MixedModels = " + "
 
 // DeviceModel is the maker's name for what the run worked on, if the record has it.
 func (r *Run) DeviceModel() string {
-	var models []string
-	for _, gpu := range r.UsedGPUs() {
-		models = append(models, gpu.Name)
-	}
-	slices.Sort(models)
-	if model := strings.Join(slices.Compact(models), MixedModels); model != "" {
-		return model
+	if models := modelsOf(r.UsedGPUs()); len(models) > 0 {
+		return strings.Join(models, MixedModels)
 	}
 	if r.Config.Device == "cpu" {
 		return cmp.Or(r.Device.Model, r.Machine.CPUModel)
 	}
-	return r.Device.Model
+	if r.Device.Model != "" && r.Device.Name != "cpu" {
+		return r.Device.Model
+	}
+	installed := slices.Clone(r.GPUs)
+	for _, gpu := range r.Machine.GPUs {
+		installed = append(installed, GPU{Name: gpu.Name})
+	}
+	if models := modelsOf(installed); len(models) == 1 && r.GPUCount() > 0 {
+		return models[0]
+	}
+	return ""
+}
+
+func modelsOf(gpus []GPU) []string {
+	var models []string
+	for _, gpu := range gpus {
+		if gpu.Name != "" {
+			models = append(models, gpu.Name)
+		}
+	}
+	slices.Sort(models)
+	return slices.Compact(models)
 }
 
 // UtilizationPercent is the mean over the used GPUs.
@@ -103,9 +129,10 @@ func (r *Run) EnergyJoules() float64 {
 	return r.sumOverGPUs(func(gpu GPU) float64 { return number.Value(gpu.EnergyJoules) })
 }
 
+// sumOverGPUs is missing unless the record lists every GPU that was used.
 func (r *Run) sumOverGPUs(reading func(GPU) float64) float64 {
 	used := r.UsedGPUs()
-	if len(used) == 0 {
+	if len(used) == 0 || len(used) < r.GPUCount() {
 		return math.NaN()
 	}
 	var sum float64

@@ -18,6 +18,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"gpubench-tui/engine"
+	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/text"
 )
 
@@ -107,6 +108,7 @@ func Decode(content []byte) ([]Run, error) {
 		if err := run.check(); err != nil {
 			return nil, fmt.Errorf("run %d %w; correct it, or write the file again with run --json", i+1, err)
 		}
+		run.settleCost()
 	}
 	return record.Runs, nil
 }
@@ -156,6 +158,10 @@ func (r *Run) check() error {
 		return errors.New("has negative seconds")
 	case r.Cost != nil && r.Cost.PerHour < 0:
 		return errors.New("has a negative cost.per_hour")
+	case r.Cost != nil && (number.Value(r.Cost.Run) < 0 || number.Value(r.Cost.PerMillionSamples) < 0):
+		return errors.New("has a negative cost")
+	case r.TestAccuracy != nil && (*r.TestAccuracy < 0 || *r.TestAccuracy > 1):
+		return fmt.Errorf("has the test_accuracy %g, which is not a share from 0 to 1", *r.TestAccuracy)
 	}
 	return nil
 }

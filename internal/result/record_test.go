@@ -10,6 +10,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"time"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -103,6 +104,8 @@ func TestBadFilesSayWhatIsWrong(t *testing.T) {
 		"{\"schema\": 1, \"runs\": [\n\n{\"steps\": \"many\"}]}":                       "steps on line 3 cannot be this string",
 		`{"schema": 1, "runs": [{"name": "a"}, null]}`:                                 "run 2 is not a result",
 		`{"schema": 1, "runs": [{"samples_per_second": -1}]}`:                          "negative samples_per_second",
+		`{"schema": 1, "runs": [{"id": "a", "test_accuracy": 98.3}]}`:                  "98.3, which is not a share from 0 to 1",
+		`{"schema": 1, "runs": [{"id": "a", "cost": {"run": -1}}]}`:                    "negative cost",
 		`{"schema": 1, "runs": [{"seconds": {"total": -1}}]}`:                          "negative seconds",
 		`{"schema": 1, "runs": [{"id": "a", "cost": {"per_hour": -1}}]}`:               "negative cost.per_hour",
 		`{"schema": 1, "runs": [{"id": "a", "started": "2026-01-01T00:00:00+24:00"}]}`: "time",
@@ -173,5 +176,38 @@ func TestEncodedTextCannotSteerATerminal(t *testing.T) {
 	}
 	if got := must(Decode(out.Bytes()))[0].Name; got != name {
 		t.Errorf("the name came back as %q", got)
+	}
+}
+
+func TestReadingsOfSomeGPUsAreNotThoseOfAll(t *testing.T) {
+	run := must(Decode([]byte(`{"schema": 1, "runs": [{"config": {"device": "cuda:0+1"}, "gpus": [{"used": true, "energy_joules": 5}]}]}`)))[0]
+	if run.GPUCount() != 2 || !math.IsNaN(run.EnergyJoules()) {
+		t.Error(run.GPUCount(), run.EnergyJoules())
+	}
+}
+
+func TestCostsFollowFromThePrice(t *testing.T) {
+	for members, want := range map[string]*Cost{
+		`"cost": {"per_hour": 2, "run": 0}`:                           {PerHour: 2, Run: new(2.0)},
+		`"cost": {"per_hour": 0, "run": 0, "per_million_samples": 0}`: nil,
+		`"cost": {}`:         nil,
+		`"cost": {"run": 3}`: {Run: new(3.0)},
+		`"cost": {"per_hour": 0, "run": 0}, "machine": {"os": "linux"}`: {Run: new(0.0)},
+	} {
+		run := must(Decode([]byte(`{"schema": 1, "runs": [{"seconds": {"total": 3600}, ` + members + `}]}`)))[0]
+		if !reflect.DeepEqual(run.Cost, want) {
+			t.Errorf("%s gives %+v", members, run.Cost)
+		}
+	}
+}
+
+func TestIDsOfOneSecondDiffer(t *testing.T) {
+	const count = 5000
+	started, ids := time.Date(2026, 12, 25, 11, 30, 0, 0, time.UTC), map[string]bool{}
+	for range count {
+		ids[NewID(started)] = true
+	}
+	if id := NewID(started); len(ids) != count || len(id) != len("20261225-113000-4f2a") {
+		t.Errorf("%d of %d ids differ, such as %s", len(ids), count, id)
 	}
 }

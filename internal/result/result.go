@@ -3,8 +3,6 @@
 package result
 
 import (
-	"crypto/rand"
-	"encoding/hex"
 	"time"
 
 	"gpubench-tui/engine"
@@ -54,13 +52,6 @@ type Run struct {
 	// Segments has one entry unless the run was steered.
 	Segments []Segment `json:"segments"`
 	Series   Series    `json:"series"`
-}
-
-// NewID returns an id that sorts by time: 20261225-113000-4f2a.
-func NewID(started time.Time) string {
-	var suffix [2]byte
-	_, _ = rand.Read(suffix[:]) // it never fails
-	return started.UTC().Format("20060102-150405-") + hex.EncodeToString(suffix[:])
 }
 
 // Epoch is one pass over the data or, in a very long run, several in a row.
