@@ -1,0 +1,43 @@
+package engine
+
+import (
+	"strings"
+	"testing"
+
+	"gpubench-tui/internal/emulator"
+)
+
+// An epoch's short last batch, replayed graphs and evaluation all go through cuDNN here.
+func TestCuDNNTrainsAsTheCPUDoesAndSurvivesAMove(t *testing.T) {
+	if !emulator.Inside(t, 1, emulator.CuDNN+"on") {
+		return
+	}
+	job := tinyJob(t)
+	job.Batch, job.Limits = 30, steps(9) // three steps an epoch
+	want := finish(t, job)
+	job.Device, job.Kernels = "cuda", "cudnn"
+	seen := follow(t, job, afterEpochs(Control{Device: "cpu"}, Control{Device: "cuda"}))
+	sameLosses(t, seen, want, 9, 1e-4)
+	var kernels []string
+	for _, setup := range seen.setups {
+		kernels = append(kernels, setup.Config.Kernels+setup.Config.CuDNN)
+	}
+	if got := strings.Join(kernels, " "); got != "cudnn9.10.2 builtin cudnn9.10.2" {
+		t.Errorf("the segments ran on %s; declined: %v", got, seen.declined)
+	}
+}
+
+func TestSelfTestCoversCuDNN(t *testing.T) {
+	if !emulator.Inside(t, 1, emulator.CuDNN+"on") {
+		return
+	}
+	cases := make(map[string]int)
+	err := SelfTest(t.Context(), "cuda", func(check Check) {
+		if cases[check.Kernels]++; check.Error != nil {
+			t.Errorf("%s on %s: %s", check.Case, check.Kernels, *check.Error)
+		}
+	})
+	if err != nil || cases["cudnn"] == 0 || cases["cudnn"] != cases["builtin"] {
+		t.Errorf("the cases were %v (%v)", cases, err)
+	}
+}
