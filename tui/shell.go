@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -39,7 +40,9 @@ const (
 	minWidth, minHeight = 30, 8
 )
 
-func tick() tea.Cmd { return tea.Tick(tickEvery, func(time.Time) tea.Msg { return tickMsg{} }) }
+func (s *shell) tick() tea.Cmd {
+	return tea.Tick(cmp.Or(s.pace, tickEvery), func(time.Time) tea.Msg { return tickMsg{} })
+}
 
 func show(s screen) tea.Cmd { return func() tea.Msg { return shownMsg{s} } }
 
@@ -53,6 +56,8 @@ type shell struct {
 	help          scroller
 	// quit is what q and ctrl+c do.
 	quit func() tea.Cmd
+	// pace, unless 0, is the time between ticks, for a view that has less to show.
+	pace time.Duration
 }
 
 // newShell shows the first of its screens.
@@ -61,7 +66,7 @@ func newShell(ascii bool, screens ...screen) *shell {
 }
 
 func (s *shell) Init() tea.Cmd {
-	return tea.Batch(s.tell(shownMsg{s.shown}), tick(), tea.RequestBackgroundColor)
+	return tea.Batch(s.tell(shownMsg{s.shown}), s.tick(), tea.RequestBackgroundColor)
 }
 
 func (s *shell) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
@@ -69,7 +74,7 @@ func (s *shell) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.KeyPressMsg:
 		return s, s.keys().Press(msg)
 	case tickMsg:
-		return s, tea.Batch(s.tell(msg), tick())
+		return s, tea.Batch(s.tell(msg), s.tick())
 	case shownMsg:
 		s.shown = msg.screen
 	case tea.WindowSizeMsg:

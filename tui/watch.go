@@ -41,12 +41,16 @@ func Watch(ctx context.Context, options watch.Options, ascii bool) (watch.Outcom
 	return watcher.Wait(), err
 }
 
+// A watch runs for hours beside the real work, so it is drawn less often than the console.
+const outputEvery = 400 * time.Millisecond
+
 func newWatchShell(watcher *watch.Watcher, ascii bool) *shell {
 	view := &watchScreen{watcher: watcher, panels: machinePanels{state: watcher.State()}}
 	root := newShell(ascii, view)
+	root.pace = time.Second
 	if watcher.Program != nil {
 		view.output = &outputPane{program: watcher.Program}
-		root.quit = view.interrupt
+		root.quit, root.pace = view.interrupt, outputEvery
 	}
 	return root
 }
@@ -95,7 +99,7 @@ func (w *watchScreen) keys() keys.Table {
 			Keys: "K", Hint: "kill", Help: "Kill the program and its children, once it has been interrupted", Off: !w.interrupted,
 			Do: keys.Call(func() { w.watcher.Signal(syscall.SIGKILL) }),
 		},
-		{Keys: "q", Off: w.warningTicks > 0, Do: keys.Call(func() { w.warningTicks = int(3 * time.Second / tickEvery) })},
+		{Keys: "q", Off: w.warningTicks > 0, Do: keys.Call(func() { w.warningTicks = int(4 * time.Second / outputEvery) })},
 	})
 }
 
