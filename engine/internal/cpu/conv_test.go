@@ -56,6 +56,20 @@ func TestWinograd(t *testing.T) {
 	}
 }
 
+func TestAPoolFusedWithTheFirstConvolution(t *testing.T) {
+	for _, channels := range []int{1, 7} { // whose filter gradients are shallow and unfolded
+		program := programOf(t, ops.Shape{N: 3, H: 22, W: 20, C: channels}, func(b *graph.Builder, x graph.Value) graph.Value {
+			return b.Dense("head", thenHalved(convLayer(ops.Square(3, 1, 0), 70))(b, x), graph.Linear{Outputs: 8})
+		})
+		p, err := program.Plan(program.Passes[0])
+		must(t, err)
+		if fuse(p); !p.Calls[0].Op.(fused).pooled {
+			t.Fatal("the pool is not fused")
+		}
+		checkProgram(t, program)
+	}
+}
+
 // predicting has every fusion of prediction.
 func predicting(b *graph.Builder, x graph.Value) graph.Value {
 	same := ops.Square(3, 1, 1)

@@ -80,10 +80,13 @@ func (d *Device) gradients(tb rapid.TB, program backend.Program) []float32 {
 // checkLayers compares every set of kernels with the reference, on the gradients
 // around some layers. Those of the head show the layers' output.
 func checkLayers(tb rapid.TB, input ops.Shape, layers graph.Definition) {
-	program := programOf(tb, input, func(b *graph.Builder, x graph.Value) graph.Value {
+	checkProgram(tb, programOf(tb, input, func(b *graph.Builder, x graph.Value) graph.Value {
 		x = b.Add("input", x, b.Variable("offset", x.Shape), false)
 		return b.Dense("head", layers(b, x), graph.Linear{Outputs: 8})
-	})
+	}))
+}
+
+func checkProgram(tb rapid.TB, program backend.Program) {
 	want := gradients(tb, reference.Open(program), program)
 	// A layer is judged as a whole, since a lone bias's gradient may cancel to almost nothing.
 	ofLayer := func(layer string, grads []float32) (part []float32) {
@@ -163,6 +166,7 @@ func TestShapesBeyondOneBlock(t *testing.T) {
 		"deep window":            {ops.Shape{N: 2, H: 5, W: 5, C: 100}, convLayer(ops.Square(3, 2, 1), 270)},
 		"dense in parts":         {ops.Shape{N: 7, H: 1, W: 1, C: 600}, convLayer(ops.Square(1, 1, 0), 530)},
 		"one pixel, all padding": {ops.Shape{N: 2, H: 1, W: 1, C: 600}, convLayer(ops.Square(1, 3, 1), 5)},
+		"shares of shallow rows": {ops.Shape{N: 3, H: 41, W: 43, C: 2}, linearConv(ops.Square(4, 2, 0), maxBlockFilters)},
 		"shares of pixels":       {ops.Shape{N: 3, H: 30, W: 31, C: 9}, residual},
 		"wide pools":             {ops.Shape{N: 2, H: 7, W: 40, C: 290}, poolLayers(ops.Square(3, 2, 1))},
 		"pools in bands":         {ops.Shape{N: 2, H: 23, W: 41, C: 64}, poolLayers(ops.Square(2, 3, 1))},

@@ -37,6 +37,10 @@ func (c *compiler) convFilterGrad(g ops.Geometry, x, dy *plan.Tensor) {
 		c.winogradFilterGrad(g, x, grads)
 		return
 	}
+	if shallow(g) {
+		c.shallowFilterGrad(g, x, grads)
+		return
+	}
 	if g.Window == ops.Square(1, 1, 0) { // as one long row, it is unfolded in fewer pieces
 		g = g.Slide(ops.Shape{N: 1, H: 1, W: g.In.Pixels(), C: g.In.C}, g.Out.C)
 	}
