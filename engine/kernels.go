@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 
 	"gpubench-tui/engine/internal/backend"
@@ -57,7 +58,15 @@ func (d onCuDNN) Info() backend.Info {
 	return info
 }
 
+// Open fails where a job would fall back, or the case would pass without having tried cuDNN.
 func (d onCuDNN) Open(ctx context.Context, program backend.Program) (backend.Backend, error) {
 	program.Convolutions = cuDNNInFloat32()
-	return d.Device.Open(ctx, program)
+	opened, err := d.Device.Open(ctx, program)
+	if err != nil {
+		return nil, err
+	}
+	if choice, _ := choose(d.Device, program); choice.CuDNNProblem != "" { // Open has met any error
+		return nil, errors.Join(errors.New(choice.CuDNNProblem), opened.Close())
+	}
+	return opened, nil
 }

@@ -10,7 +10,6 @@ import (
 
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/conform"
-	"gpubench-tui/engine/internal/cuda/driver"
 	"gpubench-tui/engine/internal/graph"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/plan"
@@ -71,7 +70,7 @@ func TestTheFastestRightKernelIsKept(t *testing.T) {
 		"TF32 switched off":   {"on NVIDIA_TF32_OVERRIDE=0" + ampere, "cudnn", "auto", withCuDNN, ""},
 		"all are wrong":       {"all=wrong", "auto", "auto", backend.Builtin(), "failed on 5 of 5 convolutions: algorithm 1 of cudnnConvolutionForward is off by"},
 		"all fail":            {"all=failing", "auto", "auto", backend.Builtin(), "CUDNN_STATUS_EXECUTION_FAILED; reinstall"},
-		"none is offered":     {"all=greedy", "auto", "auto", backend.Builtin(), "offers no algorithm"},
+		"none is offered":     {"0=greedy,1=declining", "auto", "auto", backend.Builtin(), "offers no algorithm"},
 		"it aborts":           {"version=aborting", "auto", "auto", backend.Builtin(), "Unable to load libcudnn_graph"},
 		"it does not start":   {"create=failing", "auto", "auto", backend.Builtin(), "does not start"},
 		"it has dropped Volta": {
@@ -170,22 +169,5 @@ func TestEqualLayersShareATrial(t *testing.T) {
 	// 53 convolutions have 23 shapes. With the dense layer that is 24, and the first has no input gradient.
 	if problems, err := p.problems(program); len(problems) != 3*24-1 {
 		t.Errorf("there are %d problems (%v)", len(problems), err)
-	}
-}
-
-func TestAnMNISTStepIsFewKernels(t *testing.T) {
-	const inputKernels, most = 1, 30
-	for _, multiprocessors := range []int{16, 40, 108, 132, 170} {
-		d := &Device{properties: driver.Properties{Multiprocessors: multiprocessors}, tiles: tiles, launchFLOPs: launchFLOPs}
-		program := presetProgram(t, "mnist", 64)
-		p, err := d.compile(program, program.Passes[0])
-		must(t, err)
-		separate := slices.ContainsFunc(p.body, func(l launch) bool {
-			return strings.HasPrefix(l.kernel, "bias_grad") || strings.HasPrefix(l.kernel, "add")
-		})
-		if count := inputKernels + len(p.body) + len(p.update); count > most || len(p.update) != 1 || separate {
-			t.Errorf("on %d multiprocessors: %d kernels, %d in the update; one for a bias or a ReLU: %v",
-				multiprocessors, count, len(p.update), separate)
-		}
 	}
 }

@@ -91,7 +91,7 @@ func (d *Device) launches(n *node) ([]launch, error) {
 		return d.convFilterGrad(n, op.Geometry), nil
 
 	case ops.MaxPool:
-		return pool("max_pool", op.Geometry, tensors{n.Out[0], n.In[0], n.chosen, nil}), checkReach(op.Geometry)
+		return pool("max_pool", op.Geometry, tensors{n.Out[0], n.In[0], n.chosen, n.gate}), checkReach(op.Geometry)
 	case ops.MaxPoolGrad:
 		return pool("max_pool_grad", op.Geometry, tensors{n.Out[0], n.In[0], n.In[1], n.gate}), nil
 	case ops.AvgPool:

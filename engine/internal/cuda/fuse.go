@@ -10,7 +10,8 @@ import (
 // node is a call of a plan, with what has been fused into it.
 type node struct {
 	plan.Call
-	// gate is the output of a ReLU that the node's result goes back through.
+	// gate is the output of a ReLU that the node's result goes back through. On
+	// a max pool it is the input, and the pool's gradient is the one that does.
 	gate *plan.Tensor
 	// norm, on a gradient of batch norm, is the forward node; rectified says
 	// that the gradient has yet to go back through its ReLU. On a sum, it is
@@ -19,6 +20,8 @@ type node struct {
 	rectified bool
 	// chosen is where a max pool notes its maxima for its gradient.
 	chosen *plan.Tensor
+	// pool, on that gradient, is the forward node.
+	pool *node
 	// correct and gradient, on the loss, are the outputs of ops.Correct and ops.LossGrad.
 	correct, gradient *plan.Tensor
 	// biasGrad, on the gradient of a layer's filters, is the output of its ops.BiasGrad.
@@ -70,7 +73,7 @@ func fuse(p *plan.Plan) []*node {
 			if pool.chosen == nil {
 				pool.chosen = pool.scratch(op.Out.Len())
 			}
-			n.In = tensors{n.In[1], pool.chosen}
+			n.In, n.pool = tensors{n.In[1], pool.chosen}, pool
 		case ops.Loss:
 			loss = n
 		case ops.Correct:
@@ -84,8 +87,8 @@ func fuse(p *plan.Plan) []*node {
 					nodes[reader].readUnrectified(n)
 				}
 			} else if source := maker[dy]; source.takesGate() && len(readers[dy]) == 1 && dy.Space == plan.Arena {
-				source.gate, source.Out[0], n.absorbed = y, n.Out[0], true
-				source.In = append(source.In, y)
+				source.setGate(y)
+				source.Out[0], n.absorbed = n.Out[0], true
 				maker[n.Out[0]] = source
 			}
 		}
@@ -147,6 +150,15 @@ func (n *node) absorb(other *node) *plan.Tensor {
 func (n *node) readUnrectified(reluGrad *node) {
 	n.In[slices.Index(n.In, reluGrad.Out[0])] = reluGrad.In[0]
 	n.rectified, reluGrad.absorbed = true, true
+}
+
+// setGate spares the gradient of a max pool the reading of the pool's whole input, which can then be freed.
+func (n *node) setGate(y *plan.Tensor) {
+	if n.pool != nil && n.pool.In[0] == y {
+		n.pool.gate = y
+		return
+	}
+	n.gate, n.In = y, append(n.In, y)
 }
 
 func (n *node) takesGate() bool {

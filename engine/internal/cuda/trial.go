@@ -3,6 +3,7 @@ package cuda
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -131,7 +132,7 @@ func (d *Device) holdTrials(ctx context.Context, handle *cudnn.Handle, trials []
 	}
 	for _, t := range trials {
 		conv, failure := handle.Describe(t.pass, t.Geometry, t.tf32)
-		o := outcome{failure: failure}
+		var o outcome // a shape that cuDNN cannot describe is left to the built-in kernels
 		if failure == nil {
 			if o, err = k.hold(ctx, t, conv.Algorithms(4*t.workspaceLen())); o.algorithm == nil {
 				conv.Free()
@@ -191,6 +192,7 @@ func (k *track) hold(ctx context.Context, t *trial, algorithms []cudnn.Algorithm
 		switch {
 		case err != nil:
 			return outcome{}, err
+		case errors.Is(failure, errors.ErrUnsupported):
 		case failure != nil:
 			builtin.failure = cmp.Or(builtin.failure, failure)
 		case !(distance <= tolerance):

@@ -71,11 +71,25 @@ func Open(gpu driver.Properties) (*Handle, error) {
 	return &Handle{handle, found.Version}, nil
 }
 
+type failure struct {
+	call   string
+	status C.uint
+}
+
+func (f failure) Error() string {
+	return f.call + " gave " + text.Safe(C.GoString(C.status_name(f.status)))
+}
+
+// Is matches errors.ErrUnsupported where cuDNN only declines. A status's thousands are its category.
+func (f failure) Is(target error) bool {
+	return target == errors.ErrUnsupported && f.status/1000 == C.API_CUDNN_STATUS_NOT_SUPPORTED/1000
+}
+
 func check(call string, status C.uint) error {
 	if status == C.API_CUDNN_STATUS_SUCCESS {
 		return nil
 	}
-	return fmt.Errorf("%s gave %s", call, text.Safe(C.GoString(C.status_name(status))))
+	return failure{call, status}
 }
 
 // Pass is a convolution, or one of its gradients.

@@ -27,7 +27,7 @@ struct Pool {
   float *out;
   const float *in;
   float *chosen;  // the input pixel, as bits, that each output of a max pool took; null in inference
-  const float *gate;
+  const float *gate;  // in a max pool it is the input, and a maximum that it shuts out is not chosen
   unsigned packs;
   Divisor pixel_packs;
   Slide rows, columns;
@@ -73,6 +73,7 @@ INLINE void max_pool(const Pool &a) {
     }
   }
   store(a.out + thread_index() * W, best);
+  UNROLLED(i, W) if (a.gate && !(best.at[i] > 0)) chosen.at[i] = __uint_as_float(~0u);
   if (a.chosen) store(a.chosen + thread_index() * W, chosen);
 }
 PACKED_KERNELS(max_pool, Pool)

@@ -7,6 +7,7 @@
 //                 idle       it writes nothing
 //                 rounding   it rounds to TF32 even where that is forbidden
 //                 failing    it is offered, and then gives an error
+//                 declining  it is offered, and then not supported
 //                 greedy     it wants a terabyte of workspace
 //                 slow       it takes 10 ms more
 //   create=failing           there is no handle to be had
@@ -133,6 +134,7 @@ unsigned convolve(cudnnHandle_t handle, const Problem &problem, Operand result, 
   size_t needed;
   if (const unsigned status = problem.workspace(algorithm, &needed)) return status;
   if (is(algorithm, "failing")) return API_CUDNN_STATUS_EXECUTION_FAILED;
+  if (is(algorithm, "declining")) return API_CUDNN_STATUS_NOT_SUPPORTED;
   if (bytes < needed) return refuse("the workspace is too small");
   const std::array lengths = {problem.x.elements(), problem.w.elements(), problem.y.elements()};
   std::array<float *, 3> at;
