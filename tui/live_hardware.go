@@ -209,7 +209,7 @@ func drawCoreLoads(c canvas.Canvas, percents []float64, style theme.Style) {
 func (h hardware) drawGPUs(c canvas.Canvas) {
 	for i, cell := range cells(c, len(h.now.GPUs)) {
 		gpu, style := h.now.GPUs[i], theme.Muted
-		if gpu.UUID == h.state.Lanes[h.focus()].Setup.Device.UUID {
+		if slices.Contains(h.state.Lanes[h.focus()].Setup.Device.GPUs(), gpu.UUID) {
 			style = h.curveOf(h.focus()).style()
 		}
 		if cell.Width >= 40 {

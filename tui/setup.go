@@ -206,7 +206,7 @@ func (s *setup) takeDevices(devices []engine.Device) {
 		if first := s.autoDevice(); name == "auto" || name == "cuda" && first != cpuName {
 			name = first
 		}
-		usable := name == oneThread || slices.ContainsFunc(devices, func(d engine.Device) bool { return d.Name == name && d.Unusable == "" })
+		usable := name == oneThread || slices.ContainsFunc(s.offered(), func(d engine.Device) bool { return d.Name == name && d.Unusable == "" })
 		if usable || !s.recalledDevices {
 			ticked = append(ticked, name)
 		}

@@ -158,11 +158,25 @@ func (s *setup) tick(name string) tea.Cmd {
 	return nil
 }
 
+// offered lists the devices and, before the CPU, all the GPUs together if several can be used.
+func (s *setup) offered() []engine.Device {
+	devices, gpus := slices.Clone(s.devices), 0
+	for _, device := range devices {
+		if device.Name != cpuName && device.Unusable == "" {
+			gpus++
+		}
+	}
+	if gpus < 2 {
+		return devices
+	}
+	return slices.Insert(devices, len(devices)-1, engine.Device{Name: "cuda:all", Model: text.Plural(gpus, "GPU") + " together"})
+}
+
 func (s *setup) deviceRows() []row {
 	if s.devices == nil {
 		return []row{{id: deviceField, label: "Device", value: theme.Line{theme.Muted.Of("looking for GPUs…")}}}
 	}
-	devices, ticked := slices.Clone(s.devices), s.ticked()
+	devices, ticked := s.offered(), s.ticked()
 	if s.threads > 1 {
 		devices = append(devices, engine.Device{Name: oneThread})
 	}
@@ -272,6 +286,7 @@ func (s *setup) moreRow() row {
 // suggestions are what the arrow keys go through. Any other value can be typed.
 var suggestions = map[string]string{
 	"mode": "predict train,predict", "batch": "8 16 32 64 128 256 512 1024", "pipeline": "stream cached device",
+	"kernels": "builtin cudnn builtin,cudnn", "precision": "fp32 tf32 fp32,tf32",
 	"threads": "1 2 4 8 16", "workers": "1 2 4 8 16", "epochs": "1 2 3 5 10", "steps": "10 100 1000",
 	"duration": "10s 30s 60s 5m", "target-accuracy": "90% 95% 98% 99%", "repeat": "3 5 10", "seed": "2 3 4",
 }

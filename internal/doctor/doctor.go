@@ -3,7 +3,6 @@ package doctor
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -117,7 +116,7 @@ func gpusOnBus(folder string) (count int) {
 func (f facts) checks() []Check {
 	return slices.Concat(
 		[]Check{f.driver(), f.cuda()}, f.gpus(),
-		[]Check{f.nvml(), f.checkCuDNN(), f.nccl.check("NCCL"), f.cpu(), f.ram(), f.terminal.check()})
+		[]Check{f.nvml(), f.checkCuDNN(), f.checkNCCL(), f.cpu(), f.ram(), f.terminal.check()})
 }
 
 // fromMessage splits one of the product's errors, which end in their remedies.
@@ -129,13 +128,15 @@ func fromMessage(name string, status Status, message string) Check {
 	return Check{Name: name, Status: status, Detail: cause, Remedy: &remedy}
 }
 
-func (l library) check(name string) Check {
-	const unused = "this build does not use it"
-	switch {
-	case errors.Is(l.err, nvlib.ErrNotFound):
-		return Check{Name: name, Status: Note, Detail: "not found; " + unused}
-	case l.err != nil:
-		return Check{Name: name, Status: Note, Detail: fmt.Sprintf("%v; %s", l.err, unused), Remedy: new("if your own programs need it, install what it lacks or reinstall it")}
+// checkNCCL has a remedy only where there are several GPUs to use.
+func (f facts) checkNCCL() Check {
+	check := Check{Name: "NCCL", Status: OK, Detail: fmt.Sprintf("%s at %s", f.nccl.Version, f.nccl.Path)}
+	if f.nccl.err == nil {
+		return check
 	}
-	return Check{Name: name, Status: Note, Detail: fmt.Sprintf("%s at %s; %s", l.Version, l.Path, unused)}
+	check.Status, check.Detail = Note, f.nccl.err.Error()+"; only --device cuda:all and its like need it"
+	if gpus := len(f.devices) - 1; gpus > 1 {
+		check.Remedy = new(nvlib.InstallNCCL)
+	}
+	return check
 }

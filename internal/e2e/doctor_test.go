@@ -21,7 +21,7 @@ func TestDoctorGivesEachFailureItsRemedy(t *testing.T) {
 		if setting == "GPUS=2" {
 			status = 0
 		}
-		o := newUser(t, emulator.Env(t, 2, "GPUBENCH_EMULATED_"+setting)...).run(status, "doctor", "--json", "-").says(says, "does not use it", "vector unit")
+		o := newUser(t, emulator.Env(t, 2, "GPUBENCH_EMULATED_"+setting)...).run(status, "doctor", "--json", "-").says(says, "2.18.5 at", "vector unit")
 		var report doctor.Report
 		if err := json.Unmarshal([]byte(o.stdout), &report); err != nil || report.Passed != (status == 0) {
 			t.Errorf("%s: %v\n%s", setting, err, o.stdout)

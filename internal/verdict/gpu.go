@@ -11,6 +11,14 @@ import (
 
 const fewerGPUs = "For this job, a machine with fewer GPUs would cost less."
 
+// spareGPUsCure offers more GPUs only to a run that its GPUs limit.
+func spareGPUsCure(bound *result.Finding) string {
+	if bound != nil && bound.Kind == ComputeBound {
+		return "Try `--device cuda:all`, or rent a machine with fewer GPUs."
+	}
+	return fewerGPUs
+}
+
 // gpusIdle leaves out the GPUs that others are using, and those that do not say.
 func gpusIdle(run result.Run, next string) *result.Finding {
 	used, idle := 0, 0

@@ -21,7 +21,8 @@ const (
 	shortStepMilliseconds = 2
 	longStepMilliseconds  = 20
 
-	idleGPUPercent = 5
+	idleGPUPercent       = 5
+	communicationPercent = 25
 
 	slowdownTimePercent  = 10
 	powerCapTimePercent  = 50

@@ -117,6 +117,9 @@ func (t timing) deviceBound() *result.Finding {
 		}
 		return nil
 	}
+	if finding := t.communicationBound(); finding != nil {
+		return finding
+	}
 	gpu := usedGPU(t.run)
 	sms, ofPeak := number.Value(gpu.MeanSMActivityPercent), t.percentOfPeak()
 	if slack := t.slack(gpu); slack != "" {
@@ -134,6 +137,19 @@ func (t timing) deviceBound() *result.Finding {
 		return t.computeBound(t.peakNote(), "The GPU is the limit, so a faster one would help.")
 	}
 	return nil
+}
+
+// communicationBound needs a run of one segment, since the time is not kept for each.
+func (t timing) communicationBound() *result.Finding {
+	share := 100 * t.run.Seconds.Communication / t.run.Seconds.Train
+	if len(t.run.Segments) > 1 || !(share >= communicationPercent) {
+		return nil
+	}
+	return &result.Finding{
+		Kind: CommunicationBound,
+		Why:  fmt.Sprintf("In this run the GPUs spent %s of the time adding up their gradients.", percent(share)),
+		Next: t.batchCure() + "; fewer GPUs or a faster link between them would waste less.",
+	}
 }
 
 // slack gives the evidence, if any, that a GPU which has input still lacks work.
@@ -165,7 +181,8 @@ func (t timing) percentOfPeak() float64 {
 			cores, megahertz = new(float64(*count)), t.run.GPUs[i].MaxClockMegahertz
 		}
 	}
-	return number.Value(number.Of(100 * t.flopsPerSecond / (2e6 * number.Value(cores) * number.Value(megahertz))))
+	each := t.flopsPerSecond / float64(1+strings.Count(t.Device, "+")) // of cuda:0+1
+	return number.Value(number.Of(100 * each / (2e6 * number.Value(cores) * number.Value(megahertz))))
 }
 
 func (t timing) peakNote() string {

@@ -16,16 +16,17 @@ import (
 
 // The kinds of findings, and then of warnings.
 const (
-	InputBound   = "input-bound"
-	InputWait    = "input-wait"
-	LaunchBound  = "launch-bound"
-	ComputeBound = "compute-bound"
-	GPUsIdle     = "gpus-idle"
-	Throttled    = "throttled"
-	Shared       = "shared"
-	CPUStarved   = "cpu-starved"
-	NoCuDNN      = "no-cudnn"
-	CuDNNFailed  = "cudnn-failed"
+	InputBound         = "input-bound"
+	InputWait          = "input-wait"
+	LaunchBound        = "launch-bound"
+	ComputeBound       = "compute-bound"
+	CommunicationBound = "communication-bound"
+	GPUsIdle           = "gpus-idle"
+	Throttled          = "throttled"
+	Shared             = "shared"
+	CPUStarved         = "cpu-starved"
+	NoCuDNN            = "no-cudnn"
+	CuDNNFailed        = "cudnn-failed"
 
 	TooShort = "too-short"
 	Drifting = "drifting"
@@ -58,6 +59,9 @@ func Findings(run result.Run) []result.Finding {
 	var bound *result.Finding
 	if tenant == nil && (starved == nil || !t.onGPU) { // else the GPU's timings are not this run's alone
 		bound = t.deviceBound()
+	}
+	if idle != nil {
+		idle.Next = spareGPUsCure(bound)
 	}
 	return list(tenant, starved, throttled, failed, bound, t.inputWait(), idle, lodger, missing)
 }

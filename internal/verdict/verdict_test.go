@@ -125,6 +125,10 @@ func TestDevice(t *testing.T) {
 	gaps := inSegment(func(s *result.Segment) { s.BusySeconds = 4 })
 	check(t, Findings, map[string]scenario{
 		"healthy":                   {healthy(), ComputeBound, "98% of the time, at 4.00 TFLOP/s (50% of its fp32 peak)"},
+		"a slow link":               {healthy(inRun(func(r *result.Run) { r.Seconds.Train, r.Seconds.Communication = 10, 4 })), CommunicationBound, "40% of the time"},
+		"two GPUs' peak":            {healthy(inSegment(func(s *result.Segment) { s.Device = "cuda:0+1" })), ComputeBound, "(25% of its fp32 peak)"},
+		"more GPUs would help":      {healthy(spareGPU), "compute-bound gpus-idle", "`--device cuda:all`"},
+		"more GPUs would not":       {healthy(gaps, spareGPU), "launch-bound gpus-idle", "fewer GPUs would cost less"},
 		"gaps between steps":        {healthy(gaps), LaunchBound, "launched 60% of the time. Try `--batch 256`"},
 		"gaps between kernels":      {healthy(utilization(35)), LaunchBound, "only 35%"},
 		"tiny kernels":              {healthy(light, steps(10000), utilization(100)), LaunchBound, "160 GFLOP/s (2% of"},
@@ -210,7 +214,7 @@ func TestFindingsQuoteOnlyWhatWasMeasuredAndAdviseOnlyWhatIsNew(t *testing.T) {
 				g.Throttles = []result.Throttle{{Reason: pick("thermal", "power-cap"), TimePercent: 60, MeanClockMegahertz: reading(2000)}}
 			})
 		segment := run.Segments[0]
-		wrong := regexp.MustCompile("NaN|Inf|n/a|%!|cuda:all|--pipeline " + segment.Pipeline + "|--augment " + segment.Augment + "|--(workers|threads) 8")
+		wrong := regexp.MustCompile("NaN|Inf|n/a|%!|--pipeline " + segment.Pipeline + "|--augment " + segment.Augment + "|--(workers|threads) 8")
 		for _, judge := range []func(result.Run) []result.Finding{Findings, Watched, Machine, Warnings} {
 			if _, words := spell(judge(run)); wrong.MatchString(words) {
 				t.Fatalf("%q in:\n%s", wrong.FindString(words), words)
