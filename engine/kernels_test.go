@@ -16,8 +16,12 @@ func TestCuDNNTrainsAsTheCPUDoesAndSurvivesAMove(t *testing.T) {
 	job.Batch, job.Limits = 30, steps(9) // three steps an epoch
 	want := finish(t, job)
 	job.Device, job.Kernels = "cuda", "cudnn"
+	counts := emulator.Count(t)
 	seen := follow(t, job, afterEpochs(Control{Device: "cpu"}, Control{Device: "cuda"}))
 	sameLosses(t, seen, want, 9, 1e-4)
+	if counts().GraphLaunches == 0 {
+		t.Error("no step was replayed as a graph")
+	}
 	var kernels []string
 	for _, setup := range seen.setups {
 		kernels = append(kernels, setup.Config.Kernels+setup.Config.CuDNN)

@@ -99,6 +99,15 @@ func TestTheFastestRightKernelIsKept(t *testing.T) {
 	}
 }
 
+// winners names those of a device's trials so far, and has it forget them.
+func winners(d *Device) (names string) {
+	for _, o := range d.tuner.outcomes.Range {
+		names += o.(outcome).algorithm.String()
+	}
+	d.tuner.outcomes.Clear()
+	return names
+}
+
 func TestTrialsAreTimedBoundedAndStoppable(t *testing.T) {
 	if !emulator.Inside(t, 1, emulator.CuDNN+"1=slow") {
 		return
@@ -106,32 +115,38 @@ func TestTrialsAreTimedBoundedAndStoppable(t *testing.T) {
 	d, program := gpu(t, 0), twoConvs(t, "cudnn", "fp32")
 	free, err := d.FreeBytes()
 	must(t, err)
-	// winners are those of the trials so far, which it forgets.
-	winners := func() (names string) {
-		for _, o := range d.tuner.outcomes.Range {
-			names += o.(outcome).algorithm.String()
-		}
-		d.tuner.outcomes.Clear()
-		return names
-	}
 
 	must(t, d.tune(t.Context(), program))
-	if names := winners(); strings.Count(names, "algorithm 0") != 5 {
+	if names := winners(d); strings.Count(names, "algorithm 0") != 5 {
 		t.Errorf("the winners are %s", names)
 	}
 	trialPatience = 0
 	must(t, d.tune(t.Context(), program))
-	if names := winners(); strings.Count(names, "algorithm 1") != 5 {
+	if names := winners(d); strings.Count(names, "algorithm 1") != 5 {
 		t.Errorf("with no time, the winners are %s", names)
 	}
 
 	ctx, cancel := context.WithTimeout(t.Context(), 5*time.Millisecond)
 	defer cancel()
-	if _, err := d.Open(ctx, program); !errors.Is(err, context.DeadlineExceeded) || winners() != "" {
+	if _, err := d.Open(ctx, program); !errors.Is(err, context.DeadlineExceeded) || winners(d) != "" {
 		t.Errorf("a stop within the first trial gave %v", err)
 	}
 	if left, _ := d.FreeBytes(); left != free {
 		t.Errorf("the trials kept %d bytes", free-left)
+	}
+}
+
+func TestLikeGPUsRunTheSameKernels(t *testing.T) {
+	if !emulator.Inside(t, 2, emulator.CuDNN+"1=slow") {
+		return
+	}
+	program := twoConvs(t, "cudnn", "fp32")
+	trialPatience = 0 // so the first GPU settles for the slow algorithm
+	must(t, gpu(t, 0).tune(t.Context(), program))
+	trialPatience = time.Hour
+	must(t, gpu(t, 1).tune(t.Context(), program))
+	if names := winners(gpu(t, 1)); strings.Count(names, "algorithm 1") != 5 {
+		t.Errorf("the second GPU's winners are %s", names)
 	}
 }
 

@@ -134,7 +134,7 @@ func (d *Device) holdTrials(ctx context.Context, handle *cudnn.Handle, trials []
 		conv, failure := handle.Describe(t.pass, t.Geometry, t.tf32)
 		var o outcome // a shape that cuDNN cannot describe is left to the built-in kernels
 		if failure == nil {
-			if o, err = k.hold(ctx, t, conv.Algorithms(4*t.workspaceLen())); o.algorithm == nil {
+			if o, err = k.hold(ctx, t, conv.Algorithms(4*t.workspaceLen()), d.precedent(t.problem)); o.algorithm == nil {
 				conv.Free()
 			}
 		}
@@ -142,6 +142,18 @@ func (d *Device) holdTrials(ctx context.Context, handle *cudnn.Handle, trials []
 			return err
 		}
 		d.tuner.outcomes.Store(t.problem, o)
+	}
+	return nil
+}
+
+// precedent returns what a problem's trial showed on another GPU of this model, if it had a winner.
+func (d *Device) precedent(p problem) *outcome {
+	gpus, _ := devices() // this one is among them
+	for _, other := range gpus {
+		alike := other.properties.Name == d.properties.Name && other.properties.Multiprocessors == d.properties.Multiprocessors
+		if o, _ := other.tuner.outcome(p); alike && o.algorithm != nil {
+			return &o
+		}
 	}
 	return nil
 }
@@ -165,7 +177,11 @@ type contender struct {
 }
 
 // hold checks each algorithm on random operands, and races the right ones with the built-in kernel.
-func (k *track) hold(ctx context.Context, t *trial, algorithms []cudnn.Algorithm) (outcome, error) {
+// A precedent's winner is only checked, so that like GPUs are set up quickly and run the same kernels.
+func (k *track) hold(ctx context.Context, t *trial, algorithms []cudnn.Algorithm, precedent *outcome) (outcome, error) {
+	if precedent != nil {
+		algorithms = slices.DeleteFunc(algorithms, func(a cudnn.Algorithm) bool { return a.String() != precedent.algorithm.String() })
+	}
 	var setUp []launch
 	for seed, operand := range t.operands {
 		if operand != nil {
@@ -208,6 +224,10 @@ func (k *track) hold(ctx context.Context, t *trial, algorithms []cudnn.Algorithm
 	}
 	if len(field) == 1 {
 		return builtin.outcome, nil
+	}
+	if precedent != nil {
+		field[1].faster = precedent.faster
+		return field[1].outcome, nil
 	}
 	if err := k.race(ctx, t, field); err != nil {
 		return outcome{}, err
