@@ -27,6 +27,9 @@ type Lane struct {
 	ScalingFrom string
 
 	scalingAssumed bool
+	gpus           int
+	model          string
+	pricePerHour   float64
 }
 
 func newLane(letter string, runs []result.Run) Lane {
@@ -35,10 +38,11 @@ func newLane(letter string, runs []result.Run) Lane {
 		Letter: letter, Runs: runs, Outcome: runs[0].Outcome(),
 		Speed: estimate(runs, (*result.Run).Speed), Seconds: estimate(runs, (*result.Run).TotalSeconds),
 		Steady: none, WholeRun: none, Scaling: math.NaN(), CostPerMillion: estimate(runs, costPerMillion),
+		gpus: runs[0].GPUCount(), model: runs[0].DeviceModel(), pricePerHour: estimate(runs, PricePerHour).Median,
 	}
-	if price := lane.Median(PricePerHour); price > 0 {
+	if lane.pricePerHour > 0 {
 		typical := result.Run{SamplesPerSecond: number.Of(lane.Speed.Median)}
-		typical.SetPrice(price)
+		typical.SetPrice(lane.pricePerHour)
 		lane.CostPerMillion.Median = costPerMillion(&typical)
 	}
 	return lane
