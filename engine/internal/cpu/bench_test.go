@@ -86,16 +86,21 @@ func BenchmarkLayers(b *testing.B) {
 
 func (p phase) name() string { return fmt.Sprintf("%s %T", p.layer, p.op) }
 
-func convRate(op any, took time.Duration) string {
-	var g ops.Geometry
+func geometryOf(op any) (g ops.Geometry, isConv bool) {
 	switch op := op.(type) {
 	case ops.Conv:
-		g = op.Geometry
+		return op.Geometry, true
 	case ops.ConvInputGrad:
-		g = op.Geometry
+		return op.Geometry, true
 	case ops.ConvFilterGrad:
-		g = op.Geometry
-	default:
+		return op.Geometry, true
+	}
+	return g, false
+}
+
+func convRate(op any, took time.Duration) string {
+	g, isConv := geometryOf(op)
+	if !isConv {
 		return ""
 	}
 	return fmt.Sprintf(" %6.1f GFLOP/s  %v", 2*float64(g.Out.Len()*g.FilterLen())/float64(took.Nanoseconds()), g)

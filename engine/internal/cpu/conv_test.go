@@ -28,6 +28,7 @@ func linearConv(window ops.Window, filters int) graph.Definition {
 func TestWinograd(t *testing.T) {
 	same, valid, full := ops.Square(3, 1, 1), ops.Square(3, 1, 0), ops.Square(3, 1, 2)
 	uneven := ops.Window{Height: 3, Width: 3, StrideH: 1, StrideW: 1, PadH: 2}
+	branch := func(ops.Window, int) graph.Definition { return residual }
 	for name, c := range map[string]struct {
 		input   ops.Shape
 		window  ops.Window
@@ -38,7 +39,7 @@ func TestWinograd(t *testing.T) {
 		"ragged tiles and channels":  {ops.Shape{N: 5, H: 13, W: 17, C: 19}, valid, 37, convLayer, false},
 		"tiles wholly in padding":    {ops.Shape{N: 4, H: 13, W: 15, C: 24}, full, 24, linearConv, false},
 		"several blocks of channels": {ops.Shape{N: 2, H: 14, W: 14, C: 70}, uneven, 67, convLayer, false},
-		"sum and gate":               {ops.Shape{N: 3, H: 15, W: 16, C: 24}, same, 24, func(ops.Window, int) graph.Definition { return residual }, false},
+		"sum and gate":               {ops.Shape{N: 3, H: 15, W: 16, C: 24}, same, 24, branch, false},
 		"pooled, in long rows":       {ops.Shape{N: 1, H: 10, W: 150, C: 20}, valid, 33, convLayer, true},
 		"pooled, odd size, no ReLU":  {ops.Shape{N: 4, H: 15, W: 15, C: 24}, same, 24, linearConv, true},
 	} {
@@ -53,6 +54,40 @@ func TestWinograd(t *testing.T) {
 			}
 			checkLayers(t, c.input, layers)
 		})
+	}
+}
+
+// One thread takes the largest blocks, which fill the workspace, and many the smallest.
+func TestWinogradAtItsDeepest(t *testing.T) {
+	input, window := ops.Shape{N: 1, H: 32, W: 48, C: maxWinogradChannels}, ops.Square(3, 1, 1)
+	if !suitsWinograd(window.Slide(input, 64)) {
+		t.Fatal("the shape is convolved directly")
+	}
+	program := programOf(t, input, func(b *graph.Builder, x graph.Value) graph.Value {
+		return b.GlobalPool("mean", linearConv(window, 64)(b, x))
+	})
+	if !slices.Equal(New(1).gradients(t, program), New(16).gradients(t, program)) {
+		t.Error("16 threads differ from one")
+	}
+}
+
+func TestConvolutionsKeepManyThreadsBusy(t *testing.T) {
+	const threads, leastShare = 64, 0.8
+	for _, workload := range workloads {
+		program := presetProgram(t, workload.preset, workload.batch)
+		phases, _, err := New(threads).compile(program, program.Passes[0])
+		must(t, err)
+		var work, paid float64 // the latter with the threads that a last round of tasks leaves idle
+		for i, p := range phases {
+			g, isConv := geometryOf(p.op)
+			if addsUp := i > 0 && !phases[i-1].packs && phases[i-1].name() == p.name(); isConv && !p.packs && !addsUp {
+				products := float64(g.Out.Len() * g.FilterLen())
+				work, paid = work+products, paid+products*float64(roundUp(p.tasks, threads))/float64(p.tasks)
+			}
+		}
+		if share := work / paid; !(share >= leastShare) {
+			t.Errorf("%s keeps %.0f%% of %d threads busy", workload.preset, 100*share, threads)
+		}
 	}
 }
 

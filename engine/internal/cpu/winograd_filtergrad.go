@@ -79,7 +79,8 @@ func (f *winogradGrad) do(w *worker, task int) {
 func (f *winogradGrad) gather(w *worker, to kernel.Matrix, sums spectrum, filters, channels int) {
 	half, length := w.runBuffer(0), filters*sums.Stride
 	step := spread(length)
-	w.Transform(kernel.GatherFilter, pointSide, length, matrix(half, step), pointSide*step, matrix(sums.Data, sums.step), pointSide*sums.step)
+	w.Transform(kernel.GatherFilter, pointSide, length, matrix(half, step), pointSide*step,
+		matrix(sums.Data, sums.step), pointSide*sums.step)
 	for row := range filterSide {
 		w.Transform(kernel.GatherFilter, filters, channels, matrix(to.Data[row*filterSide*f.In.C:], to.Stride), f.In.C,
 			matrix(half[row*pointSide*step:], sums.Stride), step)
