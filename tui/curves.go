@@ -41,6 +41,8 @@ type curves struct {
 	logLoss bool
 	// empty stands in a chart with nothing to draw.
 	empty string
+	// leastSeconds keeps the time axis of a young run from growing at every frame.
+	leastSeconds float64
 }
 
 // maxCurves keeps a chart quick to draw.
@@ -110,7 +112,7 @@ func (v curves) bySamples(title string, factor float64,
 }
 
 func (v curves) throughput() chart.Plot {
-	plot := chart.Plot{Title: "Throughput", X: chart.Axis{Unit: chart.Seconds, To: 10}, XName: "training", Empty: v.empty}
+	plot := chart.Plot{Title: "Throughput", X: chart.Axis{Unit: chart.Seconds, To: v.leastSeconds}, XName: "training", Empty: v.empty}
 	for _, run := range v.drawn() {
 		plot.Series = append(plot.Series, v.line(run, func(p result.TrainingPoint) chart.Point {
 			return chart.Point{X: p.TrainSeconds, Y: number.Value(p.SamplesPerSecond)}

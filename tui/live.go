@@ -17,6 +17,8 @@ import (
 type live struct {
 	session *bench.Session
 	state   bench.Snapshot
+	// held, unless nil, is the curves of the tick before, which are drawn once more.
+	held *curves
 	// devices is nil until the driver has answered.
 	devices []engine.Device
 	// asked is the changes asked of the current lane, so that a key gets past one that was declined.
@@ -60,14 +62,28 @@ func (l *live) update(msg tea.Msg) tea.Cmd {
 	case tickMsg:
 		l.notice.age()
 		if l.session != nil {
-			l.refresh()
+			l.advance()
 		}
 	}
 	l.result.update(msg)
 	return nil
 }
 
+// advance moves the two sides on in turn. The renderer sends all of a row
+// between its first and last change, so moving both at once would resend the charts between.
+func (l *live) advance() {
+	training, readings, wasHeld := l.curves(), l.state.Recent, l.held != nil
+	switch l.refresh(); {
+	case !l.state.Busy:
+	case wasHeld:
+		l.state.Recent = readings
+	default:
+		l.held = &training
+	}
+}
+
 func (l *live) refresh() {
+	l.held = nil
 	before := l.state
 	if l.state = l.session.Snapshot(); l.state.Current != before.Current {
 		l.asked = engine.Control{}
@@ -115,7 +131,7 @@ func (l *live) curveOf(index int) curve {
 func (l *live) curves() curves {
 	view := curves{front: l.state.Lanes[l.focus()].Letter, logLoss: l.logLoss}
 	if l.state.Busy {
-		view.empty = "waiting for the first steps"
+		view.empty, view.leastSeconds = "waiting for the first steps", 10
 	}
 	for i, lane := range l.state.Lanes {
 		if lane.Phase != bench.Queued && lane.Phase != bench.Dropped {
@@ -227,6 +243,9 @@ const (
 // drawCharts leaves out the least important when there is no room for all.
 func (l *live) drawCharts(c canvas.Canvas) {
 	view, machine := l.curves(), l.hardware()
+	if l.held != nil {
+		view.runs = l.held.runs
+	}
 	if c.Width < 2*chartWidth {
 		stack(c, chartHeight, pane{3, view.loss().Draw}, pane{3, view.throughput().Draw}, machine.panes(c)[0])
 		return

@@ -102,7 +102,7 @@ func (l *live) ratios() []theme.Line {
 			break
 		}
 	}
-	if first := l.curveOf(0); l.state.Busy && run.letter != first.letter && first.SamplesPerSecond != nil &&
+	if first := l.curveOf(0); l.state.Busy && run.letter != first.letter && first.SamplesPerSecond != nil && first.Error == nil &&
 		len(run.Segments) == 1 && run.Segments[0].Seconds >= leastSeconds {
 		lines = append(lines, append(faster(run, run.Segments[0], first, first.Segments[0]), theme.Plain.Of(".")))
 	}

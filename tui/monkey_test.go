@@ -116,8 +116,13 @@ func pressAtRandom(t *testing.T, options Options, random *rand.Rand) {
 	program := tea.NewProgram(root, tea.WithInput(nil), tea.WithOutput(io.Discard), tea.WithoutSignalHandler(), tea.WithWindowSize(80, 24))
 	go func() {
 		defer program.Quit()
-		time.Sleep(200 * time.Millisecond)
-		for range 250 {
+		for i := range 150 {
+			if i%15 == 0 { // left to chance, most keys would fall on a screen with no run
+				for _, msg := range []tea.Msg{keyNamed("esc"), shownMsg{root.screens[0]}, keyNamed("home"), keyNamed("enter"), shownMsg{root.screens[1]}} {
+					program.Send(msg)
+				}
+				time.Sleep(40 * time.Millisecond)
+			}
 			if random.IntN(25) == 0 {
 				program.Send(tea.WindowSizeMsg{Width: 1 + random.IntN(130), Height: 1 + random.IntN(45)})
 			}

@@ -3,6 +3,7 @@ package e2e
 import (
 	"image/color"
 	"path/filepath"
+	"syscall"
 	"testing"
 	"time"
 
@@ -91,7 +92,7 @@ func BenchmarkConsoleSlowdown(b *testing.B) {
 		c.shows(`Loss`)
 		c.check(c.Stall())
 		time.Sleep(10 * time.Second)
-		c.check(c.HangUp())
+		c.check(c.command.Process.Signal(syscall.SIGTERM))
 		c.Wait()
 		stalled += speed()
 	}

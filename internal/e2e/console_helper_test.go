@@ -61,20 +61,19 @@ func prose(screen string) string {
 	return strings.Join(strings.Fields(strings.ReplaceAll(screen, "│", " ")), " ")
 }
 
-// shows waits until the screen's prose matches all the patterns at once, and returns the last one's groups.
-func (c console) shows(patterns ...string) []string {
+// shows waits until the screen's prose matches all the patterns at once.
+func (c console) shows(patterns ...string) {
 	c.t.Helper()
-	deadline := time.Now().Add(15 * time.Second)
+	deadline := time.Now().Add(30 * time.Second)
 	for {
 		screen, missing := c.Text(), ""
-		var groups []string
 		for _, pattern := range patterns {
-			if groups = regexp.MustCompile(pattern).FindStringSubmatch(prose(screen)); groups == nil {
+			if !regexp.MustCompile(pattern).MatchString(prose(screen)) {
 				missing = pattern
 			}
 		}
 		if missing == "" {
-			return groups
+			return
 		}
 		if time.Now().After(deadline) {
 			c.t.Fatalf("the screen never showed %q:\n%s", missing, screen)

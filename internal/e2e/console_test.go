@@ -45,8 +45,8 @@ func TestConsoleChartsTheGPU(t *testing.T) {
 
 func TestConsoleSurvivesGPUFailures(t *testing.T) {
 	for fault, cause := range map[string]string{
-		"cuLaunchKernel:100:700": `CUDA error 700 .* illegal memory access`,
-		"cuMemAlloc:1:2":         `out of memory; use a smaller --batch`,
+		"cuGraphLaunch:3:700": `CUDA error 700 .* illegal memory access`,
+		"cuMemAlloc:1:2":      `out of memory; use a smaller --batch`,
 	} {
 		t.Run(fault, func(t *testing.T) {
 			t.Parallel()

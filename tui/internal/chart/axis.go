@@ -72,7 +72,7 @@ func (u Unit) ceiling(value float64) float64 {
 		unit := math.Exp2(math.Floor(math.Log2(value)) - 1)
 		return math.Ceil(value/unit) * unit
 	}
-	return roundUp(value, 1, 1.5, 2, 2.5, 3, 4, 5, 6, 8, 10)
+	return roundUp(value, 1, 1.5, 2, 3, 4, 5, 6, 8, 10)
 }
 
 // step is the least round distance between ticks that is no less than a value.
