@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -65,6 +66,7 @@ func (j Job) resolve() (Job, error) {
 	j.Threads = cmp.Or(j.Threads, limits.Threads())
 	j.Workers = cmp.Or(j.Workers, j.Threads)
 	j.Batch, j.Data = cmp.Or(j.Batch, j.Preset.Train.Batch), cmp.Or(j.Data, j.Preset.Data.Source)
+	j.Data, j.TestData = datasetName(j.Data), datasetName(j.TestData)
 	if j.Limits == (Limits{}) {
 		j.Limits = Limits{Epochs: j.Preset.Train.Epochs, Duration: j.Preset.Train.Duration}
 	}
@@ -81,6 +83,14 @@ func (j Job) resolve() (Job, error) {
 		j.checkKernels(),
 		j.checkLimits(),
 	)
+}
+
+// datasetName takes "MNIST" for the named dataset, unless there is such a folder.
+func datasetName(source string) string {
+	if _, err := os.Stat(source); err != nil && slices.Contains(Datasets(), strings.ToLower(source)) {
+		return strings.ToLower(source)
+	}
+	return source
 }
 
 func (j Job) checkLimits() error {

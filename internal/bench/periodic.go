@@ -64,17 +64,7 @@ func (s *Session) checkpoint() {
 		run = s.lanes[i].result(s.options)
 	}
 	s.mutex.Unlock()
-	if len(run.Segments) > 0 {
-		s.keep(run)
+	if len(run.Segments) > 0 && s.options.Keep != nil {
+		_ = s.options.Keep(run) // what counts is whether the final record is kept
 	}
-}
-
-func (s *Session) keep(run result.Run) {
-	if s.options.Keep == nil {
-		return
-	}
-	err := s.options.Keep(run)
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	s.keepErr = err
 }

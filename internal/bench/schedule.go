@@ -162,7 +162,12 @@ func (s *Session) end(l *lane) {
 	s.paused = s.paused && s.busy()
 	s.changed.Broadcast()
 	s.mutex.Unlock()
-	if !l.Refused {
-		s.keep(l.Run)
+	if l.Refused || s.options.Keep == nil {
+		return
+	}
+	if err := s.options.Keep(l.Run); err != nil {
+		s.mutex.Lock()
+		defer s.mutex.Unlock()
+		s.keepErr = err
 	}
 }

@@ -71,7 +71,7 @@ type Snapshot struct {
 	Paused bool
 	// Recent holds the samples of the last few minutes of work, oldest first.
 	Recent []Moment
-	// KeepError is the latest failure of Options.Keep.
+	// KeepError is the latest failure to keep a run that has ended.
 	KeepError error
 }
 

@@ -140,3 +140,16 @@ func TestASteeredRunHasNoOneSpeed(t *testing.T) {
 		t.Errorf("%+v, %v", run, snapshot.KeepError)
 	}
 }
+
+func TestALaterSaveDoesNotHideAFailedOne(t *testing.T) {
+	keep := func(run result.Run) error {
+		if run.Lane == "A" {
+			return errors.New("disk full")
+		}
+		return nil
+	}
+	s := start(t, Options{Keep: keep}, tinyJob(t, briefly), tinyJob(t, briefly))
+	if s.Wait(); s.Snapshot().KeepError == nil {
+		t.Error("the failure is not reported")
+	}
+}

@@ -39,7 +39,9 @@ func (c dataCommand) Run(ctx context.Context) error {
 	if c.Preview == standardOutput {
 		return badInput(errors.New("--preview writes a picture; give it a file, such as sheet.png"))
 	}
-	if err := cmp.Or(checkOutput(c.Preview), checkOutput(c.JSON)); err != nil {
+	inputs := []string{c.Source, c.TestData, c.Preset}
+	err = cmp.Or(spares("--preview", c.Preview, inputs...), spares("--json", c.JSON, inputs...), checkOutput(c.Preview), checkOutput(c.JSON))
+	if err != nil {
 		return err
 	}
 

@@ -128,10 +128,8 @@ func (f runFlags) check(jobs []engine.Job) error {
 			return badInput(err)
 		}
 	}
-	if f.Save != "" && f.Save == f.JSON || f.Load != "" && f.Load == f.JSON {
-		return badInput(errors.New("--json names the file of the weights; give it another"))
-	}
-	return checkOutput(f.JSON)
+	inputs := []string{f.Preset, f.Data, f.TestData}
+	return cmp.Or(spares("--save", f.Save, inputs...), spares("--json", f.JSON, append(inputs, f.Save, f.Load)...), checkOutput(f.JSON))
 }
 
 func (f runFlags) options() bench.Options {

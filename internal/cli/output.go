@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"os"
 
@@ -18,6 +19,18 @@ func checkOutput(path string) error {
 		return nil
 	}
 	return badInput(outfile.Check(path))
+}
+
+// spares refuses an output path that is one of the command's other files.
+func spares(flag, output string, others ...string) error {
+	target, _ := os.Stat(output)
+	for _, other := range others {
+		file, _ := os.Stat(other)
+		if output != "" && output != standardOutput && (output == other || os.SameFile(target, file)) {
+			return badInput(fmt.Errorf("%s would overwrite %s, which this command uses too; name another file", flag, other))
+		}
+	}
+	return nil
 }
 
 // writeOutput writes to a path, if there is one.

@@ -128,23 +128,25 @@ func TestBadUsageExitsWith2BeforeTraining(t *testing.T) {
 	u.write("typo.toml", strings.Replace(tinyPreset, "filters", "filter", 1))
 	u.write("old.json", "old")
 	for args, want := range map[string]string{
-		"run --batch=0":                     `"0" is not a whole number`,
-		"run --threads=1,x":                 `"x" is not a whole number`,
-		"run --duration=soon":               "such as 30s",
-		"run --steps=-1":                    "cannot be negative",
-		"run --target-accuracy=101":         "such as 0.98",
-		"run --price=nan":                   "hourly price",
-		"run --frob":                        "--help",
-		"run --repeat=2 --save=w":           "one run",
-		"run --repeat=999 --batch=1,2":      "the limit is 1000",
-		"run minst":                         "use mnist, ",
-		"run typo.toml":                     `typo.toml: line 5: layer 1 (conv): unknown key "filter"`,
-		"run --json=absent/r.json":          "cannot write absent/r.json",
-		"run --save=absent/w":               "cannot write absent/w",
-		"run --json=old.json --data=a\x1bb": `a\x1bb`,
-		"presets typo.toml":                 "typo.toml: line 5",
-		"data absent":                       "there is no dataset",
-		"data mnist --preview=absent/p.png": "cannot write absent/p.png",
+		"run --batch=0":                       `"0" is not a whole number`,
+		"run --threads=1,x":                   `"x" is not a whole number`,
+		"run --duration=soon":                 "such as 30s",
+		"run --steps=-1":                      "cannot be negative",
+		"run --target-accuracy=101":           "such as 0.98",
+		"run --price=nan":                     "hourly price",
+		"run --frob":                          "--help",
+		"run --repeat=2 --save=w":             "one run",
+		"run --repeat=999 --batch=1,2":        "the limit is 1000",
+		"run minst":                           "use mnist, ",
+		"run typo.toml":                       `typo.toml: line 5: layer 1 (conv): unknown key "filter"`,
+		"run --json=absent/r.json":            "cannot write absent/r.json",
+		"run --save=absent/w":                 "cannot write absent/w",
+		"run --json=old.json --data=a\x1bb":   `a\x1bb`,
+		"presets typo.toml":                   "typo.toml: line 5",
+		"data old.json --json=./old.json":     "--json would overwrite old.json",
+		"run --load=old.json --json=old.json": "--json would overwrite old.json",
+		"data absent":                         "there is no dataset",
+		"data mnist --preview=absent/p.png":   "cannot write absent/p.png",
 	} {
 		if o := u.run(2, strings.Split(args, " ")...).says(want); o.stdout != "" || strings.ContainsRune(o.stderr, 0x1b) {
 			t.Errorf("%s printed %q and %q", args, o.stdout, o.stderr)
@@ -195,7 +197,7 @@ func TestTheResultIsPrintedThoughHistoryCannotBeWritten(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
 	u.write(".local", "a file where a folder should be")
-	o := u.run(0, "run", "--data=synthetic", "--steps=1", "--batch=2").says("history")
+	o := u.run(0, "run", "--data=Synthetic", "--steps=1", "--batch=2").says("history")
 	if !strings.Contains(o.stdout, "1,199,882 parameters") {
 		t.Error(o.stdout)
 	}

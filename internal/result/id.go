@@ -2,17 +2,25 @@ package result
 
 import (
 	"fmt"
-	"math/rand/v2"
+	"hash/crc32"
+	"os"
 	"sync/atomic"
 	"time"
 )
 
-// An id's ending counts on from a random start. Were each one drawn afresh, two
-// quick runs could get the same, and the later would replace the other in history.
+// An id's ending counts on from a start that sets processes apart. Were each
+// drawn at random, two runs in one second could get the same, and the later
+// would replace the other in history.
 var (
-	firstEnding = rand.Uint32()
-	idsMade     atomic.Uint32
+	firstEnding = func() uint32 {
+		host, _ := os.Hostname()
+		return crc32.ChecksumIEEE([]byte(host)) + idsPerProcess*uint32(os.Getpid())
+	}()
+	idsMade atomic.Uint32
 )
+
+// idsPerProcess is odd, so that no two of 65,536 process ids share a start.
+const idsPerProcess = 61
 
 // NewID returns an id that sorts by time: 20261225-113000-4f2a.
 func NewID(started time.Time) string {
