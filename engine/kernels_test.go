@@ -9,6 +9,7 @@ import (
 
 // An epoch's short last batch, replayed graphs and evaluation all go through cuDNN here.
 func TestCuDNNTrainsAsTheCPUDoesAndSurvivesAMove(t *testing.T) {
+	t.Parallel()
 	if !emulator.Inside(t, 1, emulator.CuDNN+"on") {
 		return
 	}
@@ -32,6 +33,7 @@ func TestCuDNNTrainsAsTheCPUDoesAndSurvivesAMove(t *testing.T) {
 }
 
 func TestSelfTestCoversCuDNN(t *testing.T) {
+	t.Parallel()
 	if !emulator.Inside(t, 1, emulator.CuDNN+"on") {
 		return
 	}
