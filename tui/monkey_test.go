@@ -122,6 +122,7 @@ func pressAtRandom(t *testing.T, options Options, random *rand.Rand) {
 					program.Send(msg)
 				}
 				time.Sleep(40 * time.Millisecond)
+				program.Send(keyNamed("d"))
 			}
 			if random.IntN(25) == 0 {
 				program.Send(tea.WindowSizeMsg{Width: 1 + random.IntN(130), Height: 1 + random.IntN(45)})
