@@ -9,7 +9,6 @@ import (
 
 // An epoch's short last batch, replayed graphs and evaluation all go through cuDNN here.
 func TestCuDNNTrainsAsTheCPUDoesAndSurvivesAMove(t *testing.T) {
-	t.Parallel()
 	if !emulator.Inside(t, 1, emulator.CuDNN+"on") {
 		return
 	}
