@@ -22,8 +22,8 @@ func cuDNNFailed(config engine.Config) *result.Finding {
 }
 
 // noCuDNN names no gain, since only a run with cuDNN can measure one.
-func noCuDNN(config engine.Config) *result.Finding {
-	if !config.CuDNNMissing {
+func noCuDNN(run result.Run) *result.Finding {
+	if !run.Config.CuDNNMissing || run.Status == engine.Failed {
 		return nil
 	}
 	return &result.Finding{

@@ -36,7 +36,7 @@ const (
 // not, most important first. The run's readings must be that segment's.
 func Findings(run result.Run) []result.Finding {
 	t, ok := timingOf(run)
-	failed, missing := cuDNNFailed(run.Config), noCuDNN(run.Config)
+	failed, missing := cuDNNFailed(run.Config), noCuDNN(run)
 	if !ok {
 		return list(failed, missing)
 	}
