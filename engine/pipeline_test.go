@@ -50,6 +50,20 @@ func spoiltPhotos(t *testing.T) Job {
 	return Job{Preset: parse(t, colourPreset), Data: folder, Device: "cuda", Seed: 1, Limits: steps(7)}
 }
 
+// withoutCeiling finishes a job, but for the tenth of a second of that measurement.
+func withoutCeiling(t *testing.T, job Job) trace {
+	t.Helper()
+	seen := follow(t, job, func(event Event, _ chan<- Control, stop func()) {
+		if event.Phase == Finishing {
+			stop()
+		}
+	})
+	if seen.Status != Finished {
+		t.Fatalf("%s: %s", seen.Status, seen.Error)
+	}
+	return seen
+}
+
 func pipelinesOf(seen trace) (names []string) {
 	for _, setup := range seen.setups {
 		names = append(names, setup.Config.Pipeline)
@@ -77,7 +91,7 @@ func TestPipelinesGiveTheSameLossesBitForBit(t *testing.T) {
 	}
 	photos := spoiltPhotos(t)
 	series := with(photos, func(j *Job) {
-		j.Data, j.Batch, j.Limits = "sensor", 2000, steps(2)
+		j.Data, j.Batch, j.Limits = "sensor", 500, steps(2)
 		j.Preset = parse(t, "[model]\ninput = [1, 4, 6]\nlayers = [{ type = \"dense\" }]\n[data]\nwindow = 4\n")
 	})
 	for name, job := range map[string]Job{
@@ -86,20 +100,31 @@ func TestPipelinesGiveTheSameLossesBitForBit(t *testing.T) {
 		"full":      with(photos, func(j *Job) { j.Augment = "full" }),
 		"predict":   with(photos, func(j *Job) { j.Mode, j.Batch = "predict", 3 }),
 		"gray":      with(tinyJob(t), func(j *Job) { j.Device, j.Augment, j.Limits = "cuda", "full", steps(2) }),
-		"synthetic": with(series, func(j *Job) { j.Data, j.Batch, j.Limits = "synthetic", 4000, steps(4) }),
+		"synthetic": with(series, func(j *Job) { j.Data, j.Batch, j.Limits = "synthetic", 5000, steps(3) }),
 		"series":    series,
 	} {
 		t.Run(name, func(t *testing.T) {
-			got := finish(t, job)
+			got := withoutCeiling(t, job)
 			if pipeline := got.setups[0].Config.Pipeline; pipeline != "device" {
 				t.Errorf("auto chose %s", pipeline)
 			}
 			for _, job.Pipeline = range []string{"stream", "cached"} {
-				want := finish(t, job)
+				want := withoutCeiling(t, job)
 				sameLosses(t, got, want, int(*job.Limits.Steps), 0)
 				sameScores(t, got, want, 0)
 			}
 		})
+	}
+}
+
+func TestTheCeilingReplaysPicks(t *testing.T) {
+	if !emulator.Inside(t, 2) {
+		return
+	}
+	job := spoiltPhotos(t)
+	job.Device, job.Batch, job.NoEval = "cuda:all", 1, true
+	if seen := finish(t, job); seen.CeilingSamplesPerSecond == nil || pipelinesOf(seen)[0] != "device" {
+		t.Errorf("%+v", seen)
 	}
 }
 
@@ -111,7 +136,7 @@ func TestChangingToAndFromTheDevicePipeline(t *testing.T) {
 	job.Augment, job.Pipeline, job.Limits = "full", "stream", steps(18)
 	seen := follow(t, job, afterEpochs(
 		Control{Pipeline: "device"}, Control{Device: "cpu"}, Control{Pipeline: "device"}, Control{Device: "cuda"}, Control{Pipeline: "cached"}))
-	sameLosses(t, seen, finish(t, job), 18, 1e-4)
+	sameLosses(t, seen, withoutCeiling(t, job), 18, 1e-4)
 	if got, want := pipelinesOf(seen), []string{"stream", "device", "cached", "device", "cached"}; !slices.Equal(got, want) {
 		t.Fatalf("got pipelines %v, want %v", got, want)
 	}
@@ -133,7 +158,7 @@ func TestADatasetTooLargeForTheGPU(t *testing.T) {
 		Preset: parse(t, "[model]\ninput = [1, 28, 28]\nlayers = [{ type = \"dense\" }]\n"),
 		Data:   "mnist", Device: "cuda", Batch: 4, Limits: steps(1), NoEval: true,
 	}
-	if got := pipelinesOf(finish(t, job)); got[0] != "cached" {
+	if got := pipelinesOf(withoutCeiling(t, job)); got[0] != "cached" {
 		t.Errorf("auto chose %v", got)
 	}
 	job.Pipeline = "device"
@@ -149,7 +174,7 @@ func TestAFailedUploadLeavesTheRunAsItWas(t *testing.T) {
 	job := spoiltPhotos(t)
 	job.Pipeline = "cached"
 	seen := follow(t, job, afterEpochs(Control{Pipeline: "device"}))
-	sameLosses(t, seen, finish(t, job), 7, 0)
+	sameLosses(t, seen, withoutCeiling(t, job), 7, 0)
 	if len(seen.declined) != 1 || !strings.Contains(seen.declined[0], "--pipeline cached") {
 		t.Errorf("declined: %q", seen.declined)
 	}

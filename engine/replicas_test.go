@@ -40,9 +40,9 @@ func TestSeveralGPUsFollowOneWithTheirWholeBatch(t *testing.T) {
 	} {
 		job := replicaJob(t, c.device, c.batch)
 		job.Mode, job.Pipeline = c.mode, c.pipeline
-		got := finish(t, job)
+		got := withoutCeiling(t, job)
 		job.Device, job.Batch = "cuda:0", c.gpus*c.batch
-		want := finish(t, job)
+		want := withoutCeiling(t, job)
 		sameLosses(t, got, want, 6, 1e-5)
 		sameScores(t, got, want, 1e-5)
 		setup := got.setups[0]
@@ -64,7 +64,7 @@ func TestEveryGPUScoresWithTheStatisticsThatAreSaved(t *testing.T) {
 	got := follow(t, job, afterEpochs(Control{Device: "cuda:all"}))
 	job.Limits, job.Save, job.Load = steps(0), "", job.Save
 	got.scores = got.scores[len(got.scores)-1:]
-	sameScores(t, got, finish(t, job), 1e-5)
+	sameScores(t, got, withoutCeiling(t, job), 1e-5)
 	if got.Status != Finished || got.setups[1].Config.Device != "cuda:0+1" {
 		t.Errorf("%+v", got)
 	}
@@ -89,7 +89,7 @@ func TestOneGPUFailingEndsTheRun(t *testing.T) {
 			}
 			if !strings.HasSuffix(rule, ":700") {
 				job.Limits, job.NoEval = steps(1), true
-				finish(t, job)
+				withoutCeiling(t, job)
 			}
 		})
 	}

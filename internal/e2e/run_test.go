@@ -101,7 +101,7 @@ func TestAnAbsentGPUIsAnErrorWithItsRemedy(t *testing.T) {
 func TestACUDAErrorInMidRunFailsIt(t *testing.T) {
 	t.Parallel()
 	for status, cause := range map[string]string{"700": "restart", "2": "--batch"} {
-		u := newUser(t, emulator.Env(t, 1, "GPUBENCH_EMULATED_FAIL=cuLaunchKernel:300:"+status)...)
+		u := newUser(t, emulator.Env(t, 1, "GPUBENCH_EMULATED_FAIL=cuEventRecord:100:"+status)...)
 		run := u.run(1, "run", u.write("tiny.toml", tinyPreset), "--batch=4", "--json=-").says("CUDA error "+status, cause).runs()[0]
 		if run.Status != engine.Failed || run.Steps == 0 || run.Error == nil {
 			t.Errorf("%+v", run)

@@ -60,13 +60,23 @@ func (t *team) watch() (stopped error) {
 		default:
 		}
 		if !r.working && t.failure == nil {
-			t.fail(r.device.blame(r.device.do(r.pollJob)))
+			t.fail(r.device.blame(r.device.do(r.checkJob)))
 		}
 	}
 	if t.clique != nil {
 		t.fail(t.clique.Check())
 	}
 	return stopped
+}
+
+// check asks about all of a replica's work, which is how its GPU's faults come to light.
+func (s *session) check() error {
+	if f := s.begun; f != nil && f.shared {
+		if _, err := s.driver.Reached(f.summing); err != nil {
+			return err
+		}
+	}
+	return s.poll()
 }
 
 // pendingReply is nil unless the reply would be the team's.

@@ -35,8 +35,8 @@ type team struct {
 // replica is a session with a team's jobs, which are made once, as the session's own are.
 type replica struct {
 	*session
-	beginJob, finishJob func() error
-	working             bool // its device's thread has one of the team's jobs
+	beginJob, finishJob, checkJob func() error
+	working                       bool // its device's thread has one of the team's jobs
 }
 
 var _ backend.Holder = (*team)(nil)
@@ -64,6 +64,7 @@ func (t *team) assemble(ctx context.Context, gpus []*Device) error {
 		t.replicas = append(t.replicas, &replica{
 			session:   s,
 			beginJob:  func() error { return s.begin(s.ctx, s.work) },
+			checkJob:  s.check,
 			finishJob: func() error { return s.finish(t.commit) },
 		})
 		ordinals = append(ordinals, d.ordinal)
@@ -89,7 +90,10 @@ func (t *team) assemble(ctx context.Context, gpus []*Device) error {
 
 func (t *team) sum() error {
 	if first := t.replicas[0]; first.layout[plan.Grads] > 0 {
-		t.fail(first.device.do(t.sumJob))
+		if err := first.device.do(t.sumJob); err != nil {
+			_ = t.watch() // NCCL does not say which GPU has failed, or how
+			t.fail(err)
+		}
 	}
 	return t.failure
 }

@@ -71,8 +71,7 @@ func TestAFailureIsFoundOnAGPUThatIsNotWaitedFor(t *testing.T) {
 	must(t, err)
 	both := b.(*team)
 	pretendQuick(both.replicas[1].session, plan.Pass{Mode: plan.Train, Batch: smallBatch})
-	must(t, b.Submit(t.Context(), step(program, 2*smallBatch)))
-	both.replicas[0].ctx = t.Context()
+	_ = b.Submit(t.Context(), step(program, 2*smallBatch)) // if it is slow enough to meet the failure, that is kept
 	err = both.each(func(r *replica) func() error {
 		if r == both.replicas[0] {
 			return r.waitJob
@@ -99,4 +98,24 @@ func TestAStepOfSeveralGPUsAllocatesNothing(t *testing.T) {
 	if must(t, b.Close()); allocations != 0 {
 		t.Errorf("a step makes %v allocations", allocations)
 	}
+}
+
+func TestAFaultThatNCCLMeetsFirstIsStillNamed(t *testing.T) {
+	if !emulator.Inside(t, 2, "GPUBENCH_EMULATED_FAIL=cuGraphLaunch:1:700") {
+		return
+	}
+	program := dropoutProgram(t)
+	b, err := pair(t).Open(t.Context(), program)
+	must(t, err)
+	both := b.(*team)
+	second, sum := both.replicas[1], both.sumJob
+	pretendQuick(second.session, plan.Pass{Mode: plan.Train, Batch: smallBatch})
+	both.sumJob = func() error {
+		return errors.Join(second.device.do(func() error {
+			_ = second.driver.Synchronize(second.compute) // so that the fault has happened, unheard
+			return nil
+		}), sum())
+	}
+	wantWords(t, b.Submit(t.Context(), step(program, 2*smallBatch)), "cuda:1", "illegal memory access")
+	must(t, b.Close())
 }
