@@ -27,6 +27,9 @@ func TestEpochsStepsAndTimesAddUp(t *testing.T) {
 	if s.Setup <= 0 || s.Eval <= 0 || s.Train <= s.InputWait || s.Setup+s.Train+s.Eval != s.Total {
 		t.Errorf("%+v", s)
 	}
+	if ceiling := seen.CeilingSamplesPerSecond; ceiling == nil || *ceiling < *seen.Speed.SamplesPerSecond {
+		t.Errorf("the ceiling %v is under the speed", ceiling)
+	}
 	var sum float64 // an epoch's loss weighs its short last batch as short
 	for i, samples := range []float64{16, 16, 16, 16, 6} {
 		sum += *seen.FirstLosses[i] * samples

@@ -74,7 +74,8 @@ func (r *run) measureCeiling(ctx context.Context) error {
 		err = r.backend.Wait(ctx)
 	}
 	if err == nil {
-		r.end.CeilingSamplesPerSecond = number.Of(float64(samples) / time.Since(start).Seconds())
+		// A replay this short can be unlucky, but what was reached with input can be reached without.
+		r.end.CeilingSamplesPerSecond = number.Of(max(float64(samples)/time.Since(start).Seconds(), measured.Rate()))
 	}
 	if interrupted(ctx, err) { // the job itself is done
 		return nil

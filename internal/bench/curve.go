@@ -8,7 +8,8 @@ import (
 
 // curve keeps a series at a bounded size: when it is full, neighbours merge,
 // and each later point takes in twice as many.
-type curve[T interface{ merge(later T) T }] struct {
+type curve[T any] struct {
+	merge  func(earlier, later T) T
 	points []T
 	limit  int // even
 	// Each point takes in 1<<halvings, and the last has room for so many more.
@@ -18,12 +19,12 @@ type curve[T interface{ merge(later T) T }] struct {
 func (c *curve[T]) add(point T) {
 	if c.room > 0 {
 		c.room--
-		c.points[len(c.points)-1] = c.points[len(c.points)-1].merge(point)
+		c.points[len(c.points)-1] = c.merge(c.points[len(c.points)-1], point)
 		return
 	}
 	if len(c.points) == c.limit {
 		for i := range c.limit / 2 {
-			c.points[i] = c.points[2*i].merge(c.points[2*i+1])
+			c.points[i] = c.merge(c.points[2*i], c.points[2*i+1])
 		}
 		c.points = c.points[:c.limit/2]
 		c.halvings++

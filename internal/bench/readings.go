@@ -44,7 +44,7 @@ type Readings struct {
 
 // NewReadings starts at a sample from just before a job.
 func NewReadings(start monitor.Sample) *Readings {
-	r := &Readings{before: start, last: start, series: curve[readingPoint]{limit: 240}}
+	r := &Readings{before: start, last: start, series: curve[readingPoint]{limit: 240, merge: readingPoint.merge}}
 	for _, gpu := range start.GPUs {
 		r.gpus = append(r.gpus, &gpuReadings{uuid: gpu.UUID, name: gpu.Name})
 	}

@@ -16,7 +16,12 @@ type training struct {
 }
 
 func newTraining(run result.Run) training {
-	return training{run: run, stretch: curve[stretch]{limit: 400}, scores: curve[score]{limit: 400}, epochs: curve[epoch]{limit: 1000}}
+	return training{
+		run:     run,
+		stretch: curve[stretch]{limit: 400, merge: stretch.merge},
+		scores:  curve[score]{limit: 400, merge: score.merge},
+		epochs:  curve[epoch]{limit: 1000, merge: epoch.merge},
+	}
 }
 
 func (t *training) add(event engine.Event) {
