@@ -142,9 +142,12 @@ type Data struct {
 	// Fingerprint hashes the files' relative names and sizes.
 	Fingerprint string `json:"fingerprint"`
 	// ComputeOnly marks random samples, and Generated a series made from the seed.
-	ComputeOnly bool     `json:"compute_only,omitzero"`
-	Generated   bool     `json:"generated,omitzero"`
-	Notes       []string `json:"notes,omitzero"`
+	ComputeOnly bool `json:"compute_only,omitzero"`
+	Generated   bool `json:"generated,omitzero"`
+	// Images marks pictures, and NeedsDecoding those that a stream decodes or resizes in every epoch.
+	Images        bool     `json:"images,omitzero"`
+	NeedsDecoding bool     `json:"needs_decoding,omitzero"`
+	Notes         []string `json:"notes,omitzero"`
 }
 
 // Skip is a file that could not be read.

@@ -144,6 +144,7 @@ func describeData(dataset *data.Dataset) Data {
 	described := Data{
 		Source: dataset.Source, Classes: dataset.Classes, Skipped: []Skip{}, Fingerprint: dataset.Fingerprint,
 		ComputeOnly: dataset.Synthetic, Generated: dataset.Generated, Notes: slices.Concat(dataset.Notes, dataset.Cautions()),
+		Images: dataset.Images, NeedsDecoding: dataset.NeedsDecoding(),
 	}
 	described.TrainSamples, described.TestSamples = dataset.Samples()
 	for _, skip := range dataset.Skipped() {

@@ -8,11 +8,32 @@ import (
 	"os/exec"
 	"runtime"
 	"testing"
+
+	"golang.org/x/sys/unix"
 )
+
+// keepToOneCore confines all that a test goes on to start. A verdict needs
+// seconds of work, and so these tests share one core's on any machine.
+func keepToOneCore(t *testing.T) {
+	runtime.LockOSThread() // children inherit from this thread, which ends with the test
+	var allowed, one unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
+		t.Fatal(err)
+	}
+	for core := 0; one.Count() == 0; core++ {
+		if allowed.IsSet(core) {
+			one.Set(core)
+		}
+	}
+	if err := unix.SchedSetaffinity(0, &one); err != nil {
+		t.Fatal(err)
+	}
+}
 
 func TestDecodingLargeImagesForATinyModelIsInputBound(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
+	keepToOneCore(t)
 	var picture bytes.Buffer
 	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 900, 900))); err != nil {
 		t.Fatal(err)
@@ -28,10 +49,9 @@ func TestDecodingLargeImagesForATinyModelIsInputBound(t *testing.T) {
 }
 
 func TestABusyLoopOnEveryCoreStarvesARun(t *testing.T) {
-	if runtime.NumCPU() > 16 {
-		t.Skip("it would take every core of a large machine")
-	}
-	for range 2 * runtime.NumCPU() {
+	t.Parallel()
+	keepToOneCore(t)
+	for range 2 {
 		loop := exec.CommandContext(t.Context(), "sh", "-c", "while kill -0 $PPID; do :; done")
 		if err := loop.Start(); err != nil {
 			t.Fatal(err)
@@ -43,11 +63,15 @@ func TestABusyLoopOnEveryCoreStarvesARun(t *testing.T) {
 	if !hasFinding(run, "cpu-starved") {
 		t.Errorf("the findings are %v", run.Findings)
 	}
+	if !run.Data.Images || run.Data.NeedsDecoding { // MNIST is held as pixels
+		t.Errorf("the data is %+v", run.Data)
+	}
 }
 
 func TestARunOnAHotGPUAmongIdleOnes(t *testing.T) {
 	t.Parallel()
 	u := withNVML(t, 4, "CLOCK_REASONS=0,0x20,0")
+	keepToOneCore(t)
 	run := u.run(0, "run", u.write("tiny.toml", tinyPreset), "--device", "cuda:1", "--batch", "2", "--duration", "2.7s", "--no-eval", "--json", "-").
 		says("Heat slowed GPU 1", "1 of 4 GPUs used").runs()[0]
 	if hasFinding(run, "shared") || *run.GPUs[1].MeanOtherProcesses != 0 {

@@ -10,6 +10,7 @@ const (
 	inputMentionPercent = 5
 	inputBoundPercent   = 20
 	hiddenInputRatio    = 1.5
+	quotedGainRatio     = 1.1
 
 	deviceBusyPercent = 75
 	kernelGapsPercent = 60
@@ -44,6 +45,8 @@ const (
 	watchedBusyPercent  = 80
 	watchedPowerPercent = 70
 	watchedLeastCores   = 0.5
+	// StartUpSeconds is how long a watched program may import and load before that shows as input-bound.
+	StartUpSeconds = 15
 
 	trustedSeconds = 2
 	driftPercent   = 10

@@ -57,7 +57,7 @@ func (t timing) inputBound(starved bool) *result.Finding {
 	if t.waitPercent < inputBoundPercent {
 		why = "In this run preparing batches took the cores from the arithmetic"
 	}
-	if t.gain > 1 {
+	if t.gain >= quotedGainRatio {
 		why += fmt.Sprintf("; with input taken away it does %s samples/s, against %s",
 			text.Figure(*t.run.CeilingSamplesPerSecond), text.Figure(*t.SamplesPerSecond))
 		next = fmt.Sprintf("Up to %.1fx with %s", t.gain, t.inputCure())
@@ -82,7 +82,7 @@ func (t timing) inputCure() string {
 	switch {
 	case t.decodes():
 		return "`--pipeline cached`, if the images fit in RAM"
-	case t.onGPU && t.hasImages() && t.Pipeline != "device":
+	case t.onGPU && t.run.Data.Images && t.Pipeline != "device":
 		return "`--pipeline device`, if the images fit on the GPU"
 	case t.run.Config.Workers < cores && t.Pipeline != "device":
 		cures = append(cures, fmt.Sprintf("`--workers %d`", cores))
@@ -95,17 +95,7 @@ func (t timing) inputCure() string {
 	return strings.Join(cures, " or ")
 }
 
-func (t timing) hasImages() bool {
-	data := t.run.Data
-	return !data.ComputeOnly && !data.Generated && !strings.HasSuffix(strings.ToLower(data.Source), ".csv")
-}
-
-// heldAsPixels are the datasets that a stream has nothing to decode of.
-var heldAsPixels = []string{"mnist", "fashion-mnist"}
-
-func (t timing) decodes() bool {
-	return t.Pipeline == "stream" && t.hasImages() && !slices.Contains(heldAsPixels, t.run.Data.Source)
-}
+func (t timing) decodes() bool { return t.Pipeline == "stream" && t.run.Data.NeedsDecoding }
 
 func (t timing) augments() bool { return t.Augment != "none" }
 

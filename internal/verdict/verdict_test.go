@@ -20,7 +20,7 @@ type change = func(r *result.Run, s *result.Segment, g *result.GPU)
 func healthy(changes ...change) result.Run {
 	run := result.Run{
 		Config:  engine.Config{Mode: "train", Batch: 64, Workers: 8, Precision: "fp32", FLOPsPerSample: 625e6},
-		Data:    engine.Data{Source: "photos", TrainSamples: 2000},
+		Data:    engine.Data{TrainSamples: 2000, Images: true, NeedsDecoding: true},
 		Machine: monitor.Machine{Cores: 8, GPUs: []monitor.GPUDevice{{CUDACores: new(2500)}}},
 		Segments: []result.Segment{{
 			Device: "cuda:0", Threads: 8, Augment: "none", Pipeline: "cached",
@@ -100,19 +100,19 @@ func check(t *testing.T, judge func(result.Run) []result.Finding, scenarios map[
 }
 
 func TestInput(t *testing.T) {
-	csv := inRun(func(r *result.Run) { r.Data.Source = "pump.CSV" })
+	csv := inRun(func(r *result.Run) { r.Data.Images, r.Data.NeedsDecoding = false, false })
 	check(t, Findings, map[string]scenario{
 		"stream": {healthy(waits(6.8, "stream"), ceiling(19840)), InputBound,
 			"68% of the time; with input taken away it does 19,840 samples/s, against 6,400. " +
 				"Up to 3.1x with `--pipeline cached`, if the images fit in RAM; a faster GPU would not help."},
 		"live":          {healthy(waits(2, "stream")), InputBound, "Try `--pipeline cached`"},
-		"noisy ceiling": {healthy(waits(2, "stream"), ceiling(6000)), InputBound, "time. Try"},
+		"noisy ceiling": {healthy(waits(2, "stream"), ceiling(6600)), InputBound, "time. Try"},
 		"cached":        {healthy(waits(3, "cached")), InputBound, "`--pipeline device`"},
 		"mentioned":     {healthy(waits(0.5, "stream")), "compute-bound input-wait", "batches 5% of"},
 		"slight":        {healthy(waits(0.4, "stream")), ComputeBound, ""},
 		"series":        {healthy(waits(3, "stream"), csv), InputBound, "Try a machine with more"},
 		"few workers":   {healthy(waits(3, "stream"), csv, inRun(func(r *result.Run) { r.Config.Workers = 1 })), InputBound, "`--workers 8`"},
-		"nothing to decode": {healthy(onCPU, waits(3, "stream"), inRun(func(r *result.Run) { r.Data.Source = "mnist" }),
+		"nothing to decode": {healthy(onCPU, waits(3, "stream"), inRun(func(r *result.Run) { r.Data.NeedsDecoding = false }),
 			inSegment(func(s *result.Segment) { s.Augment = "full" })), InputBound, "cores or `--augment none`."},
 		"workers take the cores":     {healthy(onCPU, waits(0.1, "stream"), ceiling(12800)), InputBound, "took the cores"},
 		"a lucky ceiling is no case": {healthy(onCPU, ceiling(12800)), ComputeBound, ""},

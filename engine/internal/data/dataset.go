@@ -123,6 +123,9 @@ func (s *samples) soleClass() (class int32, alone bool) {
 	return class, alone
 }
 
+// NeedsDecoding reports whether a stream has to decode or resize the training images.
+func (d *Dataset) NeedsDecoding() bool { return d.needsDecoding(&d.splits[Train]) }
+
 // needsDecoding reports whether a split holds images that are not in memory at the model's size.
 func (d *Dataset) needsDecoding(s *samples) bool {
 	return d.Images && len(s.labels) > 0 && s.shape != d.Sample
