@@ -32,7 +32,9 @@ type watchCommand struct {
 
 func (c watchCommand) Run(ctx context.Context) error {
 	if len(c.Command) > 0 && c.Command[0] == "--" {
-		c.Command = c.Command[1:]
+		if c.Command = c.Command[1:]; len(c.Command) == 0 { // as from an empty variable, in a script that would then never end
+			return badInput(errors.New("no command follows --; give one, or leave -- out to watch the machine"))
+		}
 	}
 	hasCommand := len(c.Command) > 0
 	switch {
@@ -64,7 +66,7 @@ func (c watchCommand) Run(ctx context.Context) error {
 		case outcome.Run.ID != "":
 			return cmp.Or(c.conclude(outcome, os.Stdout), err)
 		case !errors.Is(err, tui.ErrNoTerminal):
-			return badInput(err)
+			return notStarted(err)
 		}
 	}
 	return c.runPlain(ctx, options)
@@ -80,7 +82,7 @@ func (c watchCommand) runPlain(ctx context.Context, options watch.Options) error
 	defer stop()
 	watcher, err := watch.Start(ctx, options)
 	if err != nil {
-		return badInput(err)
+		return notStarted(err)
 	}
 	if watcher.Program != nil {
 		return c.conclude(watcher.Wait(), os.Stderr)
@@ -95,6 +97,13 @@ func (c watchCommand) runPlain(ctx context.Context, options watch.Options) error
 			return c.conclude(watcher.Wait(), options.Stdout)
 		}
 	}
+}
+
+func notStarted(err error) error {
+	if interrupted, ok := errors.AsType[watch.Interrupted](err); ok {
+		return exit{status: 128 + int(interrupted.Signal), cause: err}
+	}
+	return badInput(err)
 }
 
 func printSample(to io.Writer, sample monitor.Sample) error {

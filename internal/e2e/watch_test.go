@@ -12,6 +12,7 @@ import (
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/emulator"
+	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/terminal"
 	"gpubench-tui/monitor"
@@ -55,6 +56,7 @@ func TestWatchOnceKeepsOneGPUsFaultToItself(t *testing.T) {
 func TestWatchCallsABusyCoreBesideAnIdleGPUInputBound(t *testing.T) {
 	t.Parallel()
 	u := withNVML(t, 1, "UTILIZATION=0/15", "POWER_MW=50000")
+	keepToOneCore(t)
 	o := u.run(0, append([]string{"watch", "--duration", "3s", "--price", "3600", "--name", "box", "--json", "-", "--"}, busyChild...)...)
 	run := o.says("idle 85% of the time while one core was busy").runs()[0]
 	if !hasFinding(run, "input-bound") || hasFinding(run, "gpus-idle") || strings.Contains(o.stderr, "GPUs") {
@@ -88,6 +90,14 @@ func TestWatchLeavesStreamsAndStatusAlone(t *testing.T) {
 	}
 }
 
+func TestWatchSeesAPeakBetweenSamples(t *testing.T) {
+	t.Parallel()
+	run := newUser(t).run(0, "watch", "--json", "-", "--", "dd", "if=/dev/zero", "of=/dev/null", "bs=200M", "count=1").runs()[0]
+	if peak := number.Value(run.Host.PeakMemoryBytes) / (1 << 20); !(peak >= 200 && peak < 220) {
+		t.Errorf("the peak is %v MiB", peak)
+	}
+}
+
 func TestWatchRefusesBadInput(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
@@ -95,6 +105,7 @@ func TestWatchRefusesBadInput(t *testing.T) {
 	u.run(2, "watch", "--", "./"+u.write("train.py", "")).says("not executable")
 	u.run(2, "watch", "--pid", "5000000").says("no process 5000000")
 	u.run(2, "watch", "--pid", "5000000", "--", "true").says("not both")
+	u.run(2, "watch", "--duration", "1s", "--").says("no command follows")
 	u.run(2, "watch", "--once", "--", "true").says("--once")
 	u.run(2, "watch", "--json", "absent/out.json", "--", "true")
 }

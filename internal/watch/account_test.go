@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"gpubench-tui/engine"
 	"gpubench-tui/internal/result"
 	"gpubench-tui/monitor"
 )
@@ -25,7 +26,7 @@ func accountOf(seconds int, program bool, gpusAt func(second int) []monitor.GPU)
 	if program {
 		owners = newOwnership(at(0).GPUs)
 	}
-	a := newAccount(result.Run{Machine: monitor.Machine{Cores: 8}}, at(0), owners)
+	a := newAccount(result.Run{Config: engine.Config{Mode: "watch"}, Machine: monitor.Machine{Cores: 8}}, at(0), owners)
 	for second := 1; second <= seconds; second++ {
 		if program {
 			owners.see(at(second).GPUs, func(pid int) bool { return pid == 10 })
@@ -82,6 +83,15 @@ func TestLiveFindingsOfTheMachineForgetThePast(t *testing.T) {
 	for seconds, want := range map[int]string{20: "throttled", 31: "throttled", 40: ""} {
 		a := accountOf(seconds, false, hotAtFirst)
 		if live, final := kinds(a.live), kinds(a.result(nil).Findings); live != want || final != "throttled" {
+			t.Errorf("after %d s: [%s] live and [%s] in all", seconds, live, final)
+		}
+	}
+}
+
+func TestImportingIsNotShownAsInputBound(t *testing.T) {
+	for seconds, want := range map[int]string{5: "", 20: "input-bound"} {
+		a := accountOf(seconds, true, func(int) []monitor.GPU { return []monitor.GPU{gpu("a", 0, nil)} })
+		if live, final := kinds(a.live), kinds(a.result(nil).Findings); live != want || final != "input-bound" {
 			t.Errorf("after %d s: [%s] live and [%s] in all", seconds, live, final)
 		}
 	}

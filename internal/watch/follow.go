@@ -28,6 +28,9 @@ func (w *Watcher) follow(ctx context.Context) {
 	if w.Program != nil {
 		w.Program.drain()
 		w.outcome.Output = w.Program.Pane
+		if peak, sampled := w.Program.peakBytes(), run.Host.PeakMemoryBytes; peak > 0 && (sampled == nil || peak > *sampled) {
+			run.Host.PeakMemoryBytes = &peak
+		}
 	}
 	if w.Program != nil && (end.stopped || !end.timeUp) {
 		w.outcome.ExitStatus = conclude(&run, w.Program, end.stopped)

@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/charmbracelet/x/ansi"
+	"github.com/charmbracelet/x/ansi/parser"
 
 	"gpubench-tui/internal/text"
 )
@@ -48,6 +49,9 @@ func (p *Pane) Write(output []byte) (int, error) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	for _, b := range output {
+		if endsLine := b == '\r' || b == '\n'; endsLine && p.parser.State() != parser.GroundState {
+			p.parser.Reset() // a stray byte can open a sequence that would swallow all that follows
+		}
 		p.parser.Advance(b)
 	}
 	return len(output), nil

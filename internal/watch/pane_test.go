@@ -28,6 +28,7 @@ func TestPaneFollowsProgressBars(t *testing.T) {
 		"one\r\ntwo\r\x1b[2K\x1b[1A\x1b[2Knew": "new\n",
 		"a\tb é 日本":                            "a       b é 日本\n",
 		"old\x1b[2J\x1b[Hnew":                  "old\nnew\n",
+		"caf\xe9\r\nb\x9d\r\nc\x1bP\r\nd":      "caf\nb\nc\nd\n",
 		"a\u202eb":                             `a\u202eb` + "\n",
 		"\x1b[31mred\x1b[0m\x1b]52;c;aGk=\a\x1b[?1049h\x1b[?2K\a": "red\n",
 	} {

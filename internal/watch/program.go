@@ -143,3 +143,14 @@ func (p *Program) outcome() (status int, killedBy syscall.Signal) {
 	}
 	return p.command.ProcessState.ExitCode(), 0
 }
+
+// peakBytes is the kernel's record of the largest process, which has the peaks between samples too.
+// A child's record begins at its parent's, so one that is no higher than ours says nothing, and is 0.
+func (p *Program) peakBytes() uint64 {
+	var own syscall.Rusage
+	used, ok := p.command.ProcessState.SysUsage().(*syscall.Rusage)
+	if !ok || syscall.Getrusage(syscall.RUSAGE_SELF, &own) != nil || used.Maxrss <= own.Maxrss {
+		return 0
+	}
+	return uint64(used.Maxrss) << 10
+}

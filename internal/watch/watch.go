@@ -73,6 +73,11 @@ type Outcome struct {
 	KeepError error
 }
 
+// Interrupted is the error of a command that was not started, because a signal came first.
+type Interrupted struct{ Signal syscall.Signal }
+
+func (i Interrupted) Error() string { return "the command was not started: " + i.Signal.String() }
+
 // Watcher is a watch under way. Any goroutine may use it.
 type Watcher struct {
 	// Program is nil unless a command was given.
@@ -91,7 +96,8 @@ type Watcher struct {
 }
 
 // Start begins to watch. The end of the context stops a watch that has no
-// command; one that has lasts as long as the command. Its errors are the user's to mend.
+// command; one that has lasts as long as the command. But for Interrupted,
+// its errors are the user's to mend.
 func Start(ctx context.Context, options Options) (*Watcher, error) {
 	w := &Watcher{options: options, monitor: monitor.Open(), asked: make(chan os.Signal, 8), done: make(chan struct{})}
 	machine := w.monitor.Machine()
@@ -129,6 +135,11 @@ func (w *Watcher) begin(ctx context.Context) (first monitor.Sample, subject stri
 	switch pid := w.options.PID; {
 	case len(w.options.Command) > 0:
 		first = bench.SampleBefore(ctx, w.monitor, func(monitor.GPU) bool { return true })
+		select {
+		case signal := <-w.options.Signals:
+			return first, "", Interrupted{Signal: signal.(syscall.Signal)}
+		default:
+		}
 		if w.Program, err = startProgram(w.options); err != nil {
 			return first, "", err
 		}
