@@ -20,6 +20,8 @@ func cuDNNProblem() string {
 func (f facts) checkCuDNN() Check {
 	const name, fallback = "cuDNN", ", so a GPU runs the built-in kernels, in fp32"
 	switch err := f.cuDNN.err; {
+	case errors.Is(err, nvlib.ErrNotFound) && f.noGPU():
+		return Check{Name: name, Status: Note, Detail: "not found, nor needed without a GPU"}
 	case errors.Is(err, nvlib.ErrNotFound):
 		return Check{Name: name, Status: Note, Detail: "not found" + fallback, Remedy: new(nvlib.InstallCuDNN)}
 	case err != nil:

@@ -26,7 +26,11 @@ func (f facts) cudaError() string {
 
 func (f facts) nvmlError() string { return *cmp.Or(f.sample.GPUError, new("")) }
 
-func (f facts) noGPU() bool { return f.onBus == 0 && absent(f.cudaError()) && absent(f.nvmlError()) }
+// noGPU holds too for a GPU machine's disk image on one with none, where the kernel module cannot load.
+func (f facts) noGPU() bool {
+	unloaded := strings.Contains(f.nvmlError(), "kernel module is not loaded")
+	return f.onBus == 0 && absent(f.cudaError()) && (absent(f.nvmlError()) || unloaded)
+}
 
 func (f facts) driver() Check {
 	const name = "Driver"
@@ -34,7 +38,7 @@ func (f facts) driver() Check {
 	case f.machine.DriverVersion != nil:
 		return Check{Name: name, Status: OK, Detail: *f.machine.DriverVersion}
 	case f.noGPU():
-		return Check{Name: name, Status: Note, Detail: "no NVIDIA driver, and no GPU that needs one"}
+		return Check{Name: name, Status: Note, Detail: "no NVIDIA driver is running, and no GPU needs one"}
 	case f.cudaError() == "":
 		return Check{Name: name, Status: OK, Detail: "it answers CUDA, but gives no version"}
 	case absent(f.nvmlError()) && f.onBus > 0:
@@ -55,7 +59,7 @@ func (f facts) cuda() Check {
 	case why != "":
 		return fromMessage(name, Failed, why)
 	}
-	return Check{Name: name, Status: OK, Detail: *cmp.Or(f.machine.CUDAVersion, new("its version is not given")) + ", from the driver; no toolkit is needed"}
+	return Check{Name: name, Status: OK, Detail: *cmp.Or(f.machine.CUDAVersion, new("it works")) + ", from the driver; no toolkit is needed"}
 }
 
 // gpus has a check for each GPU that CUDA lists, and then for those that only NVML does.
@@ -72,7 +76,10 @@ func (f facts) gpus() []Check {
 		if i := slices.IndexFunc(f.machine.GPUs, func(g monitor.GPUDevice) bool { return g.UUID == device.UUID }); i >= 0 {
 			gpu = f.machine.GPUs[i]
 		}
-		check := Check{Name: "GPU " + device.Name, Status: OK, Detail: capability(gpu) + ", which is enough"}
+		check := Check{Name: "GPU " + device.Name, Status: OK, Detail: "it can run the kernels"}
+		if gpu.ComputeCapability != nil {
+			check.Detail = capability(gpu) + ", which is enough"
+		}
 		if device.Unusable != "" {
 			check = fromMessage(check.Name, Failed, device.Unusable)
 		}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"encoding/json"
+	"path/filepath"
 	"testing"
 
 	"gpubench-tui/internal/doctor"
@@ -37,4 +38,7 @@ func TestDoctorGivesEachFailureItsRemedy(t *testing.T) {
 func TestDoctorTakesNoGPUForAFact(t *testing.T) {
 	t.Parallel()
 	newUser(t).run(0, "doctor").says("GPU", "RAM", "Terminal")
+	if devices, _ := filepath.Glob("/dev/nvidia*"); devices == nil { // else one is on the bus
+		withNVML(t, 0, "INIT=!9").run(0, "doctor").says("no GPU needs one")
+	}
 }
