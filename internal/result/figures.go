@@ -44,11 +44,16 @@ func (r *Run) Outcome() engine.Status {
 // Measured says whether this program wrote the record, which then has every field. Only it names the operating system.
 func (r *Run) Measured() bool { return r.Machine.OS != "" }
 
+// idlePercent is the utilization below which a GPU did no work to speak of.
+const idlePercent = 5
+
 // UsedGPUs returns the GPUs that the run worked on. Where a record marks none,
-// they are all that it lists, unless its device says otherwise.
+// they are all that it lists, unless its device says otherwise. For a watched
+// program that holds only if they all idled, so that no neighbour's work is shown as its own.
 func (r *Run) UsedGPUs() []GPU {
 	used := slices.DeleteFunc(slices.Clone(r.GPUs), func(gpu GPU) bool { return !gpu.Used })
-	unnamed := r.Config.Device == "" && !r.Watched()
+	busy := slices.ContainsFunc(r.GPUs, func(gpu GPU) bool { return number.Value(gpu.MeanUtilizationPercent) >= idlePercent })
+	unnamed := r.Config.Device == "" && !r.Watched() || r.Watched() && !busy
 	if len(used) == 0 && (unnamed || r.Config.Device == AllGPUs || r.devicesNamed() == len(r.GPUs)) {
 		return r.GPUs
 	}
