@@ -98,8 +98,6 @@ type Setup struct {
 	Data   Data   `json:"data"`
 	// NoGPU says why device "auto" is the CPU.
 	NoGPU string `json:"no_gpu,omitzero"`
-	// FellBack says why the pipeline is not the one that the job asked for.
-	FellBack string `json:"fell_back,omitzero"`
 	// Limits are the job's, or else the preset's.
 	Limits Limits `json:"limits"`
 }

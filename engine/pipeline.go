@@ -27,17 +27,16 @@ func deviceFor(job Job) (device backend.Device, noGPU string, err error) {
 	return nil, "", errors.New("--pipeline device needs a GPU; use --device cuda, or --pipeline cached")
 }
 
-// pipelinesFor lists the pipelines that a job may take, fastest first, and says why if its own is not one.
-func pipelinesFor(job Job, device backend.Device) (pipelines []string, fellBack string) {
+// pipelinesFor lists the pipelines that a job may take, fastest first. One that has
+// moved to the CPU does without the device pipeline until it returns.
+func pipelinesFor(job Job, device backend.Device) []string {
 	switch onHost := []string{data.Cached, data.Stream}; {
 	case job.Pipeline == "auto" && isGPU(device):
-		return append([]string{data.Device}, onHost...), ""
-	case job.Pipeline == "auto":
-		return onHost, ""
-	case job.Pipeline == data.Device && !isGPU(device):
-		return onHost, "the device pipeline needs a GPU, and returns when the run moves to one"
+		return append([]string{data.Device}, onHost...)
+	case job.Pipeline == "auto", job.Pipeline == data.Device && !isGPU(device):
+		return onHost
 	}
-	return []string{job.Pipeline}, ""
+	return []string{job.Pipeline}
 }
 
 func (r rig) holdsData() bool { return r.feed.Pipeline == data.Device }

@@ -140,11 +140,6 @@ func TestChangingToAndFromTheDevicePipeline(t *testing.T) {
 	if got, want := pipelinesOf(seen), []string{"stream", "device", "cached", "device", "cached"}; !slices.Equal(got, want) {
 		t.Fatalf("got pipelines %v, want %v", got, want)
 	}
-	for i, setup := range seen.setups {
-		if strings.Contains(setup.FellBack, "needs a GPU") != (i == 2) {
-			t.Errorf("segment %d says %q", i, setup.FellBack)
-		}
-	}
 	if len(seen.declined) != 1 || !strings.Contains(seen.declined[0], "needs a GPU") {
 		t.Errorf("declined: %q", seen.declined)
 	}

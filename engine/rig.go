@@ -24,8 +24,6 @@ type rig struct {
 	feed    data.Options
 	// batch is one device's. That of the feed is all the replicas' together.
 	batch int
-	// fellBack is as in Setup.
-	fellBack string
 	// timed is the split that steps are taken over.
 	timed data.Split
 	saves bool
@@ -46,10 +44,10 @@ func planRig(job Job, model *graph.Model, dataset *data.Dataset, built *rig) (ri
 	if job.Limits.TargetAccuracy > 0 && test == 0 {
 		return rig{}, fmt.Errorf("--target-accuracy needs a test set, and %s has no usable one; give --test-data or other data", dataset.Source)
 	}
-	pipelines, fellBack := pipelinesFor(job, device)
+	pipelines := pipelinesFor(job, device)
 	for _, pipeline := range pipelines {
 		at := func(batch int) rig {
-			r := rig{device: device, noGPU: noGPU, fellBack: fellBack, timed: data.Train, saves: job.Save != ""}
+			r := rig{device: device, noGPU: noGPU, timed: data.Train, saves: job.Save != ""}
 			timedSamples := train
 			if !job.trains() && test > 0 {
 				r.timed, timedSamples = data.Test, test

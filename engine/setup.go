@@ -134,7 +134,7 @@ func loadingOf(progress data.Progress) (Phase, Loading) {
 func (r *run) announce() {
 	setup := Setup{
 		Config: r.rig.config(r.job), Device: describeDevice(r.rig.device), Data: describeData(r.dataset),
-		NoGPU: r.rig.noGPU, FellBack: r.rig.fellBack, Limits: r.job.Limits,
+		NoGPU: r.rig.noGPU, Limits: r.job.Limits,
 	}
 	r.skipped = len(setup.Data.Skipped)
 	r.report(Event{Setup: &setup})
