@@ -186,3 +186,18 @@ func TestEqualLayersShareATrial(t *testing.T) {
 		t.Errorf("there are %d problems (%v)", len(problems), err)
 	}
 }
+
+// By then, the stream that cuDNN was last given has been freed.
+func TestASecondProgramHasItsTrialsToo(t *testing.T) {
+	if !emulator.Inside(t, 1, "GPUBENCH_EMULATED_CUDNN=on") {
+		return
+	}
+	for _, batch := range []int{3, 2} {
+		program := twoConvs(t, "cudnn", "fp32")
+		program.Passes = []plan.Pass{{Mode: plan.Train, Batch: batch}}
+		must(t, open(t, gpu(t, 0), program).Close())
+		if choice, err := gpu(t, 0).Choice(program); err != nil || choice.Kernels != "cudnn" {
+			t.Errorf("batch %d: got %+v and %v", batch, choice, err)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"gpubench-tui/engine/internal/backend"
+	"gpubench-tui/engine/internal/cuda/driver"
 	"gpubench-tui/engine/internal/graph"
 	"gpubench-tui/engine/internal/models"
 	"gpubench-tui/engine/internal/ops"
@@ -167,5 +168,47 @@ func TestASlowStepIsNoGraphAndCanBeStopped(t *testing.T) {
 	defer stop()
 	if err := b.Submit(ctx, work); !errors.Is(err, context.DeadlineExceeded) || count().GraphLaunches != 0 {
 		t.Errorf("got %v", err)
+	}
+}
+
+// diary notes the order of some calls.
+type diary struct {
+	driver.Driver
+	driver.Graphs
+	onRecord func(driver.Event)
+	captures int
+}
+
+func (d *diary) Record(stream driver.Stream, event driver.Event) error {
+	d.onRecord(event)
+	return d.Driver.Record(stream, event)
+}
+
+func (d *diary) Capture(stream driver.Stream, queue func() error) (driver.Graph, error) {
+	d.captures++
+	return d.Graphs.Capture(stream, queue)
+}
+
+func TestTheHostsOwnWorkComesBeforeAStepsStart(t *testing.T) {
+	if !emulator.Inside(t, 1) {
+		return
+	}
+	program := dropoutProgram(t)
+	s, work := open(t, gpu(t, 0), program).(*session), step(program, smallBatch)
+	pretendQuick(s, work.Pass())
+	calls, started := &diary{Driver: s.driver, Graphs: s.graphs}, false
+	calls.onRecord = func(event driver.Event) {
+		if event != s.flight(0).start {
+			return
+		}
+		_, feed := s.slot(0)
+		staged := slices.Equal(feed[s.feedOffset(plan.Input):][:len(work.Input)], work.Input)
+		if started = true; !staged || calls.captures != 1 {
+			t.Errorf("at the start, the batch is staged: %v; and there are %d graphs", staged, calls.captures)
+		}
+	}
+	s.driver, s.graphs = calls, calls
+	if _, err := backend.Do(t.Context(), s, work); err != nil || !started {
+		t.Errorf("started: %v, with error %v", started, err)
 	}
 }

@@ -14,9 +14,26 @@ const (
 	watchEvery = 50 * time.Millisecond
 	// leavePatience is for NCCL, which has been known to hang as it aborts.
 	leavePatience = 10 * time.Second
+	linkRemedy    = "run with NCCL_P2P_DISABLE=1, since the direct link between the GPUs may be broken, as by an IOMMU"
 )
 
-var errStuck = errors.New("NCCL did not let go of the GPUs; they need a restart of the program before they can be used again")
+var firstSumPatience = 30 * time.Second // tests shorten it
+
+var (
+	errStuck      = errors.New("NCCL did not let go of the GPUs; they need a restart of the program before they can be used again")
+	errEndlessSum = errors.New("a sum across the GPUs did not end; " + linkRemedy)
+	errWrongSum   = errors.New("a test sum across the GPUs came out wrong; " + linkRemedy)
+)
+
+// within waits for sums that may never end. If the wait is cut short the team has failed, so that Close aborts them.
+func (t *team) within(ctx context.Context, patience time.Duration, wait func(context.Context) error) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, errEndlessSum)
+	defer cancel()
+	if wait(ctx) != nil {
+		t.fail(context.Cause(ctx))
+	}
+	return t.failure
+}
 
 // each runs a job on every replica's thread at once. It returns the team's failure, or else a context's error.
 func (t *team) each(jobOf func(*replica) func() error) (stopped error) {

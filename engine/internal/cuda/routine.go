@@ -84,18 +84,36 @@ func (s *session) prepare(ctx context.Context, sizes plan.Sizes) error {
 	return nil
 }
 
-// replay queues a routine as one graph, with these launches after its body, and says whether it could.
-// If the driver fails at it, nothing has run, and the session makes direct launches from then on:
-// a fault that is not the graph's own shows again there.
-func (s *session) replay(r *routine, after []launch) bool {
-	var err error
-	if r.graph == nil {
-		r.graph, err = s.graphs.Capture(s.compute, func() error { return s.launch(r.gather, r.body, after) })
+// asGraph holds once a pass has been timed, by when the driver and the libraries have loaded all that it needs.
+//
+// If the driver fails at a graph, nothing has run, and the session makes direct
+// launches from then on: a fault that is not the graph's own shows again there.
+func (s *session) asGraph(r *routine) bool { return s.replays && r.took > 0 && r.took <= longPass }
+
+// splitUpdate returns a routine's update as a part of its graph, or else as what follows it.
+func (s *session) splitUpdate(r *routine) (inside, after []launch) {
+	if s.replica {
+		return nil, r.update
 	}
-	if err == nil {
-		err = s.graphs.Replay(s.compute, r.graph)
+	return r.update, nil
+}
+
+// capture makes a routine's graph, if it is to have one.
+func (s *session) capture(r *routine) {
+	if r.graph != nil || !s.asGraph(r) {
+		return
 	}
-	s.replays = err == nil
+	update, _ := s.splitUpdate(r)
+	graph, err := s.graphs.Capture(s.compute, func() error { return s.launch(r.gather, r.body, update) })
+	r.graph, s.replays = graph, err == nil
+}
+
+// replay queues the graph that capture has made, and says whether it did.
+func (s *session) replay(r *routine) bool {
+	if !s.asGraph(r) {
+		return false
+	}
+	s.replays = s.graphs.Replay(s.compute, r.graph) == nil
 	return s.replays
 }
 

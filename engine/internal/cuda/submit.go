@@ -26,7 +26,7 @@ const (
 
 func (s *session) submit(ctx context.Context, work backend.Work) error {
 	err := s.begin(ctx, work)
-	return cmp.Or(err, s.finish(err == nil))
+	return cmp.Or(s.finish(err == nil), err) // the driver names a fault, where cuDNN only says that it failed
 }
 
 // begin queues work as far as it can still be abandoned. Whatever it returns, finish must follow.
@@ -46,11 +46,14 @@ func (s *session) begin(ctx context.Context, work backend.Work) error {
 	f.pass, f.samples, f.shared = r.pass, len(work.Labels), s.replica && work.Mode == plan.Train
 	var feed []float32
 	f.results, feed = s.slot(s.submitted)
+	// An idle GPU reaches the start at once, so the host's own work comes first, or it would count as Busy.
+	feed = s.stage(feed, work)
+	s.capture(r)
 	if err := s.driver.Record(s.compute, f.start); err != nil {
 		return err
 	}
 	s.begun = f
-	if err := s.send(feed, work); err != nil {
+	if err := s.send(feed); err != nil {
 		return err
 	}
 	if f.due, err = s.launchBody(ctx, r); err != nil || !f.shared {
@@ -99,18 +102,24 @@ func (s *session) makeRoom(ctx context.Context, r *routine) error {
 	return nil
 }
 
-// send takes a pass's feed through a slot of the ring to where the kernels read it.
-// Picks are too small to be worth a second stream.
-func (s *session) send(feed []float32, work backend.Work) error {
+// stage puts a pass's feed in a slot of the ring, and returns the part to send.
+func (s *session) stage(feed []float32, work backend.Work) []float32 {
 	step, input := s.feedOffset(plan.Step), s.feedOffset(plan.Input)
 	*(*[ops.StepLen]float32)(feed[step:]) = work.Step.Words()
 	feed[step+ops.StepLen], feed[step+ops.StepLen+1] = work.Rates.Step, work.Rates.Root
 	copy(feed[s.feedOffset(plan.Labels):], work.Labels)
 	if s.held != nil {
 		copy(viewAs[resident.Pick](feed[:step]), work.Picks)
+		return feed
+	}
+	return feed[step : input+copy(feed[input:], work.Input)]
+}
+
+// send takes a staged feed to where the kernels read it. Picks are too small to be worth a second stream.
+func (s *session) send(feed []float32) error {
+	if s.held != nil {
 		return s.driver.Upload(s.compute, s.feed.Pointer, feed)
 	}
-	feed = feed[step : input+copy(feed[input:], work.Input)]
 	return cmp.Or(
 		s.driver.Await(s.upload, s.taken),
 		s.driver.Upload(s.upload, s.inbox.Pointer, feed),
@@ -137,17 +146,11 @@ func (s *session) stepsAhead(p *pass) int {
 	return max(min(int(lead/estimate), queuedLaunches/(len(p.body)+len(p.update)), s.slots()), leastSlots)
 }
 
-// launchBody returns the launches that are still due. A pass becomes a graph once it
-// has been timed, by when the driver and the libraries have loaded all that it needs.
+// launchBody returns the launches that are still due.
 func (s *session) launchBody(ctx context.Context, r *routine) (due []launch, err error) {
-	if s.replays && r.took > 0 && r.took <= longPass {
-		captured := r.update
-		if s.replica {
-			captured, due = nil, r.update
-		}
-		if s.replay(r, captured) {
-			return due, nil
-		}
+	if s.replay(r) {
+		_, due = s.splitUpdate(r)
+		return due, nil
 	}
 	if err := s.launch(r.gather); err != nil {
 		return nil, err

@@ -77,14 +77,43 @@ func (t *team) assemble(ctx context.Context, gpus []*Device) error {
 	if err != nil {
 		return err
 	}
-	// NCCL makes its connections in the first sum, which is setup. The gradients are still zeros.
+	return t.prove(ctx)
+}
+
+// prove takes a first sum, in which NCCL makes its connections. On many rented machines the
+// GPUs cannot reach each other's memory as they claim to, and a sum hangs or comes out wrong.
+func (t *team) prove(ctx context.Context) error {
+	const mostChecked, period = 1 << 18, 251
+	terms := make([]float32, min(t.replicas[0].layout[plan.Grads], mostChecked))
+	for i := range terms {
+		terms[i] = float32(1 + i%period)
+	}
+	if err := t.Write(plan.Grads, terms); err != nil {
+		return err
+	}
 	if err := t.sum(); err != nil {
 		return err
 	}
-	return t.each(func(r *replica) func() error {
-		return func() error {
-			return cmp.Or(r.driver.Record(r.compute, r.fences[0]), r.waitFor(ctx, r.fences[0]))
+	err := t.within(ctx, firstSumPatience, func(ctx context.Context) error {
+		return t.each(func(r *replica) func() error {
+			return func() error {
+				return cmp.Or(r.driver.Record(r.compute, r.fences[0]), r.waitFor(ctx, r.fences[0]))
+			}
+		})
+	})
+	if err != nil {
+		return err
+	}
+	return t.together(func(s *session) error {
+		sums := make([]float32, len(terms))
+		if err := s.Read(plan.Grads, sums); err != nil {
+			return err
 		}
+		if !slices.EqualFunc(sums, terms, func(sum, term float32) bool { return sum == term*float32(len(t.replicas)) }) {
+			return errWrongSum
+		}
+		clear(sums)
+		return s.Write(plan.Grads, sums)
 	})
 }
 
@@ -212,7 +241,7 @@ func (t *team) together(call func(*session) error) error {
 // Close implements backend.Backend.
 func (t *team) Close() (err error) {
 	if t.failure == nil {
-		err = t.Wait(context.Background())
+		err = t.within(context.Background(), leavePatience, t.Wait)
 	}
 	if t.clique != nil {
 		err = cmp.Or(err, t.disconnect())

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"testing"
+	"time"
 
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/plan"
@@ -118,4 +119,32 @@ func TestAFaultThatNCCLMeetsFirstIsStillNamed(t *testing.T) {
 	}
 	wantWords(t, b.Submit(t.Context(), step(program, 2*smallBatch)), "cuda:1", "illegal memory access")
 	must(t, b.Close())
+}
+
+func TestABrokenLinkIsFoundAtSetUp(t *testing.T) {
+	for name, c := range map[string]struct {
+		link           string
+		patience, stop time.Duration
+		want           error
+	}{
+		"a wrong sum":      {"lossy", time.Minute, time.Minute, errWrongSum},
+		"an endless sum":   {"stuck", 100 * time.Millisecond, time.Minute, errEndlessSum},
+		"a stop during it": {"stuck", time.Minute, 500 * time.Millisecond, context.DeadlineExceeded},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if !emulator.Inside(t, 2, "GPUBENCH_EMULATED_LINK="+c.link) {
+				return
+			}
+			spies, both := []*spy{watch(gpu(t, 0)), watch(gpu(t, 1))}, pair(t)
+			firstSumPatience = c.patience
+			ctx, cancel := context.WithTimeout(t.Context(), c.stop)
+			defer cancel()
+			if _, err := both.Open(ctx, smallProgram(t)); !errors.Is(err, c.want) {
+				t.Errorf("got %v, want %v", err, c.want)
+			}
+			for ordinal, spy := range spies {
+				spy.wantNothingHeld(t, gpu(t, ordinal))
+			}
+		})
+	}
 }

@@ -122,6 +122,9 @@ func (d *Device) holdTrials(ctx context.Context, handle *cudnn.Handle, trials []
 	if err := k.createQueue(); err != nil {
 		return err
 	}
+	if err := handle.Use(k.compute); err != nil {
+		return err
+	}
 	k.start, k.end = k.flight(0).start, k.flight(0).end
 	largest := slices.MaxFunc(trials, func(a, b *trial) int { return cmp.Compare(a.elements, b.elements) })
 	if k.memory, err = k.driver.Alloc(4 * largest.elements); err != nil {

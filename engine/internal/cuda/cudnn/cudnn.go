@@ -129,6 +129,13 @@ type Convolution struct {
 	pass        Pass
 }
 
+// Use gives cuDNN a stream. It keeps the last that it was given, which may since have been freed.
+func (h *Handle) Use(stream driver.Stream) error { return use(h.handle, stream) }
+
+func use(handle C.cudnnHandle_t, stream driver.Stream) error {
+	return check("cudnnSetStream", C.set_stream(handle, unsafe.Pointer(stream)))
+}
+
 // Describe makes a Convolution. With tf32, cuDNN may round its operands for the tensor cores.
 func (h *Handle) Describe(pass Pass, g ops.Geometry, tf32 bool) (*Convolution, error) {
 	shape := func(s ops.Shape) C.Shape { return C.Shape{n: C.int(s.N), h: C.int(s.H), w: C.int(s.W), c: C.int(s.C)} }
@@ -180,7 +187,7 @@ type Operands struct{ X, Filters, Y, Workspace driver.Pointer }
 
 // Run queues the pass on a stream.
 func (a Algorithm) Run(stream driver.Stream, o Operands) error {
-	if err := check("cudnnSetStream", C.set_stream(a.handle, unsafe.Pointer(stream))); err != nil {
+	if err := use(a.handle, stream); err != nil {
 		return err
 	}
 	return a.run(o)

@@ -2,6 +2,8 @@
 
 #include "../nccl/collective.h"
 
+#include <cstdlib>
+
 #include "emulator.h"
 
 using namespace emulator;
@@ -18,6 +20,9 @@ unsigned gpubench_emulated_sum(const std::vector<Contribution> &ranks, size_t co
     buffers.push_back(reinterpret_cast<float *>(resolve(reinterpret_cast<CUdeviceptr>(rank.buffer), count * sizeof(float), gpu)));
     if (buffers.back() == nullptr) return refuse(API_CUDA_ERROR_INVALID_VALUE, "an all-reduce leaves its GPU's memory");
   }
+  const char *setting = getenv("GPUBENCH_EMULATED_LINK");
+  const std::string link = setting ? setting : "";
+  if (link == "lossy") buffers.pop_back();
   const Work sum = [=](Lock &) {
     for (size_t i = 0; i < count; i++) {
       float total = 0;
@@ -26,7 +31,7 @@ unsigned gpubench_emulated_sum(const std::vector<Contribution> &ranks, size_t co
     }
     return API_CUDA_SUCCESS;
   };
-  meet(streams, sum, aborted);
+  meet(streams, link == "stuck" ? nullptr : sum, aborted);
   return API_CUDA_SUCCESS;
 }
 

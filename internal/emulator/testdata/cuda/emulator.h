@@ -62,7 +62,7 @@ Status enqueue(Lock &lock, CUstream stream, Work work);
 void drain(Lock &lock);
 Status checkStream(CUstream stream, int gpu = currentGPU());
 // Queues work that runs once, when all these streams have reached it, and holds them until then.
-// If one's GPU has failed, the others wait until the flag is set and wake is called.
+// If one's GPU has failed, or there is no work, they wait until the flag is set and wake is called.
 void meet(const std::vector<CUstream> &streams, Work work, std::shared_ptr<const bool> aborted);
 void wake();
 

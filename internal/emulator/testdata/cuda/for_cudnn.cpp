@@ -9,6 +9,11 @@ EXPORTED void *gpubench_emulated_host_address(const void *address, size_t bytes)
   return emulator::resolve(reinterpret_cast<CUdeviceptr>(address), bytes);
 }
 
+EXPORTED bool gpubench_emulated_stream_is_live(CUstream stream) {
+  const emulator::Lock lock(emulator::mutex);
+  return emulator::checkStream(stream) == API_CUDA_SUCCESS;
+}
+
 // Queues work on a stream, as a kernel is.
 EXPORTED unsigned gpubench_emulated_host_work(CUstream stream, std::function<void()> work) {
   using namespace emulator;

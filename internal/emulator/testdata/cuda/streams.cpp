@@ -155,7 +155,7 @@ void emulator::meet(const std::vector<CUstream> &members, Work work, std::shared
   const auto done = std::make_shared<Mark>(), none = std::shared_ptr<Mark>();
   const auto met = std::make_shared<bool>(false);
   const auto failed = [=] { return std::ranges::any_of(gpus, [](int gpu) { return sticky(gpu) != 0; }); };
-  const Work once = [=](Lock &lock) { return (*met = !failed()) ? work(lock) : Status{API_CUDA_SUCCESS}; };
+  const Work once = [=](Lock &lock) { return (*met = work && !failed()) ? work(lock) : Status{API_CUDA_SUCCESS}; };
   append(members[0], {once, done, none});
   for (const CUstream stream : members) append(stream, {nullptr, none, done, [=] { return !*met && !*aborted; }});
 }

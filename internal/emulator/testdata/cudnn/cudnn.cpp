@@ -34,6 +34,7 @@ CUDNN_FUNCTIONS(DECLARE_FUNCTION)
 
 // In ../cuda/for_cudnn.cpp.
 extern "C" void *gpubench_emulated_host_address(const void *address, size_t bytes);
+extern "C" bool gpubench_emulated_stream_is_live(CUstream_st *stream);
 extern "C" unsigned gpubench_emulated_host_work(CUstream_st *stream, std::function<void()> work);
 
 struct cudnnContext {
@@ -98,7 +99,8 @@ struct Problem {
   Dense x, w, y;
   cudnnConvolutionStruct conv;
 
-  unsigned workspace(unsigned algorithm, size_t *bytes) const {
+  unsigned workspace(cudnnHandle_t handle, unsigned algorithm, size_t *bytes) const {
+    if (handle->stream && !gpubench_emulated_stream_is_live(handle->stream)) return refuse("the handle's stream is gone");
     if (x.n != y.n || x.c != w.c || y.c != w.n ||
         y.h != (x.h + 2 * conv.padH - (w.h - 1) * conv.dilationH - 1) / conv.strideH + 1 ||
         y.w != (x.w + 2 * conv.padW - (w.w - 1) * conv.dilationW - 1) / conv.strideW + 1) {
@@ -132,7 +134,7 @@ float toTF32(float value) { return std::bit_cast<float>((std::bit_cast<unsigned>
 unsigned convolve(cudnnHandle_t handle, const Problem &problem, Operand result, const std::array<const void *, 3> &operands,
                   unsigned algorithm, void *workspace, size_t bytes, const void *alphaAt, const void *betaAt) {
   size_t needed;
-  if (const unsigned status = problem.workspace(algorithm, &needed)) return status;
+  if (const unsigned status = problem.workspace(handle, algorithm, &needed)) return status;
   if (is(algorithm, "failing")) return API_CUDNN_STATUS_EXECUTION_FAILED;
   if (is(algorithm, "declining")) return API_CUDNN_STATUS_NOT_SUPPORTED;
   if (bytes < needed) return refuse("the workspace is too small");
@@ -230,22 +232,22 @@ unsigned cudnnSetConvolutionMathType(cudnnConvolutionDescriptor_t conv, unsigned
   return ok;
 }
 
-unsigned cudnnGetConvolutionForwardWorkspaceSize(cudnnHandle_t, cudnnTensorDescriptor_t x, cudnnFilterDescriptor_t w,
-                                                 cudnnConvolutionDescriptor_t conv, cudnnTensorDescriptor_t y,
-                                                 unsigned algorithm, size_t *bytes) {
-  return Problem{*x, *w, *y, *conv}.workspace(algorithm, bytes);
+unsigned cudnnGetConvolutionForwardWorkspaceSize(cudnnHandle_t handle, cudnnTensorDescriptor_t x,
+                                                 cudnnFilterDescriptor_t w, cudnnConvolutionDescriptor_t conv,
+                                                 cudnnTensorDescriptor_t y, unsigned algorithm, size_t *bytes) {
+  return Problem{*x, *w, *y, *conv}.workspace(handle, algorithm, bytes);
 }
 
-unsigned cudnnGetConvolutionBackwardDataWorkspaceSize(cudnnHandle_t, cudnnFilterDescriptor_t w, cudnnTensorDescriptor_t dy,
-                                                      cudnnConvolutionDescriptor_t conv, cudnnTensorDescriptor_t dx,
-                                                      unsigned algorithm, size_t *bytes) {
-  return Problem{*dx, *w, *dy, *conv}.workspace(algorithm, bytes);
+unsigned cudnnGetConvolutionBackwardDataWorkspaceSize(cudnnHandle_t handle, cudnnFilterDescriptor_t w,
+                                                      cudnnTensorDescriptor_t dy, cudnnConvolutionDescriptor_t conv,
+                                                      cudnnTensorDescriptor_t dx, unsigned algorithm, size_t *bytes) {
+  return Problem{*dx, *w, *dy, *conv}.workspace(handle, algorithm, bytes);
 }
 
-unsigned cudnnGetConvolutionBackwardFilterWorkspaceSize(cudnnHandle_t, cudnnTensorDescriptor_t x, cudnnTensorDescriptor_t dy,
-                                                        cudnnConvolutionDescriptor_t conv, cudnnFilterDescriptor_t dw,
-                                                        unsigned algorithm, size_t *bytes) {
-  return Problem{*x, *dw, *dy, *conv}.workspace(algorithm, bytes);
+unsigned cudnnGetConvolutionBackwardFilterWorkspaceSize(cudnnHandle_t handle, cudnnTensorDescriptor_t x,
+                                                        cudnnTensorDescriptor_t dy, cudnnConvolutionDescriptor_t conv,
+                                                        cudnnFilterDescriptor_t dw, unsigned algorithm, size_t *bytes) {
+  return Problem{*x, *dw, *dy, *conv}.workspace(handle, algorithm, bytes);
 }
 
 unsigned cudnnConvolutionForward(cudnnHandle_t handle, const void *alpha, cudnnTensorDescriptor_t xDesc, const void *x,
