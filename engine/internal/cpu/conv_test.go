@@ -42,6 +42,7 @@ func TestWinograd(t *testing.T) {
 		"sum and gate":               {ops.Shape{N: 3, H: 15, W: 16, C: 24}, same, 24, branch, false},
 		"pooled, in long rows":       {ops.Shape{N: 1, H: 10, W: 150, C: 20}, valid, 33, convLayer, true},
 		"pooled, odd size, no ReLU":  {ops.Shape{N: 4, H: 15, W: 15, C: 24}, same, 24, linearConv, true},
+		"pooled, a lone odd column":  {ops.Shape{N: 1, H: 44, W: 41, C: 24}, same, 80, linearConv, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

@@ -97,6 +97,9 @@ func (s *winograd) gather(w *worker, sums spectrum, corner spot, tiles, cols int
 		}
 		return
 	}
+	if width < 2 { // a last, odd column, which the pool drops
+		return
+	}
 	for i := range rows / 2 {
 		at := spot{corner.sample, corner.row/2 + i, corner.col / 2, corner.channel}
 		s.pool(w, matrix(whole[2*i*step:], 2*stride), stride, step, at.in(halved(s.to)), corner.channel, width/2, cols)
