@@ -19,7 +19,7 @@ import (
 	"gpubench-tui/engine/internal/plan"
 )
 
-// Device is a number of threads running one set of kernels. It is a backend.Device.
+// Device is one or more threads running one set of kernels. It is a backend.Device.
 type Device struct {
 	kernels *kernel.Set
 	threads int
@@ -28,24 +28,16 @@ type Device struct {
 }
 
 // New returns the device with the best kernels that pass a check against the portable ones.
-// Fewer threads than one means all that Go may use.
 func New(threads int) *Device {
 	set, refused := kernel.Best()
-	return &Device{kernels: set, refused: refused, threads: orAll(threads)}
-}
-
-func orAll(threads int) int {
-	if threads < 1 {
-		return runtime.GOMAXPROCS(0)
-	}
-	return threads
+	return &Device{kernels: set, refused: refused, threads: threads}
 }
 
 // All returns a device for each set of kernels that the processor claims to run, unchecked, the best first.
 func All(threads int) []*Device {
 	var devices []*Device
 	for _, set := range kernel.Sets() {
-		devices = append(devices, &Device{kernels: set, threads: orAll(threads)})
+		devices = append(devices, &Device{kernels: set, threads: threads})
 	}
 	return devices
 }
