@@ -41,7 +41,8 @@ func eachWorkload(b *testing.B, measure func(*testing.B, *machine, backend.Work)
 	}
 }
 
-// BenchmarkStep times whole training steps. Compare its GFLOP/s with kernel's BenchmarkPeak.
+// BenchmarkStep times whole training steps. Its GFLOP/s are those of direct
+// convolution, so with Winograd's they can exceed kernel's BenchmarkPeak.
 func BenchmarkStep(b *testing.B) {
 	eachWorkload(b, func(b *testing.B, m *machine, work backend.Work) {
 		for b.Loop() {
