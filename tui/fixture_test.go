@@ -32,7 +32,7 @@ func useEmptyHome(tb testing.TB) {
 
 func someFlags(given choices) []Flag {
 	var flags []Flag
-	for name := range strings.FieldsSeq("device batch threads augment data epochs steps duration no-eval save") {
+	for name := range strings.FieldsSeq("device batch threads augment data epochs steps duration no-eval save price") {
 		flags = append(flags, Flag{Name: name, Help: "What --" + name + " does.", Value: given[name], Switch: name == "no-eval"})
 	}
 	return flags
@@ -67,7 +67,7 @@ func (s scene) lane(index int) bench.Lane {
 	speed := engine.Speed{SamplesPerSecond: number.Of(s.value(index)), Seconds: 2, Steps: 20, BusySeconds: 1, InputWaitSeconds: 0.5}
 	run := result.Run{
 		ID: fmt.Sprint(index), Name: s.name, Status: engine.Finished, Config: config, Device: device, Data: engine.Data{Source: s.name},
-		SamplesPerSecond: speed.SamplesPerSecond, Seconds: engine.Seconds{Total: 3, Train: 2},
+		SamplesPerSecond: speed.SamplesPerSecond, Steps: 20, Seconds: engine.Seconds{Total: 3, Train: 2},
 		Segments: []result.Segment{{Device: device.Name, Speed: speed}},
 		Findings: []result.Finding{{Kind: "input-bound", Why: s.name, Next: strings.Repeat("Do this next. ", 9)}},
 	}

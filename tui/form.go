@@ -22,12 +22,16 @@ const (
 
 // Besides the names of devices, the device field may list these.
 const (
+	allGPUs   = "cuda:all"
 	oneThread = "cpu:1"
 	noDevice  = "none"
 )
 
 // lengthFields together say when a run stops.
 var lengthFields = []string{"duration", "epochs", "steps", "target-accuracy"}
+
+// resultFields say how a result is kept, and nothing of the job.
+var resultFields = []string{"name", "price", "no-history"}
 
 // choices holds each field's text. An empty one leaves the choice to the preset or the machine.
 type choices map[string]string
@@ -38,9 +42,12 @@ type form struct {
 	values choices
 	// threads is how many the CPU has, unless the field says otherwise.
 	threads int
+	// recalled is set while the values are last time's, and the user has changed none.
+	recalled bool
 }
 
-// newForm lays what the user gave over what was remembered.
+// newForm holds what the user gave. What was remembered counts only if that says
+// nothing of the job, so that flags mean just what they mean to run.
 func newForm(options Options, remembered choices) form {
 	given := choices{presetField: options.Preset}
 	f := form{flags: options.Flags, values: choices{"duration": "60s"}, threads: limits.Threads()}
@@ -49,10 +56,8 @@ func newForm(options Options, remembered choices) form {
 	}
 	maps.DeleteFunc(given, func(_, value string) bool { return value == "" })
 
-	otherWork := slices.ContainsFunc([]string{presetField, dataField}, func(name string) bool {
-		return given[name] != "" && given[name] != remembered[name]
-	})
-	if len(remembered) > 0 && !otherWork {
+	ofJob := func(name string) bool { return !slices.Contains(resultFields, name) }
+	if f.recalled = len(remembered) > 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(given)), ofJob); f.recalled {
 		f.values = maps.Clone(remembered)
 	}
 	if given.length() != "" {
@@ -133,21 +138,22 @@ func (f form) arguments(devices []string, threads string) []string {
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 
-// commandLine is the commands as a shell takes them.
-func (f form) commandLine() string {
-	var lines []string
+// words is the commands as a shell takes them.
+func (f form) words() []string {
+	var words []string
 	for _, arguments := range f.commands() {
-		line := "gpubench-tui run"
+		words = append(words, "&&", "gpubench-tui", "run")
 		for _, word := range arguments {
 			if !plainWord.MatchString(word) {
 				word = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 			}
-			line += " " + word
+			words = append(words, word)
 		}
-		lines = append(lines, line)
 	}
-	return strings.Join(lines, " && ")
+	return words[1:]
 }
+
+func (f form) commandLine() string { return strings.Join(f.words(), " ") }
 
 // fault is an error, with the field that it is shown beside.
 type fault struct{ field, message string }

@@ -3,7 +3,11 @@ package tui
 import (
 	"errors"
 	"os"
+	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
 	"testing"
 )
 
@@ -12,7 +16,9 @@ func TestTheFormIsACommand(t *testing.T) {
 	for want, test := range map[string]struct{ given, remembered choices }{
 		"mnist --duration 60s":                                                     {},
 		"sensor --batch 8 --epochs 2":                                              {nil, lastTime},
-		"sensor --batch 16 --steps 5":                                              {choices{"batch": "16", "steps": "5"}, lastTime},
+		"mnist --batch 16 --steps 5":                                               {choices{"batch": "16", "steps": "5"}, lastTime},
+		"sensor --batch 8 --epochs 2 --price 3":                                    {choices{"price": "3"}, lastTime},
+		"mnist --threads 2 --duration 60s":                                         {choices{"threads": "2"}, choices{"device": "cpu:1"}},
 		"resnet-50 --duration 60s":                                                 {choices{presetField: "resnet-50"}, lastTime},
 		`mnist --data 'it'\''s $HOME' --duration 60s --no-eval`:                    {choices{"data": "it's $HOME", "no-eval": "true"}, nil},
 		"./-x.toml --steps=-1":                                                     {choices{presetField: "-x.toml", "steps": "-1"}, nil},
@@ -48,8 +54,7 @@ func TestRemembering(t *testing.T) {
 	remember(choices{presetField: "mnist", dataField: "photos", "save": "weights", deviceField: "cpu,cuda:7"})
 	photos, _ := filepath.Abs("photos")
 	s := newSetup(t.Context(), Options{Flags: someFlags(nil)}, nil)
-	s.takeDevices(scene{gpus: 1}.devices())
-	if s.values[dataField] != photos || s.values["save"] != "" || s.values[deviceField] != cpuName {
+	if s.values[dataField] != photos || s.values["save"] != "" || s.values[deviceField] != "cpu,cuda:7" {
 		t.Errorf("recalled %v", s.values)
 	}
 	if s = newSetup(t.Context(), Options{Start: true}, nil); s.values[dataField] != "" {
@@ -61,6 +66,68 @@ func TestRemembering(t *testing.T) {
 	}
 	if got := recall(); got != nil {
 		t.Errorf("a damaged file gave %v", got)
+	}
+}
+
+func TestStaleChoicesAreDropped(t *testing.T) {
+	useEmptyHome(t)
+	lastTime := choices{presetField: "sensor", "batch": "8", deviceField: "cuda:7"}
+	for want, test := range map[string]struct {
+		keys  []string
+		cause string
+	}{
+		"sensor --batch 8":                {nil, "cannot use cuda:7"},
+		"sensor --device cuda:7":          {[]string{"down"}, "--batch: too large"},
+		"mnist --duration 60s":            {nil, "no such file"},
+		"mnist --device cuda:7 --batch 8": {[]string{"right"}, "cannot use cuda:7"},
+	} {
+		remember(lastTime)
+		s := newSetup(t.Context(), Options{Flags: someFlags(nil)}, nil)
+		s.presets = []string{"sensor", "mnist"}
+		for _, key := range test.keys {
+			s.keys().Press(keyNamed(key))
+		}
+		s.update(startedMsg{err: errors.New(test.cause)})
+		if got := s.commandLine(); got != "gpubench-tui run "+want {
+			t.Errorf("after %q, got %s, want %s", test.cause, got, want)
+		}
+		if changed := slices.Contains(test.keys, "right"); s.starting == changed || (s.notice.line == nil) != changed {
+			t.Errorf("after %q, starting is %v, with the notice %v", test.cause, s.starting, s.notice.line)
+		}
+	}
+}
+
+func TestALongCommandCanBePasted(t *testing.T) {
+	s := training(1, 1)
+	s.name = "/a/folder of/someone's photos"
+	root := s.console("Setup")
+	root.shown.(*setup).values.setLength(nil)
+	_, shown, _ := strings.Cut(plainFrame(root, 60, 24), " $ gpubench-tui ")
+	lines := strings.Split(shown, "\n")
+	for i := range lines {
+		lines[i] = strings.TrimRight(lines[i], " ")
+	}
+	got, err := exec.CommandContext(t.Context(), "sh", "-c", "printf '%s|' "+strings.Join(lines[:len(lines)-1], "\n")).Output()
+	if want := "run|" + s.name + "|--data|" + s.name + "|"; string(got) != want || len(lines) < 3 {
+		t.Errorf("a shell read %q (%v) from:\n%s", got, err, shown)
+	}
+}
+
+func TestTheFormShowsNoFigureThatItLacks(t *testing.T) {
+	root := training(1, 1).console("Setup")
+	root.shown.(*setup).values.setLength(nil)
+	if frame := plainFrame(root, 80, 24); !regexp.MustCompile(`Length +the model's own +│`).MatchString(frame) {
+		t.Error(frame)
+	}
+}
+
+func TestARunCanReturnToSeveralGPUs(t *testing.T) {
+	s := training(2, 1)
+	lane := s.lane(0)
+	lane.Run.Segments[0].Device, lane.Setup.Config.Device = "cuda:0+1", cpuName
+	all, current, err := (&live{devices: s.devices()}).places(lane)
+	if to := next(all, current, place{}); err != nil || to.device != "cuda:0+1" {
+		t.Errorf("after the CPU comes %v (%v)", to, err)
 	}
 }
 

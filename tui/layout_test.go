@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 	"unicode"
 
 	"github.com/charmbracelet/colorprofile"
@@ -137,7 +138,7 @@ func TestChartsAreDroppedByImportance(t *testing.T) {
 		want                       string
 	}{
 		{1, 1, 80, 24, "Loss,GPU utilization,GPU memory,Throughput,Power"},
-		{8, 2, 80, 24, "Loss,GPU utilization,GPU memory,Throughput,Power,GPUs"},
+		{8, 2, 80, 24, "Loss,GPU utilization,GPU memory,Power,Throughput,GPUs"},
 		{8, 30, 80, 24, "Loss,GPU utilization,GPU memory,Throughput,Power"},
 		{0, 2, 80, 24, "Loss,CPU,Memory,Throughput,Cores"},
 		{1, 2, 120, 40, "Loss,GPU utilization,Throughput,GPU memory,Accuracy,Power"},
@@ -157,11 +158,40 @@ func TestChartsAreDroppedByImportance(t *testing.T) {
 	}
 }
 
+func TestEveryChartHasBothEndsOfItsAxis(t *testing.T) {
+	frame := plainFrame(training(8, 1).console("Live"), 80, 24)
+	if got := len(regexp.MustCompile(` 0%?┤`).FindAllString(frame, -1)); got != 5 {
+		t.Errorf("%d axes reach 0 in:\n%s", got, frame)
+	}
+}
+
+func TestALaneAgreesWithItsCharts(t *testing.T) {
+	useEmptyHome(t)
+	jobs, options, _ := tinyJobs(t)([]string{"--device", cpuName})
+	jobs[0].Data, jobs[0].Limits.Duration, jobs[0].NoEval = "mnist", 20*time.Second, true
+	session := bench.Start(t.Context(), jobs, options)
+	defer session.Close()
+	root := newShell(false, &live{})
+	root.Update(startedMsg{session: session})
+	both := regexp.MustCompile(`(?s)acc (\S+).*Accuracy ─+ A (\S+)`)
+	for seen := 0; seen < 8; time.Sleep(100 * time.Millisecond) {
+		if !session.Snapshot().Busy {
+			t.Fatalf("the run ended after %d frames", seen)
+		}
+		root.Update(tickMsg{})
+		if match := both.FindStringSubmatch(plainFrame(root, 120, 40)); match != nil {
+			if seen++; match[1] != match[2] {
+				t.Fatalf("the lane has %s, and its chart %s", match[1], match[2])
+			}
+		}
+	}
+}
+
 func TestMissingReadingsAreNotZero(t *testing.T) {
 	s := training(1, 1)
 	s.value = func(int) float64 { return math.NaN() }
 	frame := plainFrame(s.console("Live"), 80, 24)
-	for _, want := range []string{`GPU utilization ─+ n/a`, `Power ─+ n/a`, `Loss ─+ A n/a`, `CPU n/a`} {
+	for _, want := range []string{`GPU utilization ─+ n/a`, `Power ─+ n/a`, `Loss ─+ A n/a`, `CPU n/a +RAM n/a  `} {
 		if !regexp.MustCompile(want).MatchString(frame) {
 			t.Errorf("no %s in:\n%s", want, frame)
 		}
@@ -188,6 +218,19 @@ func TestDownloadsShowProgress(t *testing.T) {
 	s := training(0, 1)
 	s.phase = engine.Downloading
 	if frame := plainFrame(s.console("Live"), 120, 40); !regexp.MustCompile(`download +━+╸?─+ +5.00 MiB of 20.0 MiB  T4`).MatchString(frame) {
+		t.Error(frame)
+	}
+}
+
+func TestALaneWithNoStepsHasNoFindingsOrTimeLeft(t *testing.T) {
+	root := training(1, 1).console("Live")
+	lane := &root.shown.(*live).state.Lanes[0]
+	lane.Run.Steps, lane.RemainingSeconds = 0, new(0.0)
+	if frame := plainFrame(root, 120, 40); strings.Contains(frame, "Input-bound") || strings.Contains(frame, " left") {
+		t.Error(frame)
+	}
+	lane.Run.Steps, lane.RemainingSeconds = 1, new(0.2)
+	if frame := plainFrame(root, 120, 40); !strings.Contains(frame, "Input-bound") || !strings.Contains(frame, "0:01 left") {
 		t.Error(frame)
 	}
 }

@@ -17,8 +17,8 @@ import (
 type live struct {
 	session *bench.Session
 	state   bench.Snapshot
-	// held, unless nil, is the curves of the tick before, which are drawn once more.
-	held *curves
+	// readingsTurn is set if the last tick moved the readings on, rather than the lanes.
+	readingsTurn bool
 	// devices is nil until the driver has answered.
 	devices []engine.Device
 	// asked is the changes asked of the current lane, so that a key gets past one that was declined.
@@ -55,7 +55,7 @@ func (l *live) update(msg tea.Msg) tea.Cmd {
 		l.devices = msg
 	case startedMsg:
 		if msg.session != nil {
-			*l = live{session: msg.session, devices: l.devices, logLoss: l.logLoss}
+			*l = live{session: msg.session, devices: l.devices, logLoss: l.logLoss, notice: msg.notice}
 			l.refresh()
 			return show(l)
 		}
@@ -72,18 +72,18 @@ func (l *live) update(msg tea.Msg) tea.Cmd {
 // advance moves the two sides on in turn. The renderer sends all of a row
 // between its first and last change, so moving both at once would resend the charts between.
 func (l *live) advance() {
-	training, readings, wasHeld := l.curves(), l.state.Recent, l.held != nil
-	switch l.refresh(); {
-	case !l.state.Busy:
-	case wasHeld:
-		l.state.Recent = readings
+	before := l.state
+	l.refresh()
+	switch l.readingsTurn = !l.readingsTurn; {
+	case !l.state.Busy || l.state.Current != before.Current:
+	case l.readingsTurn:
+		l.state.Lanes = before.Lanes
 	default:
-		l.held = &training
+		l.state.Recent = before.Recent
 	}
 }
 
 func (l *live) refresh() {
-	l.held = nil
 	before := l.state
 	if l.state = l.session.Snapshot(); l.state.Current != before.Current {
 		l.asked = engine.Control{}
@@ -243,9 +243,6 @@ const (
 // drawCharts leaves out the least important when there is no room for all.
 func (l *live) drawCharts(c canvas.Canvas) {
 	view, machine := l.curves(), l.hardware()
-	if l.held != nil {
-		view.runs = l.held.runs
-	}
 	if c.Width < 2*chartWidth {
 		stack(c, chartHeight, pane{3, view.loss().Draw}, pane{3, view.throughput().Draw}, machine.panes(c)[0])
 		return
@@ -272,7 +269,11 @@ func stack(c canvas.Canvas, rows int, panes ...pane) {
 	for i, p := range panes {
 		weights[i] = p.weight
 	}
-	for i, part := range c.Rows(weights...) {
+	parts := c.Rows(weights...)
+	if slices.ContainsFunc(parts, func(part canvas.Canvas) bool { return part.Height < rows }) {
+		parts = c.Rows(slices.Repeat([]int{1}, len(panes))...)
+	}
+	for i, part := range parts {
 		panes[i].draw(part)
 	}
 }

@@ -142,7 +142,11 @@ var initials = strings.NewReplacer("cpu", "CPU", "gpu", "GPU", "cudnn", "cuDNN")
 
 // findings is those of the run so far. A probe is too short for any of its own.
 func (l *live) findings() []theme.Line {
-	return findingLines(l.state.Lanes[l.subject()].Run)
+	run := l.state.Lanes[l.subject()].Run
+	if run.Steps == 0 {
+		return nil
+	}
+	return findingLines(run)
 }
 
 func findingLines(run result.Run) []theme.Line {
@@ -168,8 +172,8 @@ func (l *live) drawGauges(c canvas.Canvas) {
 		if left.Width >= 44 {
 			cpu = append(cpu, theme.Plain.Of(" "), chart.Spark(host.CorePercents, left.Width-36, run.style()))
 		}
-		left.Put(0, 0, canvas.Fit(left.Width-1, "  ", cpu, append(labelled("RAM", text.Bytes(number.Value(host.MemoryUsedBytes))),
-			theme.Muted.Of(" / "+text.Bytes(number.Value(host.MemoryTotalBytes)))))...)
+		ram := outOf(text.Bytes(number.Value(host.MemoryUsedBytes)), text.Bytes(number.Value(host.MemoryTotalBytes)))
+		left.Put(0, 0, canvas.Fit(left.Width-1, "  ", cpu, append(theme.Line{theme.Muted.Of("RAM ")}, ram...))...)
 	}
 
 	speed := last(run.Segments).Speed

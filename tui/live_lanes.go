@@ -31,8 +31,8 @@ func (l *live) drawLanes(c canvas.Canvas) {
 		row.CutLeft(min(nameWidth, c.Width*2/5)).Put(0, 0, names[i]...)
 		row.CutLeft(stateWidth).Put(2, 0, laneState(lane, l.state.Paused && first+i == l.state.Current))
 		share, figures := laneProgress(lane)
-		if width := row.Width - figuresWidth; width >= leastBar {
-			width = max(min(width, row.Width-44), leastBar)
+		if row.Width-figuresWidth >= leastBar {
+			width := max(row.Width-48, row.Width/4, leastBar)
 			row.CutLeft(width).Put(1, 0, chart.Bar(share, width-2, l.curveOf(first+i).style())...)
 		}
 		if line := canvas.Fit(row.Width-1, "  ", figures...); len(line) > 0 {
@@ -131,7 +131,7 @@ func laneProgress(lane bench.Lane) (share float64, figures []theme.Line) {
 	default:
 		clock := theme.Line{theme.Plain.Of(text.Clock(run.Seconds.Train))}
 		figures = append(figures, clock)
-		if lane.RemainingSeconds != nil {
+		if number.Value(lane.RemainingSeconds) > 0 {
 			figures = append(figures, theme.Line{theme.Plain.Of(text.Clock(math.Ceil(*lane.RemainingSeconds))), theme.Muted.Of(" left")})
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/bench"
@@ -37,6 +38,9 @@ func (l *live) places(lane bench.Lane) (all []place, current place, err error) {
 	config := lane.Setup.Config
 	switch {
 	case len(all) > 1:
+		if began := lane.Run.Segments; len(began) > 0 && strings.Contains(began[0].Device, "+") {
+			all = slices.Insert(all, 0, place{device: began[0].Device}) // several GPUs, to come back to
+		}
 		for i := range all {
 			all[i].threads = config.Threads
 		}

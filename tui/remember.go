@@ -13,10 +13,11 @@ import (
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/outfile"
+	"gpubench-tui/tui/internal/theme"
 )
 
 // forgotten are the fields that would do harm if they came back unasked.
-var forgotten = []string{"save", "load", "name", "price", "no-history"}
+var forgotten = append([]string{"save", "load"}, resultFields...)
 
 func choicesFile() string { return filepath.Join(xdg.ConfigHome, "gpubench-tui", "console.json") }
 
@@ -45,4 +46,23 @@ func remember(values choices) {
 	if os.MkdirAll(filepath.Dir(choicesFile()), 0o755) == nil {
 		_ = outfile.Write(choicesFile(), func(to io.Writer) error { return json.NewEncoder(to).Encode(values) })
 	}
+}
+
+// dropStale puts a remembered choice that has a fault back to its default, so that
+// Enter alone still starts a run. If no one choice is to blame, they all go.
+func (s *setup) dropStale() bool {
+	field := s.fieldFault().field
+	if !s.recalled || field == "" {
+		return false
+	}
+	if value := s.values[field]; value != "" && field != presetField {
+		s.stale, s.values[field] = append(s.stale, "--"+field+" "+shortPath(value)), ""
+	} else {
+		s.stale = []string{shortPath(s.values[presetField]) + " as it was set up"}
+		s.form = newForm(Options{Flags: s.flags}, nil)
+	}
+	s.notice = newNotice(theme.Warning, "Dropped from last time, as it no longer works: "+strings.Join(s.stale, ", "))
+	s.stopInspecting()
+	s.preview = preview{checking: s.checking}
+	return true
 }

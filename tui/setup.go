@@ -28,8 +28,8 @@ type setup struct {
 	typedIn choices
 	// devices is nil until the driver has answered.
 	devices []engine.Device
-	// recalledDevices is set while the device field holds last time's, which may be gone.
-	recalledDevices bool
+	// stale names the remembered choices that were dropped.
+	stale []string
 
 	begun, shown, more bool
 	// focus is the id of a row. At most one of editor and picker is open, on that row.
@@ -52,6 +52,8 @@ type (
 	startedMsg struct {
 		session *bench.Session
 		err     error
+		// notice is the form's, which the user may have had no time to read.
+		notice notice
 	}
 )
 
@@ -63,12 +65,10 @@ func newSetup(ctx context.Context, options Options, runs *launcher) *setup {
 	if !options.Start {
 		remembered = recall()
 	}
-	s := &setup{
+	return &setup{
 		form: newForm(options, remembered), ctx: ctx, runs: runs,
 		presets: presets.Names(), typedIn: choices{}, focus: presetField, startNow: options.Start,
 	}
-	s.recalledDevices = !slices.ContainsFunc(options.Flags, func(f Flag) bool { return f.Name == deviceField && f.Value != "" })
-	return s
 }
 
 func (*setup) title() string { return "Setup" }
@@ -82,6 +82,9 @@ func (s *setup) update(msg tea.Msg) tea.Cmd {
 		if !s.begun {
 			return s.begin()
 		}
+		if s.shown && s.session != nil { // the run may have lost a GPU
+			return tea.Batch(s.check(), listDevices)
+		}
 	case showSetupMsg:
 		return show(s)
 	case tickMsg:
@@ -89,13 +92,19 @@ func (s *setup) update(msg tea.Msg) tea.Cmd {
 	case devicesMsg:
 		s.takeDevices(msg)
 	case checkedMsg:
-		return tea.Batch(s.takeCheck(msg), s.check())
+		inspect := s.takeCheck(msg)
+		s.dropStale()
+		return tea.Batch(inspect, s.check())
 	case inspectedMsg:
 		s.takeInspection(msg)
+		s.dropStale()
 	case startedMsg:
 		s.starting, s.fault, s.checked = false, s.blame(msg.err, presetField), s.commandLine()
 		if msg.session != nil {
-			s.session, s.shown, s.checked = msg.session, false, ""
+			s.session, s.shown, s.checked, s.recalled = msg.session, false, "", false
+			s.notice, s.stale = notice{}, nil
+		} else if s.dropStale() {
+			return s.start()
 		}
 	case tea.PasteMsg:
 		if s.editor != nil {
@@ -114,8 +123,10 @@ func (s *setup) begin() tea.Cmd {
 	if s.startNow {
 		first = s.start
 	}
-	return tea.Batch(first(), func() tea.Msg { return devicesMsg(engine.Devices()) })
+	return tea.Batch(first(), listDevices)
 }
+
+func listDevices() tea.Msg { return devicesMsg(engine.Devices()) }
 
 func (s *setup) start() tea.Cmd {
 	switch {
@@ -130,6 +141,10 @@ func (s *setup) start() tea.Cmd {
 	s.starting = true
 	s.stopInspecting()
 	commands, values := s.commands(), maps.Clone(s.values)
+	var unread notice
+	if s.stale != nil {
+		unread = s.notice
+	}
 	return func() tea.Msg {
 		p, err := s.runs.check(commands, math.MaxInt)
 		if err != nil {
@@ -137,7 +152,7 @@ func (s *setup) start() tea.Cmd {
 		}
 		remember(values)
 		session, err := s.runs.start(s.ctx, p)
-		return startedMsg{session, err}
+		return startedMsg{session, err, unread}
 	}
 }
 
@@ -150,7 +165,12 @@ func (s *setup) keys() keys.Table {
 	}
 	table := s.formKeys()
 	for i, binding := range table {
-		table[i].Do = func(key tea.KeyPressMsg) tea.Cmd { return tea.Batch(binding.Do(key), s.check()) }
+		table[i].Do = func(key tea.KeyPressMsg) tea.Cmd {
+			before := s.commandLine()
+			done := binding.Do(key)
+			s.recalled = s.recalled && s.commandLine() == before
+			return tea.Batch(done, s.check())
+		}
 	}
 	return table
 }
@@ -192,23 +212,20 @@ func (s *setup) accept(value string) tea.Cmd {
 	} else if value != "" || s.focus != presetField {
 		s.values[s.focus] = value
 	}
+	s.recalled = false
 	s.cancel()
 	return nil
 }
 
 func (s *setup) cancel() { s.editor, s.picker = nil, nil }
 
-// takeDevices spells out "auto" and "cuda", and drops remembered devices that cannot be used here.
+// takeDevices spells out "auto" and "cuda".
 func (s *setup) takeDevices(devices []engine.Device) {
 	s.devices = devices
-	var ticked []string
-	for _, name := range s.values.list(deviceField) {
-		if first := s.autoDevice(); name == "auto" || name == "cuda" && first != cpuName {
-			name = first
-		}
-		usable := name == oneThread || slices.ContainsFunc(s.offered(), func(d engine.Device) bool { return d.Name == name && d.Unusable == "" })
-		if usable || !s.recalledDevices {
-			ticked = append(ticked, name)
+	ticked, first := s.values.list(deviceField), s.autoDevice()
+	for i, name := range ticked {
+		if name == "auto" || name == "cuda" && first != cpuName {
+			ticked[i] = first
 		}
 	}
 	s.setDevices(ticked)

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	labelWidth = 15
+	labelWidth = 16
 	// The model is shown beside the form from this width on.
 	sideBySide = 76
 	helpRows   = 2
@@ -40,17 +40,35 @@ func (s *setup) draw(c canvas.Canvas) {
 
 // drawCommand takes its rows off the canvas. It has no frame, so that it can be selected and copied.
 func (s *setup) drawCommand(c *canvas.Canvas) {
-	line := theme.Line{theme.Muted.Of("$ "), theme.Plain.Of(s.commandLine())}
+	var lines []theme.Line
 	switch {
 	case s.starting:
-		line = theme.Line{theme.Accent.Of("Starting…")}
+		lines = []theme.Line{{theme.Accent.Of("Starting…")}}
 	case s.notice.line != nil:
-		line = s.notice.line
-	case c.Height < 12:
-		return
+		lines = canvas.Wrap(c.Width-2, s.notice.line...)
+	case c.Height >= 12:
+		lines = continued(c.Width-2, s.words())
 	}
-	lines := canvas.Wrap(c.Width-2, line...)
-	c.CutBottom(min(len(lines), 3)).Inset(1, 0).Lines(lines)
+	c.CutBottom(min(len(lines), max(c.Height/5, 3))).Inset(1, 0).Lines(lines)
+}
+
+// continued breaks a command with backslashes, so that it is still one when pasted.
+func continued(width int, words []string) []theme.Line {
+	const backslash = ` \`
+	lines := []theme.Line{{theme.Muted.Of("$")}}
+	for i, word := range words {
+		span, n := theme.Plain.Of(" "+word), len(lines)-1
+		room := width - canvas.Width(lines[n]...)
+		if i < len(words)-1 {
+			room -= len(backslash)
+		}
+		if canvas.Width(span) > room {
+			lines[n] = append(lines[n], theme.Muted.Of(backslash))
+			lines, n = append(lines, theme.Line{theme.Plain.Of(" ")}), n+1
+		}
+		lines[n] = append(lines[n], span)
+	}
+	return lines
 }
 
 // formLines is the form laid out, with the lines that the row in focus takes.
@@ -66,7 +84,7 @@ func (s *setup) layOut(width int) formLines {
 	focus, blamed := s.focused(rows), blamedRow(rows, fault.field)
 	labels := labelWidth
 	if s.more {
-		labels += 3
+		labels += 2
 	}
 	for i, r := range rows {
 		start := len(form.lines)
@@ -101,6 +119,9 @@ func blamedRow(rows []row, field string) int {
 }
 
 func (s *setup) rowLine(r row, focused bool, labels, width int) theme.Line {
+	if canvas.Width(r.value...)+canvas.TextWidth(r.extra) <= width-labels {
+		r.value = append(r.value, theme.Muted.Of(r.extra))
+	}
 	if !focused {
 		return append(theme.Line{theme.Muted.Of(pad(" "+r.label, labels))}, r.value...)
 	}

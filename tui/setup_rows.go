@@ -21,12 +21,14 @@ const (
 	moreRow   = "more"
 )
 
+const modelsOwn = "the model's own"
+
 // row is one line of the form, and what keys do there. Each function may be nil.
 type row struct {
 	id, label string
 	value     theme.Line
-	// help goes at the foot of the form.
-	help string
+	// extra follows the value, if there is room. help goes at the foot of the form.
+	extra, help string
 
 	step      func(by int)
 	press     func() tea.Cmd
@@ -116,7 +118,7 @@ func (s *setup) dataRow() row {
 	own := s.preset().Data.Source
 	names := withOwn(engine.Datasets(), own)
 	return row{
-		id: dataField, label: "Dataset", value: theme.Line{theme.Plain.Of(shortPath(cmp.Or(s.values[dataField], own)))},
+		id: dataField, label: "Dataset", value: theme.Line{theme.Plain.Of(shortPath(cmp.Or(s.values[dataField], own, modelsOwn)))},
 		help: "A named dataset, or your own: a folder of images, one folder a class, or a CSV file.",
 		step: s.stepper(dataField, names), press: s.browser(dataField, ""), pressHint: "browse", reset: s.resetter(dataField),
 	}
@@ -169,7 +171,7 @@ func (s *setup) offered() []engine.Device {
 	if gpus < 2 {
 		return devices
 	}
-	return slices.Insert(devices, len(devices)-1, engine.Device{Name: "cuda:all", Model: text.Plural(gpus, "GPU") + " together"})
+	return slices.Insert(devices, len(devices)-1, engine.Device{Name: allGPUs, Model: text.Plural(gpus, "GPU")})
 }
 
 func (s *setup) deviceRows() []row {
@@ -194,6 +196,7 @@ func (s *setup) deviceRows() []row {
 }
 
 func (s *setup) deviceRow(device engine.Device, ticked bool, nameWidth int) row {
+	r := row{id: deviceField + " " + device.Name, help: "Each ticked device runs the whole job in turn, as a lane of its own."}
 	name, detail := device.Name, shortModel(device.Model)
 	switch {
 	case name == oneThread:
@@ -202,14 +205,15 @@ func (s *setup) deviceRow(device engine.Device, ticked bool, nameWidth int) row 
 		detail = "threads: " + s.values[threadsField]
 	case name == cpuName:
 		detail = text.Plural(s.threads, "thread")
-	case device.MemoryBytes > 0:
-		detail += ", " + text.Bytes(float64(device.MemoryBytes))
+	case name == allGPUs:
+		r.extra = " together"
+	case device.MemoryBytes > 0 && device.Unusable == "":
+		r.extra = ", " + text.Bytes(float64(device.MemoryBytes))
 	}
 	box, style := theme.Muted.Of("[ ] "), theme.Plain
 	if ticked {
 		box = theme.Accent.Of("[x] ")
 	}
-	r := row{id: deviceField + " " + device.Name, help: "Each ticked device runs the whole job in turn, as a lane of its own."}
 	if device.Unusable != "" {
 		style, r.help = theme.Muted, sentence(device.Unusable)
 		detail, _, _ = strings.Cut(brief(device.Unusable), "; ")
@@ -233,11 +237,13 @@ func (s *setup) lengthRow() row {
 	}
 	value := theme.Line{theme.Plain.Of(s.values.length())}
 	if train := s.preset().Train; s.values.length() == "" {
-		own := text.Plural(train.Epochs, "epoch")
-		if train.Epochs == 0 {
+		own := ""
+		if train.Epochs > 0 {
+			own = text.Plural(train.Epochs, "epoch")
+		} else if train.Duration > 0 {
 			own = text.Seconds(train.Duration.Seconds())
 		}
-		value = theme.Line{theme.Plain.Of("the model's own"), theme.Muted.Of(" " + own)}
+		value = theme.Line{theme.Plain.Of(modelsOwn), theme.Muted.Of(" " + own)}
 	}
 	return row{
 		id: lengthRow, label: "Length", value: value, typed: true,

@@ -29,7 +29,7 @@ type Options struct {
 type Flag struct {
 	// Name has no dashes before it.
 	Name, Help string
-	// Value is what the user gave, if anything. It beats a remembered choice.
+	// Value is what the user gave, if anything. One that shapes the job sets the remembered choices aside.
 	Value string
 	// Switch marks a flag that takes no value. Any Value turns it on.
 	Switch bool

@@ -58,8 +58,12 @@ func TestConsoleSurvivesGPUFailures(t *testing.T) {
 				t.Errorf("the screen lacks some of %q:\n%s", *failed.Error, c.Text())
 			}
 
-			c.press("enter").shows(`\[x\] cuda:0`)
-			c.press("down", "down", "down", "space", "down", "space").shows(`--device cpu `)
+			if c.press("enter"); strings.Contains(fault, "700") {
+				c.shows(`\[ \] cuda:0 .*\[x\] cpu`)
+			} else {
+				c.shows(`\[x\] cuda:0`)
+				c.press("down", "down", "down", "space", "down", "space").shows(`--device cpu `)
+			}
 			c.press("enter").shows(`Result`, `finished`, `Device cpu`)
 			c.press("v").shows(`Power ─+ n/a`)
 			c.press("q").exits(0)
@@ -130,10 +134,15 @@ func TestConsoleForm(t *testing.T) {
 	c.press("enter").shows(`Result`, `finished`, `batch 16`)
 	c.press("q").exits(0)
 
-	command := u.command("--batch", "32")
+	command := u.command("--price", "2")
 	command.Dir = t.TempDir()
 	c = u.attach(command, terminal.Options{Width: 200, Height: 30})
-	c.shows(`run /\S+/models/tiny.toml --batch 32 --steps 3 --no-eval`)
+	c.shows(`run /\S+/models/tiny.toml --batch 16 --steps 3 --no-eval --price 2`)
+	c.press("q").exits(0)
+
+	c.check(os.Remove(filepath.Join(u.home, "models/tiny.toml")))
+	c = u.open(smallTerminal)
+	c.shows(`Model ‹ mnist ›`, `no longer works: \S*tiny.toml`)
 	c.press("q").exits(0)
 }
 

@@ -2,6 +2,7 @@ package chart
 
 import (
 	"math"
+	"slices"
 	"strconv"
 
 	"gpubench-tui/internal/text"
@@ -124,17 +125,15 @@ func (s scale) ticks(gaps int) []float64 {
 	return ticks
 }
 
-// evenTicks runs from end to end, by round steps if any lead there, and else by halves.
-func (s scale) evenTicks(gaps int) []float64 {
-	for ; gaps > 0; gaps-- {
-		if ticks := s.ticks(gaps); s.Log || len(ticks) > 2 && s.share(ticks[len(ticks)-1]) > 1-1e-9 {
-			return append(ticks, s.To)
-		}
-		if gaps == 2 {
-			return []float64{s.From, (s.From + s.To) / 2, s.To}
+// endToEnd takes round steps that lead to the end if any do. Otherwise the last step is an odd one.
+func (s scale) endToEnd(most int) []float64 {
+	for gaps := most; gaps > 1; gaps-- {
+		if ticks := s.ticks(gaps); len(ticks) > 2 && s.share(ticks[len(ticks)-1]) > 1-1e-9 {
+			return ticks
 		}
 	}
-	return []float64{s.From, s.To}
+	crowdsTheEnd := func(tick float64) bool { return s.share(tick) > 1-0.5/float64(max(most, 1)) }
+	return append(slices.DeleteFunc(s.ticks(most), crowdsTheEnd), s.To)
 }
 
 func (u Unit) spell(value float64) string {

@@ -40,19 +40,19 @@ func TestTicksAreRound(t *testing.T) {
 		axis        Axis
 		least, most float64
 	}{
-		"0 1 2 3":               {Axis{}, 1, 2.31},
-		"0 10k 20k 30k 40k 50k": {Axis{}, 1, 41_200},
-		"0% 25% 50% 75% 100%":   {Axis{Unit: Percent, To: 100}, 1, 7},
-		"0 4G 8G 12G 16G":       {Axis{Unit: Bytes, To: 16 << 30}, 1, 1},
-		"0 35 70":               {Axis{To: 70}, 1, 66},
-		"0 0.2 0.4 0.6 0.8 1":   {Axis{To: math.NaN()}, 0, 0},
-		"0.01 0.1 1 3":          {Axis{Log: true}, 0.03, 2.31},
+		"0 1 2 3":                 {Axis{}, 1, 2.31},
+		"0 10k 20k 30k 40k 50k":   {Axis{}, 1, 41_200},
+		"0% 25% 50% 75% 100%":     {Axis{Unit: Percent, To: 100}, 1, 7},
+		"0 4G 8G 12G 16G":         {Axis{Unit: Bytes, To: 16 << 30}, 1, 1},
+		"0 20 40 60 70":           {Axis{To: 70}, 1, 66},
+		"0 16G 32G 48G 64G 79.6G": {Axis{Unit: Bytes, To: 81559 << 20}, 1, 1},
+		"0 100 200 300 425":       {Axis{To: 425}, 1, 66},
+		"0 0.2 0.4 0.6 0.8 1":     {Axis{To: math.NaN()}, 0, 0},
+		"0.01 0.1 1 3":            {Axis{Log: true}, 0.03, 2.31},
 	} {
 		var got []string
-		for _, tick := range test.axis.fit(test.least, test.most).evenTicks(5) {
-			if label := test.axis.Unit.spell(tick); len(got) == 0 || got[len(got)-1] != label {
-				got = append(got, label)
-			}
+		for _, tick := range test.axis.fit(test.least, test.most).endToEnd(5) {
+			got = append(got, test.axis.Unit.spell(tick))
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("got %v, want %s", got, want)

@@ -104,7 +104,7 @@ func (p Plot) scales() (x, y scale, found bool) {
 // drawYAxis takes the columns that it needs off the canvas.
 func drawYAxis(c *canvas.Canvas, y scale) {
 	labels, width := make([]string, c.Height), minLabelWidth
-	for _, value := range y.evenTicks(min((c.Height-1)/2, 6)) {
+	for _, value := range y.endToEnd(min((c.Height-1)/2, 6)) {
 		if row := c.Height - 1 - cellAt(y.share(value), c.Height); row >= 0 && row < c.Height {
 			labels[row] = y.Unit.spell(value)
 			width = max(width, len(labels[row]))
