@@ -99,6 +99,7 @@ func (s *Session) begin(ctx context.Context, wanted func(*lane) bool, cancel con
 	l.training = newTraining(result.Run{
 		ID: result.NewID(now), Name: s.options.Name, Started: now.UTC().Truncate(time.Second), Version: version.String(),
 		Group: s.group, Lane: l.Letter, Status: engine.Stopped, Machine: machine, Config: l.Setup.Config, Device: l.Setup.Device,
+		Probe: l.Job.Limits.Steady,
 	})
 	if s.paused {
 		l.steer(engine.Control{Pause: true})

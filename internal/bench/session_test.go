@@ -113,7 +113,8 @@ func TestALaneYieldsToAProbeOffItsClock(t *testing.T) {
 	}
 	after := until(t, s, "the first lane again", inPhase(0, engine.Running))
 	first, probe := after.Lanes[0].Run, after.Lanes[1]
-	if probe.Run.Status != engine.Finished || probe.Run.Seconds.Train < 2 || probe.ProjectedSeconds == nil || probe.Letter != "B" {
+	if probe.Run.Status != engine.Finished || probe.Run.Seconds.Train < 2 || probe.ProjectedSeconds == nil || probe.Letter != "B" ||
+		!probe.Run.Probe || first.Probe {
 		t.Errorf("%+v", probe)
 	}
 	if charged := first.Seconds.Total - during.Lanes[0].Run.Seconds.Total; charged > probe.Run.Seconds.Train/2 {

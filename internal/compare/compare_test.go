@@ -336,3 +336,17 @@ func TestSlower(t *testing.T) {
 		}
 	}
 }
+
+func TestAProbeHasOnlyASteadySpeedUp(t *testing.T) {
+	probe := func(r *result.Run) { r.Probe = true }
+	lane := of(made("a", 100), made("b", 200, probe)).Lanes[1]
+	expect(t, "steady", lane.Steady.Ratio, 2)
+	expect(t, "whole run", lane.WholeRun.Ratio, math.NaN())
+
+	steered := func(r *result.Run) { r.Segments = []result.Segment{{Augment: "none"}, {Augment: "full"}} }
+	for _, note := range of(made("a", 100, steered), made("b", 200, probe, augmented)).Notes {
+		if note.Kind == "different-augmentation" {
+			t.Errorf("%+v", note)
+		}
+	}
+}

@@ -29,7 +29,7 @@ var aspects = []aspect{
 		func(run *result.Run) string { return named("fingerprint", run.Data.Fingerprint) },
 		labelling,
 	}},
-	{"augmentation", []facet{func(run *result.Run) string { return run.Config.Augment }}},
+	{"augmentation", []facet{augmentation}},
 	{"batch", []facet{func(run *result.Run) string { return counted(run.Config.Batch, "sample") }}},
 	{"precision", []facet{func(run *result.Run) string { return run.Config.Precision }}},
 	{"kernels", []facet{func(run *result.Run) string { return run.Config.Kernels }}},
@@ -42,6 +42,14 @@ func trainingSamples(run *result.Run) string {
 		return ""
 	}
 	return counted(run.Data.TrainSamples, "training sample")
+}
+
+// augmentation is that of the last segment, which a probe of a steered run repeats.
+func augmentation(run *result.Run) string {
+	if n := len(run.Segments); n > 1 {
+		return run.Segments[n-1].Augment
+	}
+	return run.Config.Augment
 }
 
 func dataSource(run *result.Run) string { return run.Data.Source }

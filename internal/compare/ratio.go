@@ -83,7 +83,8 @@ func lengths(a, b Lane) length {
 		tolerance = 0.1
 	}
 	switch amountA, amountB := a.Median(samples), b.Median(samples); {
-	case !a.Whole() || !b.Whole() || first.Watched() != second.Watched() || onlyLooked(first) || onlyLooked(second):
+	case !a.Whole() || !b.Whole() || first.Probe || second.Probe,
+		first.Watched() != second.Watched() || onlyLooked(first) || onlyLooked(second):
 		return incomparable
 	case math.IsNaN(amountA + amountB), near(amountA, amountB, tolerance), reachedSameTarget(first, second):
 		return sameAmount

@@ -8,6 +8,7 @@ import (
 
 	"github.com/charmbracelet/x/ansi"
 
+	"gpubench-tui/engine"
 	"gpubench-tui/internal/compare"
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/text"
@@ -29,13 +30,20 @@ var historyColumns = []struct {
 	{"Name", func(run *result.Run) string { return run.Name }},
 	{jobTitle, historyJob},
 	{"Device", func(run *result.Run) string { return run.Config.Device }},
-	{"Status", func(run *result.Run) string { return string(run.Outcome()) }},
+	{"Status", historyStatus},
 	{"Samples/s", func(run *result.Run) string { return text.Figure(run.Speed()) }},
 	{"Time", func(run *result.Run) string { return text.Seconds(run.TotalSeconds()) }},
 	{"Accuracy", func(run *result.Run) string { return share(testAccuracy(run)) }},
 	{"GPU", func(run *result.Run) string { return percent(run.UtilizationPercent()) }},
 	{"Energy", func(run *result.Run) string { return joules(run.EnergyJoules()) }},
 	{"Cost", func(run *result.Run) string { return text.Money(compare.CostPerRun(run)) }},
+}
+
+func historyStatus(run *result.Run) string {
+	if run.Probe && run.Outcome() == engine.Finished {
+		return "probe"
+	}
+	return string(run.Outcome())
 }
 
 func historyJob(run *result.Run) string {

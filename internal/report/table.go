@@ -80,7 +80,7 @@ func repeated(lane compare.Lane) bool { return len(lane.Runs) > 1 }
 
 func hardware(run *result.Run) string {
 	model := run.DeviceModel()
-	if n := run.GPUCount(); n > 1 && !strings.Contains(model, result.MixedModels) {
+	if n := run.GPUCount(); n > 1 && !run.Moved() && !strings.Contains(model, result.MixedModels) {
 		return fmt.Sprintf("%d x %s", n, cmp.Or(model, "GPU"))
 	}
 	return model

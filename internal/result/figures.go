@@ -41,6 +41,11 @@ func (r *Run) Outcome() engine.Status {
 	return status
 }
 
+// Moved says whether the run went from one device to another, so that no GPU worked throughout.
+func (r *Run) Moved() bool {
+	return slices.ContainsFunc(r.Segments, func(s Segment) bool { return s.Device != r.Segments[0].Device })
+}
+
 // Measured says whether this program wrote the record, which then has every field. Only it names the operating system.
 func (r *Run) Measured() bool { return r.Machine.OS != "" }
 
@@ -116,22 +121,30 @@ func modelsOf(gpus []GPU) []string {
 
 // UtilizationPercent is the mean over the used GPUs.
 func (r *Run) UtilizationPercent() float64 {
-	return r.sumOverGPUs(func(gpu GPU) float64 { return number.Value(gpu.MeanUtilizationPercent) }) / float64(r.GPUCount())
+	return r.sumAtOnce(func(gpu GPU) float64 { return number.Value(gpu.MeanUtilizationPercent) }) / float64(r.GPUCount())
 }
 
 // GPUMemoryBytes is the sum of the used GPUs' peaks.
 func (r *Run) GPUMemoryBytes() float64 {
-	return r.sumOverGPUs(func(gpu GPU) float64 { return number.Value(gpu.PeakMemoryBytes) })
+	return r.sumAtOnce(func(gpu GPU) float64 { return number.Value(gpu.PeakMemoryBytes) })
 }
 
 // PowerWatts is the sum of the used GPUs' means.
 func (r *Run) PowerWatts() float64 {
-	return r.sumOverGPUs(func(gpu GPU) float64 { return number.Value(gpu.MeanPowerWatts) })
+	return r.sumAtOnce(func(gpu GPU) float64 { return number.Value(gpu.MeanPowerWatts) })
 }
 
 // EnergyJoules is the sum over the used GPUs.
 func (r *Run) EnergyJoules() float64 {
 	return r.sumOverGPUs(func(gpu GPU) float64 { return number.Value(gpu.EnergyJoules) })
+}
+
+// sumAtOnce is for readings that add up only if the GPUs worked together, and all the time.
+func (r *Run) sumAtOnce(reading func(GPU) float64) float64 {
+	if r.Moved() {
+		return math.NaN()
+	}
+	return r.sumOverGPUs(reading)
 }
 
 // sumOverGPUs is missing unless the record lists every GPU that was used.

@@ -21,6 +21,9 @@ type Run struct {
 	Status engine.Status `json:"status"`
 	Error  *string       `json:"error"`
 
+	// Probe marks a run that lasted only until its speed was steady, so its times are not a job's.
+	Probe bool `json:"probe,omitzero"`
+
 	Config  engine.Config   `json:"config"`
 	Data    engine.Data     `json:"data"`
 	Machine monitor.Machine `json:"machine"`
