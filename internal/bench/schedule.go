@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -154,21 +155,22 @@ func (s *Session) yield(ctx context.Context, l *lane, done <-chan struct{}) {
 	}
 }
 
+// end keeps the run first, so that a lane that has Ended is in history.
 func (s *Session) end(l *lane) {
 	s.keeping.Lock()
 	defer s.keeping.Unlock()
 	s.mutex.Lock()
-	l.Run = l.result(s.options)
-	l.Phase, l.Loading = engine.Ended, nil
+	run := l.result(s.options)
+	s.mutex.Unlock()
+	var keepErr error
+	if !l.Refused && s.options.Keep != nil {
+		keepErr = s.options.Keep(run)
+	}
+
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	l.Run, l.Phase, l.Loading = run, engine.Ended, nil
+	s.keepErr = cmp.Or(keepErr, s.keepErr)
 	s.paused = s.paused && s.busy()
 	s.changed.Broadcast()
-	s.mutex.Unlock()
-	if l.Refused || s.options.Keep == nil {
-		return
-	}
-	if err := s.options.Keep(l.Run); err != nil {
-		s.mutex.Lock()
-		defer s.mutex.Unlock()
-		s.keepErr = err
-	}
 }

@@ -186,12 +186,10 @@ func (s *Session) Stop() {
 // Wait returns when no lane is running or queued, and their results have been kept.
 func (s *Session) Wait() {
 	s.mutex.Lock()
+	defer s.mutex.Unlock()
 	for s.busy() {
 		s.changed.Wait()
 	}
-	s.mutex.Unlock()
-	s.keeping.Lock()
-	defer s.keeping.Unlock()
 }
 
 // Close stops the session, waits for it, and frees the monitor. Snapshot still works afterwards.

@@ -52,7 +52,7 @@ func TestConsoleSurvivesGPUFailures(t *testing.T) {
 			t.Parallel()
 			u := newUser(t, emulator.Env(t, 1, "GPUBENCH_EMULATED_FAIL="+fault)...)
 			c := u.open(smallTerminal, u.write("tiny.toml", tinyPreset), "--batch", "8", "--no-eval", "--steps", "20", "--start")
-			c.shows(`A failed: .*` + cause)
+			c.shows(`A failed: .*`+cause, `enter new run`)
 			failed := u.run(0, "history", "--json", "-").runs()[0]
 			if !strings.Contains(prose(c.Text()), prose(*failed.Error)) {
 				t.Errorf("the screen lacks some of %q:\n%s", *failed.Error, c.Text())
