@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os/signal"
 	"reflect"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/alecthomas/kong"
@@ -33,6 +35,9 @@ func (c consoleCommand) Run(ctx context.Context, parsed *kong.Context) error {
 	if err := c.check(jobs); err != nil {
 		return err
 	}
+	// Even where hang-ups are ignored, a console must not outlive its terminal.
+	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
+	defer stop()
 	snapshot, err := tui.Run(ctx, tui.Options{
 		Preset: c.Preset, Flags: formFlags(parsed), Parse: parseRun, Start: c.Start, ASCII: c.ASCII,
 	})

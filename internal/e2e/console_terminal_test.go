@@ -59,6 +59,18 @@ func TestConsoleOutlivesItsTerminal(t *testing.T) {
 	u.keptOneStoppedRun()
 }
 
+func TestConsoleEndsWithItsTerminalThoughHangUpsAreIgnored(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	command := u.command(u.write("tiny.toml", tinyPreset), "--threads", "1", "--no-eval", "--start")
+	command.Path, command.Args = "/bin/sh", append([]string{"sh", "-c", `trap '' HUP; exec "$@"`, "sh"}, command.Args...)
+	c := u.attach(command, smallTerminal)
+	c.shows(drawnLoss)
+	c.check(c.HangUp())
+	c.Wait()
+	u.keptOneStoppedRun()
+}
+
 func TestConsoleLeavesAStalledTerminal(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
