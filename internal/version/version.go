@@ -3,17 +3,29 @@ package version
 
 import "runtime/debug"
 
-const release = "0.1.0"
+// scripts/dist reads this line.
+const release = "0.2.0"
 
-// String returns the release and, if the build recorded it, the commit.
+// String returns the release and what it was built from: 0.2.0+1a2b3c4d for a
+// commit, 0.2.0+1a2b3c4d.modified with changes on top, and 0.2.0+dev where the
+// build recorded no commit, as under go run.
 func String() string {
-	version := release
+	var settings []debug.BuildSetting
 	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, setting := range info.Settings {
-			if setting.Key == "vcs.revision" {
-				version += "+" + setting.Value[:min(8, len(setting.Value))]
-			}
+		settings = info.Settings
+	}
+	return release + "+" + source(settings)
+}
+
+func source(settings []debug.BuildSetting) string {
+	commit, changes := "dev", ""
+	for _, setting := range settings {
+		switch {
+		case setting.Key == "vcs.revision":
+			commit = setting.Value[:min(8, len(setting.Value))]
+		case setting.Key == "vcs.modified" && setting.Value == "true":
+			changes = ".modified"
 		}
 	}
-	return version
+	return commit + changes
 }
