@@ -29,22 +29,27 @@ type commands struct {
 	Doctor   doctorCommand   `cmd:"" help:"Say what works on this machine, and the remedy for what does not."`
 	Selftest selftestCommand `cmd:"" help:"Check every kernel on every device against the reference."`
 
+	Completion completionCommand `cmd:"" help:"Print the script that completes these commands in bash, zsh or fish."`
+	Complete   completeCommand   `cmd:"" name:"__complete" hidden:"" passthrough:""`
+
 	Version kong.VersionFlag `help:"Print the version."`
 }
-
-const description = `Trains a real model on the CPU or an NVIDIA GPU, shows it live beside the hardware's readings, and says what holds it back.
-
-Examples:
-
-  gpubench-tui                                  open the console; Enter starts
-  gpubench-tui run mnist --device cpu,cuda      CPU against GPU
-  gpubench-tui run resnet-50 --duration 30s     a model that fills a GPU`
 
 // Main runs a command line and returns the exit status.
 func Main(args []string) int {
 	ctx, stop := untilSignal()
 	defer stop()
-	parser := kong.Must(&commands{},
+	parsed, err := newParser(ctx).Parse(args)
+	if err != nil {
+		err = badInput(fmt.Errorf("%w; see %s --help", err, programName))
+	} else {
+		err = parsed.Run()
+	}
+	return exitStatus(ctx, err)
+}
+
+func newParser(ctx context.Context) *kong.Kong {
+	return kong.Must(&commands{},
 		kong.Name(programName), kong.Description(description),
 		kong.Vars{"version": programName + " " + version.String(), "datasets": strings.Join(engine.Datasets(), ", ")},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
@@ -54,13 +59,6 @@ func Main(args []string) int {
 		},
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	)
-	parsed, err := parser.Parse(args)
-	if err != nil {
-		err = badInput(fmt.Errorf("%w; see %s --help", err, programName))
-	} else {
-		err = parsed.Run()
-	}
-	return exitStatus(ctx, err)
 }
 
 // The exit statuses, besides 0 and 128+N for signal N.
