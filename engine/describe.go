@@ -35,7 +35,7 @@ func Describe(job Job) (Description, error) {
 	if err != nil {
 		return Description{}, err
 	}
-	model, err := models.New(job.Preset, sampleShape(job), job.Preset.Data.Classes)
+	model, err := models.New(job.Preset, models.Sample(job.Preset), job.Preset.Data.Classes)
 	if err != nil {
 		return Description{}, err
 	}

@@ -23,8 +23,7 @@ var workloads = []struct {
 func presetProgram(tb testing.TB, name string, batch int) backend.Program {
 	preset, err := presets.Load(name)
 	must(tb, err)
-	in := preset.Model.Input
-	model, err := models.New(preset, ops.Shape{C: in[0], H: in[1], W: in[2]}, preset.Data.Classes)
+	model, err := models.New(preset, models.Sample(preset), preset.Data.Classes)
 	must(tb, err)
 	return backend.Program{Model: model, Optimizer: models.Optimizer(preset), Passes: []plan.Pass{{Batch: batch}}}
 }

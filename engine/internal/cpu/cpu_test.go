@@ -40,7 +40,9 @@ func programOf(tb rapid.TB, input ops.Shape, define graph.Definition) backend.Pr
 
 // prepare gives a back end seeded weights, and returns a seeded training step.
 func prepare(tb rapid.TB, b backend.Backend, program backend.Program) backend.Work {
-	must(tb, weights.Initial(program.Model, "he", 1).To(b))
+	initial, err := weights.Initial(context.Background(), program.Model, "he", 1)
+	must(tb, err)
+	must(tb, initial.To(b))
 	batch, key := program.Passes[0].Batch, rng.New(1, rng.Samples)
 	work := backend.Work{
 		Input: make([]float32, batch*program.Model.Input.SampleLen()), Labels: make([]float32, batch),

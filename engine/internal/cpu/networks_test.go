@@ -148,7 +148,8 @@ func TestANaNInAnyWeightsReachesTheLoss(t *testing.T) {
 	for _, program := range []backend.Program{everyOp(t), programOf(t, ops.Shape{N: 3, H: 65, W: 65, C: 2}, predicting)} {
 		for _, device := range All(2) {
 			m, work := openTraining(t, device, program)
-			initial := weights.Initial(program.Model, "he", 1)
+			initial, err := weights.From(m, program.Model)
+			must(t, err)
 			for _, stored := range program.Model.Stored {
 				for _, work.Mode = range []plan.Mode{plan.Infer, plan.Train} {
 					if stored.Space != plan.Params && work.Mode == plan.Train {

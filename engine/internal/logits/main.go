@@ -19,20 +19,19 @@ import (
 	"gpubench-tui/engine/internal/cpu"
 	"gpubench-tui/engine/internal/graph"
 	"gpubench-tui/engine/internal/models"
-	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/weights"
 	"gpubench-tui/presets"
 )
 
 func main() {
-	if err := run(os.Args[1:]); err != nil {
+	if err := run(context.Background(), os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "logits:", err)
 		os.Exit(1)
 	}
 }
 
-func run(args []string) error {
+func run(ctx context.Context, args []string) error {
 	if len(args) != 2 {
 		return errors.New("usage: logits PRESET WEIGHTS <samples >logits")
 	}
@@ -40,12 +39,11 @@ func run(args []string) error {
 	if err != nil {
 		return err
 	}
-	input := preset.Model.Input
-	model, err := models.New(preset, ops.Shape{C: input[0], H: input[1], W: input[2]}, preset.Data.Classes)
+	model, err := models.New(preset, models.Sample(preset), preset.Data.Classes)
 	if err != nil {
 		return err
 	}
-	saved, err := weights.Load(args[1], model)
+	saved, err := weights.Load(ctx, args[1], model)
 	if err != nil {
 		return err
 	}
@@ -53,7 +51,7 @@ func run(args []string) error {
 	if err != nil {
 		return err
 	}
-	logits, err := infer(context.Background(), model, saved, work)
+	logits, err := infer(ctx, model, saved, work)
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,12 @@ import (
 	"gpubench-tui/presets"
 )
 
+// Sample returns the shape of one sample, as a preset states it.
+func Sample(preset presets.Preset) ops.Shape {
+	input := preset.Model.Input
+	return ops.Shape{N: 1, C: input[0], H: input[1], W: input[2]}
+}
+
 // New builds a preset's model for samples of one shape and a number of classes.
 func New(preset presets.Preset, sample ops.Shape, classes int) (*graph.Model, error) {
 	binary := preset.Model.Loss == "binary-cross-entropy" && classes == 2

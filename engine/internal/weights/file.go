@@ -2,7 +2,10 @@ package weights
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -41,42 +44,57 @@ func (v view) DataLen() uint64          { return 4 * uint64(len(v.values)) }
 
 func (v view) Data() []byte {
 	data := make([]byte, v.DataLen())
-	v.inTorchOrder(func(place int, value *float32) {
+	for place, value := range v.inTorchOrder() {
 		binary.LittleEndian.PutUint32(data[4*place:], math.Float32bits(*value))
-	})
+	}
 	return data
 }
 
 // Load reads a safetensors file that holds exactly the model's weights.
-func Load(path string, model *graph.Model) (Weights, error) {
-	file, err := os.Open(path)
+func Load(ctx context.Context, path string, model *graph.Model) (Weights, error) {
+	// Room for wider types, an auxiliary head or a near miss, each of which gets its own message.
+	limit := 4*model.Sizes.Bytes() + 256<<20
+	data, err := readAtMost(ctx, path, limit)
 	if err != nil {
 		return Weights{}, fmt.Errorf("cannot read the weights: %w", err)
 	}
-	defer file.Close()
-	// Room for wider types, an auxiliary head or a near miss, each of which gets its own message.
-	limit := 4*model.Sizes.Bytes() + 256<<20
-	data := new(bytes.Buffer)
-	if info, err := file.Stat(); err == nil { // growing step by step would take several times the file's size
-		data = bytes.NewBuffer(make([]byte, 0, min(info.Size(), limit)+bytes.MinRead))
-	}
-	if _, err := data.ReadFrom(io.LimitReader(file, limit)); err != nil {
-		return Weights{}, fmt.Errorf("cannot read the weights: %w", err)
-	}
-	if int64(data.Len()) == limit {
+	if int64(len(data)) == limit {
 		return Weights{}, fmt.Errorf("%s is far larger than this model's weights; %s", path, sameModel)
 	}
-	w, err := Decode(data.Bytes(), model)
+	w, err := Decode(ctx, data, model)
 	if err != nil {
 		return Weights{}, fmt.Errorf("%s: %w", path, err)
 	}
 	return w, nil
 }
 
+func readAtMost(ctx context.Context, path string, limitBytes int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return nil, err
+	}
+	// Growing step by step would take several times the file's size.
+	data := bytes.NewBuffer(make([]byte, 0, min(info.Size(), limitBytes)+bytes.MinRead))
+	for limited := io.LimitReader(file, limitBytes); ; {
+		_, err := io.CopyN(data, limited, 4*stopCheckLen)
+		if errors.Is(err, io.EOF) {
+			return data.Bytes(), nil
+		}
+		if err := cmp.Or(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+	}
+}
+
 const sameModel = "use the preset and the dataset that it was saved with"
 
 // Decode is Load for a file's contents.
-func Decode(data []byte, model *graph.Model) (Weights, error) {
+func Decode(ctx context.Context, data []byte, model *graph.Model) (Weights, error) {
 	file, err := safetensors.Deserialize(data)
 	if err != nil {
 		return Weights{}, fmt.Errorf("it is cut short, or not a safetensors file (%w); copy it again, "+
@@ -95,9 +113,12 @@ func Decode(data []byte, model *graph.Model) (Weights, error) {
 		case tensor.DType() != safetensors.F32:
 			return Weights{}, fmt.Errorf("%s is %v, not F32; call .float() on the model before saving it", e.name, tensor.DType())
 		}
-		e.inTorchOrder(func(place int, value *float32) {
+		for place, value := range e.inTorchOrder() {
+			if place%stopCheckLen == 0 && ctx.Err() != nil {
+				return Weights{}, ctx.Err()
+			}
 			*value = math.Float32frombits(binary.LittleEndian.Uint32(tensor.Data()[4*place:]))
-		})
+		}
 	}
 	for _, name := range slices.Sorted(slices.Values(file.Names())) {
 		if !known[name] && !strings.HasSuffix(name, "num_batches_tracked") && !strings.HasPrefix(name, "AuxLogits.") {

@@ -99,7 +99,7 @@ func with(t *testing.T, name string, dtype safetensors.DType, shape ...uint64) [
 
 func TestFixtureLoads(t *testing.T) {
 	want := counted(t)
-	got, err := Load(fixture, want.model)
+	got, err := Load(t.Context(), fixture, want.model)
 	must(t, err)
 	if !reflect.DeepEqual(got.spaces, want.spaces) {
 		t.Errorf("got %v, want %v", got.spaces, want.spaces)
@@ -134,7 +134,7 @@ func TestRoundTripKeepsEveryBit(t *testing.T) {
 				e.values[i] = math.Float32frombits(bits)
 			}
 		}
-		back, err := Decode(encode(t, w), w.model)
+		back, err := Decode(t.Context(), encode(t, w), w.model)
 		if err != nil {
 			r.Fatal(err)
 		}
@@ -153,7 +153,7 @@ func TestPyTorchsExtrasAreIgnored(t *testing.T) {
 		"a batch counter":   with(t, "bn1.num_batches_tracked", safetensors.I64),
 		"an auxiliary head": with(t, "AuxLogits.fc.weight", safetensors.F32, 3, 4),
 	} {
-		if got, err := Decode(file, want.model); err != nil || !reflect.DeepEqual(got.spaces, want.spaces) {
+		if got, err := Decode(t.Context(), file, want.model); err != nil || !reflect.DeepEqual(got.spaces, want.spaces) {
 			t.Errorf("with %s: got %v, %v", name, got.spaces, err)
 		}
 	}
@@ -181,7 +181,7 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "weights")
 			must(t, os.WriteFile(path, c.file, 0o600))
-			_, err := Load(path, counted(t).model)
+			_, err := Load(t.Context(), path, counted(t).model)
 			if err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), path) {
 				t.Errorf("got %v, want the path and %q", err, c.want)
 			}
@@ -191,7 +191,7 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 
 func TestUnreadablePathsAreRefusedByName(t *testing.T) {
 	for _, path := range []string{t.TempDir(), filepath.Join(t.TempDir(), "absent")} {
-		if _, err := Load(path, counted(t).model); err == nil || !strings.Contains(err.Error(), path) {
+		if _, err := Load(t.Context(), path, counted(t).model); err == nil || !strings.Contains(err.Error(), path) {
 			t.Errorf("%s gave %v", path, err)
 		}
 	}
@@ -201,7 +201,7 @@ func TestEveryTruncationIsRefused(t *testing.T) {
 	w := counted(t)
 	file := encode(t, w)
 	for length := range file {
-		if _, err := Decode(file[:length:length], w.model); err == nil || !strings.Contains(err.Error(), "cut short") {
+		if _, err := Decode(t.Context(), file[:length:length], w.model); err == nil || !strings.Contains(err.Error(), "cut short") {
 			t.Fatalf("%d of %d bytes gave %v", length, len(file), err)
 		}
 	}
@@ -220,7 +220,7 @@ func TestCorruptHeaders(t *testing.T) {
 		"null", "[]", "[0,0]", "[[]]", "{}", `""`, `"F64"`, `"U8"`, `"fc1.bias"`, `"__metadata__"`, `"\u001b[2J"`,
 	})
 	check := func(r *rapid.T, file []byte) {
-		got, err := Decode(file, w.model)
+		got, err := Decode(t.Context(), file, w.model)
 		if err == nil && !reflect.DeepEqual(got.spaces, w.spaces) {
 			r.Fatalf("other weights loaded from %q", file)
 		} else if err != nil && strings.ContainsFunc(err.Error(), unicode.IsControl) {

@@ -1,6 +1,8 @@
 package weights
 
 import (
+	"iter"
+
 	"gpubench-tui/engine/internal/graph"
 	"gpubench-tui/engine/internal/ops"
 )
@@ -42,14 +44,18 @@ func (w Weights) entries() []entry {
 	return entries
 }
 
-// inTorchOrder visits the values in the order in which PyTorch holds them.
-func (e entry) inTorchOrder(visit func(place int, value *float32)) {
-	place, s := 0, e.layout
-	for n := range s.N {
-		for c := range s.C {
-			for pixel := range s.H * s.W {
-				visit(place, &e.values[n*s.SampleLen()+pixel*s.C+c])
-				place++
+// inTorchOrder yields the values, numbered, in the order in which PyTorch holds them.
+func (e entry) inTorchOrder() iter.Seq2[int, *float32] {
+	return func(yield func(int, *float32) bool) {
+		place, s := 0, e.layout
+		for n := range s.N {
+			for c := range s.C {
+				for pixel := range s.H * s.W {
+					if !yield(place, &e.values[n*s.SampleLen()+pixel*s.C+c]) {
+						return
+					}
+					place++
+				}
 			}
 		}
 	}

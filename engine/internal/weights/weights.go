@@ -3,6 +3,7 @@
 package weights
 
 import (
+	"context"
 	"math"
 
 	"gpubench-tui/engine/internal/backend"
@@ -10,6 +11,9 @@ import (
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/rng"
 )
+
+// stopCheckLen is how many values are drawn or read between looks at the context: a few milliseconds' worth.
+const stopCheckLen = 1 << 20
 
 // Weights is a model's parameters and running statistics, in our layout.
 type Weights struct {
@@ -32,7 +36,8 @@ func (w Weights) values(stored graph.Stored) []float32 {
 }
 
 // Initial draws weights uniformly, within the bound of the method: torch, glorot or he.
-func Initial(model *graph.Model, method string, seed uint64) Weights {
+// Its only error is the context's.
+func Initial(ctx context.Context, model *graph.Model, method string, seed uint64) (Weights, error) {
 	w := zeroed(model)
 	for i, stored := range model.Stored {
 		values := w.values(stored)
@@ -44,11 +49,14 @@ func Initial(model *graph.Model, method string, seed uint64) Weights {
 		default:
 			key, limit := rng.New(seed, rng.Weights).Sub(uint32(i)), float32(bound(stored, method))
 			for j := range values {
+				if j%stopCheckLen == 0 && ctx.Err() != nil {
+					return Weights{}, ctx.Err()
+				}
 				values[j] = limit * key.Uniform(uint32(j))
 			}
 		}
 	}
-	return w
+	return w, nil
 }
 
 func bound(stored graph.Stored, method string) float64 {
@@ -73,12 +81,6 @@ func fillOnes(values []float32) {
 	}
 }
 
-// From copies a back end's weights to the host.
-func From(b backend.Backend, model *graph.Model) (Weights, error) {
-	w := zeroed(model)
-	return w, w.each(b.Read)
-}
-
 // Finite says whether no weight is NaN or infinite.
 func (w Weights) Finite() bool {
 	for _, values := range w.spaces {
@@ -89,6 +91,12 @@ func (w Weights) Finite() bool {
 		}
 	}
 	return true
+}
+
+// From copies a back end's weights to the host.
+func From(b backend.Backend, model *graph.Model) (Weights, error) {
+	w := zeroed(model)
+	return w, w.each(b.Read)
 }
 
 // To gives the weights to a back end.

@@ -1,7 +1,11 @@
 package weights
 
 import (
+	"context"
+	"errors"
 	"math"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"testing"
@@ -24,6 +28,14 @@ func newModel(tb testing.TB, filters, units int) *graph.Model {
 	return model
 }
 
+func oneTensor(tb testing.TB, weights int) *graph.Model {
+	model, err := graph.NewModel(ops.Shape{N: 1, H: 1, W: 1, C: weights / 2}, func(b *graph.Builder, x graph.Value) graph.Value {
+		return b.Dense("fc1", x, graph.Linear{Outputs: 2})
+	})
+	must(tb, err)
+	return model
+}
+
 // named returns the values of one of PyTorch's tensors, in our order.
 func (w Weights) named(name string) []float32 {
 	entries := w.entries()
@@ -35,6 +47,12 @@ func must(tb testing.TB, err error) {
 	if err != nil {
 		tb.Fatal(err)
 	}
+}
+
+func initial(t *testing.T, model *graph.Model, method string, seed uint64) Weights {
+	w, err := Initial(t.Context(), model, method, seed)
+	must(t, err)
+	return w
 }
 
 func TestInitialWeightsFillTheirBounds(t *testing.T) {
@@ -54,7 +72,7 @@ func TestInitialWeightsFillTheirBounds(t *testing.T) {
 			"fc1.weight": math.Sqrt(6.0 / denseIn), "fc1.bias": 0,
 		},
 	} {
-		w := Initial(model, method, 1)
+		w := initial(t, model, method, 1)
 		for name, bound := range bounds {
 			values := w.named(name)
 			// The odds of no draw landing this near an end are e^-10.
@@ -75,15 +93,43 @@ func TestInitialWeightsFillTheirBounds(t *testing.T) {
 
 func TestInitialWeightsFollowTheSeed(t *testing.T) {
 	model := newModel(t, 5, 3)
-	w := Initial(model, "torch", 1)
-	if !reflect.DeepEqual(w.spaces, Initial(model, "torch", 1).spaces) {
+	w := initial(t, model, "torch", 1)
+	if !reflect.DeepEqual(w.spaces, initial(t, model, "torch", 1).spaces) {
 		t.Error("one seed gave two sets of weights")
 	}
-	if reflect.DeepEqual(w.spaces, Initial(model, "torch", 2).spaces) {
+	if reflect.DeepEqual(w.spaces, initial(t, model, "torch", 2).spaces) {
 		t.Error("two seeds gave one set of weights")
 	}
 	if slices.Equal(w.named("conv1.weight")[:5], w.named("conv1.bias")) {
 		t.Error("two tensors drew the same numbers")
+	}
+}
+
+// endsLater is a context that has ended from its second Err on.
+type endsLater struct {
+	context.Context
+	asked int
+}
+
+func (c *endsLater) Err() error {
+	if c.asked++; c.asked > 1 {
+		return context.Canceled
+	}
+	return nil
+}
+
+func TestAStopIsAnsweredWithinATensor(t *testing.T) {
+	model := oneTensor(t, 2*stopCheckLen)
+	path, file := filepath.Join(t.TempDir(), "w"), encode(t, zeroed(model))
+	must(t, os.WriteFile(path, file, 0o600))
+	_, drawing := Initial(&endsLater{}, model, "torch", 1)
+	_, reading := readAtMost(&endsLater{}, path, int64(len(file)))
+	_, decoding := Decode(&endsLater{}, file, model)
+	_, loading := Load(&endsLater{}, path, model)
+	for what, err := range map[string]error{"drawing": drawing, "reading": reading, "decoding": decoding, "loading": loading} {
+		if !errors.Is(err, context.Canceled) {
+			t.Errorf("%s gave %v", what, err)
+		}
 	}
 }
 

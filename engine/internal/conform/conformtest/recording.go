@@ -71,7 +71,7 @@ func (r recording) start(t *testing.T, open Opener) backend.Backend {
 func (r recording) load(t *testing.T, b backend.Backend, name string) {
 	file, err := testdata.ReadFile("testdata/" + name + ".safetensors")
 	must(t, err)
-	w, err := weights.Decode(file, r.model)
+	w, err := weights.Decode(t.Context(), file, r.model)
 	must(t, err)
 	must(t, w.To(b))
 }
