@@ -43,7 +43,6 @@ type Builder struct {
 	*Graph
 	layout  Layout
 	params  gorgonia.Nodes
-	batch   *gorgonia.Node
 	step    *gorgonia.Node
 	dropout rng.Key
 	err     error
@@ -78,8 +77,7 @@ func (b *Builder) input(shape ops.Shape) Value {
 	if b.err = checkSize("input", shape); b.err != nil {
 		return Value{}
 	}
-	b.batch = b.source("input", b.whole(plan.Input, shape.Len()))
-	return Value{Shape: shape, node: b.batch}
+	return Value{Shape: shape, node: b.source("input", b.whole(plan.Input, shape.Len()))}
 }
 
 // score adds the loss and the count of right answers, and returns the loss.

@@ -40,16 +40,17 @@ func (b *Builder) linear(x Value, g ops.Geometry, role Role, weights ops.Shape, 
 	if !b.check(checkSize("weight tensor", weights)) {
 		return Value{}
 	}
+	products := int64(3)    // for the output, the weights' gradient and the input's
+	if len(b.params) == 0 { // nothing before it learns, so its input needs no gradient
+		products = 2
+	}
 	inputs := gorgonia.Nodes{x.node, b.parameter(role, weights, weights.Len())}
 	if linear.Bias {
 		inputs = append(inputs, b.parameter(Bias, weights, weights.N))
 	}
 	layer := b.layer()
 	layer.ForwardFLOPs = 2 * int64(g.Out.SampleLen()) * int64(g.FilterLen())
-	layer.TrainFLOPs = 3 * layer.ForwardFLOPs
-	if x.node == b.batch { // which needs no gradient
-		layer.TrainFLOPs -= layer.ForwardFLOPs
-	}
+	layer.TrainFLOPs = products * layer.ForwardFLOPs
 	return b.output(ops.Conv{Geometry: g, Bias: linear.Bias, ReLU: linear.ReLU}, inputs...)
 }
 

@@ -7,12 +7,12 @@ import (
 
 	"gpubench-tui/engine/internal/graph"
 	"gpubench-tui/engine/internal/ops"
+	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/presets"
 )
 
 func build(preset presets.Preset, classes int) (*graph.Model, error) {
-	in := preset.Model.Input
-	return New(preset, ops.Shape{C: in[0], H: in[1], W: in[2]}, classes)
+	return New(preset, Sample(preset), classes)
 }
 
 func TestBuiltinPresetsHaveThePublishedSizes(t *testing.T) {
@@ -39,6 +39,49 @@ func TestBuiltinPresetsHaveThePublishedSizes(t *testing.T) {
 			t.Errorf("%s has %d parameters and %.4g GFLOP a sample, want %+v", name, model.Parameters(), gflop, want)
 		}
 	}
+}
+
+func TestFLOPsAreThoseOfThePlan(t *testing.T) {
+	for _, first := range []string{`"conv", filters = 2`, `"maxpool"`, `"avgpool"`, `"dropout"`, `"batchnorm"`} {
+		text := "[model]\ninput = [3, 8, 8]\nlayers = [{type = " + first + `}, {type = "conv", filters = 4}, {type = "dense"}]`
+		preset, err := presets.Parse("my.toml", []byte(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		model, err := build(preset, 10)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var forward, train int64
+		for _, layer := range model.Layers {
+			forward, train = forward+layer.ForwardFLOPs, train+layer.TrainFLOPs
+		}
+		for mode, got := range map[plan.Mode]int64{plan.Infer: forward, plan.Train: train} {
+			if want := plannedFLOPs(t, model, mode); got != want {
+				t.Errorf("with %s first, mode %d counts %d FLOP, and its plan has %d", first, mode, got, want)
+			}
+		}
+	}
+}
+
+func plannedFLOPs(t *testing.T, model *graph.Model, mode plan.Mode) (total int64) {
+	pass, err := model.Graph(plan.Pass{Mode: mode, Batch: 1}, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, call := range pass.Lower().Calls {
+		var g ops.Geometry
+		switch op := call.Op.(type) {
+		case ops.Conv:
+			g = op.Geometry
+		case ops.ConvInputGrad:
+			g = op.Geometry
+		case ops.ConvFilterGrad:
+			g = op.Geometry
+		}
+		total += 2 * int64(g.Out.Len()*g.FilterLen())
+	}
+	return total
 }
 
 func TestBinaryModelWidensBeyondTwoClasses(t *testing.T) {
