@@ -65,25 +65,25 @@ func needAt(batch int, need sizer) (backend.Memory, error) {
 	}
 }
 
-// checkFit refuses a batch that does not fit. With advise set, it finds the largest that would.
-func checkFit(device backend.Device, batch int, need sizer, advise bool) error {
+// checkFit returns what a batch needs, or refuses it if that does not fit. With advise set, it
+// finds the largest that would.
+func checkFit(device backend.Device, batch int, need sizer, advise bool) (backend.Memory, error) {
 	free, err := room(device)
 	if err != nil {
-		return err
+		return backend.Memory{}, err
 	}
-	fits := func(batch int) bool {
-		needed, err := need(batch)
+	fits := func(needed backend.Memory, err error) bool {
 		return err == nil && needed.DeviceBytes <= free.DeviceBytes && needed.HostBytes <= free.HostBytes
 	}
-	if fits(batch) {
-		return nil
+	if needed, err := need(batch); fits(needed, err) {
+		return needed, nil
 	}
 
 	needed, err := needAt(batch, need)
 	var cause string
 	switch {
 	case err != nil:
-		return err
+		return backend.Memory{}, err
 	case needed.DeviceBytes > free.DeviceBytes:
 		cause = fmt.Sprintf("needs %s of GPU memory, and %s has %s free",
 			text.Bytes(float64(needed.DeviceBytes)), device.Info().Name, text.Bytes(float64(free.DeviceBytes)))
@@ -96,11 +96,11 @@ func checkFit(device backend.Device, batch int, need sizer, advise bool) error {
 	remedy := "no batch would fit: use a smaller model or --pipeline stream, or free some memory"
 	if advise {
 		free.HostBytes -= free.HostBytes / 100 // free RAM moves, and the advice should still hold in a moment
-		if most := largest(batch-1, fits); most > 0 {
+		if most := largest(batch-1, func(n int) bool { return fits(need(n)) }); most > 0 {
 			remedy = fmt.Sprintf("the largest batch that fits is %d: use --batch %d or less", most, most)
 		}
 	}
-	return fmt.Errorf("this job does not fit: at batch %d it %s; %s", batch, cause, remedy)
+	return backend.Memory{}, fmt.Errorf("this job does not fit: at batch %d it %s; %s", batch, cause, remedy)
 }
 
 // largest returns the greatest n up to most that passes, or 0. Each test

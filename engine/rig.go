@@ -64,7 +64,9 @@ func planRig(job Job, model *graph.Model, dataset *data.Dataset, built *rig) (ri
 		chosen := at(job.Batch)
 		need := func(batch int) (backend.Memory, error) { return at(batch).need(job, dataset, built) }
 		last := pipeline == pipelines[len(pipelines)-1]
-		if err = checkFit(device, chosen.batch, need, last); err == nil {
+		var needed backend.Memory
+		if needed, err = checkFit(device, chosen.batch, need, last); err == nil {
+			chosen.feed.PlannedBytes = needed.HostBytes
 			return chosen, nil
 		}
 		if last && chosen.holdsData() {

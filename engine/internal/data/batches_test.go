@@ -63,6 +63,7 @@ func TestEveryPipelineGivesTheSameBatches(t *testing.T) {
 		}
 
 		options.Workers = rapid.IntRange(1, 5).Draw(r, "workers")
+		options.PlannedBytes = rapid.SampledFrom([]int64{0, 1 << 60}).Draw(r, "planned")
 		resumed := rapid.IntRange(1, len(want)-1).Draw(r, "resumed")
 		for _, options.Pipeline = range pipelines {
 			d := open(t, request)

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"gpubench-tui/engine/internal/data/augment"
-	"gpubench-tui/engine/internal/data/picture"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/presets"
 )
@@ -48,9 +47,9 @@ func BenchmarkDecodeAndResize(b *testing.B) {
 	if len(paths) == 0 {
 		b.Fatal("no photos")
 	}
-	pixels := make([]byte, photo.SampleLen())
+	pixels, pictures := make([]byte, photo.SampleLen()), newPictures(0, 1)
 	measure(b, 1, func(i int) {
-		if err := picture.Read(b.Context(), pixels, photo, paths[i%len(paths)]); err != nil {
+		if err := pictures.Read(b.Context(), pixels, photo, paths[i%len(paths)]); err != nil {
 			b.Fatal(err)
 		}
 	})

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"gpubench-tui/engine/internal/data/picture"
 	"gpubench-tui/engine/internal/data/series"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/presets"
@@ -132,8 +133,8 @@ func (d *Dataset) needsDecoding(s *samples) bool {
 }
 
 // decode writes an image at the model's size.
-func (d *Dataset) decode(ctx context.Context, s *samples, index int, pixels []byte) (ok bool) {
-	return d.attempt(ctx, s, index, func() error { return s.load(ctx, pixels, d.Sample, index) })
+func (d *Dataset) decode(ctx context.Context, pictures *picture.Reader, s *samples, index int, pixels []byte) (ok bool) {
+	return d.attempt(ctx, s, index, func() error { return s.load(ctx, pictures, pixels, d.Sample, index) })
 }
 
 // attempt reads an image not known to be bad, and lists it as skipped if its file is at fault.

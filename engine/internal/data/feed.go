@@ -2,13 +2,9 @@ package data
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	"gpubench-tui/engine/internal/data/augment"
+	"gpubench-tui/engine/internal/data/picture"
 	"gpubench-tui/engine/internal/resident"
 	"gpubench-tui/presets"
 )
@@ -26,17 +22,18 @@ const (
 const (
 	float32Bytes = 4
 	// prefetchBytes bounds the batches made ahead, unless two batches alone are larger.
-	prefetchBytes    = 64 << 20
-	progressInterval = 100 * time.Millisecond
+	prefetchBytes = 64 << 20
 )
 
 // Options says how batches are made.
 type Options struct {
 	Pipeline       string // Stream, Cached or Device
-	Workers, Batch int
+	Workers, Batch int    // at least 1
 	Seed           uint64
 	Shuffle        bool
 	Augment        presets.Augment
+	// PlannedBytes is the RAM that the job has yet to take, HostBytes included. Decoding leaves it free.
+	PlannedBytes int64
 	// Progress, unless nil, is called on the goroutine that calls Feed.
 	Progress func(Progress)
 }
@@ -45,7 +42,9 @@ type Options struct {
 type Feed struct {
 	dataset *Dataset
 	options Options
-	sampler *augment.Sampler
+	// Only images have sampler and pictures.
+	sampler  *augment.Sampler
+	pictures *picture.Reader
 	// pixels holds each split's images at the model's size, or nil for a split that streams.
 	pixels [2][]byte
 	// On the Device pipeline, store is set, and splitStarts says where in it each split's images are.
@@ -54,6 +53,7 @@ type Feed struct {
 }
 
 // HostBytes is the memory that Feed and one Batches of each split will newly take.
+// Decoding comes on top, and keeps to what is left.
 func (d *Dataset) HostBytes(options Options) int64 {
 	d.caching.Lock()
 	defer d.caching.Unlock()
@@ -92,16 +92,11 @@ func prefetchDepth(batchLen, workers int) int {
 
 // Feed prepares a pipeline. All but Stream decode every image now, unless an earlier Feed has.
 func (d *Dataset) Feed(ctx context.Context, options Options) (*Feed, error) {
-	switch {
-	case options.Pipeline != Stream && options.Pipeline != Cached && options.Pipeline != Device:
-		return nil, fmt.Errorf("there is no pipeline %q; use %s, %s or %s", options.Pipeline, Stream, Cached, Device)
-	case options.Workers < 1 || options.Batch < 1:
-		return nil, errors.New("a pipeline needs at least one worker, and one sample in a batch")
-	}
 	d.drawLabels()
 	f := &Feed{dataset: d, options: options}
 	if d.Images {
 		f.sampler = augment.NewSampler(d.Sample, d.config.Mean, d.config.Std)
+		f.pictures = newPictures(options.PlannedBytes, options.Workers)
 	}
 	for split := range d.splits {
 		s := &d.splits[split]
@@ -110,9 +105,9 @@ func (d *Dataset) Feed(ctx context.Context, options Options) (*Feed, error) {
 		case !d.needsDecoding(s):
 			f.pixels[split] = s.pixels
 		case options.Pipeline == Stream:
-			err = d.findUsable(ctx, s)
+			err = f.findUsable(ctx, s)
 		default:
-			f.pixels[split], err = d.cached(ctx, Split(split), options)
+			f.pixels[split], err = f.cached(ctx, Split(split))
 		}
 		if err != nil {
 			return nil, err
@@ -128,10 +123,10 @@ func (d *Dataset) Feed(ctx context.Context, options Options) (*Feed, error) {
 }
 
 // findUsable decodes until an image is good, so that a split with none is known before it streams.
-func (d *Dataset) findUsable(ctx context.Context, s *samples) error {
-	pixels := make([]byte, d.Sample.SampleLen())
+func (f *Feed) findUsable(ctx context.Context, s *samples) error {
+	pixels := make([]byte, f.dataset.Sample.SampleLen())
 	for index := range s.labels {
-		if ctx.Err() != nil || d.decode(ctx, s, index, pixels) {
+		if ctx.Err() != nil || f.dataset.decode(ctx, f.pictures, s, index, pixels) {
 			break
 		}
 	}
@@ -139,7 +134,8 @@ func (d *Dataset) findUsable(ctx context.Context, s *samples) error {
 }
 
 // cached returns a split's images, with a gap for each bad one.
-func (d *Dataset) cached(ctx context.Context, split Split, options Options) ([]byte, error) {
+func (f *Feed) cached(ctx context.Context, split Split) ([]byte, error) {
+	d := f.dataset
 	d.caching.Lock()
 	defer d.caching.Unlock()
 	s, length := &d.splits[split], d.Sample.SampleLen()
@@ -147,48 +143,12 @@ func (d *Dataset) cached(ctx context.Context, split Split, options Options) ([]b
 		return s.cache, nil
 	}
 	cache := make([]byte, len(s.labels)*length)
-	err := d.sweep(ctx, split, options.Workers, options.Progress, func(index int) {
-		d.decode(ctx, s, index, row(cache, index, length))
+	err := d.sweep(ctx, split, f.options.Workers, f.options.Progress, func(index int) {
+		d.decode(ctx, f.pictures, s, index, row(cache, index, length))
 	})
 	if err != nil {
 		return nil, err
 	}
 	s.cache = cache
 	return cache, nil
-}
-
-// sweep takes each sample of a split once, on several threads.
-func (d *Dataset) sweep(ctx context.Context, split Split, workers int, progress func(Progress), work func(index int)) error {
-	total := int64(len(d.splits[split].labels))
-	var taken, done atomic.Int64
-	var threads sync.WaitGroup
-	for range max(workers, 1) {
-		threads.Go(func() {
-			for index := taken.Add(1) - 1; index < total && ctx.Err() == nil; index = taken.Add(1) - 1 {
-				work(int(index))
-				done.Add(1)
-			}
-		})
-	}
-	finished := make(chan struct{})
-	go func() {
-		threads.Wait()
-		close(finished)
-	}()
-
-	ticker := time.NewTicker(progressInterval)
-	defer ticker.Stop()
-	for running := total > 0; running; {
-		select {
-		case <-ctx.Done():
-			return ctx.Err()
-		case <-finished:
-			running = false
-		case <-ticker.C:
-		}
-		if progress != nil {
-			progress(Progress{What: "decoding the " + split.String() + " samples", Done: done.Load(), Total: total})
-		}
-	}
-	return ctx.Err()
 }

@@ -94,8 +94,10 @@ func (r *reader) readable(ctx context.Context, paths []string) string {
 	d := &Dataset{Sample: ops.Shape{N: 1, H: 1, W: 1, C: 1}}
 	s := &d.splits[Train]
 	s.paths, s.labels, s.bad = paths, make([]int32, len(paths)), make([]atomic.Bool, len(paths))
-	_ = d.sweep(ctx, Train, runtime.GOMAXPROCS(0), r.request.Progress, func(index int) { // Open reports an ended context
-		d.decode(ctx, s, index, make([]byte, 1))
+	workers := runtime.GOMAXPROCS(0)
+	pictures := newPictures(0, workers)
+	_ = d.sweep(ctx, Train, workers, r.request.Progress, func(index int) { // Open reports an ended context
+		d.decode(ctx, pictures, s, index, make([]byte, 1))
 	})
 	var skipped []string
 	for _, skip := range d.Skipped() {

@@ -11,6 +11,7 @@ import (
 	"gpubench-tui/engine/internal/data/picture"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/rng"
+	"gpubench-tui/internal/limits"
 )
 
 // heldOutShare makes one sample in five a test sample, where a dataset has none.
@@ -148,10 +149,16 @@ func (m images) subset(indices []int32) images {
 	return part
 }
 
+// newPictures makes a reader of image files that keeps to the available RAM, less some that is planned for other things.
+func newPictures(plannedBytes int64, workers int) *picture.Reader {
+	_, available, _ := limits.Memory() // if it is unknown, images are decoded one at a time
+	return picture.NewReader(int64(available)-plannedBytes, workers)
+}
+
 // load writes an image at some size.
-func (m images) load(ctx context.Context, pixels []byte, shape ops.Shape, index int) error {
+func (m images) load(ctx context.Context, pictures *picture.Reader, pixels []byte, shape ops.Shape, index int) error {
 	if m.paths != nil {
-		return picture.Read(ctx, pixels, shape, m.paths[index])
+		return pictures.Read(ctx, pixels, shape, m.paths[index])
 	}
 	picture.Convert(pixels, shape, row(m.pixels, index, m.shape.SampleLen()), m.shape)
 	return nil

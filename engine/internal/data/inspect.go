@@ -71,6 +71,7 @@ func hashValues[T int32 | float32](digest hash.Hash, values []T) {
 func (d *Dataset) hashImages(ctx context.Context, digest hash.Hash, workers int, progress func(Progress)) error {
 	var adding sync.Mutex
 	var sums [2]uint64
+	pictures := newPictures(0, workers)
 	for split := range d.splits {
 		s, sum := &d.splits[split], &sums[split]
 		if d.heldOut {
@@ -79,7 +80,7 @@ func (d *Dataset) hashImages(ctx context.Context, digest hash.Hash, workers int,
 		err := d.sweep(ctx, Split(split), workers, progress, func(index int) {
 			image := sha256.New()
 			fmt.Fprintln(image, s.labels[index])
-			if !d.attempt(ctx, s, index, func() error { return s.dump(ctx, image, index) }) {
+			if !d.attempt(ctx, s, index, func() error { return s.dump(ctx, pictures, image, index) }) {
 				return
 			}
 			adding.Lock()
@@ -97,9 +98,9 @@ func (d *Dataset) hashImages(ctx context.Context, digest hash.Hash, workers int,
 	return nil
 }
 
-func (m images) dump(ctx context.Context, to hash.Hash, index int) error {
+func (m images) dump(ctx context.Context, pictures *picture.Reader, to hash.Hash, index int) error {
 	if m.paths != nil {
-		return picture.DumpFile(ctx, to, m.paths[index])
+		return pictures.Dump(ctx, to, m.paths[index])
 	}
 	picture.Dump(to, row(m.pixels, index, m.shape.SampleLen()), m.shape)
 	return nil

@@ -162,7 +162,7 @@ func (p *pipeline) work(ctx context.Context) {
 		case j := <-p.jobs:
 			p.fill(j)
 		case image := <-undecoded:
-			image.ok = p.dataset.decode(ctx, p.samples, image.index, image.pixels)
+			image.ok = p.dataset.decode(ctx, p.pictures, p.samples, image.index, image.pixels)
 			image.done <- struct{}{}
 		case <-ctx.Done():
 		}

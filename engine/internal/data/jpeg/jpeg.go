@@ -90,6 +90,19 @@ func (d *Decoder) Begin(file []byte) (width, height int, err error) {
 	return d.width, d.height, nil
 }
 
+// Bytes is the memory that Finish needs for the image that Begin started.
+func (d *Decoder) Bytes() (total int64) {
+	for i := range d.components {
+		total += int64(d.planeBytes(&d.components[i]))
+	}
+	if d.progressive {
+		return 3 * total // with a 16-bit coefficient for each pixel
+	}
+	return total
+}
+
+func (f *frame) planeBytes(c *component) int { return c.Stride * f.mcusY * c.blocksY * blockSide }
+
 // Finish decodes the image that Begin started. The planes are valid until the
 // next Begin. A file that is cut off gives io.ErrUnexpectedEOF.
 func (d *Decoder) Finish() ([]Plane, Colour, error) {
@@ -117,7 +130,7 @@ func (d *Decoder) Finish() ([]Plane, Colour, error) {
 func (d *Decoder) allocate() {
 	for i := range d.components {
 		c, kept := &d.components[i], &d.storage[i]
-		size := c.Stride * d.mcusY * c.blocksY * blockSide
+		size := d.planeBytes(c)
 		if len(kept.pixels) < size {
 			kept.pixels = make([]byte, size)
 		}

@@ -20,6 +20,8 @@ import (
 	"gpubench-tui/engine/internal/ops"
 )
 
+var ample = NewReader(1<<30, 1)
+
 func fixtures(t *testing.T, pattern string) []string {
 	paths, _ := filepath.Glob(filepath.Join("testdata", pattern))
 	if len(paths) == 0 {
@@ -64,7 +66,7 @@ func expected(t *testing.T, path string) (pixels []byte, shape ops.Shape) {
 func read(t *testing.T, path string, shape ops.Shape) []byte {
 	t.Helper()
 	pixels := make([]byte, shape.SampleLen())
-	if err := Read(t.Context(), pixels, shape, path); err != nil {
+	if err := ample.Read(t.Context(), pixels, shape, path); err != nil {
 		t.Fatalf("%s: %v", path, err)
 	}
 	return pixels
@@ -72,7 +74,7 @@ func read(t *testing.T, path string, shape ops.Shape) []byte {
 
 func digestOf(t *testing.T, path string) string {
 	digest := sha256.New()
-	if err := DumpFile(t.Context(), digest, path); err != nil {
+	if err := ample.Dump(t.Context(), digest, path); err != nil {
 		t.Fatalf("%s: %v", path, err)
 	}
 	return string(digest.Sum(nil))
@@ -202,7 +204,7 @@ func TestBadFilesHaveAReason(t *testing.T) {
 		huge:                                           "1 GiB",
 		filepath.Join(t.TempDir(), "gone"):             "no such file",
 	} {
-		err := Read(t.Context(), make([]byte, 1), ops.Shape{H: 1, W: 1, C: 1}, path)
+		err := ample.Read(t.Context(), make([]byte, 1), ops.Shape{H: 1, W: 1, C: 1}, path)
 		if err == nil || !strings.Contains(err.Error(), reason) || strings.Contains(err.Error(), path) {
 			t.Errorf("got %v, want %q and no path", err, reason)
 		}
@@ -213,7 +215,7 @@ func TestEveryFormIsRefusedWhenCutOff(t *testing.T) {
 	for _, path := range fixtures(t, "loss*/*") {
 		whole := contents(t, path)
 		for _, length := range []int{20, len(whole) / 2, len(whole) * 9 / 10} {
-			if Read(t.Context(), make([]byte, 1), ops.Shape{H: 1, W: 1, C: 1}, saved(t, whole[:length])) == nil {
+			if ample.Read(t.Context(), make([]byte, 1), ops.Shape{H: 1, W: 1, C: 1}, saved(t, whole[:length])) == nil {
 				t.Errorf("%s was read from %d of its %d bytes", path, length, len(whole))
 			}
 		}
