@@ -230,7 +230,7 @@ func TestEveryPresetTrainsAndPredicts(t *testing.T) {
 	if testing.Short() {
 		t.Skip("the large models are slow under the race detector")
 	}
-	for _, name := range []string{"mnist", "mnist-keras", "cats-dogs", "sensor", "inception-v3", "resnet-50"} {
+	for _, name := range builtinPresets {
 		preset, _ := presets.Load(name)
 		for _, mode := range []string{"train", "predict"} {
 			seen := finish(t, Job{Preset: preset, Mode: mode, Data: "synthetic", Device: "cpu", Batch: 2, Limits: steps(1)})

@@ -12,6 +12,9 @@ import (
 	"gpubench-tui/presets"
 )
 
+// builtinPresets is presets.Names without those of the user who runs the tests.
+var builtinPresets = []string{"mnist", "mnist-keras", "cats-dogs", "sensor", "inception-v3", "resnet-50"}
+
 const tinyPreset = `
 [model]
 input = [1, 8, 8]
