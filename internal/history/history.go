@@ -27,10 +27,10 @@ const extension = ".json"
 // ErrNoSuchRun is what Load's error wraps when no id begins as asked.
 var ErrNoSuchRun = errors.New("no such run in history")
 
-// Folder is where the runs are.
-func Folder() string { return filepath.Join(xdg.DataHome, "gpubench-tui", "runs") }
+// folder is where the runs are.
+func folder() string { return filepath.Join(xdg.DataHome, "gpubench-tui", "runs") }
 
-func pathOf(id string) string { return filepath.Join(Folder(), id+extension) }
+func pathOf(id string) string { return filepath.Join(folder(), id+extension) }
 
 var plainID = regexp.MustCompile(`^\w[\w-]*$`)
 
@@ -43,8 +43,8 @@ func Save(run result.Run) error {
 	if err != nil {
 		return fmt.Errorf("cannot save run %s: %w", run.ID, err)
 	}
-	if err = os.MkdirAll(Folder(), 0o700); err == nil {
-		err = renameio.WriteFile(pathOf(run.ID), content, 0o666, renameio.WithTempDir(Folder()))
+	if err = os.MkdirAll(folder(), 0o700); err == nil {
+		err = renameio.WriteFile(pathOf(run.ID), content, 0o666, renameio.WithTempDir(folder()))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot save to history: %w; set XDG_DATA_HOME to a folder that can be written, or pass --no-history", err)
@@ -136,7 +136,7 @@ func Load(prefix string) (result.Run, error) {
 }
 
 func savedIDs() ([]string, error) {
-	entries, err := os.ReadDir(Folder())
+	entries, err := os.ReadDir(folder())
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("cannot read history: %w; check XDG_DATA_HOME and the folder's permissions", err)
 	}

@@ -92,7 +92,7 @@ func TestARunReplacesItsCheckpoint(t *testing.T) {
 	if got := must(Load(run.ID)); !reflect.DeepEqual(got, run) {
 		t.Errorf("got %+v\nwant %+v", got, run)
 	}
-	if files := must(os.ReadDir(Folder())); len(files) != 1 {
+	if files := must(os.ReadDir(folder())); len(files) != 1 {
 		t.Errorf("the folder holds %v", files)
 	}
 }
@@ -172,7 +172,7 @@ func TestSaveSaysWhyItCannot(t *testing.T) {
 	if err := Save(withID(run, "../outside")); err == nil {
 		t.Error("an id led out of the folder")
 	}
-	check(t, os.WriteFile(filepath.Dir(Folder()), nil, 0o644))
+	check(t, os.WriteFile(filepath.Dir(folder()), nil, 0o644))
 	if err := Save(run); err == nil || !strings.Contains(err.Error(), "XDG_DATA_HOME") {
 		t.Error(err)
 	}

@@ -7,27 +7,10 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 )
 
 // Missing stands for a figure that was not measured.
 const Missing = "n/a"
-
-// Safe spells out the characters that would steer a terminal or reorder a
-// line, so that text from a user, a file or a driver stays text.
-func Safe(s string) string {
-	var safe strings.Builder
-	for _, r := range s {
-		if steers(r) {
-			quoted := strconv.QuoteRuneToASCII(r)
-			safe.WriteString(quoted[1 : len(quoted)-1])
-		} else {
-			safe.WriteRune(r)
-		}
-	}
-	return safe.String()
-}
 
 func missing(value float64) bool { return math.IsNaN(value) || math.IsInf(value, 0) }
 
@@ -46,6 +29,14 @@ func Plural[T int | int64](n T, noun string) string {
 		return "1 " + noun
 	}
 	return Count(n) + " " + noun + "s"
+}
+
+// List spells up to most items, and counts the rest: "a, b and 3 more".
+func List(items []string, most int) string {
+	if len(items) > most {
+		return strings.Join(items[:most], ", ") + " and " + Count(len(items)-most) + " more"
+	}
+	return strings.Join(items, ", ")
 }
 
 // Figure spells a measurement to three digits, or to its units if it has more: 0.0812, 13.3, 41,203.
@@ -150,21 +141,4 @@ func Money(amount float64) string {
 		return strconv.FormatFloat(amount, 'f', 2, 64)
 	}
 	return Figure(amount)
-}
-
-func steers(r rune) bool {
-	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
-}
-
-// SafeJSON escapes those of Safe's characters that encoding/json leaves as they are. The values do not change.
-func SafeJSON(encoded []byte) []byte {
-	safe := make([]byte, 0, len(encoded))
-	for _, r := range string(encoded) {
-		if r > '~' && steers(r) {
-			safe = fmt.Appendf(safe, `\u%04x`, r)
-		} else {
-			safe = utf8.AppendRune(safe, r)
-		}
-	}
-	return safe
 }

@@ -14,7 +14,9 @@ func TestSpellings(t *testing.T) {
 		{Percent(0.9831, 1), "98.3%"}, {Ratio(13.31), "13.3x"}, {Unit(66, "W"), "66.0 W"},
 		{Bytes(512), "512 B"}, {Bytes(84 << 20), "84.0 MiB"}, {Bytes(1020 << 20), "0.996 GiB"}, {FLOP(71565312), "71.6 MFLOP"},
 		{Seconds(0.0125), "12.5 ms"}, {Seconds(20), "20.0 s"}, {Seconds(187), "3:07 min"}, {Seconds(3723), "1:02:03 h"},
-		{Clock(21.9), "0:21"},
+		{Clock(21.9), "0:21"}, {Letter(0), "A"}, {Letter(26), "AA"}, {Money(10.874), "10.87"}, {Money(0.9), "0.90"}, {Money(0.002134), "0.00213"},
+		{List([]string{"a", "b"}, 2), "a, b"}, {List([]string{"a", "b", "c"}, 2), "a, b and 1 more"},
+		{string(SafeJSON([]byte("{\n\"猫\u009b\"}"))), "{\n\"猫\\u009b\"}"},
 		{Safe("a\x1b[2J\n\u009b\u202e猫 é"), `a\x1b[2J\n\u009b\u202e猫 é`}, {Safe("\xff"), "\ufffd"},
 	} {
 		if c[0] != c[1] {
@@ -26,7 +28,7 @@ func TestSpellings(t *testing.T) {
 func TestAMissingFigureIsNeverANumber(t *testing.T) {
 	for _, value := range []float64{math.NaN(), math.Inf(1), math.Inf(-1)} {
 		for _, got := range []string{
-			Figure(value), Unit(value, "W"), Percent(value, 1), Ratio(value), Bytes(value), FLOP(value), Seconds(value), Clock(value),
+			Figure(value), Unit(value, "W"), Percent(value, 1), Ratio(value), Bytes(value), FLOP(value), Seconds(value), Clock(value), Money(value),
 		} {
 			if got != Missing {
 				t.Errorf("%v is spelt %q", value, got)

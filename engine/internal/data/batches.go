@@ -18,6 +18,14 @@ type Batch struct {
 	Next Place
 }
 
+// endBefore marks where a batch of some epoch ends, given the next good sample's place.
+func (b *Batch) endBefore(next Place, epoch int) {
+	if b.EndsEpoch = next.Epoch != epoch; b.EndsEpoch {
+		next = Place{Epoch: epoch + 1}
+	}
+	b.Next = next
+}
+
 // Batches is an endless run of batches, for one goroutine. An epoch's last
 // batch may be short, and is never empty.
 type Batches struct {

@@ -3,9 +3,7 @@ package data
 import (
 	"unsafe"
 
-	"gpubench-tui/engine/internal/data/augment"
 	"gpubench-tui/engine/internal/resident"
-	"gpubench-tui/presets"
 )
 
 // pickBytes is what the host holds for each sample of a batch on the Device pipeline.
@@ -63,11 +61,7 @@ func (f *Feed) startByte(split Split, index int) int64 {
 
 // pickBatches deals out the batches of the other pipelines as picks. The split must have a usable sample.
 func (f *Feed) pickBatches(split Split, from Place) func() Batch {
-	d, s, options := f.dataset, &f.dataset.splits[split], f.options
-	if split != Train {
-		options.Augment = presets.Augment{}
-	}
-	order := newOrder(len(s.labels), options.Seed, options.Shuffle && split == Train && !d.Synthetic, from)
+	s, order := &f.dataset.splits[split], f.newOrder(split, from)
 	nextGood := func() visit {
 		for {
 			if v := order.step(); !s.isBad(v.index) {
@@ -75,21 +69,16 @@ func (f *Feed) pickBatches(split Split, from Place) func() Batch {
 			}
 		}
 	}
-	size := min(options.Batch, len(s.labels))
+	size := min(f.options.Batch, len(s.labels))
 	picks, labels, next := make([]resident.Pick, size), make([]float32, size), nextGood()
 	return func() Batch {
 		epoch, count := next.Epoch, 0
 		for ; count < size && next.Epoch == epoch; count, next = count+1, nextGood() {
 			labels[count] = float32(s.labels[next.index])
-			picks[count] = resident.Pick{
-				StartByte: f.startByte(split, next.index),
-				Affine:    augment.Draw(options.Augment, d.Sample, options.Seed, epoch, next.index),
-			}
+			picks[count] = resident.Pick{StartByte: f.startByte(split, next.index), Affine: f.affine(split, epoch, next.index)}
 		}
-		batch := Batch{Picks: picks[:count], Labels: labels[:count], Next: next.Place}
-		if next.Epoch != epoch {
-			batch.EndsEpoch, batch.Next = true, Place{Epoch: epoch + 1}
-		}
+		batch := Batch{Picks: picks[:count], Labels: labels[:count]}
+		batch.endBefore(next.Place, epoch)
 		return batch
 	}
 }

@@ -122,6 +122,15 @@ func (d *Dataset) Feed(ctx context.Context, options Options) (*Feed, error) {
 	return f, nil
 }
 
+// affine is the map that an image is read through in an epoch. Only training images are augmented.
+func (f *Feed) affine(split Split, epoch, index int) augment.Affine {
+	var ranges presets.Augment
+	if split == Train {
+		ranges = f.options.Augment
+	}
+	return augment.Draw(ranges, f.dataset.Sample, f.options.Seed, epoch, index)
+}
+
 // findUsable decodes until an image is good, so that a split with none is known before it streams.
 func (f *Feed) findUsable(ctx context.Context, s *samples) error {
 	pixels := make([]byte, f.dataset.Sample.SampleLen())

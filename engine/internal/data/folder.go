@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 
 	"gpubench-tui/engine/internal/ops"
+	"gpubench-tui/internal/text"
 )
 
 // The names of split folders, in any letter case, best first.
@@ -105,7 +106,7 @@ func (r *reader) readable(ctx context.Context, paths []string) string {
 	}
 	account := fmt.Sprintf(". Images read: %d; skipped: %d", s.usable(), len(skipped))
 	if len(skipped) > 0 {
-		account += ": " + firstFew(skipped)
+		account += ": " + text.List(skipped, mostListed)
 	}
 	return account
 }

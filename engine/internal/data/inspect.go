@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"fmt"
 	"hash"
+	"slices"
 	"sync"
 
 	"gpubench-tui/engine/internal/data/picture"
@@ -62,8 +63,8 @@ func (d *Dataset) Inspect(ctx context.Context, workers int, progress func(Progre
 func hashValues[T int32 | float32](digest hash.Hash, values []T) {
 	const piece = 1 << 16
 	fmt.Fprintln(digest, len(values))
-	for ; len(values) > 0; values = values[min(piece, len(values)):] {
-		_ = binary.Write(digest, binary.LittleEndian, values[:min(piece, len(values))]) // a hash takes anything
+	for part := range slices.Chunk(values, piece) {
+		_ = binary.Write(digest, binary.LittleEndian, part) // a hash takes anything
 	}
 }
 

@@ -7,10 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gpubench-tui/engine/internal/data/fetch"
 	"gpubench-tui/engine/internal/ops"
+	"gpubench-tui/internal/text"
 	"gpubench-tui/presets"
 )
 
@@ -141,19 +143,14 @@ func unreadable(path string, err error) error {
 	return fmt.Errorf("cannot read %q: %w", path, err)
 }
 
+// mostListed is the number of names that a message spells out.
+const mostListed = 8
+
 // listed quotes the first few of some names.
 func listed(names []string) string {
 	var quoted []string
 	for _, name := range names {
-		quoted = append(quoted, fmt.Sprintf("%q", name))
+		quoted = append(quoted, strconv.Quote(name))
 	}
-	return firstFew(quoted)
-}
-
-func firstFew(items []string) string {
-	const most = 8
-	if len(items) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
-	}
-	return strings.Join(items, ", ")
+	return text.List(quoted, mostListed)
 }

@@ -19,10 +19,11 @@ type order struct {
 	indices []int32 // the permutation of next.Epoch; nil without shuffling
 }
 
-func newOrder(count int, seed uint64, shuffle bool, from Place) *order {
-	o := &order{count: count, key: rng.New(seed, rng.Shuffle)}
-	if shuffle {
-		o.indices = make([]int32, count)
+// newOrder shuffles training samples alone, and never noise, which is random already.
+func (f *Feed) newOrder(split Split, from Place) *order {
+	o := &order{count: len(f.dataset.splits[split].labels), key: rng.New(f.options.Seed, rng.Shuffle)}
+	if f.options.Shuffle && split == Train && !f.dataset.Synthetic {
+		o.indices = make([]int32, o.count)
 	}
 	o.seek(from)
 	return o

@@ -3,9 +3,6 @@ package data
 import (
 	"context"
 	"sync/atomic"
-
-	"gpubench-tui/engine/internal/data/augment"
-	"gpubench-tui/presets"
 )
 
 // jobValues is about how many values a worker makes in one go: enough to be worth waking it.
@@ -19,7 +16,6 @@ type pipeline struct {
 	split   Split
 	samples *samples
 	order   *order
-	augment presets.Augment
 	length  int // of a sample
 
 	jobs   chan job
@@ -45,13 +41,7 @@ type job struct {
 
 func startPipeline(f *Feed, split Split, from Place, b *Batches) {
 	s, options := &f.dataset.splits[split], f.options
-	p := &pipeline{
-		Feed: f, split: split, samples: s, length: f.dataset.Sample.SampleLen(),
-		order: newOrder(len(s.labels), options.Seed, options.Shuffle && split == Train, from),
-	}
-	if split == Train {
-		p.augment = options.Augment
-	}
+	p := &pipeline{Feed: f, split: split, samples: s, order: f.newOrder(split, from), length: f.dataset.Sample.SampleLen()}
 	if f.dataset.needsDecoding(s) && f.pixels[split] == nil {
 		p.stream = newStream(p.order, p.length, options.Workers)
 	}
@@ -112,10 +102,8 @@ func (p *pipeline) plan(ctx context.Context, free <-chan *slot, ready chan<- *sl
 			}
 		}
 
-		s.batch = Batch{Input: s.batch.Input[:count*p.length], Labels: s.batch.Labels[:count], Next: next.Place}
-		if next.Epoch != s.epoch {
-			s.batch.EndsEpoch, s.batch.Next = true, Place{Epoch: s.epoch + 1}
-		}
+		s.batch = Batch{Input: s.batch.Input[:count*p.length], Labels: s.batch.Labels[:count]}
+		s.batch.endBefore(next.Place, s.epoch)
 		jobs := p.jobCount(count)
 		s.jobsLeft.Store(int32(jobs))
 		for i := range jobs {
@@ -182,8 +170,7 @@ func (p *pipeline) fill(j job) {
 		if p.stream != nil {
 			all, at = s.pixels, i
 		}
-		affine := augment.Draw(p.augment, p.dataset.Sample, p.options.Seed, s.epoch, index)
-		p.sampler.Sample(values, row(all, at, p.length), affine)
+		p.sampler.Sample(values, row(all, at, p.length), p.affine(p.split, s.epoch, index))
 	}
 	if s.jobsLeft.Add(-1) == 0 {
 		s.done <- struct{}{}

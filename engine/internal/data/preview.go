@@ -13,9 +13,8 @@ import (
 // Example is a training sample as a picture.
 type Example struct {
 	Image image.Image
-	// Label is the class's number, and Class its name.
-	Label int
 	Class string
+	label int // the class's number
 }
 
 // seriesReach is the number of standard deviations from mid-gray to black or white.
@@ -47,7 +46,7 @@ func (d *Dataset) Preview(ctx context.Context, ranges presets.Augment, seed uint
 	examples := make([]Example, len(batch.Labels))
 	for i, label := range batch.Labels {
 		picture := d.paint(row(batch.Input, i, d.Sample.SampleLen()), black, white)
-		examples[i] = Example{Image: picture, Label: int(label), Class: d.Classes[int(label)]}
+		examples[i] = Example{Image: picture, Class: d.Classes[int(label)], label: int(label)}
 	}
 	return examples, nil
 }

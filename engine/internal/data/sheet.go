@@ -61,7 +61,7 @@ func Sheet(examples []Example) image.Image {
 func (e Example) caption(face font.Face) string {
 	for _, letter := range e.Class {
 		if _, known := face.GlyphAdvance(letter); !known {
-			return fmt.Sprint("class ", e.Label)
+			return fmt.Sprint("class ", e.label)
 		}
 	}
 	return e.Class

@@ -13,13 +13,13 @@ func (d *Dataset) openSeries(ctx context.Context, request Request) (err error) {
 		return fmt.Errorf("%q is read as a time series, whose windows have one channel, but the model takes %d; "+
 			"use the sensor preset, or give a folder of images", d.Source, d.Sample.C)
 	}
-	options := series.Options{Config: d.config.Series, LabelColumn: request.LabelColumn, TestPath: request.TestSource}
 	files := newFingerprint()
 	if d.Generated = d.Source == sensorName; d.Generated {
 		files.add(sensorName, 0)
-		d.series, err = series.Generate(d.seed, options)
+		d.series, err = series.Generate(d.seed, d.config.Series)
 	} else {
 		request.report(Progress{What: "reading the time series"})
+		options := series.Options{Config: d.config.Series, LabelColumn: request.LabelColumn, TestPath: request.TestSource}
 		d.series, err = series.Read(ctx, d.Source, options)
 	}
 	if err != nil {
@@ -42,7 +42,7 @@ func seriesNotes(s *series.Series) []string {
 	notes := []string{"columns used: " + strings.Join(s.Columns, ", ")}
 	var leftOut []string
 	for _, column := range s.LeftOut {
-		leftOut = append(leftOut, fmt.Sprintf("%s (%s)", column.Column, column.Reason))
+		leftOut = append(leftOut, column.String())
 	}
 	if len(leftOut) > 0 {
 		notes = append(notes, "columns left out: "+strings.Join(leftOut, ", "))

@@ -11,11 +11,11 @@ import (
 	"gpubench-tui/presets"
 )
 
-// CoordinateBits is the number of fractional bits in an Affine. With integers,
+// coordinateBits is the number of fractional bits in an Affine. With integers,
 // any device that is given the same map reads the same pixels with the same weights.
-const CoordinateBits = 32
+const coordinateBits = 32
 
-const onePixel = 1 << CoordinateBits
+const onePixel = 1 << coordinateBits
 
 // Affine maps the output's pixel at (row, column) to a point in the image.
 type Affine struct{ Y, X Axis }

@@ -2,12 +2,15 @@ package augment
 
 import "gpubench-tui/engine/internal/ops"
 
+// Levels normalises pixels: a channel's value is its weighted sum of bytes
+// times Scale, rounded to a float32, plus Offset.
+type Levels struct{ Scale, Offset [3]float32 }
+
 // Sampler reads images of one shape, gray or RGB. It is safe for concurrent use.
 type Sampler struct {
-	image ops.Shape
-	// A channel's value is its weighted sum of bytes times scale, plus offset.
-	scale, offset [3]float32
-	// table holds that value for each whole byte.
+	image  ops.Shape
+	levels Levels
+	// table holds a channel's value for each whole byte.
 	table  [3][256]float32
 	mirror Affine
 }
@@ -21,7 +24,7 @@ func NewSampler(image ops.Shape, mean, std []float64) *Sampler {
 		if c < len(mean) && c < len(std) {
 			centre, spread = mean[c], std[c]
 		}
-		s.scale[c], s.offset[c] = float32(1/(255*spread*fullWeight*fullWeight)), float32(-centre/spread)
+		s.levels.Scale[c], s.levels.Offset[c] = float32(1/(255*spread*fullWeight*fullWeight)), float32(-centre/spread)
 		for level := range 256 {
 			s.table[c][level] = s.value(c, int32(level)*fullWeight*fullWeight)
 		}
@@ -29,9 +32,12 @@ func NewSampler(image ops.Shape, mean, std []float64) *Sampler {
 	return s
 }
 
+// Levels returns what a device needs, besides the maps, to sample as s does.
+func (s *Sampler) Levels() *Levels { return &s.levels }
+
 // value rounds the product before it adds, so that no CPU fuses the two.
 func (s *Sampler) value(channel int, sum int32) float32 {
-	return float32(float32(sum)*s.scale[channel]) + s.offset[channel]
+	return float32(float32(sum)*s.levels.Scale[channel]) + s.levels.Offset[channel]
 }
 
 // Sample fills values (HWC) from pixels (HWC) through a map. Sampling is

@@ -33,7 +33,7 @@ func (s *axisSetup) set(axis Axis, side int) {
 		s.even[i], s.odd[i] = int64(2*i)*axis.PerColumn, int64(2*i+1)*axis.PerColumn
 	}
 	for i := range s.last {
-		s.last[i], s.lastPair[i] = int32(side-1)<<WeightBits, int32(side-2)
+		s.last[i], s.lastPair[i] = int32(side-1)<<weightBits, int32(side-2)
 	}
 }
 
@@ -57,7 +57,7 @@ func (s *Sampler) warpFast(values []float32, pixels []byte, a Affine) {
 	stride := width * channels
 	_, _ = values[height*stride-1], pixels[height*stride-1]
 	prefetch(pixels)
-	setup := kernelSetup{scale: s.scale, offset: s.offset, channels: int32(channels), rowBytes: int32(stride)}
+	setup := kernelSetup{scale: s.levels.Scale, offset: s.levels.Offset, channels: int32(channels), rowBytes: int32(stride)}
 	setup.y.set(a.Y, height)
 	setup.x.set(a.X, width)
 

@@ -16,15 +16,15 @@
 // LOCATE clamps a coordinate, splits it into a pixel and the weight of the next, and moves it on.
 // The last pixel is reached from the one before, with a full weight.
 #define LOCATE(step, axis, even, odd, pixel, weight) \
-	VPSRLQ       $(const_CoordinateBits-const_WeightBits), even, weight; \
-	VPSLLQ       $(32-const_CoordinateBits+const_WeightBits), odd, Y15;  \
+	VPSRLQ       $(const_coordinateBits-const_weightBits), even, weight; \
+	VPSLLQ       $(32-const_coordinateBits+const_weightBits), odd, Y15;  \
 	VPBLENDD     $0xaa, Y15, weight, weight;                \
 	VPXOR        Y15, Y15, Y15;                             \
 	VPMAXSD      Y15, weight, weight;                       \
 	VPMINSD      axis+axisSetup_last(AX), weight, weight;   \
-	VPSRLD       $const_WeightBits, weight, pixel;          \
+	VPSRLD       $const_weightBits, weight, pixel;          \
 	VPMINSD      axis+axisSetup_lastPair(AX), pixel, pixel; \
-	VPSLLD       $const_WeightBits, pixel, Y15;             \
+	VPSLLD       $const_weightBits, pixel, Y15;             \
 	VPSUBD       Y15, weight, weight;                       \
 	VPBROADCASTQ step, Y15;                                 \
 	VPADDQ       Y15, even, even;                           \
@@ -49,7 +49,7 @@
 #define DOWN(channel, out) \
 	VPSUBD       out, Y14, Y14;                         \
 	VPMULLD      Y4, Y14, Y14;                          \
-	VPSLLD       $const_WeightBits, out, out;           \
+	VPSLLD       $const_weightBits, out, out;           \
 	VPADDD       Y14, out, out;                         \
 	VCVTDQ2PS    out, out;                              \
 	VBROADCASTSS kernelSetup_scale+4*channel(AX), Y15;  \

@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -59,8 +60,7 @@ func Read(fsys fs.FS) (*Set, error) {
 	if set.Test, err = readSplit(fsys, files.test, len(set.Classes)); err != nil {
 		return nil, err
 	}
-	set.Files = append(set.Files, files.train...)
-	set.Files = append(set.Files, files.test...)
+	set.Files = slices.Concat(files.train, files.test)
 	return set, nil
 }
 

@@ -13,8 +13,6 @@
 // that the user has put in $XDG_CACHE_HOME/gpubench-tui/archives is verified and used in place of its
 // download, and is never changed or removed. An archive is refused if it has a link, an entry outside its
 // folder, or more than 2 GiB or 100,000 entries.
-//
-// The tests use servers on loopback; the publishers' addresses have not been contacted.
 package fetch
 
 import (

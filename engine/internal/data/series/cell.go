@@ -135,25 +135,3 @@ func isName(cell string) bool {
 func fold(name string) string {
 	return strings.Join(strings.Fields(cases.Fold().String(norm.NFKC.String(name))), " ")
 }
-
-// printable escapes control characters and bytes that are not UTF-8, and shortens long text.
-func printable(text string) string {
-	const longest = 80
-	if utf8.RuneCountInString(text) > longest {
-		text = string([]rune(text)[:longest]) + "…"
-	}
-	quoted := strconv.QuoteToGraphic(norm.NFC.String(text))
-	return strings.NewReplacer(`\"`, `"`, `\\`, `\`).Replace(quoted[1 : len(quoted)-1])
-}
-
-// quote shows a cell in a message.
-func quote(cell string) string { return `"` + printable(cell) + `"` }
-
-// list joins printable names for a message.
-func list(names []string) string {
-	const most = 40
-	if len(names) > most {
-		return strings.Join(names[:most], ", ") + " and " + strconv.Itoa(len(names)-most) + " more"
-	}
-	return strings.Join(names, ", ")
-}

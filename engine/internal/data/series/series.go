@@ -4,7 +4,6 @@ package series
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -49,6 +48,8 @@ type Windows struct {
 // LeftOut is a column that is not an input.
 type LeftOut struct{ Column, Reason string }
 
+func (l LeftOut) String() string { return l.Column + " (" + l.Reason + ")" }
+
 // File is a file that was read.
 type File struct {
 	Name  string // without its folder
@@ -81,10 +82,6 @@ func Read(ctx context.Context, path string, options Options) (*Series, error) {
 }
 
 // Generate makes the sensor series of a seed: 50,000 minutes of 16 integer readings, labelled by their trend.
-func Generate(seed uint64, options Options) (*Series, error) {
-	if options.LabelColumn != "" || options.TestPath != "" {
-		return nil, errors.New("the generated series has its own labels and test set: " +
-			"--label-column and --test-data need a CSV file as --data")
-	}
-	return assemble(generate(seed), nil, options.Config)
+func Generate(seed uint64, config presets.Series) (*Series, error) {
+	return assemble(generate(seed), nil, config)
 }

@@ -89,7 +89,7 @@ func TestSeparateTestFile(t *testing.T) {
 func TestGenerated(t *testing.T) {
 	var previous *Series
 	for _, seed := range []uint64{0, 1, math.MaxUint64} {
-		s, err := Generate(seed, Options{Config: sensor})
+		s, err := Generate(seed, sensor)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -114,11 +114,9 @@ func TestGenerated(t *testing.T) {
 		}
 		previous = s
 	}
-	if again, _ := Generate(math.MaxUint64, Options{Config: sensor}); !sameContent(again, previous) {
+	if again, _ := Generate(math.MaxUint64, sensor); !sameContent(again, previous) {
 		t.Error("one seed gave two series")
 	}
-	_, err := Generate(1, Options{Config: sensor, LabelColumn: "high"})
-	wantError(t, err, "need a CSV file")
 }
 
 func accuracyOfLastGauge(s *Series) float64 {

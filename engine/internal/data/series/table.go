@@ -35,7 +35,7 @@ func (t *table) names() []string {
 func (t *table) allNames() []string {
 	names := t.names()
 	for _, column := range t.leftOut {
-		names = append(names, fmt.Sprintf("%s (%s)", column.Column, column.Reason))
+		names = append(names, column.String())
 	}
 	return names
 }
