@@ -11,6 +11,7 @@ import (
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/cpu"
 	"gpubench-tui/engine/internal/cuda"
+	"gpubench-tui/engine/internal/data"
 	"gpubench-tui/internal/limits"
 )
 
@@ -60,6 +61,20 @@ func describeDevice(device backend.Device) Device {
 }
 
 var gpuName = regexp.MustCompile(`^cuda(:all|:\d+(\+\d+)*)?$`)
+
+// deviceFor is findDevice, but refuses a device that cannot serve the job's pipeline or kernels.
+func deviceFor(job Job) (device backend.Device, noGPU string, err error) {
+	device, noGPU, err = findDevice(job.Device, job.Threads)
+	switch {
+	case err != nil:
+		return nil, "", err
+	case job.Pipeline != data.Device || isGPU(device):
+		return device, noGPU, checkKernelsOn(device, job)
+	case noGPU != "":
+		return nil, "", fmt.Errorf("--pipeline device needs a GPU, so use --pipeline cached: %s", noGPU)
+	}
+	return nil, "", errors.New("--pipeline device needs a GPU; use --device cuda, or --pipeline cached")
+}
 
 // findDevice returns the device of a name and, if "auto" became the CPU, why.
 func findDevice(name string, threads int) (device backend.Device, noGPU string, err error) {

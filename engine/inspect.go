@@ -45,9 +45,17 @@ type Example struct {
 	Class string
 }
 
-// Inspect describes a job's data. An error that is not the context's or a
-// failed download wraps ErrRefused.
+// Inspect describes a job's data. Its error wraps ErrRefused, unless it is the
+// context's or a failed download.
 func Inspect(ctx context.Context, job Job, survey Survey) (Inspection, error) {
+	inspection, err := inspect(ctx, job, survey)
+	if interrupted(ctx, err) {
+		err = ctx.Err()
+	}
+	return inspection, err
+}
+
+func inspect(ctx context.Context, job Job, survey Survey) (Inspection, error) {
 	job, err := job.resolve()
 	if err != nil {
 		return Inspection{}, refuse(err)

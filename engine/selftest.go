@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/conform"
@@ -54,4 +55,35 @@ func SelfTest(ctx context.Context, deviceName string, report func(Check)) error 
 		}
 	}
 	return nil
+}
+
+// onCuDNN is a GPU that leaves to cuDNN every convolution that it can, in float32.
+type onCuDNN struct{ backend.Device }
+
+func cuDNNInFloat32() backend.Convolutions {
+	return backend.Convolutions{Kernels: "cudnn", Precision: "fp32"}
+}
+
+func (d onCuDNN) usable() bool {
+	_, err := choose(d.Device, backend.Program{Convolutions: cuDNNInFloat32()})
+	return isGPU(d.Device) && err == nil
+}
+
+func (d onCuDNN) Info() backend.Info {
+	info := d.Device.Info()
+	info.Kernels = "cudnn"
+	return info
+}
+
+// Open fails where a job would fall back, or the case would pass without having tried cuDNN.
+func (d onCuDNN) Open(ctx context.Context, program backend.Program) (backend.Backend, error) {
+	program.Convolutions = cuDNNInFloat32()
+	opened, err := d.Device.Open(ctx, program)
+	if err != nil {
+		return nil, err
+	}
+	if choice, _ := choose(d.Device, program); choice.CuDNNProblem != "" { // Open has met any error
+		return nil, errors.Join(errors.New(choice.CuDNNProblem), opened.Close())
+	}
+	return opened, nil
 }
