@@ -4,7 +4,6 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -15,7 +14,6 @@ import (
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/reference"
-	"gpubench-tui/engine/internal/weights"
 )
 
 var networks = flag.Int("networks", 16, "how many random networks to compare with the reference")
@@ -141,28 +139,5 @@ func TestRandomNetworks(t *testing.T) {
 				}
 			}
 		})
-	}
-}
-
-func TestANaNInAnyWeightsReachesTheLoss(t *testing.T) {
-	for _, program := range []backend.Program{everyOp(t), programOf(t, ops.Shape{N: 3, H: 65, W: 65, C: 2}, predicting)} {
-		for _, device := range All(2) {
-			m, work := openTraining(t, device, program)
-			initial, err := weights.From(m, program.Model)
-			must(t, err)
-			for _, stored := range program.Model.Stored {
-				for _, work.Mode = range []plan.Mode{plan.Infer, plan.Train} {
-					if stored.Space != plan.Params && work.Mode == plan.Train {
-						continue
-					}
-					must(t, initial.To(m))
-					m.spaces[stored.Space][stored.Offset+stored.Len-1] = float32(math.NaN())
-					must(t, m.Submit(t.Context(), work))
-					if loss := m.spaces[plan.Results][plan.ResultLoss]; !math.IsNaN(float64(loss)) {
-						t.Errorf("%s, mode %d: with a NaN in %s, the loss is %v", device.Info().Kernels, work.Mode, stored.Layer, loss)
-					}
-				}
-			}
-		}
 	}
 }

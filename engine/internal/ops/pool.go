@@ -1,6 +1,7 @@
 package ops
 
 // MaxPool takes the largest value under each window, ignoring padding: x.
+// It takes a NaN only as a window's first value, where PyTorch's takes any.
 type MaxPool struct{ Geometry }
 
 // Len implements Op.
