@@ -29,7 +29,7 @@ type Case struct {
 	optimizer optim.Config
 	// fixedBatch is set where the input is learnt, and so has one size.
 	fixedBatch bool
-	// A learnt input is drawn from shift ± scale, and with ties in a few steps only.
+	// A learnt input is drawn from shift ± scale, and with ties it is rounded to whole numbers.
 	scale, shift float32
 	ties         bool
 }

@@ -71,18 +71,18 @@ func TestReferenceGradientsAgreeWithFiniteDifferences(t *testing.T) {
 // spoiled is the reference with one element of one space changed.
 type spoiled struct {
 	backend.Device
-	*reference.Machine
+	backend.Backend
 	space plan.Space
 	spoil func(float32) float32
 }
 
 func (s spoiled) Open(_ context.Context, program backend.Program) (backend.Backend, error) {
-	s.Machine = reference.Open(program)
+	s.Backend = reference.Open(program)
 	return s, nil
 }
 
 func (s spoiled) Read(space plan.Space, to []float32) error {
-	err := s.Machine.Read(space, to)
+	err := s.Backend.Read(space, to)
 	if space == s.space {
 		to[1] = s.spoil(to[1])
 	}

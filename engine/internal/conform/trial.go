@@ -41,7 +41,7 @@ func (c Case) trial(program backend.Program, pass plan.Pass, key rng.Key) trial 
 		plan.Optimizer: fill(make([]float32, c.optimizer.Slots()*model.Sizes[plan.Params]), 0.2, 0.1),
 	}
 	for _, stored := range model.Stored {
-		values := state[stored.Space][stored.Offset:][:stored.Len]
+		values := stored.In(state[stored.Space])
 		switch stored.Role {
 		case graph.Filters, graph.DenseWeights, graph.Bias:
 			fill(values, 0, float32(math.Sqrt(3/float64(stored.Shape.SampleLen()))))
@@ -99,7 +99,7 @@ func (t trial) observe(ctx context.Context, b backend.Backend) ([]observation, e
 		for _, stored := range model.Stored {
 			if stored.Space == plan.Params {
 				name := fmt.Sprintf("the gradient of %s's %s", stored.Layer, roleNames[stored.Role])
-				seen = append(seen, observation{name, grads[stored.Offset:][:stored.Len]})
+				seen = append(seen, observation{name, stored.In(grads)})
 			}
 		}
 	}

@@ -122,9 +122,8 @@ func TestPredictionFollowsTheWeights(t *testing.T) {
 	// logits returns those of predictions between everything that makes packed weights stale.
 	logits := func(tb rapid.TB, b backend.Backend) (all [][]float32) {
 		train, ctx := prepare(tb, b, program), context.Background()
-		infer, fewer := train, train
-		infer.Mode, fewer.Mode = plan.Infer, plan.Infer
-		fewer.Input, fewer.Labels = fewer.Input[:program.Model.Input.SampleLen()], fewer.Labels[:1]
+		infer := train
+		infer.Mode = plan.Infer
 		predict := func(work backend.Work) {
 			must(tb, b.Submit(ctx, work))
 			all = append(all, make([]float32, 8*len(work.Labels)))
@@ -134,7 +133,7 @@ func TestPredictionFollowsTheWeights(t *testing.T) {
 		predict(infer)
 		must(tb, b.Submit(ctx, train))
 		predict(infer)
-		predict(fewer)
+		predict(infer.Part(0, 1))
 		predict(infer)
 		must(tb, b.Write(plan.Params, slices.Repeat([]float32{0.5}, 20)))
 		predict(infer)

@@ -81,8 +81,8 @@ func (f *filterGrad) do(w *worker, task int) {
 
 	filterLen := f.FilterLen()
 	sums := w.at(f.sums, (share*f.Out.C+firstFilter)*filterLen+firstWeight)
-	inputs := matrix(w.workspace, spread(weights))
-	grads := matrix(w.workspace[chunkPixels*inputs.Stride:], spread(filters))
+	inputs := matrix(w.workspace, oddStride(weights))
+	grads := matrix(w.workspace[chunkPixels*inputs.Stride:], oddStride(filters))
 	p := w.plainProduct(filters, 1, filterLen)
 	p.A, p.AStep, p.BStep = grads.Data, grads.Stride, inputs.Stride
 	chunks, panels := evenly(pixels, chunkPixels, 1), evenly(weights, w.MaxCols(), w.Lanes)
@@ -100,10 +100,6 @@ func (f *filterGrad) do(w *worker, task int) {
 		}
 	}
 }
-
-// spread returns a stride of an odd number of cache lines, so that a column's
-// elements do not compete for the same few sets of the cache.
-func spread(cols int) int { return (ceilDiv(cols, lineLen) | 1) * lineLen }
 
 // unfold writes a row for each of some output pixels: the inputs that a run of weights meets there.
 func (f *filterGrad) unfold(w *worker, to kernel.Matrix, firstPixel, pixels, firstWeight, weights int) {

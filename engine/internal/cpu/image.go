@@ -62,6 +62,3 @@ func (m image) readRun(w *worker, to kernel.Matrix, first, pixels, channel, chan
 		done += count
 	}
 }
-
-// below returns a matrix without its first rows.
-func below(m kernel.Matrix, rows int) kernel.Matrix { return matrix(m.Data[rows*m.Stride:], m.Stride) }

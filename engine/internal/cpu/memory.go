@@ -5,6 +5,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"gpubench-tui/internal/text"
 )
 
 const floatBytes = 4
@@ -14,7 +16,7 @@ const floatBytes = 4
 func allocate(elements int) ([]float32, error) {
 	bytes, err := unix.Mmap(-1, 0, elements*floatBytes, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON)
 	if err != nil {
-		return nil, fmt.Errorf("allocating %d MB of RAM: %w; use a smaller batch or model", elements*floatBytes/1e6, err)
+		return nil, fmt.Errorf("allocating %s of RAM: %w; use a smaller batch or model", text.Bytes(float64(elements*floatBytes)), err)
 	}
 	_ = unix.Madvise(bytes, unix.MADV_HUGEPAGE) // advice, which a kernel without huge pages refuses
 	return unsafe.Slice((*float32)(unsafe.Pointer(&bytes[0])), elements), nil

@@ -59,7 +59,7 @@ type spectrum struct {
 // takeSpectrum takes memory from the start of free, and returns the rest.
 func takeSpectrum(free []float32, rows, cols int) (spectrum, []float32) {
 	stride := roundUp(cols, lineLen)
-	step := spread(rows * stride)
+	step := oddStride(rows * stride)
 	return spectrum{matrix(free, stride), step}, free[points*step:]
 }
 
@@ -99,7 +99,7 @@ func (p *patchwork) spreadDown(w *worker, corner spot, tiles, channels int) (hal
 	side := len(kernel.Transforms[p.transform][0])
 	width := (tiles-1)*tileSide + side
 	half = matrix(w.runBuffer(0), roundUp(channels, lineLen))
-	step = spread(width * half.Stride)
+	step = oddStride(width * half.Stride)
 	low, high := max(corner.col, 0), min(corner.col+width, p.W)
 	if p.places != nil || corner.row < 0 || corner.row+side > p.H || low >= high {
 		staged := matrix(w.runBuffer(1), half.Stride)

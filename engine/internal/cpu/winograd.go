@@ -44,7 +44,7 @@ func (s *winograd) panel(w *worker, firstCol, cols int) spectrum {
 func (s *winograd) spreadFilters(w *worker, channel, channels, col, cols int) {
 	panel := s.panel(w, col, cols)
 	length := channels * panel.Stride
-	step, taps, half := spread(length), w.workspace, w.free()
+	step, taps, half := oddStride(length), w.workspace, w.free()
 	for tap := range filterSide * filterSide {
 		s.pack(w, matrix(taps[tap*step:], panel.Stride), tap*s.from.C+channel, channels, col, cols)
 	}
@@ -83,7 +83,7 @@ func (s *winograd) do(w *worker, task int) {
 // gather turns the sums of a run of tiles into pixels of the result.
 func (s *winograd) gather(w *worker, sums spectrum, corner spot, tiles, cols int) {
 	half, whole, stride := w.runBuffer(0), w.runBuffer(1), sums.Stride
-	step, width := spread(tiles*tileSide*stride), min(tiles*tileSide, s.to.W-corner.col)
+	step, width := oddStride(tiles*tileSide*stride), min(tiles*tileSide, s.to.W-corner.col)
 	for i := range pointSide {
 		w.Transform(kernel.GatherOutput, tiles, cols,
 			matrix(half[i*step:], tileSide*stride), stride, sums.at(i*pointSide, 0, 0), sums.step)

@@ -78,7 +78,7 @@ func (f *winogradGrad) do(w *worker, task int) {
 // gather turns sums at the points into the taps of some filters.
 func (f *winogradGrad) gather(w *worker, to kernel.Matrix, sums spectrum, filters, channels int) {
 	half, length := w.runBuffer(0), filters*sums.Stride
-	step := spread(length)
+	step := oddStride(length)
 	w.Transform(kernel.GatherFilter, pointSide, length, matrix(half, step), pointSide*step,
 		matrix(sums.Data, sums.step), pointSide*sums.step)
 	for row := range filterSide {

@@ -3,7 +3,6 @@ package graph
 import (
 	"errors"
 	"fmt"
-	"math"
 
 	"gorgonia.org/gorgonia"
 	"gorgonia.org/tensor"
@@ -11,6 +10,7 @@ import (
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/rng"
+	"gpubench-tui/internal/text"
 )
 
 // MaxElements bounds every tensor, and all the weights together, so that
@@ -128,7 +128,8 @@ func (b *Builder) store(role Role, shape ops.Shape, elements int) Stored {
 	b.layout.Stored = append(b.layout.Stored, stored)
 	b.layout.Sizes[space] += plan.Align(elements)
 	if b.layout.Sizes[space] > MaxElements {
-		b.check(fmt.Errorf("the model is %w: it has over %d parameters; use fewer filters or units", ErrTooLarge, MaxElements))
+		b.check(fmt.Errorf("the model is %w: it has over %s parameters; use fewer filters or units",
+			ErrTooLarge, text.Count(MaxElements)))
 	}
 	return stored
 }
@@ -154,8 +155,8 @@ func (b *Builder) apply(layer string, op ops.Op, inputs ...*gorgonia.Node) *gorg
 // checkSize multiplies in floating point, where absurd sizes cannot overflow.
 func checkSize(what string, s ops.Shape) error {
 	if elements := float64(s.N) * float64(s.H) * float64(s.W) * float64(s.C); elements > MaxElements {
-		return fmt.Errorf("its %s is %w: %d x %d x %d x %d is %.0f million values, and the limit is %d million",
-			what, ErrTooLarge, s.N, s.C, s.H, s.W, math.Ceil(elements/1e6), MaxElements/1_000_000)
+		return fmt.Errorf("its %s is %w: %d x %d x %d x %d is %s values, and the limit is %s",
+			what, ErrTooLarge, s.N, s.C, s.H, s.W, text.Figure(elements), text.Count(MaxElements))
 	}
 	return nil
 }

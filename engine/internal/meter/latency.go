@@ -17,11 +17,11 @@ type Latencies struct {
 
 type latency struct {
 	step int64
-	time time.Duration
+	took time.Duration
 }
 
 // Add records the time of a step.
-func (l *Latencies) Add(step int64, time time.Duration) {
+func (l *Latencies) Add(step int64, took time.Duration) {
 	if len(l.kept) == latencyCapacity {
 		for i := range latencyCapacity / 2 {
 			l.kept[i] = l.kept[2*i]
@@ -29,7 +29,7 @@ func (l *Latencies) Add(step int64, time time.Duration) {
 		l.kept, l.skip = l.kept[:latencyCapacity/2], 2*l.skip+1
 	}
 	if l.seen&l.skip == 0 {
-		l.kept = append(l.kept, latency{step, time})
+		l.kept = append(l.kept, latency{step, took})
 	}
 	l.seen++
 }
@@ -40,7 +40,7 @@ func (l *Latencies) Seconds(share float64, firstStep int64) float64 {
 	var times []time.Duration
 	for _, kept := range l.kept {
 		if kept.step >= firstStep {
-			times = append(times, kept.time)
+			times = append(times, kept.took)
 		}
 	}
 	if len(times) == 0 {

@@ -79,6 +79,9 @@ type Tensor struct {
 	Offset, Len int
 }
 
+// In returns the tensor's part of a buffer that is laid out as its space.
+func (t Tensor) In(space []float32) []float32 { return space[t.Offset:][:t.Len] }
+
 // Scratch returns a new tensor in the arena. As an output that no later call
 // reads, it lives for its own call only.
 func Scratch(elements int) *Tensor { return &Tensor{Space: Arena, Len: elements} }

@@ -16,16 +16,16 @@ import (
 	"gpubench-tui/engine/internal/plan"
 )
 
-// Machine is a backend.Backend.
-type Machine struct {
+// machine is a backend.Backend whose Submit returns when the work is done.
+type machine struct {
 	program  backend.Program
 	spaces   [plan.SpaceCount][]float32
 	outcomes []backend.Outcome
 }
 
-// Open returns a machine with zeroed memory.
-func Open(program backend.Program) *Machine {
-	m := &Machine{program: program}
+// Open returns a back end with zeroed memory.
+func Open(program backend.Program) backend.Backend {
+	m := &machine{program: program}
 	params, running := program.Model.Sizes[plan.Params], program.Model.Sizes[plan.Running]
 	for space, size := range (plan.Sizes{
 		plan.Params: params, plan.Grads: params, plan.Optimizer: program.Optimizer.Slots() * params,
@@ -37,7 +37,7 @@ func Open(program backend.Program) *Machine {
 }
 
 // Submit implements backend.Backend.
-func (m *Machine) Submit(ctx context.Context, work backend.Work) error {
+func (m *machine) Submit(ctx context.Context, work backend.Work) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -60,7 +60,7 @@ func (m *Machine) Submit(ctx context.Context, work backend.Work) error {
 	return nil
 }
 
-func (m *Machine) run(pass plan.Pass) error {
+func (m *machine) run(pass plan.Pass) error {
 	g, err := m.program.Model.Graph(pass, m.program.Seed)
 	if err != nil {
 		return err
@@ -82,29 +82,29 @@ func (m *Machine) run(pass plan.Pass) error {
 	return nil
 }
 
-func (m *Machine) slice(t plan.Tensor) []float32 { return m.spaces[t.Space][t.Offset:][:t.Len] }
+func (m *machine) slice(t plan.Tensor) []float32 { return t.In(m.spaces[t.Space]) }
 
 // Wait implements backend.Backend.
-func (m *Machine) Wait(context.Context) error { return nil }
+func (m *machine) Wait(context.Context) error { return nil }
 
 // Collect implements backend.Backend.
-func (m *Machine) Collect(outcomes []backend.Outcome) ([]backend.Outcome, error) {
+func (m *machine) Collect(outcomes []backend.Outcome) ([]backend.Outcome, error) {
 	outcomes = append(outcomes, m.outcomes...)
 	m.outcomes = m.outcomes[:0]
 	return outcomes, nil
 }
 
 // Read implements backend.Backend.
-func (m *Machine) Read(space plan.Space, to []float32) error {
+func (m *machine) Read(space plan.Space, to []float32) error {
 	copy(to, m.spaces[space])
 	return nil
 }
 
 // Write implements backend.Backend.
-func (m *Machine) Write(space plan.Space, from []float32) error {
+func (m *machine) Write(space plan.Space, from []float32) error {
 	copy(m.spaces[space], from)
 	return nil
 }
 
 // Close implements backend.Backend.
-func (m *Machine) Close() error { return nil }
+func (m *machine) Close() error { return nil }

@@ -17,7 +17,8 @@ const (
 	HoldOut
 )
 
-// The multipliers of Mix, from Chris Wellons's search for 32-bit hashes of low bias.
+// The multipliers of the hash, for kernels that repeat it. They are from
+// Chris Wellons's search for 32-bit hashes of low bias.
 const (
 	Multiplier1 = 0x7feb352d
 	Multiplier2 = 0x846ca68b
@@ -31,8 +32,8 @@ func New(seed uint64, purpose Purpose) Key {
 	return Key{A: uint32(seed), B: uint32(seed >> 32)}.Sub(uint32(purpose))
 }
 
-// Mix is a bijection in which every input bit affects every output bit.
-func Mix(x uint32) uint32 {
+// mix is a bijection in which every input bit affects every output bit.
+func mix(x uint32) uint32 {
 	x ^= x >> 16
 	x *= Multiplier1
 	x ^= x >> 15
@@ -41,7 +42,7 @@ func Mix(x uint32) uint32 {
 }
 
 // Bits returns the stream's i-th number.
-func (k Key) Bits(i uint32) uint32 { return Mix(Mix(i^k.A) + k.B) }
+func (k Key) Bits(i uint32) uint32 { return mix(mix(i^k.A) + k.B) }
 
 // Sub returns the n-th stream below k: that of a layer, a step or an epoch.
 func (k Key) Sub(n uint32) Key { return Key{A: k.Bits(n), B: k.Bits(^n)} }

@@ -31,9 +31,7 @@ func zeroed(model *graph.Model) Weights {
 	return w
 }
 
-func (w Weights) values(stored graph.Stored) []float32 {
-	return w.spaces[stored.Space][stored.Offset:][:stored.Len]
-}
+func (w Weights) values(stored graph.Stored) []float32 { return stored.In(w.spaces[stored.Space]) }
 
 // Initial draws weights uniformly, within the bound of the method: torch, glorot or he.
 // Its only error is the context's.

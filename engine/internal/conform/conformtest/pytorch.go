@@ -35,14 +35,13 @@ func (c *comparison) addLoss(r recording, step int, loss float32) {
 func (c *comparison) addTensors(r recording, what string, space plan.Space, got, want []float32) {
 	for _, stored := range r.model.Stored {
 		if stored.Space == space {
-			first, end := stored.Offset, stored.Offset+stored.Len
-			c.add(fmt.Sprintf("%s of %s (%d values)", what, stored.Layer, stored.Len), got[first:end], want[first:end])
+			c.add(fmt.Sprintf("%s of %s (%d values)", what, stored.Layer, stored.Len), stored.In(got), stored.In(want))
 		}
 	}
 }
 
 // follow repeats the recording on a back end.
-func (r recording) follow(t *testing.T, open Opener) comparison {
+func (r recording) follow(t *testing.T, open opener) comparison {
 	var c comparison
 	b := r.start(t, open)
 	for step := range r.Losses {

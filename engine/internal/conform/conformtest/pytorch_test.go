@@ -14,6 +14,8 @@ func openReference(_ context.Context, program backend.Program) (backend.Backend,
 	return reference.Open(program), nil
 }
 
+func TestTheReferenceTrainsAsPyTorchDoes(t *testing.T) { runTraining(t, openReference) }
+
 func TestWrongSettingsAreCaught(t *testing.T) {
 	mistakes := map[string]func(*recording){
 		"momentum 0.1% low":    func(r *recording) { r.Optimizer.Momentum *= 0.999 },

@@ -56,7 +56,7 @@ func (r recording) evaluation() backend.Work {
 }
 
 // start opens a back end that holds the recording's first weights.
-func (r recording) start(t *testing.T, open Opener) backend.Backend {
+func (r recording) start(t *testing.T, open opener) backend.Backend {
 	b, err := open(t.Context(), backend.Program{
 		Model: r.model, Seed: r.Seed, Optimizer: r.Optimizer,
 		Passes: []plan.Pass{r.step(0).Pass(), r.evaluation().Pass()},

@@ -11,7 +11,7 @@ import (
 
 // checkQueue submits every step before it waits, and wipes each batch as soon
 // as Submit returns, as a caller that reuses its buffers would.
-func (r recording) checkQueue(t *testing.T, open Opener) {
+func (r recording) checkQueue(t *testing.T, open opener) {
 	b := r.start(t, open)
 	for step := range r.Losses {
 		work := r.step(step)
@@ -38,7 +38,7 @@ func (r recording) checkQueue(t *testing.T, open Opener) {
 }
 
 // checkAbandoned submits a step under a context that has ended, and then goes on training.
-func (r recording) checkAbandoned(t *testing.T, open Opener) {
+func (r recording) checkAbandoned(t *testing.T, open opener) {
 	b := r.start(t, open)
 	state := func() []float32 {
 		params := r.model.Sizes[plan.Params]

@@ -9,10 +9,10 @@ import (
 	"gpubench-tui/engine/internal/conform"
 )
 
-// Opener is the Open of a backend.Device.
-type Opener func(context.Context, backend.Program) (backend.Backend, error)
+// opener is the Open of a backend.Device.
+type opener func(context.Context, backend.Program) (backend.Backend, error)
 
-// Run checks a device against the reference on every op case, and then with RunTraining.
+// Run checks a device against the reference on every op case, and then its training against PyTorch's.
 func Run(t *testing.T, device backend.Device) {
 	for _, c := range conform.Cases() {
 		t.Run(c.Name, func(t *testing.T) {
@@ -21,12 +21,12 @@ func Run(t *testing.T, device backend.Device) {
 			}
 		})
 	}
-	RunTraining(t, device.Open)
+	runTraining(t, device.Open)
 }
 
-// RunTraining checks that a back end trains as PyTorch does, and keeps the
+// runTraining checks that a back end trains as PyTorch does, and keeps the
 // promises of Submit. It holds for the reference too.
-func RunTraining(t *testing.T, open Opener) {
+func runTraining(t *testing.T, open opener) {
 	all := recordings(t)
 	for _, r := range all {
 		t.Run("PyTorch "+r.Name, func(t *testing.T) {

@@ -202,7 +202,7 @@ func dropout(e unit) body {
 		e.shiftRight(shifted, bits, shift)
 		e.do(bits, bits, xor, shifted)
 	}
-	mix := func() { // as rng.Mix
+	mix := func() { // as package rng does
 		fold(16)
 		e.do(bits, bits, timesInteger, multiplier1)
 		fold(15)
