@@ -91,7 +91,7 @@ func (r *run) change(ctx context.Context, control Control) error {
 		r.report(Event{Declined: err.Error()})
 	} else {
 		r.mark.Time = r.clock.in(Running)
-		r.settled, r.meter = r.mark, meter.New(r.mark)
+		r.settled, r.meter, r.graphProblem = r.mark, meter.New(r.mark), ""
 		r.announce()
 	}
 	r.enter(Running)

@@ -81,6 +81,9 @@ type Speed struct {
 	InputWaitSeconds float64 `json:"input_wait_seconds"`
 	// Drift compares the stretch's later part with its earlier: -0.1 is 10% slower.
 	Drift *float64 `json:"drift"`
+	// GraphProblem says why a GPU launched its kernels one by one, which is slower
+	// than the CUDA graph that it should have replayed. It may end with a remedy.
+	GraphProblem string `json:"graph_problem,omitzero"`
 }
 
 // Loading is the progress of a long part of setup.

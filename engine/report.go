@@ -20,6 +20,7 @@ func (r *run) report(event Event) {
 		Speed: speedOf(r.reading()), FirstLosses: slices.Clip(r.firstLosses),
 	}
 	event.Totals.Seconds.InputWait, event.Totals.Seconds.Communication = r.mark.InputWait.Seconds(), r.communication.Seconds()
+	event.Totals.Speed.GraphProblem = r.graphProblem
 	if r.feed != nil {
 		event.Totals.Done, event.Totals.RemainingSeconds = r.progress(event.Totals.Speed)
 	}

@@ -24,6 +24,7 @@ type tally struct {
 	// mark is the totals now, and settled those when the device last had no work left.
 	mark, settled meter.Mark
 	communication time.Duration
+	graphProblem  string // in the current segment
 
 	firstLosses []*float64
 	latencies   meter.Latencies
@@ -69,6 +70,7 @@ func (r *run) count(outcome backend.Outcome, waited time.Duration) {
 	r.mark.Samples += int64(outcome.Samples)
 	r.mark.Busy += outcome.Busy
 	r.communication += outcome.Communication
+	r.graphProblem = outcome.GraphProblem
 	// A GPU works through its queue while the host waits, and idles for other
 	// reasons too. Only what is both was lost to input.
 	r.mark.InputWait += min(waited, outcome.Idle)

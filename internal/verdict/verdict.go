@@ -5,11 +5,8 @@ package verdict
 
 import (
 	"fmt"
-	"math"
 	"slices"
 
-	"gpubench-tui/engine"
-	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/text"
 )
@@ -28,8 +25,9 @@ const (
 	NoCuDNN            = "no-cudnn"
 	CuDNNFailed        = "cudnn-failed"
 
-	TooShort = "too-short"
-	Drifting = "drifting"
+	TooShort    = "too-short"
+	Drifting    = "drifting"
+	GraphFailed = "graph-failed"
 )
 
 // Findings judges the last segment of one of the engine's runs, finished or
@@ -64,39 +62,6 @@ func Findings(run result.Run) []result.Finding {
 		idle.Next = spareGPUsCure(bound)
 	}
 	return list(tenant, starved, throttled, failed, bound, t.inputWait(), idle, lodger, missing)
-}
-
-// Warnings gives the reasons to doubt the speed of a run that has ended.
-func Warnings(run result.Run) []result.Finding {
-	if len(run.Segments) == 0 || run.Segments[len(run.Segments)-1].SamplesPerSecond == nil {
-		return []result.Finding{}
-	}
-	speed := run.Segments[len(run.Segments)-1].Speed
-	switch drift := number.Value(speed.Drift); {
-	case speed.Seconds < trustedSeconds || speed.Steps < leastTimedSteps:
-		return list(&result.Finding{
-			Kind: TooShort,
-			Why: fmt.Sprintf("The speed rests on %s in %s, which is too little to trust.",
-				text.Plural(speed.Steps, "step"), text.Seconds(speed.Seconds)),
-			Next: fmt.Sprintf("Run for longer, with `--duration %.0fs` as the only limit.", enoughSeconds(speed)),
-		})
-	case 100*math.Abs(drift) >= driftPercent:
-		direction := "faster"
-		if drift < 0 {
-			direction = "slower"
-		}
-		return list(&result.Finding{
-			Kind: Drifting,
-			Why:  fmt.Sprintf("The later part of the run was %s %s than the earlier.", percent(100*math.Abs(drift)), direction),
-			Next: "Stop other work on this machine, then measure the spread with `--repeat 5`.",
-		})
-	}
-	return []result.Finding{}
-}
-
-// enoughSeconds is half a minute, or ten steps if they take longer.
-func enoughSeconds(speed engine.Speed) float64 {
-	return max(30, math.Ceil(speed.Seconds/float64(max(speed.Steps, 1)))*10)
 }
 
 func list(findings ...*result.Finding) []result.Finding {

@@ -191,12 +191,19 @@ func TestWatched(t *testing.T) {
 }
 
 func TestWarnings(t *testing.T) {
+	graph := func(kernels, problem string) change {
+		return inSegment(func(s *result.Segment) { s.Kernels, s.GraphProblem = kernels, problem })
+	}
 	check(t, Warnings, map[string]scenario{
-		"steady":     {healthy(), "", ""},
-		"no steps":   {healthy(inSegment(func(s *result.Segment) { s.Speed = engine.Speed{} })), "", ""},
-		"short":      {healthy(inSegment(func(s *result.Segment) { s.Seconds = 1.5 })), TooShort, "`--duration 30s`"},
-		"slow steps": {healthy(inSegment(func(s *result.Segment) { s.Steps = 2 })), TooShort, "`--duration 50s`"},
-		"drifting":   {healthy(inSegment(func(s *result.Segment) { s.Drift = new(-0.2) })), Drifting, "20% slower"},
+		"steady":          {healthy(), "", ""},
+		"no steps":        {healthy(inSegment(func(s *result.Segment) { s.Speed = engine.Speed{} })), "", ""},
+		"short":           {healthy(inSegment(func(s *result.Segment) { s.Seconds = 1.5 })), TooShort, "`--duration 30s`"},
+		"slow steps":      {healthy(inSegment(func(s *result.Segment) { s.Steps = 2 })), TooShort, "`--duration 50s`"},
+		"drifting":        {healthy(inSegment(func(s *result.Segment) { s.Drift = new(-0.2) })), Drifting, "20% slower"},
+		"no graph":        {healthy(graph("builtin", "error 901")), GraphFailed, "CUDA graph: error 901. For the full speed, try a newer"},
+		"none with cuDNN": {healthy(graph("cudnn", "error 901")), GraphFailed, "`--kernels builtin`"},
+		"none, in a short run": {healthy(graph("cudnn", "no room; make some"), inSegment(func(s *result.Segment) { s.Seconds = 1 })),
+			"graph-failed too-short", "no room. For the full speed, make some."},
 	})
 }
 

@@ -97,6 +97,8 @@ type Outcome struct {
 	Busy, Idle time.Duration
 	// Communication is the part of Busy in which several GPUs added up their gradients.
 	Communication time.Duration
+	// GraphProblem says why a GPU has given up replaying its steps as graphs. It may end with a remedy.
+	GraphProblem string
 }
 
 // Backend runs one program. One goroutine at a time may use it. After an error

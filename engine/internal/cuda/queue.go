@@ -40,6 +40,7 @@ type queue struct {
 	latest            *pass   // the last to have run to its end
 	polled            time.Time
 	outcomes          []backend.Outcome
+	graphProblem      string // why steps are no longer replayed
 	// halted ends the waits of a replica, whose GPU may be waiting for one that has failed.
 	halted atomic.Bool
 }
@@ -105,6 +106,7 @@ func (q *queue) poll() error {
 		}
 		outcome := backend.Outcome{
 			Samples: f.samples, Correct: int(f.results[plan.ResultCorrect]), Loss: f.results[plan.ResultLoss],
+			GraphProblem: q.graphProblem,
 		}
 		var err error
 		if outcome.Busy, err = q.driver.Elapsed(f.start, f.end); err != nil {

@@ -76,7 +76,9 @@ func replayEqualsDirectLaunches(t *testing.T, count func() emulator.Counts, held
 		if held {
 			form = holdNoise(t, s, program)
 		}
-		s.replays = i == 0
+		if i == 1 {
+			s.graphs = nil
+		}
 		seen[i] = epochs(t, s, program, form)
 	}
 	if !slices.Equal(seen[0], seen[1]) {

@@ -88,7 +88,9 @@ func (s *session) prepare(ctx context.Context, sizes plan.Sizes) error {
 //
 // If the driver fails at a graph, nothing has run, and the session makes direct
 // launches from then on: a fault that is not the graph's own shows again there.
-func (s *session) asGraph(r *routine) bool { return s.replays && r.took > 0 && r.took <= longPass }
+func (s *session) asGraph(r *routine) bool {
+	return s.graphProblem == "" && r.took > 0 && r.took <= longPass
+}
 
 // splitUpdate returns a routine's update as a part of its graph, or else as what follows it.
 func (s *session) splitUpdate(r *routine) (inside, after []launch) {
@@ -103,9 +105,15 @@ func (s *session) capture(r *routine) {
 	if r.graph != nil || !s.asGraph(r) {
 		return
 	}
+	if s.graphs == nil {
+		s.graphProblem = "the cu binding has no graphs; build without `-tags cu`"
+		return
+	}
 	update, _ := s.splitUpdate(r)
-	graph, err := s.graphs.Capture(s.compute, func() error { return s.launch(r.gather, r.body, update) })
-	r.graph, s.replays = graph, err == nil
+	var err error
+	if r.graph, err = s.graphs.Capture(s.compute, func() error { return s.launch(r.gather, r.body, update) }); err != nil {
+		s.graphProblem = err.Error()
+	}
 }
 
 // replay queues the graph that capture has made, and says whether it did.
@@ -113,8 +121,11 @@ func (s *session) replay(r *routine) bool {
 	if !s.asGraph(r) {
 		return false
 	}
-	s.replays = s.graphs.Replay(s.compute, r.graph) == nil
-	return s.replays
+	err := s.graphs.Replay(s.compute, r.graph)
+	if err != nil {
+		s.graphProblem = err.Error()
+	}
+	return err == nil
 }
 
 func (s *session) freeGraphs() (err error) {

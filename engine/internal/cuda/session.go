@@ -25,8 +25,7 @@ type session struct {
 	memory
 	queue
 
-	graphs  driver.Graphs
-	replays bool // the driver has graphs, and has not failed at one
+	graphs driver.Graphs // nil if the binding has none
 	// A replica's update waits for the sum of all the replicas' gradients.
 	replica bool
 
@@ -49,7 +48,7 @@ func (d *Device) Open(ctx context.Context, program backend.Program) (backend.Bac
 	for key, p := range passes {
 		s.passes[key] = &routine{pass: p}
 	}
-	s.graphs, s.replays = d.driver.(driver.Graphs)
+	s.graphs, _ = d.driver.(driver.Graphs)
 	s.submitJob = func() error { return s.submit(s.ctx, s.work) }
 	s.waitJob = func() error { return s.waitUntil(s.ctx, 0) }
 	s.pollJob = s.poll

@@ -192,6 +192,7 @@ func (t *team) Collect(outcomes []backend.Outcome) ([]backend.Outcome, error) {
 			all = backend.Outcome{
 				Samples: all.Samples + own.Samples, Correct: all.Correct + own.Correct, Loss: all.Loss + own.Loss,
 				Busy: max(all.Busy, own.Busy), Idle: min(all.Idle, own.Idle), Communication: min(all.Communication, own.Communication),
+				GraphProblem: cmp.Or(all.GraphProblem, own.GraphProblem),
 			}
 		}
 		outcomes = append(outcomes, all)
