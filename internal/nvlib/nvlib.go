@@ -1,5 +1,5 @@
-// Package nvlib finds NVIDIA's optional libraries, cuDNN and NCCL, and reads
-// their versions. A broken cuDNN aborts whoever calls it, so a child process does.
+// Package nvlib says what the GPU path needs of NVIDIA's software, and finds the optional
+// libraries, cuDNN and NCCL. A broken cuDNN aborts whoever calls it, so a child process does.
 package nvlib
 
 import (
@@ -27,7 +27,7 @@ const (
 	NCCL  Library = "libnccl.so.2"
 )
 
-// The remedies for a cuDNN that is absent, and for one that is broken.
+// The remedies for a library that is absent, and for one that is broken.
 const (
 	InstallNCCL  = "install it with `pip install nvidia-nccl-cu12`, or put its folder in LD_LIBRARY_PATH"
 	InstallCuDNN = "install it with `pip install nvidia-cudnn-cu12`, or put its folder in LD_LIBRARY_PATH"

@@ -1,13 +1,17 @@
 package verdict
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"gpubench-tui/internal/number"
+	"gpubench-tui/internal/nvlib"
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/text"
+	"gpubench-tui/monitor"
 )
 
 // timing is what the engine's clocks say of a run's last segment.
@@ -191,14 +195,28 @@ func (t timing) computeBound(note, next string) *result.Finding {
 	}
 }
 
+// cpuCure hedges, since readings do not show all that can keep CUDA from a GPU, such as CUDA_VISIBLE_DEVICES.
 func (t timing) cpuCure() string {
-	switch cores := int(t.run.Machine.Cores); {
-	case len(t.run.Machine.GPUs) > 0:
-		return "The CPU is the limit; try `--device cuda`."
+	machine := t.run.Machine
+	switch cores := int(machine.Cores); {
+	case !older(machine.CUDAVersion, nvlib.LeastCUDAMajor) && slices.ContainsFunc(machine.GPUs, maybeUsable):
+		return "The CPU is the limit; if `gpubench-tui doctor` passes the GPU, try `--device cuda`."
 	case t.Threads < cores:
 		return fmt.Sprintf("The CPU is the limit; try `--threads %d`.", cores)
+	case len(machine.GPUs) > 0:
+		return "The CPU is the limit, and `gpubench-tui doctor` says why the GPU cannot be used."
 	}
 	return "The CPU is the limit, so more cores or a GPU would help."
+}
+
+func maybeUsable(gpu monitor.GPUDevice) bool {
+	return gpu.UUID != "" && !older(gpu.ComputeCapability, nvlib.LeastComputeMajor)
+}
+
+// older says whether a version, such as "11.4", is known to come before a major one.
+func older(version *string, major float64) bool {
+	value, err := strconv.ParseFloat(*cmp.Or(version, new("")), 64)
+	return err == nil && value < major
 }
 
 func (t timing) batchCure() string {

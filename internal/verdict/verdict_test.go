@@ -144,6 +144,26 @@ func TestDevice(t *testing.T) {
 	})
 }
 
+func TestACPURunIsSentOnlyToAGPUThatMayBeUsable(t *testing.T) {
+	beside := func(cuda string, capabilities ...string) result.Run {
+		run := healthy(onCPU)
+		run.Machine.CUDAVersion = &cuda
+		for _, capability := range capabilities {
+			run.Machine.GPUs = append(run.Machine.GPUs, monitor.GPUDevice{UUID: "GPU-1", ComputeCapability: &capability})
+		}
+		return run
+	}
+	const try, cannot = "doctor` passes the GPU, try `--device cuda`", "why the GPU cannot be used"
+	check(t, Findings, map[string]scenario{
+		"the oldest that will do": {beside("12.0", "5.0"), ComputeBound, try},
+		"one of two":              {beside("13.0", "3.7", "12.0"), ComputeBound, try},
+		"an old GPU":              {beside("12.0", "3.7"), ComputeBound, cannot},
+		"an old driver":           {beside("11.4", "7.5"), ComputeBound, cannot},
+		"a GPU that never answered": {healthy(onCPU, inRun(func(r *result.Run) { r.Machine.GPUs = []monitor.GPUDevice{{}} })),
+			ComputeBound, cannot},
+	})
+}
+
 func TestCPUStarved(t *testing.T) {
 	quota := func(percent float64) change {
 		return inRun(func(r *result.Run) { r.Host.MeanQuotaThrottledPercent = &percent })

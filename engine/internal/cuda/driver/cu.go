@@ -12,7 +12,7 @@ import (
 
 	"gorgonia.org/cu"
 
-	safe "gpubench-tui/internal/text"
+	"gpubench-tui/internal/text"
 )
 
 // gorgonia is the Driver that calls gorgonia.org/cu. That has no pinned memory and
@@ -59,7 +59,7 @@ func (gorgonia) Describe() ([]Properties, error) {
 			return nil, fromCu("describing a GPU", err)
 		}
 		gpus[ordinal] = Properties{
-			Name: safe.Safe(name), UUID: "GPU-" + id.String(), Major: major, Minor: minor, Multiprocessors: multiprocessors, MemoryBytes: bytes,
+			Name: text.Safe(name), UUID: "GPU-" + id.String(), Major: major, Minor: minor, Multiprocessors: multiprocessors, MemoryBytes: bytes,
 		}
 	}
 	return gpus, nil

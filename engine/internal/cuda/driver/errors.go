@@ -7,13 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-)
 
-// The oldest driver and GPU that the embedded PTX runs on.
-const (
-	leastVersion = 12000 // CUDA 12.0, as the driver counts
-	leastRelease = 525
-	leastMajor   = 5
+	"gpubench-tui/internal/nvlib"
 )
 
 // Error is a failed call to the driver.
@@ -59,7 +54,7 @@ func (e *Error) remedy() string {
 	case C.API_CUDA_ERROR_JIT_COMPILATION_DISABLED:
 		return "unset CUDA_DISABLE_PTX_JIT"
 	case C.API_CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
-		return fmt.Sprintf("install NVIDIA driver %d or newer", leastRelease)
+		return fmt.Sprintf("install NVIDIA driver %d or newer", nvlib.LeastDriverRelease)
 	case C.API_CUDA_ERROR_SYSTEM_NOT_READY:
 		return "start the nvidia-fabricmanager service"
 	case C.API_CUDA_ERROR_SYSTEM_DRIVER_MISMATCH, C.API_CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE:
@@ -73,21 +68,21 @@ func (e *Error) remedy() string {
 
 // Unusable says why the kernels cannot run on a GPU. It is nil if they can.
 func (p Properties) Unusable() error {
-	if p.Major >= leastMajor {
+	if p.Major >= nvlib.LeastComputeMajor {
 		return nil
 	}
 	return fmt.Errorf("this GPU is too old: it has compute capability %d.%d, and %d.0 is needed; "+
-		"use a Maxwell (M60, GTX 900) or newer GPU, or --device cpu", p.Major, p.Minor, leastMajor)
+		"use a Maxwell (M60, GTX 900) or newer GPU, or --device cpu", p.Major, p.Minor, nvlib.LeastComputeMajor)
 }
 
 func noDriver(cause string) error {
 	return fmt.Errorf("no NVIDIA driver (%s); install NVIDIA driver %d or newer, "+
-		"or start this container with --gpus all", cause, leastRelease)
+		"or start this container with --gpus all", cause, nvlib.LeastDriverRelease)
 }
 
 func oldDriver(version int) error {
 	return fmt.Errorf("the NVIDIA driver is too old: it supports CUDA %d.%d, and %d.0 is needed; "+
-		"install NVIDIA driver %d or newer", version/1000, version%1000/10, leastVersion/1000, leastRelease)
+		"install NVIDIA driver %d or newer", version/1000, version%1000/10, nvlib.LeastCUDAMajor, nvlib.LeastDriverRelease)
 }
 
 func noDevice() error {

@@ -13,11 +13,12 @@ import "C"
 import (
 	"cmp"
 	"fmt"
-	"strings"
 	"sync"
 	"time"
-	"unicode"
 	"unsafe"
+
+	"gpubench-tui/internal/nvlib"
+	"gpubench-tui/internal/text"
 )
 
 // library is the Driver that calls libcuda.so.1.
@@ -30,14 +31,14 @@ var open = sync.OnceValues(func() (Driver, error) {
 	var why [512]C.char
 	handle := C.open_library(&why[0], C.size_t(len(why)))
 	if handle == nil {
-		return nil, noDriver(text(&why[0]))
+		return nil, noDriver(safe(&why[0]))
 	}
 	missing := C.find_functions(handle)
-	if version := int(C.library_version()); version > 0 && version < leastVersion {
+	if version := int(C.library_version()); version > 0 && version/1000 < nvlib.LeastCUDAMajor {
 		return nil, oldDriver(version)
 	}
 	if missing != nil {
-		return nil, noDriver("libcuda.so.1 lacks " + text(missing))
+		return nil, noDriver("libcuda.so.1 lacks " + safe(missing))
 	}
 	status := C.call_cuInit(0)
 	if status == C.API_CUDA_ERROR_NO_DEVICE {
@@ -56,18 +57,10 @@ func check(call string, status C.uint) error {
 	}
 	var words *C.char
 	C.call_cuGetErrorString(status, &words)
-	return &Error{Call: call, Status: int(status), Text: cmp.Or(text(words), "unknown to this driver")}
+	return &Error{Call: call, Status: int(status), Text: cmp.Or(safe(words), "unknown to this driver")}
 }
 
-// text returns a C string without what could steer a terminal.
-func text(s *C.char) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsPrint(r) {
-			return r
-		}
-		return '?'
-	}, C.GoString(s))
-}
+func safe(s *C.char) string { return text.Safe(C.GoString(s)) }
 
 func (library) Describe() ([]Properties, error) {
 	var count C.int
@@ -115,7 +108,7 @@ func describe(ordinal int) (Properties, error) {
 		attribute(&multiprocessors, C.API_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
 	)
 	return Properties{
-		Name:  text(&name[0]),
+		Name:  safe(&name[0]),
 		UUID:  fmt.Sprintf("GPU-%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]),
 		Major: int(major), Minor: int(minor), Multiprocessors: int(multiprocessors),
 		MemoryBytes: int64(bytes),
