@@ -106,15 +106,23 @@ func (d *Device) start(job func() error) {
 	d.turn.Lock()
 	if d.jobs == nil {
 		d.jobs, d.reply = make(chan func() error, 1), make(chan error, 1)
-		go d.serve()
+		go d.serve(d.jobs, d.reply)
 	}
 	d.jobs <- job
 }
 
-func (d *Device) serve() {
+// abandon takes the place of a reply that does not come. A call into C cannot be ended,
+// so its thread is left to it, and a new one refuses all further jobs.
+func (d *Device) abandon() {
+	fault.CompareAndSwap(nil, &errStuck)
+	d.jobs = nil
+	d.turn.Unlock()
+}
+
+func (d *Device) serve(jobs <-chan func() error, reply chan<- error) {
 	runtime.LockOSThread()
-	for job := range d.jobs {
-		d.reply <- d.attempt(job)
+	for job := range jobs {
+		reply <- d.attempt(job)
 	}
 }
 

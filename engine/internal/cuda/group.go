@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/cuda/nccl"
@@ -98,7 +99,7 @@ func (g *Group) Choice(program backend.Program) (backend.Choice, error) {
 
 // Open implements backend.Device.
 func (g *Group) Open(ctx context.Context, program backend.Program) (backend.Backend, error) {
-	t := newTeam(program)
+	t := &team{program: program, watchdog: time.NewTicker(watchEvery)}
 	if err := t.assemble(ctx, g.members); err != nil {
 		_ = t.Close() // the first error is the cause
 		return nil, err

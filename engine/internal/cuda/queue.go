@@ -43,6 +43,8 @@ type queue struct {
 	graphProblem      string // why steps are no longer replayed
 	// halted ends the waits of a replica, whose GPU may be waiting for one that has failed.
 	halted atomic.Bool
+	// patience, unless 0, ends them too, since a sum on a broken link never fails by itself.
+	patience time.Duration
 }
 
 var errHalted = errors.New("another GPU has failed")
@@ -155,6 +157,9 @@ func (q *queue) waitFor(ctx context.Context, event driver.Event) error {
 		}
 		if q.halted.Load() {
 			return errHalted
+		}
+		if q.patience > 0 && time.Since(start) > q.patience {
+			return errEndlessSum
 		}
 		// time.Sleep would round this up to a millisecond.
 		nap := unix.NsecToTimespec(int64(min(max(time.Since(start)/napsPerWait, shortestNap), longestNap)))

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"runtime"
+	"slices"
 	"time"
 )
 
@@ -12,49 +13,97 @@ import (
 
 const (
 	watchEvery = 50 * time.Millisecond
-	// leavePatience is for NCCL, which has been known to hang as it aborts.
-	leavePatience = 10 * time.Second
-	linkRemedy    = "run with NCCL_P2P_DISABLE=1, since the direct link between the GPUs may be broken, as by an IOMMU"
+	linkRemedy = "run with NCCL_P2P_DISABLE=1, since the direct link between the GPUs may be broken, as by an IOMMU"
 )
 
-var firstSumPatience = 30 * time.Second // tests shorten it
+// Tests shorten these.
+var (
+	// sumPatience is for any one wait of a replica, whose GPU is never given more than a moment's work ahead.
+	sumPatience = 30 * time.Second
+	// callPatience is for a call to NCCL, which may be loading its kernels for many GPUs.
+	callPatience = 5 * time.Minute
+	// stopPatience is for whatever is still waited for after a stop or a failure.
+	stopPatience = 10 * time.Second
+)
 
 var (
-	errStuck      = errors.New("NCCL did not let go of the GPUs; they need a restart of the program before they can be used again")
+	errStuck = errors.New("NCCL did not let go of the GPUs; they need a restart of the program " +
+		"before they can be used again, and NCCL_DEBUG=INFO may show why")
 	errEndlessSum = errors.New("a sum across the GPUs did not end; " + linkRemedy)
 	errWrongSum   = errors.New("a test sum across the GPUs came out wrong; " + linkRemedy)
 )
 
-// within waits for sums that may never end. If the wait is cut short the team has failed, so that Close aborts them.
-func (t *team) within(ctx context.Context, patience time.Duration, wait func(context.Context) error) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, patience, errEndlessSum)
+// drain waits for the work under way where no stop can reach. If that
+// does not end the team has failed, so that Close aborts the sums.
+func (t *team) drain() error {
+	ctx, cancel := context.WithTimeout(context.Background(), stopPatience)
 	defer cancel()
-	if wait(ctx) != nil {
-		t.fail(context.Cause(ctx))
+	if t.Wait(ctx) != nil {
+		t.fail(errEndlessSum)
 	}
 	return t.failure
 }
 
+// lead runs a call to NCCL on the first GPU's thread. Patience is
+// counted in ticks, so that a process that is suspended uses none of it.
+func (t *team) lead(ctx context.Context, call func() error) error {
+	d := t.replicas[0].device
+	d.start(call)
+	for left := callPatience; left > 0; {
+		select {
+		case err := <-d.reply:
+			d.turn.Unlock()
+			return err
+		case <-t.watchdog.C:
+			if left -= watchEvery; ctx.Err() != nil {
+				left = min(left, stopPatience)
+			}
+		}
+	}
+	d.abandon()
+	t.clique = nil // which may not be freed under a call
+	t.fail(errStuck)
+	return errStuck
+}
+
 // each runs a job on every replica's thread at once. It returns the team's failure, or else a context's error.
-func (t *team) each(jobOf func(*replica) func() error) (stopped error) {
+func (t *team) each(ctx context.Context, jobOf func(*replica) func() error) (stopped error) {
 	if t.failure != nil {
 		return t.failure
 	}
 	for _, r := range t.replicas {
-		r.working = true
-		r.device.start(jobOf(r))
+		r.assign(jobOf(r))
 	}
-	for _, r := range t.replicas {
-		for r.working {
-			select {
-			case err := <-r.device.reply:
-				stopped = cmp.Or(stopped, t.hear(r, err))
-			case <-t.watchdog.C:
-				stopped = cmp.Or(stopped, t.watch())
+	left := stopPatience
+	for r := t.firstWorking(); r != nil; r = t.firstWorking() {
+		select {
+		case err := <-r.device.reply:
+			stopped = cmp.Or(stopped, t.hear(r, err))
+		case <-t.watchdog.C:
+			stopped = cmp.Or(stopped, t.watch())
+			if ctx.Err() != nil || t.failure != nil {
+				left -= watchEvery
+			}
+			if left <= 0 && r.working { // the driver itself waits for a sum
+				t.fail(errStuck)
+				r.working = false
+				r.device.abandon()
 			}
 		}
 	}
 	return cmp.Or(t.failure, stopped)
+}
+
+func (r *replica) assign(job func() error) {
+	r.working = true
+	r.device.start(job)
+}
+
+func (t *team) firstWorking() *replica {
+	if rank := slices.IndexFunc(t.replicas, func(r *replica) bool { return r.working }); rank >= 0 {
+		return t.replicas[rank]
+	}
+	return nil
 }
 
 // hear takes a replica's reply, and returns it if it is a context's error.
@@ -76,8 +125,10 @@ func (t *team) watch() (stopped error) {
 			stopped = cmp.Or(stopped, t.hear(r, err))
 		default:
 		}
-		if !r.working && t.failure == nil {
-			t.fail(r.device.blame(r.device.do(r.checkJob)))
+	}
+	for _, r := range t.replicas {
+		if !r.working && t.failure == nil && t.firstWorking() != nil {
+			r.assign(r.checkJob)
 		}
 	}
 	if t.clique != nil {
@@ -126,7 +177,7 @@ func (t *team) disconnect() (err error) {
 			left <- clique.Leave(rank, abort)
 		}()
 	}
-	deadline := time.After(leavePatience)
+	deadline := time.After(stopPatience)
 	for range t.replicas {
 		select {
 		case failure := <-left:

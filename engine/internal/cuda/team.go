@@ -41,17 +41,6 @@ type replica struct {
 
 var _ backend.Holder = (*team)(nil)
 
-func newTeam(program backend.Program) *team {
-	t := &team{program: program, watchdog: time.NewTicker(watchEvery)}
-	t.sumJob = func() error {
-		for rank, r := range t.replicas {
-			t.clique.Place(rank, r.compute, r.spaces[plan.Grads].Pointer)
-		}
-		return t.clique.Sum(t.replicas[0].layout[plan.Grads])
-	}
-	return t
-}
-
 func (t *team) assemble(ctx context.Context, gpus []*Device) error {
 	var ordinals []int
 	for _, d := range gpus {
@@ -60,7 +49,7 @@ func (t *team) assemble(ctx context.Context, gpus []*Device) error {
 			return d.blame(err)
 		}
 		s := opened.(*session)
-		s.replica = true
+		s.replica, s.patience = true, sumPatience
 		t.replicas = append(t.replicas, &replica{
 			session:   s,
 			beginJob:  func() error { return s.begin(s.ctx, s.work) },
@@ -70,13 +59,15 @@ func (t *team) assemble(ctx context.Context, gpus []*Device) error {
 		ordinals = append(ordinals, d.ordinal)
 	}
 	// NCCL selects each GPU in turn on the calling thread, which may not be left as it was.
-	err := gpus[0].do(func() (err error) {
-		t.clique, err = nccl.Connect(ordinals)
+	var clique *nccl.Clique
+	err := t.lead(ctx, func() (err error) {
+		clique, err = nccl.Connect(ordinals)
 		return cmp.Or(err, gpus[0].driver.Bind(gpus[0].ordinal))
 	})
 	if err != nil {
 		return err
 	}
+	t.clique, t.sumJob = clique, clique.Sum
 	return t.prove(ctx)
 }
 
@@ -91,17 +82,14 @@ func (t *team) prove(ctx context.Context) error {
 	if err := t.Write(plan.Grads, terms); err != nil {
 		return err
 	}
-	if err := t.sum(); err != nil {
+	if err := t.sum(ctx); err != nil {
 		return err
 	}
-	err := t.within(ctx, firstSumPatience, func(ctx context.Context) error {
-		return t.each(func(r *replica) func() error {
-			return func() error {
-				return cmp.Or(r.driver.Record(r.compute, r.fences[0]), r.waitFor(ctx, r.fences[0]))
-			}
-		})
+	err := t.each(ctx, func(r *replica) func() error {
+		return func() error { return cmp.Or(r.driver.Record(r.compute, r.fences[0]), r.waitFor(ctx, r.fences[0])) }
 	})
 	if err != nil {
+		t.fail(err) // after a stop too, so that Close aborts the sum
 		return err
 	}
 	return t.together(func(s *session) error {
@@ -117,12 +105,17 @@ func (t *team) prove(ctx context.Context) error {
 	})
 }
 
-func (t *team) sum() error {
-	if first := t.replicas[0]; first.layout[plan.Grads] > 0 {
-		if err := first.device.do(t.sumJob); err != nil {
-			_ = t.watch() // NCCL does not say which GPU has failed, or how
-			t.fail(err)
-		}
+func (t *team) sum(ctx context.Context) error {
+	elements := t.replicas[0].layout[plan.Grads]
+	if elements == 0 {
+		return nil
+	}
+	for rank, r := range t.replicas {
+		t.clique.Place(rank, r.compute, r.spaces[plan.Grads].Pointer, elements)
+	}
+	if err := t.lead(ctx, t.sumJob); err != nil {
+		// NCCL does not say which GPU has failed, or how.
+		t.fail(cmp.Or(t.each(ctx, func(r *replica) func() error { return r.checkJob }), err))
 	}
 	return t.failure
 }
@@ -139,15 +132,15 @@ func (t *team) Submit(ctx context.Context, work backend.Work) error {
 	for rank, r := range t.replicas {
 		r.ctx, r.work = ctx, work.Part(min(rank*share, samples), min((rank+1)*share, samples))
 	}
-	err := t.each(func(r *replica) func() error { return r.beginJob })
+	err := t.each(ctx, func(r *replica) func() error { return r.beginJob })
 	for _, r := range t.replicas {
 		r.work = backend.Work{}
 	}
 	if err == nil && work.Mode == plan.Train {
-		t.trained, err = true, t.sum()
+		t.trained, err = true, t.sum(ctx)
 	}
 	t.commit = err == nil
-	return cmp.Or(t.each(func(r *replica) func() error { return r.finishJob }), err)
+	return cmp.Or(t.each(ctx, func(r *replica) func() error { return r.finishJob }), err)
 }
 
 // shareStatistics gives every replica the first's running statistics, as PyTorch's DistributedDataParallel does.
@@ -172,14 +165,14 @@ func (t *team) Wait(ctx context.Context) error {
 	for _, r := range t.replicas {
 		r.ctx = ctx
 	}
-	return t.each(func(r *replica) func() error { return r.waitJob })
+	return t.each(ctx, func(r *replica) func() error { return r.waitJob })
 }
 
 // Collect implements backend.Backend. A step lasts from the first GPU's start, and of the time
 // that a GPU spends in a sum, only the last to arrive spends none in waiting for the others.
 func (t *team) Collect(outcomes []backend.Outcome) ([]backend.Outcome, error) {
 	if slices.ContainsFunc(t.replicas, func(r *replica) bool { return r.pollIsDue() }) {
-		_ = t.each(func(r *replica) func() error { return r.pollJob }) // its only error is the failure
+		_ = t.each(context.Background(), func(r *replica) func() error { return r.pollJob }) // its only error is the failure
 	}
 	first := t.replicas[0]
 	ready := len(first.outcomes)
@@ -205,7 +198,7 @@ func (t *team) Collect(outcomes []backend.Outcome) ([]backend.Outcome, error) {
 
 // Read implements backend.Backend, from the first replica.
 func (t *team) Read(space plan.Space, to []float32) error {
-	if err := t.Wait(context.Background()); err != nil {
+	if err := t.drain(); err != nil {
 		return err
 	}
 	return t.replicas[0].Read(space, to)
@@ -227,7 +220,7 @@ func (t *team) Hold(ctx context.Context, store *resident.Store) error {
 
 // together calls a method of every session at once, when no sum is under way.
 func (t *team) together(call func(*session) error) error {
-	if err := t.Wait(context.Background()); err != nil {
+	if err := t.drain(); err != nil {
 		return err
 	}
 	var calls sync.WaitGroup
@@ -242,7 +235,7 @@ func (t *team) together(call func(*session) error) error {
 // Close implements backend.Backend.
 func (t *team) Close() (err error) {
 	if t.failure == nil {
-		err = t.within(context.Background(), leavePatience, t.Wait)
+		err = t.drain()
 	}
 	if t.clique != nil {
 		err = cmp.Or(err, t.disconnect())

@@ -73,7 +73,7 @@ func TestAFailureIsFoundOnAGPUThatIsNotWaitedFor(t *testing.T) {
 	both := b.(*team)
 	pretendQuick(both.replicas[1].session, plan.Pass{Mode: plan.Train, Batch: smallBatch})
 	_ = b.Submit(t.Context(), step(program, 2*smallBatch)) // if it is slow enough to meet the failure, that is kept
-	err = both.each(func(r *replica) func() error {
+	err = both.each(t.Context(), func(r *replica) func() error {
 		if r == both.replicas[0] {
 			return r.waitJob
 		}
@@ -136,7 +136,7 @@ func TestABrokenLinkIsFoundAtSetUp(t *testing.T) {
 				return
 			}
 			spies, both := []*spy{watch(gpu(t, 0)), watch(gpu(t, 1))}, pair(t)
-			firstSumPatience = c.patience
+			sumPatience = c.patience
 			ctx, cancel := context.WithTimeout(t.Context(), c.stop)
 			defer cancel()
 			if _, err := both.Open(ctx, smallProgram(t)); !errors.Is(err, c.want) {

@@ -24,15 +24,17 @@ typedef struct {
   ncclComm_t comm;
   cudaStream_t stream;
   unsigned long long buffer;
+  size_t count;
 } Share;
 
 // A group belongs to its thread, and must be ended even if a call in it fails.
-static unsigned sum_in_place(const Share *shares, int ranks, size_t count) {
+static unsigned sum_in_place(const Share *shares, int ranks) {
   unsigned status = call_ncclGroupStart();
   if (status != API_ncclSuccess) return status;
   for (int i = 0; i < ranks && status == API_ncclSuccess; i++) {
-    void *buffer = (void *)shares[i].buffer;
-    status = call_ncclAllReduce(buffer, buffer, count, API_ncclFloat32, API_ncclSum, shares[i].comm, shares[i].stream);
+    const Share share = shares[i];
+    void *buffer = (void *)share.buffer;
+    status = call_ncclAllReduce(buffer, buffer, share.count, API_ncclFloat32, API_ncclSum, share.comm, share.stream);
   }
   const unsigned ended = call_ncclGroupEnd();
   return status != API_ncclSuccess ? status : ended;

@@ -86,13 +86,14 @@ func Connect(ordinals []int) (*Clique, error) {
 }
 
 // Place says where a rank's buffer is, and the stream that its sums go on.
-func (c *Clique) Place(rank int, stream driver.Stream, buffer driver.Pointer) {
-	c.shares[rank].stream, c.shares[rank].buffer = C.cudaStream_t(stream), C.ulonglong(buffer)
+func (c *Clique) Place(rank int, stream driver.Stream, buffer driver.Pointer, elements int) {
+	share := &c.shares[rank]
+	share.stream, share.buffer, share.count = C.cudaStream_t(stream), C.ulonglong(buffer), C.size_t(elements)
 }
 
 // Sum queues work that replaces every rank's float32 values with their sum over all ranks.
-func (c *Clique) Sum(elements int) error {
-	return check("ncclAllReduce", C.sum_in_place(&c.shares[0], C.int(len(c.shares)), C.size_t(elements)))
+func (c *Clique) Sum() error {
+	return check("ncclAllReduce", C.sum_in_place(&c.shares[0], C.int(len(c.shares))))
 }
 
 // Check returns an error that NCCL has met since its calls returned. After one, sums may never end.

@@ -1,8 +1,12 @@
 // A stand-in for libnccl.so.2 on emulated GPUs: float32 sums in place, asked for by one thread.
 // It refuses whatever would hang the real one on the host.
 
+#include <unistd.h>
+
 #include <cstdio>
+#include <cstdlib>
 #include <set>
+#include <string_view>
 #include <utility>
 
 #include "api.h"
@@ -33,6 +37,13 @@ unsigned refuse(const char *reason) {
   return API_ncclInvalidUsage;
 }
 
+// With GPUBENCH_EMULATED_LINK=silent, the calls in which the real one connects never return.
+void awaitLink() {
+  const char *link = getenv("GPUBENCH_EMULATED_LINK");
+  if (link == nullptr || std::string_view(link) != "silent") return;
+  for (;;) pause();
+}
+
 unsigned addCall(const void *from, void *to, size_t count, unsigned type, unsigned op, ncclComm_t comm, void *stream) {
   if (const unsigned injected = gpubench_emulated_status("ncclAllReduce")) return injected;
   if (!grouping) return refuse("a thread that drives several GPUs must group its calls");
@@ -54,6 +65,7 @@ const char *ncclGetErrorString(unsigned status) {
 
 unsigned ncclCommInitAll(ncclComm_t *comms, int count, const int *ordinals) {
   if (const unsigned injected = gpubench_emulated_status(__func__)) return injected;
+  awaitLink();
   const size_t ranks = count;
   if (std::set(ordinals, ordinals + ranks).size() != ranks) return refuse("a GPU is listed twice");
   const auto aborted = std::make_shared<bool>(false);
@@ -77,6 +89,7 @@ unsigned ncclGroupEnd() {
   const std::vector<Call> group = std::exchange(calls, {});
   grouping = false;
   if (std::exchange(groupFailed, false)) return API_ncclInvalidUsage;
+  awaitLink();
   std::vector<Contribution> ranks;
   for (const Call &call : group) {
     if (call.comm->rank != ranks.size() || call.comm->ranks != group.size() || call.count != group[0].count ||
