@@ -107,8 +107,8 @@ func (selftestCommand) Help() string {
 
 func (completionCommand) Help() string {
 	return examples(
-		example{"bash; then add `source ~/.gpubench-tui.bash` to ~/.bashrc", "completion bash > ~/.gpubench-tui.bash"},
-		example{"zsh; then add `source ~/.gpubench-tui.zsh` to ~/.zshrc, after compinit", "completion zsh > ~/.gpubench-tui.zsh"},
-		example{"fish, for this session; put the line in config.fish to keep it", "completion fish | source"},
+		example{"bash: then put `source ~/.gpubench-tui.bash` in ~/.bashrc", "completion bash > ~/.gpubench-tui.bash"},
+		example{"zsh: then put `source ~/.gpubench-tui.zsh` in ~/.zshrc, after compinit", "completion zsh > ~/.gpubench-tui.zsh"},
+		example{"fish: put this line in ~/.config/fish/config.fish", "completion fish | source"},
 	)
 }
