@@ -5,10 +5,15 @@ import json
 import shlex
 import shutil
 import subprocess
-import tomllib
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+
+if sys.version_info >= (3, 11):  # noqa: UP036 (Ubuntu 22.04 has 3.10)
+    import tomllib
+else:
+    from pip._vendor import tomli as tomllib
 
 Record = dict[str, Any]
 
@@ -64,9 +69,13 @@ def run_command(binary: str, preset: str, **flags: object) -> list[str]:
     return command
 
 
+def parse_toml(toml: str) -> Record:
+    return tomllib.loads(toml)
+
+
 def offline_data(toml: str) -> str | None:
     """The --data that keeps a preset off the network and the disk, if it needs one."""
-    source = tomllib.loads(toml).get("data", {}).get("source", "synthetic")
+    source = parse_toml(toml).get("data", {}).get("source", "synthetic")
     return None if source in BUILT_IN_DATA else "synthetic"
 
 

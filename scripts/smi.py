@@ -37,7 +37,7 @@ class Reading:
         return f"{self.name} {ours}/{theirs}"
 
 
-def training_rows(log: str, uuid: str, start: float, end: float) -> list[Row]:
+def rows_between(log: str, uuid: str, start: float, end: float) -> list[Row]:
     """One GPU's whole rows from between two Unix times."""
     lines = csv.reader(log.splitlines(), skipinitialspace=True)
     rows = [dict(zip(FIELDS, line, strict=True)) for line in lines if len(line) == len(FIELDS)]
@@ -63,8 +63,10 @@ def compare(run: Record, log: str, ended: float) -> str:
     gpu = next((gpu for gpu in run["gpus"] or [] if gpu["used"]), None)
     if gpu is None:
         raise CheckError("the run marks no GPU as used")
-    seconds = run["seconds"]["train"]
-    rows = training_rows(log, gpu["uuid"], ended - seconds, ended)
+    # The means cover training, and the peak and the energy the whole job.
+    seconds = run["seconds"]
+    rows = rows_between(log, gpu["uuid"], ended - seconds["train"], ended)
+    whole = rows_between(log, gpu["uuid"], ended - seconds["total"], ended)
     if not rows:
         raise CheckError(f"nvidia-smi gave no reading of {gpu['uuid']} during the run")
 
@@ -79,14 +81,15 @@ def compare(run: Record, log: str, ended: float) -> str:
         if ours != rows[0][field]:
             raise CheckError(f"{field} is {ours!r}, and {rows[0][field]!r} to nvidia-smi")
 
-    total, used = summary(rows, "memory.total", max), summary(rows, "memory.used", max)
+    total, used = summary(rows, "memory.total", max), summary(whole, "memory.used", max)
     busy, watts = summary(rows, "utilization.gpu", mean), summary(rows, "power.draw", mean)
+    joules = summary(whole, "power.draw", lambda draws: mean(draws) * seconds["total"])
     readings = [
         Reading("total MiB", mebibytes(device["memory_bytes"]), total, slack=1),
         Reading("peak MiB", mebibytes(gpu["peak_memory_bytes"]), used, share=0.05, slack=32),
         Reading("busy %", gpu["mean_utilization_percent"], busy, slack=15),
         Reading("W", gpu["mean_power_watts"], watts, share=0.15),
-        Reading("J", gpu["energy_joules"], watts and watts * seconds, share=0.25),
+        Reading("J", gpu["energy_joules"], joules, share=0.25),
     ]
     if wrong := [reading for reading in readings if not reading.agrees()]:
         raise CheckError("ours/nvidia-smi's differ: " + ", ".join(map(str, wrong)))

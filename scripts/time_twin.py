@@ -1,4 +1,4 @@
-"""Times one way of running a preset's twin, for yardstick.
+"""Times one way of running a preset's twin, for yardstick and gpu-check.
 
 The first line of stdin is the job. Each line after it asks for a turn, whose
 result is a line of stdout.

@@ -1,15 +1,13 @@
 """Builds the PyTorch twin of a preset from its TOML, which gpubench-tui has already checked."""
 
-import tomllib
 from collections import Counter, OrderedDict
-from typing import Any
 
 import torch
 import torchvision
 from torch import Tensor, nn
 from torch.nn import functional
 
-Table = dict[str, Any]
+from harness import Record, parse_toml
 
 BUILT_IN_INPUTS = {"inception-v3": [3, 299, 299], "resnet-50": [3, 224, 224]}
 # A layer's name in a state dict is this and a count from 1. The rest hold no weights.
@@ -20,9 +18,9 @@ class Twin:
     """A preset's model, loss and optimizer. Its weights start as PyTorch's modules draw them."""
 
     def __init__(self, toml: str) -> None:
-        preset = tomllib.loads(toml)
-        model: Table = preset["model"]
-        self._optimizer: Table = preset.get("train", {}).get("optimizer", {})
+        preset = parse_toml(toml)
+        model: Record = preset["model"]
+        self._optimizer: Record = preset.get("train", {}).get("optimizer", {})
         self.input: list[int] = model.get("input") or BUILT_IN_INPUTS[model["builtin"]]
         self.classes: int = preset.get("data", {}).get("classes") or usual_classes(model)
         binary = model.get("loss") == "binary-cross-entropy" and self.classes == 2
@@ -63,7 +61,7 @@ def loss(logits: Tensor, labels: Tensor) -> Tensor:
     return functional.cross_entropy(logits, labels)
 
 
-def usual_classes(model: Table) -> int:
+def usual_classes(model: Record) -> int:
     if model.get("loss") == "binary-cross-entropy":
         return 2
     if "builtin" in model:
@@ -74,7 +72,7 @@ def usual_classes(model: Table) -> int:
     return 10
 
 
-def chain(layers: list[Table], sample: list[int], logits: int) -> nn.Module:
+def chain(layers: list[Record], sample: list[int], logits: int) -> nn.Module:
     """Chains a list of layers, sizing each by passing a sample through those before it."""
     named: OrderedDict[str, nn.Module] = OrderedDict()
     counts: Counter[str] = Counter()
@@ -95,7 +93,7 @@ def chain(layers: list[Table], sample: list[int], logits: int) -> nn.Module:
     return nn.Sequential(named | OrderedDict(scores=nn.Flatten())).train()
 
 
-def module_of(layer: Table, x: Tensor, logits: int) -> nn.Module:
+def module_of(layer: Record, x: Tensor, logits: int) -> nn.Module:
     channels, bias, padding = x.shape[1], layer.get("bias", True), layer.get("padding", 0)
     match layer["type"]:
         case "conv":
