@@ -19,7 +19,7 @@ func cpuStarved(run result.Run, wantedCores float64) *result.Finding {
 		others -= load / 100 * cores * stolen / 100
 	}
 	found := func(next, why string, figures ...any) *result.Finding {
-		return &result.Finding{Kind: CPUStarved, Why: fmt.Sprintf(why, figures...), Next: next}
+		return &result.Finding{Kind: kindCPUStarved, Why: fmt.Sprintf(why, figures...), Next: next}
 	}
 	switch {
 	case !sampled(run) || wantedCores <= 0:

@@ -15,7 +15,7 @@ func cuDNNFailed(config engine.Config) *result.Finding {
 	}
 	cause, remedy, _ := strings.Cut(config.CuDNNProblem, "; ")
 	return &result.Finding{
-		Kind: CuDNNFailed,
+		Kind: kindCuDNNFailed,
 		Why:  "The built-in kernels stood in for cuDNN: " + cause + ".",
 		Next: "To use cuDNN, " + remedy + ".",
 	}
@@ -27,7 +27,7 @@ func noCuDNN(run result.Run) *result.Finding {
 		return nil
 	}
 	return &result.Finding{
-		Kind: NoCuDNN,
+		Kind: kindNoCuDNN,
 		Why: "cuDNN was not found, so the built-in fp32 kernels ran. It may speed up large convolutions, " +
 			"most of all on Ampere and newer GPUs, where it uses tensor cores.",
 		Next: "To measure the gain, " + nvlib.InstallCuDNN + ", and run with `--kernels builtin,auto`.",

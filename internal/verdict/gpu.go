@@ -13,7 +13,7 @@ const fewerGPUs = "For this job, a machine with fewer GPUs would cost less."
 
 // spareGPUsCure offers more GPUs only to a run that its GPUs limit.
 func spareGPUsCure(bound *result.Finding) string {
-	if bound != nil && bound.Kind == ComputeBound {
+	if bound != nil && bound.Kind == kindComputeBound {
 		return "Try `--device cuda:all`, or rent a machine with fewer GPUs."
 	}
 	return fewerGPUs
@@ -33,7 +33,7 @@ func gpusIdle(run result.Run, next string) *result.Finding {
 		return nil
 	}
 	return &result.Finding{
-		Kind: GPUsIdle, Why: fmt.Sprintf("%d of %d GPUs used; %d sat idle.", used, len(run.GPUs), idle), Next: next,
+		Kind: kindGPUsIdle, Why: fmt.Sprintf("%d of %d GPUs used; %d sat idle.", used, len(run.GPUs), idle), Next: next,
 	}
 }
 
@@ -64,7 +64,7 @@ func firstThrottled(run result.Run, matters func(result.GPU) bool) *result.Findi
 			if slowdown.cure == coolIt && gpu.PeakTemperatureCelsius != nil {
 				why += fmt.Sprintf(", at up to %.0f C", *gpu.PeakTemperatureCelsius)
 			}
-			return &result.Finding{Kind: Throttled, Why: why + ".", Next: slowdown.cure}
+			return &result.Finding{Kind: kindThrottled, Why: why + ".", Next: slowdown.cure}
 		}
 	}
 	return nil
@@ -89,7 +89,7 @@ func shared(run result.Run) (tenant, lodger *result.Finding) {
 		}
 		found := func(why string, figures ...any) *result.Finding {
 			return &result.Finding{
-				Kind: Shared, Why: fmt.Sprintf("Someone else is on "+gpuName(run, index)+": "+why+".", figures...),
+				Kind: kindShared, Why: fmt.Sprintf("Someone else is on "+gpuName(run, index)+": "+why+".", figures...),
 				Next: "See who with `gpubench-tui watch`; stop that job, or use a GPU of your own.",
 			}
 		}

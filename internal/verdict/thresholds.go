@@ -45,8 +45,7 @@ const (
 	watchedBusyPercent  = 80
 	watchedPowerPercent = 70
 	watchedLeastCores   = 0.5
-	// StartUpSeconds is how long a watched program may import and load before that shows as input-bound.
-	StartUpSeconds = 15
+	startUpSeconds      = 15
 
 	trustedSeconds = 2
 	driftPercent   = 10

@@ -69,14 +69,14 @@ func (t timing) inputBound(starved bool) *result.Finding {
 	if t.onGPU {
 		next += "; a faster GPU would not help"
 	}
-	return &result.Finding{Kind: InputBound, Why: why + ".", Next: next + "."}
+	return &result.Finding{Kind: kindInputBound, Why: why + ".", Next: next + "."}
 }
 
 func (t timing) inputWait() *result.Finding {
 	if t.waitPercent < inputMentionPercent {
 		return nil
 	}
-	return &result.Finding{Kind: InputWait, Why: t.waited() + ".", Next: "There is a little to gain from " + t.inputCure() + "."}
+	return &result.Finding{Kind: kindInputWait, Why: t.waited() + ".", Next: "There is a little to gain from " + t.inputCure() + "."}
 }
 
 // inputCure names only what this run does not have yet.
@@ -121,7 +121,7 @@ func (t timing) deviceBound() *result.Finding {
 			return nil
 		}
 		return &result.Finding{
-			Kind: LaunchBound,
+			Kind: kindLaunchBound,
 			Why: fmt.Sprintf("In this run a batch of %s is too small for the GPU: a step takes %s, and %s.",
 				text.Count(t.run.Config.Batch), text.Seconds(t.stepMilliseconds/1000), slack),
 			Next: t.batchCure() + "; a faster GPU would gain little.",
@@ -140,7 +140,7 @@ func (t timing) communicationBound() *result.Finding {
 		return nil
 	}
 	return &result.Finding{
-		Kind: CommunicationBound,
+		Kind: kindCommunicationBound,
 		Why:  fmt.Sprintf("In this run the GPUs spent %s of the time adding up their gradients.", percent(share)),
 		Next: t.batchCure() + "; fewer GPUs or a faster link between them would waste less.",
 	}
@@ -188,7 +188,7 @@ func (t timing) peakNote() string {
 
 func (t timing) computeBound(note, next string) *result.Finding {
 	return &result.Finding{
-		Kind: ComputeBound,
+		Kind: kindComputeBound,
 		Why: fmt.Sprintf("In this run the %s was at work %s of the time, at %s/s%s.",
 			t.device(), percent(min(100*t.BusySeconds/t.Seconds, 100)), text.FLOP(t.flopsPerSecond), note),
 		Next: next,

@@ -13,21 +13,21 @@ import (
 
 // The kinds of findings, and then of warnings.
 const (
-	InputBound         = "input-bound"
-	InputWait          = "input-wait"
-	LaunchBound        = "launch-bound"
-	ComputeBound       = "compute-bound"
-	CommunicationBound = "communication-bound"
-	GPUsIdle           = "gpus-idle"
-	Throttled          = "throttled"
-	Shared             = "shared"
-	CPUStarved         = "cpu-starved"
-	NoCuDNN            = "no-cudnn"
-	CuDNNFailed        = "cudnn-failed"
+	kindInputBound         = "input-bound"
+	kindInputWait          = "input-wait"
+	kindLaunchBound        = "launch-bound"
+	kindComputeBound       = "compute-bound"
+	kindCommunicationBound = "communication-bound"
+	kindGPUsIdle           = "gpus-idle"
+	kindThrottled          = "throttled"
+	kindShared             = "shared"
+	kindCPUStarved         = "cpu-starved"
+	kindNoCuDNN            = "no-cudnn"
+	kindCuDNNFailed        = "cudnn-failed"
 
-	TooShort    = "too-short"
-	Drifting    = "drifting"
-	GraphFailed = "graph-failed"
+	kindTooShort    = "too-short"
+	kindDrifting    = "drifting"
+	kindGraphFailed = "graph-failed"
 )
 
 // Findings judges the last segment of one of the engine's runs, finished or

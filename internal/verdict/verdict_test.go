@@ -102,20 +102,20 @@ func check(t *testing.T, judge func(result.Run) []result.Finding, scenarios map[
 func TestInput(t *testing.T) {
 	csv := inRun(func(r *result.Run) { r.Data.Images, r.Data.NeedsDecoding = false, false })
 	check(t, Findings, map[string]scenario{
-		"stream": {healthy(waits(6.8, "stream"), ceiling(19840)), InputBound,
+		"stream": {healthy(waits(6.8, "stream"), ceiling(19840)), kindInputBound,
 			"68% of the time; with input taken away it does 19,840 samples/s, against 6,400. " +
 				"Up to 3.1x with `--pipeline cached`, if the images fit in RAM; a faster GPU would not help."},
-		"live":          {healthy(waits(2, "stream")), InputBound, "Try `--pipeline cached`"},
-		"noisy ceiling": {healthy(waits(2, "stream"), ceiling(6600)), InputBound, "time. Try"},
-		"cached":        {healthy(waits(3, "cached")), InputBound, "`--pipeline device`"},
+		"live":          {healthy(waits(2, "stream")), kindInputBound, "Try `--pipeline cached`"},
+		"noisy ceiling": {healthy(waits(2, "stream"), ceiling(6600)), kindInputBound, "time. Try"},
+		"cached":        {healthy(waits(3, "cached")), kindInputBound, "`--pipeline device`"},
 		"mentioned":     {healthy(waits(0.5, "stream")), "compute-bound input-wait", "batches 5% of"},
-		"slight":        {healthy(waits(0.4, "stream")), ComputeBound, ""},
-		"series":        {healthy(waits(3, "stream"), csv), InputBound, "Try a machine with more"},
-		"few workers":   {healthy(waits(3, "stream"), csv, inRun(func(r *result.Run) { r.Config.Workers = 1 })), InputBound, "`--workers 8`"},
+		"slight":        {healthy(waits(0.4, "stream")), kindComputeBound, ""},
+		"series":        {healthy(waits(3, "stream"), csv), kindInputBound, "Try a machine with more"},
+		"few workers":   {healthy(waits(3, "stream"), csv, inRun(func(r *result.Run) { r.Config.Workers = 1 })), kindInputBound, "`--workers 8`"},
 		"nothing to decode": {healthy(onCPU, waits(3, "stream"), inRun(func(r *result.Run) { r.Data.NeedsDecoding = false }),
-			inSegment(func(s *result.Segment) { s.Augment = "full" })), InputBound, "cores or `--augment none`."},
-		"workers take the cores":     {healthy(onCPU, waits(0.1, "stream"), ceiling(12800)), InputBound, "took the cores"},
-		"a lucky ceiling is no case": {healthy(onCPU, ceiling(12800)), ComputeBound, ""},
+			inSegment(func(s *result.Segment) { s.Augment = "full" })), kindInputBound, "cores or `--augment none`."},
+		"workers take the cores":     {healthy(onCPU, waits(0.1, "stream"), ceiling(12800)), kindInputBound, "took the cores"},
+		"a lucky ceiling is no case": {healthy(onCPU, ceiling(12800)), kindComputeBound, ""},
 	})
 }
 
@@ -124,23 +124,23 @@ func TestDevice(t *testing.T) {
 	light := inRun(func(r *result.Run) { r.Config.FLOPsPerSample = 25e6 })
 	gaps := inSegment(func(s *result.Segment) { s.BusySeconds = 4 })
 	check(t, Findings, map[string]scenario{
-		"healthy":                   {healthy(), ComputeBound, "98% of the time, at 4.00 TFLOP/s (50% of its fp32 peak)"},
-		"a slow link":               {healthy(inRun(func(r *result.Run) { r.Seconds.Train, r.Seconds.Communication = 10, 4 })), CommunicationBound, "40% of the time"},
-		"two GPUs' peak":            {healthy(inSegment(func(s *result.Segment) { s.Device = "cuda:0+1" })), ComputeBound, "(25% of its fp32 peak)"},
+		"healthy":                   {healthy(), kindComputeBound, "98% of the time, at 4.00 TFLOP/s (50% of its fp32 peak)"},
+		"a slow link":               {healthy(inRun(func(r *result.Run) { r.Seconds.Train, r.Seconds.Communication = 10, 4 })), kindCommunicationBound, "40% of the time"},
+		"two GPUs' peak":            {healthy(inSegment(func(s *result.Segment) { s.Device = "cuda:0+1" })), kindComputeBound, "(25% of its fp32 peak)"},
 		"more GPUs would help":      {healthy(spareGPU), "compute-bound gpus-idle", "`--device cuda:all`"},
 		"more GPUs would not":       {healthy(gaps, spareGPU), "launch-bound gpus-idle", "fewer GPUs would cost less"},
-		"gaps between steps":        {healthy(gaps), LaunchBound, "launched 60% of the time. Try `--batch 256`"},
-		"gaps between kernels":      {healthy(utilization(35)), LaunchBound, "only 35%"},
-		"tiny kernels":              {healthy(light, steps(10000), utilization(100)), LaunchBound, "160 GFLOP/s (2% of"},
-		"short steps at full speed": {healthy(steps(30000)), ComputeBound, ""},
+		"gaps between steps":        {healthy(gaps), kindLaunchBound, "launched 60% of the time. Try `--batch 256`"},
+		"gaps between kernels":      {healthy(utilization(35)), kindLaunchBound, "only 35%"},
+		"tiny kernels":              {healthy(light, steps(10000), utilization(100)), kindLaunchBound, "160 GFLOP/s (2% of"},
+		"short steps at full speed": {healthy(steps(30000)), kindComputeBound, ""},
 		"100% alone says nothing":   {healthy(light, utilization(100)), "", ""},
 		"gaps in long steps":        {healthy(gaps, steps(10)), "", ""},
-		"all the data":              {healthy(gaps, inRun(func(r *result.Run) { r.Config.Batch = 2000 })), LaunchBound, "all the data"},
+		"all the data":              {healthy(gaps, inRun(func(r *result.Run) { r.Config.Batch = 2000 })), kindLaunchBound, "all the data"},
 		"too brief":                 {healthy(waits(0.4, "stream"), inSegment(func(s *result.Segment) { s.Seconds = 0.9 })), "", ""},
 		"two steps":                 {healthy(steps(2)), "", ""},
 		"not begun":                 {result.Run{}, "", ""},
-		"CPU":                       {healthy(onCPU, spareGPU), ComputeBound, "more cores or a GPU"},
-		"one thread":                {healthy(onCPU, inSegment(func(s *result.Segment) { s.Threads = 1 })), ComputeBound, "`--threads 8`"},
+		"CPU":                       {healthy(onCPU, spareGPU), kindComputeBound, "more cores or a GPU"},
+		"one thread":                {healthy(onCPU, inSegment(func(s *result.Segment) { s.Threads = 1 })), kindComputeBound, "`--threads 8`"},
 	})
 }
 
@@ -155,12 +155,12 @@ func TestACPURunIsSentOnlyToAGPUThatMayBeUsable(t *testing.T) {
 	}
 	const try, cannot = "doctor` passes the GPU, try `--device cuda`", "why the GPU cannot be used"
 	check(t, Findings, map[string]scenario{
-		"the oldest that will do": {beside("12.0", "5.0"), ComputeBound, try},
-		"one of two":              {beside("13.0", "3.7", "12.0"), ComputeBound, try},
-		"an old GPU":              {beside("12.0", "3.7"), ComputeBound, cannot},
-		"an old driver":           {beside("11.4", "7.5"), ComputeBound, cannot},
+		"the oldest that will do": {beside("12.0", "5.0"), kindComputeBound, try},
+		"one of two":              {beside("13.0", "3.7", "12.0"), kindComputeBound, try},
+		"an old GPU":              {beside("12.0", "3.7"), kindComputeBound, cannot},
+		"an old driver":           {beside("11.4", "7.5"), kindComputeBound, cannot},
 		"a GPU that never answered": {healthy(onCPU, inRun(func(r *result.Run) { r.Machine.GPUs = []monitor.GPUDevice{{}} })),
-			ComputeBound, cannot},
+			kindComputeBound, cannot},
 	})
 }
 
@@ -172,15 +172,15 @@ func TestCPUStarved(t *testing.T) {
 	const starved = "cpu-starved compute-bound"
 	check(t, Findings, map[string]scenario{
 		"a loop on every core": {healthy(onCPU, cores(100, 4)), starved, "took 3.9 of the 8 cores, and this job got 4.0"},
-		"our own workers":      {healthy(onCPU, waits(5, "stream")), InputBound, ""},
-		"room for one thread":  {healthy(onCPU, cores(100, 1), inSegment(func(s *result.Segment) { s.Threads = 1 })), ComputeBound, ""},
-		"cores to spare":       {healthy(onCPU, cores(70, 3)), ComputeBound, ""},
+		"our own workers":      {healthy(onCPU, waits(5, "stream")), kindInputBound, ""},
+		"room for one thread":  {healthy(onCPU, cores(100, 1), inSegment(func(s *result.Segment) { s.Threads = 1 })), kindComputeBound, ""},
+		"cores to spare":       {healthy(onCPU, cores(70, 3)), kindComputeBound, ""},
 		"quota":                {healthy(onCPU, quota(25)), starved, "withheld 25%"},
-		"a quota that is kept": {healthy(onCPU, quota(2)), ComputeBound, ""},
+		"a quota that is kept": {healthy(onCPU, quota(2)), kindComputeBound, ""},
 		"steal":                {healthy(onCPU, steal, cores(100, 4.8)), starved, "stole 40%"},
-		"a GPU that is fed":    {healthy(cores(100, 1)), ComputeBound, ""},
+		"a GPU that is fed":    {healthy(cores(100, 1)), kindComputeBound, ""},
 		"a GPU that waits":     {healthy(cores(100, 1), waits(5, "stream")), "cpu-starved input-bound", ""},
-		"one sample":           {healthy(onCPU, cores(100, 4), inRun(func(r *result.Run) { r.Host.SampledSeconds = 1 })), ComputeBound, ""},
+		"one sample":           {healthy(onCPU, cores(100, 4), inRun(func(r *result.Run) { r.Host.SampledSeconds = 1 })), kindComputeBound, ""},
 	})
 }
 
@@ -188,25 +188,25 @@ func TestWatched(t *testing.T) {
 	sms := func(percent float64) change { return inGPU(func(g *result.GPU) { g.MeanSMActivityPercent = &percent }) }
 	runnable := inRun(func(r *result.Run) { r.Host.MeanRunnableProcesses = new(1.0) })
 	check(t, Watched, map[string]scenario{
-		"one core":      {healthy(utilization(15)), InputBound, "idle 85% of the time while one core was busy"},
-		"every core":    {healthy(utilization(15), cores(100, 7.8)), InputBound, "8 cores were busy: likely input-bound. Cache"},
+		"one core":      {healthy(utilization(15)), kindInputBound, "idle 85% of the time while one core was busy"},
+		"every core":    {healthy(utilization(15), cores(100, 7.8)), kindInputBound, "8 cores were busy: likely input-bound. Cache"},
 		"spare GPUs":    {healthy(utilization(15), spareGPU), "input-bound gpus-idle", "fewer GPUs"},
-		"no use":        {healthy(utilization(0), inGPU(func(g *result.GPU) { g.Used = false })), InputBound, "check that first"},
+		"no use":        {healthy(utilization(0), inGPU(func(g *result.GPU) { g.Used = false })), kindInputBound, "check that first"},
 		"asleep":        {healthy(utilization(0), cores(100, 0)), "", ""},
 		"MIG":           {healthy(inGPU(func(g *result.GPU) { g.MeanUtilizationPercent = nil })), "", ""},
 		"100% alone":    {healthy(utilization(100)), "", ""},
-		"few SMs":       {healthy(sms(10)), LaunchBound, "only 10%"},
+		"few SMs":       {healthy(sms(10)), kindLaunchBound, "only 10%"},
 		"many SMs":      {healthy(sms(85), spareGPU), "compute-bound gpus-idle", "torchrun"},
-		"power":         {healthy(inGPU(func(g *result.GPU) { g.MeanPowerWatts = new(63.0) })), ComputeBound, "90% of the power cap"},
+		"power":         {healthy(inGPU(func(g *result.GPU) { g.MeanPowerWatts = new(63.0) })), kindComputeBound, "90% of the power cap"},
 		"crowded":       {healthy(utilization(15), runnable, cores(100, 0.4)), "cpu-starved input-bound", ""},
-		"has its core":  {healthy(utilization(15), runnable, cores(100, 1)), InputBound, ""},
+		"has its core":  {healthy(utilization(15), runnable, cores(100, 1)), kindInputBound, ""},
 		"over too soon": {healthy(utilization(15), inRun(func(r *result.Run) { r.Host.SampledSeconds = 1 })), "", ""},
 	})
 	check(t, Machine, map[string]scenario{
 		"busy cores are no fault": {healthy(cores(100, 0)), "", ""},
-		"spare GPU":               {healthy(spareGPU), GPUsIdle, "1 of 2"},
+		"spare GPU":               {healthy(spareGPU), kindGPUsIdle, "1 of 2"},
 		"steal while idle":        {healthy(cores(1, 0), inRun(func(r *result.Run) { r.Host.MeanStolenPercent = new(50.0) })), "", ""},
-		"steal":                   {healthy(inRun(func(r *result.Run) { r.Host.MeanStolenPercent = new(50.0) })), CPUStarved, "stole"},
+		"steal":                   {healthy(inRun(func(r *result.Run) { r.Host.MeanStolenPercent = new(50.0) })), kindCPUStarved, "stole"},
 	})
 }
 
@@ -217,11 +217,11 @@ func TestWarnings(t *testing.T) {
 	check(t, Warnings, map[string]scenario{
 		"steady":          {healthy(), "", ""},
 		"no steps":        {healthy(inSegment(func(s *result.Segment) { s.Speed = engine.Speed{} })), "", ""},
-		"short":           {healthy(inSegment(func(s *result.Segment) { s.Seconds = 1.5 })), TooShort, "`--duration 30s`"},
-		"slow steps":      {healthy(inSegment(func(s *result.Segment) { s.Steps = 2 })), TooShort, "`--duration 50s`"},
-		"drifting":        {healthy(inSegment(func(s *result.Segment) { s.Drift = new(-0.2) })), Drifting, "20% slower"},
-		"no graph":        {healthy(graph("builtin", "error 901")), GraphFailed, "CUDA graph: error 901. For the full speed, try a newer"},
-		"none with cuDNN": {healthy(graph("cudnn", "error 901")), GraphFailed, "`--kernels builtin`"},
+		"short":           {healthy(inSegment(func(s *result.Segment) { s.Seconds = 1.5 })), kindTooShort, "`--duration 30s`"},
+		"slow steps":      {healthy(inSegment(func(s *result.Segment) { s.Steps = 2 })), kindTooShort, "`--duration 50s`"},
+		"drifting":        {healthy(inSegment(func(s *result.Segment) { s.Drift = new(-0.2) })), kindDrifting, "20% slower"},
+		"no graph":        {healthy(graph("builtin", "error 901")), kindGraphFailed, "CUDA graph: error 901. For the full speed, try a newer"},
+		"none with cuDNN": {healthy(graph("cudnn", "error 901")), kindGraphFailed, "`--kernels builtin`"},
 		"none, in a short run": {healthy(graph("cudnn", "no room; make some"), inSegment(func(s *result.Segment) { s.Seconds = 1 })),
 			"graph-failed too-short", "no room. For the full speed, make some."},
 	})

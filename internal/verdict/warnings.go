@@ -34,7 +34,7 @@ func graphFailed(segment result.Segment) *result.Finding {
 		remedy = "try a newer NVIDIA driver"
 	}
 	return &result.Finding{
-		Kind: GraphFailed,
+		Kind: kindGraphFailed,
 		Why:  "Kernels were launched one by one, which is slower than a CUDA graph: " + cause + ".",
 		Next: "For the full speed, " + remedy + ".",
 	}
@@ -47,7 +47,7 @@ func tooShort(speed engine.Speed) *result.Finding {
 	// Half a minute, or ten steps if they take longer.
 	enoughSeconds := max(30, math.Ceil(speed.Seconds/float64(max(speed.Steps, 1)))*10)
 	return &result.Finding{
-		Kind: TooShort,
+		Kind: kindTooShort,
 		Why: fmt.Sprintf("The speed rests on %s in %s, which is too little to trust.",
 			text.Plural(speed.Steps, "step"), text.Seconds(speed.Seconds)),
 		Next: fmt.Sprintf("Run for longer, with `--duration %.0fs` as the only limit.", enoughSeconds),
@@ -63,7 +63,7 @@ func drifting(speed engine.Speed) *result.Finding {
 		return nil
 	}
 	return &result.Finding{
-		Kind: Drifting,
+		Kind: kindDrifting,
 		Why:  fmt.Sprintf("The later part of the run was %s %s than the earlier.", percent(drift), direction),
 		Next: "Stop other work on this machine, then measure the spread with `--repeat 5`.",
 	}

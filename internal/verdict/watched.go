@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/result"
@@ -29,10 +30,18 @@ func Watched(run result.Run) []result.Finding {
 		return list(starved, input, tenant, throttled, gpusIdle(run, fewerGPUs), lodger)
 	}
 	next := fewerGPUs
-	if bound != nil && bound.Kind == ComputeBound {
+	if bound != nil && bound.Kind == kindComputeBound {
 		next = "Spread the job over them, as with `torchrun --nproc-per-node gpu`, or rent a machine with fewer."
 	}
 	return list(tenant, starved, throttled, bound, gpusIdle(run, next), lodger)
+}
+
+// BeforeWork filters the findings of a watched program whose GPU has yet
+// to work. For a while that is importing and loading, not waiting for input.
+func BeforeWork(findings []result.Finding, elapsed time.Duration) []result.Finding {
+	return slices.DeleteFunc(findings, func(f result.Finding) bool {
+		return f.Kind == kindInputBound && elapsed < startUpSeconds*time.Second
+	})
 }
 
 // Machine judges a machine on which no program in particular is watched. The GPUs in use are marked so.
@@ -77,7 +86,7 @@ func watchedInputBound(run result.Run, gpu result.GPU) *result.Finding {
 			next = "No sign was seen that the program uses the GPU, so check that first. " + next
 		}
 		return &result.Finding{
-			Kind: InputBound, Next: next,
+			Kind: kindInputBound, Next: next,
 			Why: fmt.Sprintf("The GPU sat idle %s of the time while %s busy: likely input-bound.", percent(idle), cores),
 		}
 	}
@@ -95,11 +104,11 @@ func watchedDeviceBound(gpu result.GPU) *result.Finding {
 	const faster = "A faster GPU would help, and so may mixed precision if it is not in use."
 	switch busy := gpu.Used && utilization >= watchedBusyPercent; {
 	case busy && sms < fewSMsPercent:
-		return found(LaunchBound, "but on only "+percent(sms)+" of the multiprocessors", "Try a larger batch; a faster GPU would gain little.")
+		return found(kindLaunchBound, "but on only "+percent(sms)+" of the multiprocessors", "Try a larger batch; a faster GPU would gain little.")
 	case busy && sms >= manySMsPercent:
-		return found(ComputeBound, "on "+percent(sms)+" of the multiprocessors", faster)
+		return found(kindComputeBound, "on "+percent(sms)+" of the multiprocessors", faster)
 	case busy && power >= watchedPowerPercent:
-		return found(ComputeBound, "at "+percent(power)+" of the power cap", faster)
+		return found(kindComputeBound, "at "+percent(power)+" of the power cap", faster)
 	}
 	return nil
 }

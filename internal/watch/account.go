@@ -64,8 +64,8 @@ func (a *account) add(sample monitor.Sample, runnable int) {
 	if a.ownership != nil || a.now.Sub(a.stretchAt) >= liveHoldAfter {
 		a.live = a.judge()
 	}
-	if a.ownership != nil && a.stretchAt.IsZero() && a.now.Sub(a.start) < verdict.StartUpSeconds*time.Second {
-		a.live = slices.DeleteFunc(a.live, func(f result.Finding) bool { return f.Kind == verdict.InputBound })
+	if a.ownership != nil && a.stretchAt.IsZero() {
+		a.live = verdict.BeforeWork(a.live, a.now.Sub(a.start))
 	}
 }
 
