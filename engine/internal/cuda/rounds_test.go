@@ -44,12 +44,19 @@ func TestNothingWaitsForEverOnALinkThatBreaks(t *testing.T) {
 				return func() error { return r.driver.Synchronize(r.compute) }
 			})
 		}, errStuck},
-		"a call to NCCL": {"silent", func(t *testing.T, both *team) error {
-			callPatience = moment
-			return submit(t.Context(), both)
+		"a stop in a call to NCCL": {"silent", func(t *testing.T, both *team) error {
+			ctx, stop := context.WithCancel(t.Context())
+			defer stop()
+			sum := both.sumJob
+			stopPatience, both.sumJob = 3*moment, func() error {
+				stop()
+				return sum()
+			}
+			return submit(ctx, both)
 		}, errStuck},
-		"a stop while NCCL connects": {"silent", func(t *testing.T, both *team) error {
-			_, err := pair(t).Open(stopped(t), both.program)
+		"connecting": {"silent", func(t *testing.T, both *team) error {
+			callPatience = moment
+			_, err := pair(t).Open(t.Context(), both.program)
 			return err
 		}, errStuck},
 	} {
