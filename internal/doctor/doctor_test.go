@@ -40,6 +40,16 @@ func TestAGPUWithoutADriverIsAFailureAndNoGPUIsNot(t *testing.T) {
 	}
 }
 
+func TestSlowerKernelsThanTheCPUsBestAreANote(t *testing.T) {
+	for vector, want := range map[string]Status{
+		"avx2": OK, "portable": Note, "portable, as avx2 computed wrongly here": Note, "avx2, as avx512 computed wrongly here": Note,
+	} {
+		if check := (facts{vector: vector}).cpu(); check.Status != want {
+			t.Errorf("%s: %+v", vector, check)
+		}
+	}
+}
+
 func TestTerminal(t *testing.T) {
 	for given, want := range map[terminal]Status{{"xterm", 80, 24, nil}: OK, {"dumb", 80, 24, nil}: Note, {"xterm", 20, 5, nil}: Note} {
 		if check := given.check(); check.Status != want || (check.Remedy == nil) != (want == OK) {

@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/text"
@@ -11,8 +12,11 @@ import (
 func (f facts) cpu() Check {
 	check := Check{Name: "CPU", Status: OK, Detail: fmt.Sprintf("%s; usable cores: %.3g; vector unit: %s",
 		cmp.Or(f.machine.CPUModel, f.machine.Architecture), f.machine.Cores, cmp.Or(f.vector, text.Missing))}
-	if f.vector == plainKernels {
+	switch unit, _, fellBack := strings.Cut(f.vector, ", "); { // after which the engine says why
+	case unit == plainKernels:
 		check.Status, check.Remedy = Note, new("the CPU's kernels are plain Go here, so a GPU's lead will look larger than it is")
+	case fellBack:
+		check.Status, check.Remedy = Note, new("the CPU's fastest kernels are not used, so a GPU's lead will look larger than it is")
 	}
 	return check
 }
