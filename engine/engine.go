@@ -75,7 +75,7 @@ func (r *run) do(ctx context.Context) (err error) {
 			err = closeErr
 		}
 	}()
-	if err := r.setUp(ctx); err != nil {
+	if err := r.setUp(ctx); err != nil || r.job.DryRun {
 		return err
 	}
 	err = r.loop(ctx)

@@ -40,6 +40,9 @@ type Job struct {
 	// Save and Load are paths of safetensors files.
 	Save string `json:"save,omitzero"`
 	Load string `json:"load,omitzero"`
+
+	// DryRun, which is no flag, ends the job at its Setup, once the data is listed and the pipeline chosen.
+	DryRun bool `json:"dry_run,omitzero"`
 }
 
 // Limits ends a job at whichever comes first. With none, the preset's apply.

@@ -9,7 +9,6 @@ import (
 
 	"gpubench-tui/engine/internal/data"
 	"gpubench-tui/engine/internal/models"
-	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/weights"
 	"gpubench-tui/internal/outfile"
 )
@@ -40,11 +39,15 @@ func (r *run) setUp(ctx context.Context) (err error) {
 	if r.rig, err = planRig(r.job, r.model, r.dataset, nil); err != nil {
 		return refuse(err)
 	}
+	if r.job.DryRun {
+		r.announce()
+		return nil
+	}
 	if err := confineHeap(r.rig); err != nil {
 		return err
 	}
 
-	start, err := r.firstWeights()
+	start, err := r.firstWeights(ctx)
 	if err != nil {
 		return refuse(err)
 	}
@@ -73,32 +76,28 @@ func (r *run) allowForSkips(ctx context.Context) (err error) {
 	if len(r.dataset.Skipped()) == 0 {
 		return nil
 	}
-	job := r.job
+	job, plannedBytes := r.job, r.rig.feed.PlannedBytes
 	job.Pipeline, job.Batch = r.rig.feed.Pipeline, r.rig.batch // so what was found to fit still does
 	if r.rig, err = planRig(job, r.model, r.dataset, &r.rig); err != nil {
 		return refuse(err)
 	}
+	r.rig.feed.PlannedBytes = plannedBytes // the back end is still to be built
 	r.feed, err = r.openFeed(ctx, r.rig)
 	return err
 }
 
-func (r *run) firstWeights() (weights.Weights, error) {
+func (r *run) firstWeights(ctx context.Context) (weights.Weights, error) {
 	if r.job.Load != "" {
 		defer debug.FreeOSMemory() // the file's contents
-		return weights.Load(r.job.Load, r.model)
+		return weights.Load(ctx, r.job.Load, r.model)
 	}
-	return weights.Initial(r.model, r.job.Preset.Model.Init, r.job.Seed), nil
-}
-
-func sampleShape(job Job) ops.Shape {
-	input := job.Preset.Model.Input
-	return ops.Shape{N: 1, C: input[0], H: input[1], W: input[2]}
+	return weights.Initial(ctx, r.model, r.job.Preset.Model.Init, r.job.Seed)
 }
 
 func openDataset(ctx context.Context, job Job, thorough bool, progress func(data.Progress)) (*data.Dataset, error) {
 	dataset, err := data.Open(ctx, data.Request{
 		Source: job.Data, TestSource: job.TestData, LabelColumn: job.LabelColumn,
-		Sample: sampleShape(job), Config: job.Preset.Data, Seed: job.Seed, Batch: job.Batch,
+		Sample: models.Sample(job.Preset), Config: job.Preset.Data, Seed: job.Seed, Batch: job.Batch,
 		Thorough: thorough, Progress: progress,
 	})
 	if errors.Is(err, data.ErrDownload) {

@@ -107,9 +107,13 @@ func (v *comparison) lines(width int, headlines []theme.Line) []theme.Line {
 		return canvas.Wrap(width, theme.Muted.Of("The run was stopped before it began."))
 	}
 	var failures []theme.Line
-	for _, run := range v.curves.runs {
-		if run.Error != nil {
-			failures = append(failures, failure(run)...)
+	several := slices.ContainsFunc(v.curves.runs, func(run curve) bool { return run.Name != v.curves.runs[0].Name })
+	for i, run := range v.curves.runs {
+		said := func(other curve) bool {
+			return other.Error != nil && *other.Error == *run.Error && other.Name == run.Name
+		}
+		if run.Error != nil && !slices.ContainsFunc(v.curves.runs[:i], said) {
+			failures = append(failures, failure(run, several)...)
 		}
 	}
 	var lines []theme.Line

@@ -63,7 +63,7 @@ func (s scene) lane(index int) bench.Lane {
 	if s.gpus == 0 {
 		device = last(s.devices())
 	}
-	config := engine.Config{Preset: s.name, Mode: "train", Device: device.Name, Threads: 8, Batch: 64, Augment: "none", Pipeline: "cached"}
+	config := engine.Config{Preset: s.name, Mode: "train", Parameters: 10, Device: device.Name, Threads: 8, Batch: 64, Augment: "none", Pipeline: "cached"}
 	speed := engine.Speed{SamplesPerSecond: number.Of(s.value(index)), Seconds: 2, Steps: 20, BusySeconds: 1, InputWaitSeconds: 0.5}
 	run := result.Run{
 		ID: fmt.Sprint(index), Name: s.name, Status: engine.Finished, Config: config, Device: device, Data: engine.Data{Source: s.name},
@@ -115,6 +115,7 @@ func (s scene) snapshot() bench.Snapshot {
 		}
 		state.Recent = append(state.Recent, moment)
 	}
+	state.Hosts = []bench.HostState{{Name: s.name, Threads: s.cores, Current: state.Current, Recent: state.Recent}}
 	return state
 }
 

@@ -18,6 +18,7 @@ const (
 	augmentField = "augment"
 	deviceField  = "device"
 	threadsField = "threads"
+	hostField    = "host"
 )
 
 // Besides the names of devices, the device field may list these.
@@ -97,6 +98,11 @@ func (c choices) list(name string) []string {
 	return strings.FieldsFunc(c[name], func(r rune) bool { return r == ',' })
 }
 
+// remote says whether the run is for other machines too, whose devices and files are not known here.
+func (c choices) remote() bool {
+	return slices.ContainsFunc(c.list(hostField), func(host string) bool { return !strings.EqualFold(strings.TrimSpace(host), "local") })
+}
+
 // commands returns the arguments of run. It takes two commands to give one
 // thread to the CPU alone, since run tries every combination of its lists.
 func (f form) commands() [][]string {
@@ -108,7 +114,7 @@ func (f form) commands() [][]string {
 		return [][]string{f.arguments(others, threads)}
 	case len(others) == 0:
 		return [][]string{f.arguments([]string{cpuName}, "1")}
-	case slices.Equal(others, []string{cpuName}):
+	case slices.Equal(others, []string{cpuName}) && !f.values.remote():
 		return [][]string{f.arguments(others, cmp.Or(threads, fmt.Sprint(f.threads))+",1")}
 	}
 	return [][]string{f.arguments(others, threads), f.arguments([]string{cpuName}, "1")}

@@ -35,7 +35,7 @@ func (l *launcher) check(commands [][]string, most int) (plan, error) {
 		p.jobs, p.options = append(p.jobs, jobs...), options
 	}
 	for i, job := range p.jobs[:min(len(p.jobs), most)] {
-		description, err := engine.Describe(job)
+		description, err := p.options.Describe(job)
 		if err != nil {
 			return plan{}, err
 		}

@@ -17,9 +17,10 @@ import (
 type live struct {
 	session *bench.Session
 	state   bench.Snapshot
+	hostInView
 	// readingsTurn is set if the last tick moved the readings on, rather than the lanes.
 	readingsTurn bool
-	// devices is nil until the driver has answered.
+	// devices, which are this machine's, is nil until the driver has answered.
 	devices []engine.Device
 	// asked is the changes asked of the current lane, so that a key gets past one that was declined.
 	asked  engine.Control
@@ -61,6 +62,7 @@ func (l *live) update(msg tea.Msg) tea.Cmd {
 		}
 	case tickMsg:
 		l.notice.age()
+		l.noteTicks--
 		if l.session != nil {
 			l.advance()
 		}
@@ -72,10 +74,10 @@ func (l *live) update(msg tea.Msg) tea.Cmd {
 // advance moves the two sides on in turn. The renderer sends all of a row
 // between its first and last change, so moving both at once would resend the charts between.
 func (l *live) advance() {
-	before := l.state
+	before, host := l.state, l.host
 	l.refresh()
 	switch l.readingsTurn = !l.readingsTurn; {
-	case !l.state.Busy || l.state.Current != before.Current:
+	case !l.state.Busy || !sameLanesRun(l.state, before) || l.host != host:
 	case l.readingsTurn:
 		l.state.Lanes = before.Lanes
 	default:
@@ -85,7 +87,9 @@ func (l *live) advance() {
 
 func (l *live) refresh() {
 	before := l.state
-	if l.state = l.session.Snapshot(); l.state.Current != before.Current {
+	l.state = l.session.Snapshot()
+	l.followHosts(before)
+	if l.state = l.state.From(l.host); l.state.Current != before.Current {
 		l.asked = engine.Control{}
 	}
 	if !l.state.Busy && (before.Busy || len(before.Lanes) != len(l.state.Lanes)) {
@@ -93,17 +97,20 @@ func (l *live) refresh() {
 	}
 }
 
-// focus returns the index of the lane that the screen is about: the current one, or else the last to have run.
-func (l *live) focus() int {
-	if l.state.Current >= 0 {
-		return l.state.Current
+// focus returns the index of the lane that the screen is about.
+func (l *live) focus() int { return l.focusOn(l.host) }
+
+// focusOn returns a host's current lane, or else its last to have run, or else its first.
+func (l *live) focusOn(host int) int {
+	if current := l.state.Hosts[host].Current; current >= 0 {
+		return current
 	}
 	for i, lane := range slices.Backward(l.state.Lanes) {
-		if lane.Phase == engine.Ended && lane.ProbeOf < 0 {
+		if lane.Host == host && lane.Phase == engine.Ended && lane.ProbeOf < 0 {
 			return i
 		}
 	}
-	return 0
+	return slices.IndexFunc(l.state.Lanes, func(lane bench.Lane) bool { return lane.Host == host })
 }
 
 // subject is focus or, if that is a probe, the lane that it is compared with.
@@ -150,6 +157,8 @@ func (l *live) keys() keys.Table {
 		pause = "resume"
 	}
 	table := keys.Table{
+		keys.Vertical("host", "Show another host's readings; c, d, a and i act on the one in view", l.chooseHost).
+			Unless(len(l.state.Hosts) < 2 || l.showsResult()),
 		{
 			Keys: "c", Hint: "compare", Off: l.session == nil, Do: l.act(l.compare),
 			Help: "Compare: run the same job on the other device, just until its speed is steady",
@@ -195,7 +204,7 @@ func (l *live) caption() []theme.Line {
 	lane := l.state.Lanes[l.focus()]
 	config := lane.Setup.Config
 	items := []theme.Line{{theme.Strong.Of(lane.Job.Preset.Name)}}
-	if config.Batch == 0 {
+	if config.Parameters == 0 || len(l.state.Hosts) > 1 && l.showsResult() {
 		return items
 	}
 	details := []string{"batch " + text.Count(config.Batch), augmentation(config.Augment), config.Pipeline + " input"}
@@ -220,7 +229,8 @@ func (l *live) draw(c canvas.Canvas) {
 		l.drawResult(c)
 		return
 	}
-	l.drawLanes(c.CutTop(min(len(l.state.Lanes), max(c.Height/6, 2))).Inset(1, 0))
+	rows := l.listedLanes(c.Height)
+	l.drawLanes(c.CutTop(len(rows)).Inset(1, 0), rows)
 	if why := l.noGPU(); why != nil && c.Height >= 12 {
 		c.CutTop(1).Inset(1, 0).Put(0, 0, why...)
 	}

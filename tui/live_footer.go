@@ -37,14 +37,14 @@ func (l *live) drawFooter(c *canvas.Canvas) {
 func (l *live) noGPU() theme.Line {
 	lane, sample := l.state.Lanes[l.focus()], last(l.state.Recent)
 	why := lane.Setup.NoGPU
-	if len(l.devices) == 2 {
-		why = cmp.Or(why, l.devices[0].Unusable)
+	if devices := l.hostDevices(); len(devices) == 2 {
+		why = cmp.Or(why, devices[0].Unusable)
 	}
 	switch {
 	case why != "":
-		return theme.Line{theme.Warning.Of("No GPU: "), theme.Muted.Of(brief(why))}
+		return theme.Line{theme.Warning.Of("No GPU" + l.onHost() + ": "), theme.Muted.Of(brief(why))}
 	case sample.GPUError != nil:
-		return theme.Line{theme.Warning.Of("No GPU readings: "), theme.Muted.Of(brief(*sample.GPUError))}
+		return theme.Line{theme.Warning.Of("No GPU readings" + l.onHost() + ": "), theme.Muted.Of(brief(*sample.GPUError))}
 	}
 	return nil
 }
@@ -63,16 +63,25 @@ func (l *live) alerts() []theme.Line {
 	}
 	for i, lane := range slices.Backward(l.state.Lanes) {
 		if lane.Run.Error != nil && !l.showsResult() {
-			return append(lines, failure(l.curveOf(i))...)
+			lines = append(lines, failure(l.curveOf(i), l.state.NamesHosts())...)
+			break
+		}
+	}
+	if l.noteTicks > 0 && !l.showsResult() {
+		for _, note := range slices.Backward(l.state.Notes) {
+			lines = append(lines, theme.Line{theme.Warning.Of(note)})
 		}
 	}
 	return lines
 }
 
 // failure is the whole cause of a run's bad end.
-func failure(run curve) []theme.Line {
-	lines := paragraphs(theme.Bad, *run.Error)
-	lines[0] = append(theme.Line{run.badge(), theme.Bad.Bolder().Of(" " + string(run.Status) + ": ")}, lines[0]...)
+func failure(run curve, namesHost bool) []theme.Line {
+	lines, ending := paragraphs(theme.Bad, *run.Error), string(run.Status)
+	if namesHost {
+		ending += " on " + run.Name
+	}
+	lines[0] = append(theme.Line{run.badge(), theme.Bad.Bolder().Of(" " + ending + ": ")}, lines[0]...)
 	return lines
 }
 

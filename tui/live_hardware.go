@@ -28,7 +28,7 @@ func (l *live) hardware() hardware {
 	lane := l.state.Lanes[l.focus()]
 	h := hardware{live: l, now: last(l.state.Recent).Sample, uuid: lane.Setup.Device.UUID}
 	for _, other := range l.state.Lanes {
-		if h.uuid == "" {
+		if h.uuid == "" && other.Host == lane.Host {
 			h.uuid = other.Setup.Device.UUID
 		}
 	}
@@ -40,8 +40,8 @@ func (l *live) hardware() hardware {
 	return h
 }
 
-func (h hardware) gpuIn(sample monitor.Sample) monitor.GPU {
-	if i := slices.IndexFunc(sample.GPUs, func(gpu monitor.GPU) bool { return gpu.UUID == h.uuid }); i >= 0 {
+func gpuIn(sample monitor.Sample, uuid string) monitor.GPU {
+	if i := slices.IndexFunc(sample.GPUs, func(gpu monitor.GPU) bool { return gpu.UUID == uuid }); i >= 0 {
 		return sample.GPUs[i]
 	}
 	return monitor.GPU{}
@@ -80,7 +80,7 @@ const windowSeconds, jumpSeconds = 300, 30
 
 func (h hardware) plot(title string, y chart.Axis, read func(monitor.Sample) float64, readout ...theme.Line) chart.Plot {
 	recent := h.state.Recent
-	plot := chart.Plot{Title: title, Readout: readout, Y: y, X: chart.Axis{Unit: chart.Seconds, To: 10}}
+	plot := chart.Plot{Title: title + h.onHost(), Readout: readout, Y: y, X: chart.Axis{Unit: chart.Seconds, To: 10}}
 	if over := last(recent).Seconds - windowSeconds; over > 0 {
 		plot.X.From = math.Ceil(over/jumpSeconds) * jumpSeconds
 		plot.X.To = plot.X.From + windowSeconds
@@ -129,13 +129,13 @@ func percentReadout(percent *float64) theme.Line {
 }
 
 func (h hardware) utilization() chart.Plot {
-	gpu := h.gpuIn(h.now)
+	gpu := gpuIn(h.now, h.uuid)
 	readout := []theme.Line{percentReadout(gpu.UtilizationPercent)}
 	if len(h.now.GPUs) > 1 && gpu.UUID != "" {
 		readout = append(readout, theme.Line{theme.Muted.Of(fmt.Sprint("GPU ", gpu.Index))})
 	}
 	plot := h.plot("GPU utilization", percentAxis,
-		func(s monitor.Sample) float64 { return number.Value(h.gpuIn(s).UtilizationPercent) }, readout...)
+		func(s monitor.Sample) float64 { return number.Value(gpuIn(s, h.uuid).UtilizationPercent) }, readout...)
 	if gpu.Error != nil {
 		plot.Empty = *gpu.Error
 		plot.Readout = append(plot.Readout, theme.Line{theme.Bad.Of("fault")})
@@ -144,15 +144,15 @@ func (h hardware) utilization() chart.Plot {
 }
 
 func (h hardware) gpuMemory() chart.Plot {
-	gpu := h.gpuIn(h.now)
+	gpu := gpuIn(h.now, h.uuid)
 	total := number.Value(gpu.MemoryTotalBytes)
 	return h.plot("GPU memory", chart.Axis{Unit: chart.Bytes, To: total},
-		func(s monitor.Sample) float64 { return number.Value(h.gpuIn(s).MemoryUsedBytes) },
+		func(s monitor.Sample) float64 { return number.Value(gpuIn(s, h.uuid).MemoryUsedBytes) },
 		outOf(text.Bytes(number.Value(gpu.MemoryUsedBytes)), text.Bytes(total)))
 }
 
 func (h hardware) power() chart.Plot {
-	gpu := h.gpuIn(h.now)
+	gpu := gpuIn(h.now, h.uuid)
 	limit := number.Value(gpu.PowerLimitWatts)
 	readout := []theme.Line{outOf(wholeUnits(number.Value(gpu.PowerWatts), " W"), wholeUnits(limit, " W"))}
 	if gpu.TemperatureCelsius != nil {
@@ -164,7 +164,7 @@ func (h hardware) power() chart.Plot {
 	if len(gpu.ThrottleReasons) > 0 {
 		readout = slices.Insert(readout, 1, theme.Line{theme.Warning.Of(strings.Join(gpu.ThrottleReasons, ","))})
 	}
-	return h.plot("Power", chart.Axis{To: limit}, func(s monitor.Sample) float64 { return number.Value(h.gpuIn(s).PowerWatts) }, readout...)
+	return h.plot("Power", chart.Axis{To: limit}, func(s monitor.Sample) float64 { return number.Value(gpuIn(s, h.uuid).PowerWatts) }, readout...)
 }
 
 func wholeUnits(value float64, unit string) string {

@@ -1,9 +1,9 @@
 package tui
 
 import (
-	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/bench"
@@ -14,26 +14,44 @@ import (
 	"gpubench-tui/tui/internal/theme"
 )
 
-// drawLanes gives a row to each lane or, if they are many, to those around the one in focus.
-func (l *live) drawLanes(c canvas.Canvas) {
-	lanes := l.state.Lanes
-	first := clamp(l.focus()-c.Height/2, len(lanes)-c.Height)
-	lanes = lanes[first:min(first+c.Height, len(lanes))]
+// listedLanes returns the indexes of those that get a row: all or, if they are many, those around each host's focus.
+func (l *live) listedLanes(screenHeight int) (listed []int) {
+	hosts := len(l.state.Hosts)
+	rows := max(screenHeight/6, 2)
+	if hosts > 1 {
+		rows = max(screenHeight/4, min(hosts, screenHeight/3), 2)
+	}
+	shown := min(hosts, rows)
+	first := clamp(l.host-shown/2, hosts-shown)
+	for host := first; host < first+shown; host++ {
+		var own []int
+		for i, lane := range l.state.Lanes {
+			if lane.Host == host {
+				own = append(own, i)
+			}
+		}
+		count := min(len(own), rows/shown)
+		from := clamp(slices.Index(own, l.focusOn(host))-count/2, len(own)-count)
+		listed = append(listed, own[from:from+count]...)
+	}
+	return listed
+}
 
-	names, nameWidth := make([]theme.Line, len(lanes)), 0
-	for i := range lanes {
-		names[i] = l.laneName(first+i, c.Width)
-		nameWidth = max(nameWidth, canvas.Width(names[i]...))
+func (l *live) drawLanes(c canvas.Canvas, listed []int) {
+	names, nameWidth := make([]theme.Line, len(listed)), 0
+	for y, i := range listed {
+		names[y] = l.laneName(i, c.Width)
+		nameWidth = max(nameWidth, canvas.Width(names[y]...))
 	}
 	const stateWidth, figuresWidth, leastBar = 12, 30, 8
-	for i, lane := range lanes {
-		row := c.Row(i)
-		row.CutLeft(min(nameWidth, c.Width*2/5)).Put(0, 0, names[i]...)
-		row.CutLeft(stateWidth).Put(2, 0, laneState(lane, l.state.Paused && first+i == l.state.Current))
-		share, figures := laneProgress(lane)
+	for y, i := range listed {
+		row := c.Row(y)
+		row.CutLeft(min(nameWidth, c.Width*2/5+l.hostWidth())).Put(0, 0, names[y]...)
+		state, share, figures := l.laneStatus(i)
+		row.CutLeft(stateWidth).Put(2, 0, state)
 		if row.Width-figuresWidth >= leastBar {
 			width := max(row.Width-48, row.Width/4, leastBar)
-			row.CutLeft(width).Put(1, 0, chart.Bar(share, width-2, l.curveOf(first+i).style())...)
+			row.CutLeft(width).Put(1, 0, chart.Bar(share, width-2, l.curveOf(i).style())...)
 		}
 		if line := canvas.Fit(row.Width-1, "  ", figures...); len(line) > 0 {
 			row.Put(1, 0, line...)
@@ -47,12 +65,12 @@ func (l *live) drawLanes(c canvas.Canvas) {
 func (l *live) laneName(index, width int) theme.Line {
 	lane, lanes := l.state.Lanes[index], l.state.Lanes
 	config := lane.Setup.Config
-	name := theme.Line{l.curveOf(index).badge(), theme.Plain.Of(" " + cmp.Or(config.Device, lane.Job.Device))}
+	name := slices.Concat(theme.Line{l.curveOf(index).badge()}, l.hostName(lane.Host), theme.Line{theme.Plain.Of(" " + config.Device)})
 	if width < 58 {
 		return name
 	}
 	detail := shortModel(lane.Setup.Device.Model)
-	if config.Device == cpuName {
+	if config.Device == cpuName && config.Threads > 0 {
 		detail = text.Plural(config.Threads, "thread")
 	}
 	varied := ""
@@ -78,6 +96,24 @@ var laneSettings = []func(engine.Job) string{
 	func(j engine.Job) string { return j.Kernels },
 	func(j engine.Job) string { return j.Precision },
 	func(j engine.Job) string { return text.Plural(j.Workers, "worker") },
+}
+
+// laneStatus gives a host's next lane what the host is doing, and in a race puts first what sets hosts apart.
+func (l *live) laneStatus(index int) (state theme.Span, share float64, figures []theme.Line) {
+	lane := l.state.Lanes[index]
+	host := l.state.Hosts[lane.Host]
+	isNext := index == slices.IndexFunc(l.state.Lanes, func(other bench.Lane) bool { return other.Host == lane.Host && other.Phase == bench.Queued })
+	if isNext && host.Phase != "" && l.state.NamesHosts() {
+		if lane.Phase = host.Phase; host.Loading != nil {
+			share, figures = loadingProgress(host.Phase, *host.Loading)
+		}
+		return laneState(lane, false), share, figures
+	}
+	share, figures = laneProgress(lane)
+	if len(l.state.Hosts) > 1 && lane.Loading == nil {
+		figures = append(l.raceFigures(index), figures...)
+	}
+	return laneState(lane, l.state.Paused && index == host.Current), share, figures
 }
 
 func laneState(lane bench.Lane, pausing bool) theme.Span {
@@ -119,7 +155,7 @@ func laneProgress(lane bench.Lane) (share float64, figures []theme.Line) {
 	run := lane.Run
 	share = number.Value(lane.Done)
 	switch {
-	case lane.Phase == bench.Queued || lane.Phase == bench.Dropped || lane.Refused:
+	case lane.Phase == bench.Queued || lane.Phase == bench.Dropped || lane.Refused || run.Error != nil && run.Seconds.Total == 0:
 		return 0, nil
 	case lane.Loading != nil && lane.Phase != engine.Evaluating:
 		return loadingProgress(lane.Phase, *lane.Loading)
@@ -157,10 +193,7 @@ func laneProgress(lane bench.Lane) (share float64, figures []theme.Line) {
 }
 
 func loadingProgress(phase engine.Phase, loading engine.Loading) (share float64, figures []theme.Line) {
-	amount := text.Count[int64]
-	if phase == engine.Downloading {
-		amount = func(bytes int64) string { return text.Bytes(float64(bytes)) }
-	}
+	amount := bench.Amount(phase)
 	if loading.Total > 0 {
 		figures = []theme.Line{{theme.Plain.Of(amount(loading.Done)), theme.Muted.Of(" of " + amount(loading.Total))}}
 	} else if loading.Done > 0 {

@@ -8,7 +8,6 @@ import (
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/bench"
-	"gpubench-tui/internal/limits"
 	"gpubench-tui/presets"
 )
 
@@ -23,14 +22,14 @@ type place struct {
 // places lists the usable GPUs and the CPU or, with no GPU, the CPU on many
 // threads and on one. It also returns which of them a lane is in.
 func (l *live) places(lane bench.Lane) (all []place, current place, err error) {
-	if l.devices == nil {
-		return nil, place{}, errors.New("still looking for GPUs; try again in a moment")
+	if l.hostDevices() == nil {
+		return nil, place{}, errors.New("the GPUs are not known yet; try again in a moment")
 	}
 	threads := lane.Job.Threads
 	if threads <= 1 {
-		threads = limits.Threads()
+		threads = l.state.Hosts[l.host].Threads
 	}
-	for _, device := range l.devices {
+	for _, device := range l.hostDevices() {
 		if device.Unusable == "" {
 			all = append(all, place{device.Name, threads})
 		}
@@ -45,7 +44,7 @@ func (l *live) places(lane bench.Lane) (all []place, current place, err error) {
 			all[i].threads = config.Threads
 		}
 	case threads == 1:
-		return nil, place{}, errors.New("there is no other device: this machine has one core and no usable GPU")
+		return nil, place{}, errors.New("there is no other device: the machine has one core and no usable GPU")
 	default:
 		all = append(all, place{cpuName, 1})
 	}
@@ -116,7 +115,7 @@ func (l *live) steer(change engine.Control) error {
 		l.asked = engine.Control{}
 		return errors.New("the run has not begun yet")
 	}
-	if err := l.session.Steer(change); err != nil {
+	if err := l.session.Steer(l.host, change); err != nil {
 		return err
 	}
 	l.session.Pause(false)

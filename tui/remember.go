@@ -34,6 +34,9 @@ func recall() choices {
 // remember makes paths absolute, so that they hold in any folder. It is a
 // convenience, and so a home that cannot be written is no reason to complain.
 func remember(values choices) {
+	if values.remote() { // Enter alone must not start work on rented machines, and the paths are theirs
+		return
+	}
 	values = maps.Clone(values)
 	maps.DeleteFunc(values, func(name, value string) bool { return value == "" || slices.Contains(forgotten, name) })
 	for name, value := range values {

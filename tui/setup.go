@@ -221,7 +221,9 @@ func (s *setup) cancel() { s.editor, s.picker = nil, nil }
 
 // takeDevices spells out "auto" and "cuda".
 func (s *setup) takeDevices(devices []engine.Device) {
-	s.devices = devices
+	if s.devices = devices; s.values.remote() {
+		return
+	}
 	ticked, first := s.values.list(deviceField), s.autoDevice()
 	for i, name := range ticked {
 		if name == "auto" || name == "cuda" && first != cpuName {
@@ -232,6 +234,9 @@ func (s *setup) takeDevices(devices []engine.Device) {
 }
 
 func (s *setup) autoDevice() string {
+	if s.values.remote() {
+		return "auto"
+	}
 	for _, device := range s.devices {
 		if device.Unusable == "" {
 			return device.Name
@@ -244,7 +249,7 @@ func (s *setup) fieldFault() fault {
 	if s.values[deviceField] == noDevice {
 		return fault{deviceField, "tick at least one device"}
 	}
-	if d := s.plan.description; s.fault == (fault{}) && d.NeedBytes > d.FreeBytes {
+	if d := s.plan.description; s.fault == (fault{}) && d.NeedBytes > d.FreeBytes && !s.values.remote() {
 		return fault{"batch", "this does not fit in memory; choose a smaller batch"}
 	}
 	return cmp.Or(s.fault, s.dataFault)

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -62,7 +63,7 @@ func (s *setup) check() tea.Cmd {
 		if err == nil && data != nil && !data.NotFetched && workOf(p.jobs[0]) == work {
 			job := p.jobs[0] // the data settles the model's input and outputs, and so its size
 			job.Preset.Model.Input, job.Preset.Data.Classes = data.Sample, len(data.Classes)
-			p.description, err = engine.Describe(job)
+			p.description, err = p.options.Describe(job)
 		}
 		return checkedMsg{p, err}
 	}
@@ -85,10 +86,14 @@ func (s *setup) takeCheck(msg checkedMsg) tea.Cmd {
 	s.plan, s.name = msg.plan, msg.plan.options.Name
 	job := s.plan.jobs[0]
 	work := workOf(job)
-	if work == s.inspected {
+	if work == s.inspected && !s.onHostsOnly(job) {
 		return nil
 	}
 	s.stopInspecting()
+	if s.onHostsOnly(job) {
+		s.inspected, s.data, s.dataFault = "", nil, fault{}
+		return nil
+	}
 	ctx, cancel := context.WithCancel(s.ctx)
 	s.inspected, s.cancelInspect, s.dataFault = work, cancel, fault{}
 	return func() tea.Msg {
@@ -99,6 +104,11 @@ func (s *setup) takeCheck(msg checkedMsg) tea.Cmd {
 		}
 		return inspectedMsg{work, data, err}
 	}
+}
+
+// onHostsOnly says whether a job's data is at a path, which each host has for itself.
+func (s *setup) onHostsOnly(job engine.Job) bool {
+	return s.values.remote() && (job.TestData != "" || !slices.Contains(engine.Datasets(), cmp.Or(job.Data, job.Preset.Data.Source)))
 }
 
 // stopInspecting leaves the preview to be worked out again when it is next seen.
@@ -152,9 +162,13 @@ func (s *setup) drawModel(c canvas.Canvas) {
 	foot.Put(0, 0, canvas.Fit(foot.Width, ", ",
 		theme.Line{theme.Plain.Of(text.FLOP(float64(d.Config.FLOPsPerSample))), theme.Muted.Of(" a sample")},
 		labelled("batch", text.Count(d.Config.Batch)))...)
-	foot.Put(0, 1, canvas.Fit(foot.Width, " ",
-		theme.Line{theme.Muted.Of("needs "), style.Of(text.Bytes(float64(d.NeedBytes)))},
-		theme.Line{theme.Muted.Of("of " + text.Bytes(float64(d.FreeBytes)) + " free")}, theme.Line{theme.Muted.Of(memory)})...)
+	if s.values.remote() {
+		foot.Put(0, 1, theme.Muted.Of("each host checks its own memory"))
+	} else {
+		foot.Put(0, 1, canvas.Fit(foot.Width, " ",
+			theme.Line{theme.Muted.Of("needs "), style.Of(text.Bytes(float64(d.NeedBytes)))},
+			theme.Line{theme.Muted.Of("of " + text.Bytes(float64(d.FreeBytes)) + " free")}, theme.Line{theme.Muted.Of(memory)})...)
+	}
 
 	layers := s.layers(c.Height - 1)
 	if len(layers) < c.Height {
@@ -197,6 +211,9 @@ func (s *setup) drawData(c canvas.Canvas) {
 	switch {
 	case data == nil && s.cancelInspect != nil:
 		c.Panel("Samples").Notice(theme.Muted.Of("reading…"))
+		return
+	case data == nil && len(s.plan.jobs) > 0 && s.onHostsOnly(s.plan.jobs[0]):
+		c.Panel("Samples").Inset(1, 0).Notice(theme.Muted.Of("Each host reads its own copy of the data, at this path."))
 		return
 	case data == nil:
 		c.Panel("Samples").Notice(theme.Muted.Of("none to show"))

@@ -162,6 +162,11 @@ func (s *setup) tick(name string) tea.Cmd {
 
 // offered lists the devices and, before the CPU, all the GPUs together if several can be used.
 func (s *setup) offered() []engine.Device {
+	if s.values.remote() {
+		return []engine.Device{
+			{Name: "auto", Model: "a GPU if there is one"}, {Name: "cuda", Model: "the first GPU"}, {Name: allGPUs, Model: "all GPUs"}, {Name: cpuName},
+		}
+	}
 	devices, gpus := slices.Clone(s.devices), 0
 	for _, device := range devices {
 		if device.Name != cpuName && device.Unusable == "" {
@@ -179,7 +184,7 @@ func (s *setup) deviceRows() []row {
 		return []row{{id: deviceField, label: "Device", value: theme.Line{theme.Muted.Of("looking for GPUs…")}}}
 	}
 	devices, ticked := s.offered(), s.ticked()
-	if s.threads > 1 {
+	if s.threads > 1 && !s.values.remote() {
 		devices = append(devices, engine.Device{Name: oneThread})
 	}
 	for _, name := range ticked {
@@ -203,6 +208,8 @@ func (s *setup) deviceRow(device engine.Device, ticked bool, nameWidth int) row 
 		name, detail = cpuName, "1 thread"
 	case name == cpuName && s.values[threadsField] != "":
 		detail = "threads: " + s.values[threadsField]
+	case name == cpuName && s.values.remote():
+		detail = "all cores"
 	case name == cpuName:
 		detail = text.Plural(s.threads, "thread")
 	case name == allGPUs:
@@ -272,7 +279,7 @@ func (s *setup) moreRow() row {
 		}
 	}
 	r := row{
-		id: moreRow, label: "More ▸", value: theme.Line{theme.Muted.Of("batch, pipeline, price…")},
+		id: moreRow, label: "More ▸", value: theme.Line{theme.Muted.Of("batch, host, price…")},
 		help: "Every other flag of the run command.", pressHint: "open",
 		press: func() tea.Cmd {
 			if s.more = !s.more; s.more {

@@ -2,13 +2,14 @@ package bench
 
 import (
 	"cmp"
-	"context"
+	"fmt"
 	"slices"
 	"time"
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/runner"
 	"gpubench-tui/internal/verdict"
 )
 
@@ -25,11 +26,13 @@ type Lane struct {
 	// Letter is the job's, and Repeat counts that job's runs from 1.
 	Letter string
 	Repeat int
-	Job    engine.Job
-	Phase  engine.Phase
+	// Host is an index into the snapshot's.
+	Host  int
+	Job   engine.Job
+	Phase engine.Phase
 	// Loading is the progress of setup or evaluation, if there is any to show.
 	Loading *engine.Loading
-	// Setup is that of the current segment. Before the first it has no Data, and its pipeline may be "auto".
+	// Setup is that of the current segment. Before the first it may have no Data, and "auto" as its pipeline.
 	Setup engine.Setup
 	// Epoch is the one under way, from 1.
 	Epoch                  int
@@ -58,12 +61,27 @@ type lane struct {
 	usedGPUs []string
 	heardAt  time.Time // of the last event
 	yielding bool
+	// described is set once the host has been asked what the job will resolve to.
+	described bool
+	// rival names another host that ran a lane on the same machine meanwhile.
+	rival string
 
-	controls chan engine.Control
+	task *task
 	// rested is signalled when the job reports that it has paused.
 	rested chan struct{}
-	cancel context.CancelFunc
 }
+
+func newLane(view Lane) *lane {
+	view.Phase = Queued
+	job := view.Job
+	view.Setup.Config = engine.Config{
+		Preset: job.Preset.Name, Mode: cmp.Or(job.Mode, "train"), Device: job.Device,
+		Batch: job.Batch, Augment: job.Augment, Pipeline: job.Pipeline, Seed: job.Seed,
+	}
+	return &lane{Lane: view, rested: make(chan struct{}, 1)}
+}
+
+func (l *lane) over() bool { return l.Phase == engine.Ended || l.Phase == Dropped }
 
 func (l *lane) active() bool { return l.readings != nil && l.Phase != engine.Ended }
 
@@ -100,25 +118,19 @@ func (l *lane) hear(event engine.Event) {
 }
 
 func activity(phase engine.Phase) Activity {
-	switch phase {
-	case engine.Running:
+	switch {
+	case phase == engine.Running:
 		return Working
-	case engine.SettingUp, engine.Evaluating:
+	case runner.OnClock(phase):
 		return Preparing
 	}
 	return Resting
 }
 
-// steer never blocks. A job that has this many controls waiting loses nothing by one less.
-func (l *lane) steer(control engine.Control) {
-	select {
-	case l.controls <- control:
-	default:
-	}
-}
+func (l *lane) steer(control engine.Control) { l.task.send(runner.Request{Control: &control}) }
 
 // result is the run as it would stand if the lane were stopped now.
-func (l *lane) result(options Options) result.Run {
+func (l *lane) result(host Host) result.Run {
 	if l.Phase == engine.Ended {
 		return l.Run
 	}
@@ -131,16 +143,22 @@ func (l *lane) result(options Options) result.Run {
 	if l.Phase == engine.Finishing {
 		run.Warnings = verdict.Warnings(run)
 	}
-	if options.PricePerHour != nil {
-		run.SetPrice(*options.PricePerHour)
+	if l.rival != "" {
+		run.Warnings = append(run.Warnings, result.Finding{
+			Kind: "same-machine", Why: fmt.Sprintf("%s is the same machine, and ran a lane at the same time, so each may have slowed the other.", l.rival),
+			Next: "List each machine once in --host.",
+		})
+	}
+	if host.PricePerHour != nil {
+		run.SetPrice(*host.PricePerHour)
 	}
 	return run
 }
 
 // view keeps the lane's clock running between events, which a long step keeps apart.
-func (l *lane) view(options Options) Lane {
+func (l *lane) view(host Host) Lane {
 	view := l.Lane
-	view.Run = l.result(options)
+	view.Run = l.result(host)
 	seconds := &view.Run.Seconds
 	running := map[engine.Phase]*float64{engine.SettingUp: &seconds.Setup, engine.Running: &seconds.Train, engine.Evaluating: &seconds.Eval}
 	if part := running[l.Phase]; part != nil {

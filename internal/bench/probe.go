@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"context"
 	"errors"
 	"slices"
 
@@ -11,18 +12,19 @@ import (
 var errProbing = errors.New("a comparison is under way; it takes a few seconds")
 
 // Compare adds a probe: the job of the lane at an index, as it runs now and
-// from the same seed, on another device. The running lane yields, the probe
+// from the same seed, on another device of its host. The lane running there yields, the probe
 // runs only until its speed is steady, and then the first resumes.
 func (s *Session) Compare(index int, device string, threads int) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	if s.probing() {
-		return errProbing
-	}
 	if index < 0 || index >= len(s.lanes) || len(s.lanes[index].training.run.Segments) == 0 {
 		return errors.New("there is no run to compare with yet")
 	}
 	other := s.lanes[index]
+	h := s.hosts[other.Host]
+	if s.probing(h) {
+		return errProbing
+	}
 	job := other.Job
 	job.Device, job.Threads, job.Augment = device, threads, other.Setup.Config.Augment
 	job.Limits, job.NoEval, job.Save = engine.Limits{Steady: true}, true, ""
@@ -33,16 +35,54 @@ func (s *Session) Compare(index int, device string, threads int) error {
 		job.Pipeline = "auto"
 	}
 	s.lanes = append(s.lanes, newLane(Lane{
-		Letter: text.Letter(s.letters), Repeat: 1, Job: job, ProbeOf: index, ProbeSegment: len(other.training.run.Segments) - 1,
+		Letter: text.Letter(s.letters), Repeat: 1, Host: h.index, Job: job,
+		ProbeOf: index, ProbeSegment: len(other.training.run.Segments) - 1,
 	}))
 	s.letters++
 	s.paused = false
-	signal(s.wake)
+	for _, l := range s.lanes {
+		if l.active() && l.Host != h.index && !l.yielding {
+			l.steer(engine.Control{Resume: true})
+		}
+	}
+	signal(h.wake)
 	return nil
 }
 
-func (s *Session) probing() bool {
-	return slices.ContainsFunc(s.lanes, func(l *lane) bool {
-		return l.ProbeOf >= 0 && l.Phase != engine.Ended && l.Phase != Dropped
-	})
+func isProbe(l *lane) bool { return l.ProbeOf >= 0 }
+
+func (s *Session) probing(h *host) bool {
+	return slices.ContainsFunc(s.lanes, func(l *lane) bool { return l.Host == h.index && isProbe(l) && !l.over() })
+}
+
+// yield pauses a lane while a probe runs.
+func (s *Session) yield(ctx context.Context, h *host, l *lane) {
+	s.mutex.Lock()
+	if !s.probing(h) {
+		s.mutex.Unlock()
+		return
+	}
+	l.yielding = true
+	l.steer(engine.Control{Resume: true}) // so that the pause is announced even if the user had paused
+	select {
+	case <-l.rested:
+	default:
+	}
+	l.steer(engine.Control{Pause: true})
+	s.mutex.Unlock()
+
+	select {
+	case <-l.rested:
+		s.describe(ctx, h)
+		s.runNext(ctx, h, isProbe)
+	case <-l.task.done:
+	}
+
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	l.yielding = false
+	l.steer(engine.Control{Resume: !s.paused})
+	if s.probing(h) { // another was asked for just as that one ended
+		signal(h.wake)
+	}
 }

@@ -6,12 +6,12 @@ import (
 
 	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/runner"
 	"gpubench-tui/monitor"
 )
 
-// NVML's utilization and power look back up to a second, and its energy counter moves in steps.
+// NVML's readings lag, and its energy counter moves in steps.
 const (
-	lagSeconds          = 1.0
 	leastWorkingSeconds = 0.5
 	leastEnergySeconds  = 1.0
 )
@@ -28,8 +28,7 @@ const (
 
 // Readings turns the samples taken during a job into the monitor's half of a result.
 type Readings struct {
-	// IsOwn, if set, knows the job's processes on a GPU. Without it the job is this process.
-	IsOwn func(monitor.GPUProcess) bool
+	owner
 
 	before, last            monitor.Sample
 	seconds, workingSeconds float64
@@ -54,7 +53,7 @@ func NewReadings(start monitor.Sample) *Readings {
 // Restart begins the stretch that Evidence covers, for a job that has changed its ways.
 func (r *Readings) Restart() {
 	r.stretch = NewReadings(r.last)
-	r.stretch.IsOwn, r.stretch.before = r.IsOwn, r.before
+	r.stretch.owner, r.stretch.before = r.owner, r.before
 }
 
 // Add takes in the next sample.
@@ -74,7 +73,7 @@ func (r *Readings) Add(sample monitor.Sample, activity Activity) {
 	if activity == Working {
 		r.workingSeconds += span
 	}
-	at := tick{seconds: span, working: activity == Working, late: r.workingSeconds > lagSeconds}
+	at := tick{seconds: span, working: activity == Working, late: r.workingSeconds > runner.ReadingsLag.Seconds()}
 
 	r.addHost(last.Host, sample.Host, at)
 	over := func(value float64) mean { return weighted(value, span) }
@@ -84,7 +83,7 @@ func (r *Readings) Add(sample monitor.Sample, activity Activity) {
 	for i, g := range r.gpus {
 		now := gpuAt(sample, i)
 		g.add(gpuAt(last, i), now, at)
-		g.tenants.add(gpuAt(r.before, i), now, r.IsOwn, at)
+		g.tenants.add(gpuAt(r.before, i), now, r.owner, at)
 		point.gpus = append(point.gpus, [3]mean{
 			over(number.Value(now.UtilizationPercent)), over(number.Value(now.MemoryUsedBytes)), over(number.Value(now.PowerWatts)),
 		})

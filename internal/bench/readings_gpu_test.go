@@ -10,6 +10,7 @@ import (
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/emulator"
 	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/runner"
 	"gpubench-tui/internal/verdict"
 	"gpubench-tui/monitor"
 )
@@ -73,7 +74,7 @@ func (s gpuScenario) check(t *testing.T) {
 		Machine: m.Machine(), Config: engine.Config{Batch: 64, Precision: "fp32", FLOPsPerSample: 625e6},
 		Segments: []result.Segment{{Device: "cuda:0", Speed: engine.Speed{SamplesPerSecond: new(6400.0), Seconds: 10, Steps: 1000, BusySeconds: 9.8}}},
 	}
-	before := SampleBefore(t.Context(), m, func(gpu monitor.GPU) bool { return gpu.Index == 0 })
+	before := runner.SampleBefore(t.Context(), m, func(gpu monitor.GPU) bool { return gpu.Index == 0 })
 	readings := NewReadings(before)
 	for i := range 20 {
 		if i == 0 || i == 4 { // the monitor renews processes and activity by the real clock
@@ -120,7 +121,7 @@ func BenchmarkReadings(b *testing.B) {
 	first := m.Sample()
 	readings, run := NewReadings(first), result.Run{Machine: m.Machine(), Segments: []result.Segment{{Device: "cpu"}}}
 	for b.Loop() {
-		for range checkpointEvery / sampleEvery {
+		for range checkpointEvery / runner.SampleEvery {
 			readings.Add(m.Sample(), Working)
 		}
 		readings.Fill(&run, nil)

@@ -8,169 +8,151 @@ import (
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/runner"
 	"gpubench-tui/internal/version"
-	"gpubench-tui/monitor"
 )
 
-func newLane(view Lane) *lane {
-	view.Phase = Queued
-	return &lane{Lane: view, controls: make(chan engine.Control, 256), rested: make(chan struct{}, 1)}
-}
+func anyLane(*lane) bool { return true }
 
-// schedule runs lanes one at a time, since a CPU lane would starve a GPU lane's input.
-func (s *Session) schedule(ctx context.Context) {
+// schedule runs a host's lanes one at a time, since a CPU lane would starve a GPU lane's input.
+func (s *Session) schedule(ctx context.Context, h *host) {
 	defer s.Stop()
 	for ctx.Err() == nil {
-		s.describe()
-		if s.runNext(ctx, isProbe) || s.runNext(ctx, func(*lane) bool { return true }) {
+		if s.visit(ctx, h) {
 			continue
 		}
 		select {
-		case <-s.wake:
+		case <-h.wake:
 		case <-ctx.Done():
 		}
 	}
 }
 
-func isProbe(l *lane) bool { return l.ProbeOf >= 0 }
-
-// describe lets queued lanes, and those that fail in setup, say what they are.
-func (s *Session) describe() {
+// visit runs a host's lanes for as long as one link lasts, and says whether any
+// was queued. A lost link costs one lane; a host that cannot be reached, all that are queued.
+func (s *Session) visit(ctx context.Context, h *host) bool {
+	ctx, leave := context.WithCancel(ctx)
+	defer leave()
 	s.mutex.Lock()
-	lanes := slices.DeleteFunc(slices.Clone(s.lanes), func(l *lane) bool { return l.Phase != Queued || l.Setup.Config.Preset != "" })
+	h.leave = leave
+	queued := s.queued(h, anyLane)
 	s.mutex.Unlock()
-	setups := map[string]engine.Setup{}
-	for _, l := range lanes {
-		setup, known := setups[l.Letter]
-		if !known {
-			setup = engine.Setup{Config: engine.Config{Preset: l.Job.Preset.Name, Device: l.Job.Device}}
-			if d, err := engine.Describe(l.Job); err == nil { // else the run will report it
-				setup = engine.Setup{Config: d.Config, Device: d.Device, NoGPU: d.NoGPU}
-			}
-			setups[l.Letter] = setup
-		}
-		s.mutex.Lock()
-		l.Setup = setup
-		s.mutex.Unlock()
-	}
-}
-
-// runNext runs the first queued lane that is wanted, and says whether there was one.
-func (s *Session) runNext(ctx context.Context, wanted func(*lane) bool) bool {
-	laneCtx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	l := s.begin(ctx, wanted, cancel)
-	if l == nil {
+	if len(queued) == 0 {
 		return false
 	}
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		engine.Run(laneCtx, l.Job, l.controls, func(event engine.Event) { s.hear(l, event) })
-	}()
+
+	link, err := s.connect(ctx, h)
+	s.mutex.Lock()
+	h.link, h.phase, h.loading, h.ready = link, "", nil, h.ready || err != nil
+	s.mutex.Unlock()
+	if err != nil {
+		if ctx.Err() == nil {
+			s.fail(queued, engine.End{Status: engine.Failed, Error: err.Error()})
+		}
+		return true
+	}
+	defer link.Close()
+	for {
+		s.describe(ctx, h)
+		s.awaitOthers(ctx, h)
+		if !s.runNext(ctx, h, isProbe) && !s.runNext(ctx, h, anyLane) || s.isLost(h) {
+			return true
+		}
+	}
+}
+
+func (s *Session) isLost(h *host) bool {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	return h.lost != ""
+}
+
+func (s *Session) queued(h *host, wanted func(*lane) bool) []*lane {
+	return slices.DeleteFunc(slices.Clone(s.lanes), func(l *lane) bool { return l.Host != h.index || l.Phase != Queued || !wanted(l) })
+}
+
+// runNext runs a host's first queued lane that is wanted, and says whether there was one.
+func (s *Session) runNext(ctx context.Context, h *host, wanted func(*lane) bool) bool {
+	s.mutex.Lock()
+	queued := s.queued(h, wanted)
+	if len(queued) == 0 || ctx.Err() != nil {
+		s.mutex.Unlock()
+		return false
+	}
+	l := queued[0]
+	l.task = h.give(ctx, runner.Task{Job: l.Job, GPUs: l.Setup.Device.GPUs()}, func(report runner.Report) {
+		if report.Begin != nil && l.Phase == Queued { // else it was dropped meanwhile
+			s.begin(h, l, *report.Begin)
+		} else if report.Event != nil && l.active() {
+			l.hear(*report.Event)
+		}
+	})
+	s.mutex.Unlock()
 	for {
 		select {
-		case <-done:
-			s.end(l)
+		case <-l.task.done:
+			s.conclude(l)
 			return true
-		case <-s.wake:
+		case <-h.wake:
 			if !isProbe(l) {
-				s.yield(ctx, l, done)
+				s.yield(ctx, h, l)
 			}
 		}
 	}
 }
 
-func (s *Session) begin(ctx context.Context, wanted func(*lane) bool, cancel context.CancelFunc) *lane {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	i := slices.IndexFunc(s.lanes, func(l *lane) bool { return l.Phase == Queued && wanted(l) })
-	if i < 0 {
-		return nil
-	}
-	l, uuids := s.lanes[i], s.lanes[i].Setup.Device.GPUs()
-	s.mutex.Unlock()
-	machine, before := s.monitor.Machine(), SampleBefore(ctx, s.monitor, func(gpu monitor.GPU) bool { return slices.Contains(uuids, gpu.UUID) })
-	s.mutex.Lock()
-	if l.Phase != Queued { // it was dropped meanwhile
-		return nil
-	}
-	now := time.Now()
-	l.Phase, l.cancel, l.heardAt, l.readings = engine.SettingUp, cancel, now, NewReadings(before)
+// open starts a lane's record. Its id and start are by this machine's clock, so that history is in order.
+func (s *Session) open(l *lane) {
+	h, now := s.hosts[l.Host], time.Now()
+	l.Phase, l.heardAt = engine.SettingUp, now
 	l.training = newTraining(result.Run{
-		ID: result.NewID(now), Name: s.options.Name, Started: now.UTC().Truncate(time.Second), Version: version.String(),
-		Group: s.group, Lane: l.Letter, Status: engine.Stopped, Machine: machine, Config: l.Setup.Config, Device: l.Setup.Device,
+		ID: result.NewID(now), Name: h.Name, Started: now.UTC().Truncate(time.Second), Version: cmp.Or(h.identity.Version, version.String()),
+		Group: s.group, Lane: l.Letter, Status: engine.Stopped, Config: l.Setup.Config, Device: l.Setup.Device,
 		Probe: l.Job.Limits.Steady,
 	})
+}
+
+func (s *Session) begin(h *host, l *lane, begin runner.Begin) {
+	s.open(l)
+	l.training.run.Machine, l.readings = begin.Machine, NewReadings(begin.Before)
+	l.readings.pid = h.identity.PID
+	for _, other := range s.lanes {
+		if rival := s.hosts[other.Host]; other.active() && h.sharesMachineWith(rival) {
+			l.rival, other.rival = rival.Name, h.Name
+		}
+	}
 	if s.paused {
 		l.steer(engine.Control{Pause: true})
 	}
-	return l
 }
 
-// hear takes a sample as a lane goes on or off the clock, so that its energy covers just its own time.
-func (s *Session) hear(l *lane, event engine.Event) {
+// conclude ends a lane whose task is done. One that lost its link keeps what it had reported.
+func (s *Session) conclude(l *lane) {
 	s.mutex.Lock()
-	crosses := onClock(l.Phase) != onClock(event.Phase)
-	s.mutex.Unlock()
-	if crosses {
-		s.sample()
+	begun, lost := l.active(), l.task.lost
+	if begun && lost != "" {
+		l.training.run.Error, l.Phase = &lost, engine.Finishing
 	}
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	l.hear(event)
+	s.mutex.Unlock()
+	if begun {
+		s.end(l)
+	} else {
+		s.fail([]*lane{l}, engine.End{Status: engine.Failed, Error: lost})
+	}
 }
 
-func onClock(phase engine.Phase) bool { return activity(phase) != Resting }
-
-// yield pauses a lane while a probe runs.
-func (s *Session) yield(ctx context.Context, l *lane, done <-chan struct{}) {
-	s.mutex.Lock()
-	if !s.probing() {
+// fail ends those of the lanes that are still queued.
+func (s *Session) fail(lanes []*lane, end engine.End) {
+	for _, l := range lanes {
+		s.mutex.Lock()
+		queued := l.Phase == Queued
+		if queued {
+			s.open(l)
+			l.hear(engine.Event{End: &end})
+		}
 		s.mutex.Unlock()
-		return
+		if queued {
+			s.end(l)
+		}
 	}
-	l.yielding = true
-	l.steer(engine.Control{Resume: true}) // so that the pause is announced even if the user had paused
-	select {
-	case <-l.rested:
-	default:
-	}
-	l.steer(engine.Control{Pause: true})
-	s.mutex.Unlock()
-
-	select {
-	case <-l.rested:
-		s.describe()
-		s.runNext(ctx, isProbe)
-	case <-done:
-	}
-
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	l.yielding = false
-	l.steer(engine.Control{Resume: !s.paused})
-	if s.probing() { // another was asked for just as that one ended
-		signal(s.wake)
-	}
-}
-
-// end keeps the run first, so that a lane that has Ended is in history.
-func (s *Session) end(l *lane) {
-	s.keeping.Lock()
-	defer s.keeping.Unlock()
-	s.mutex.Lock()
-	run := l.result(s.options)
-	s.mutex.Unlock()
-	var keepErr error
-	if !l.Refused && s.options.Keep != nil {
-		keepErr = s.options.Keep(run)
-	}
-
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	l.Run, l.Phase, l.Loading = run, engine.Ended, nil
-	s.keepErr = cmp.Or(keepErr, s.keepErr)
-	s.paused = s.paused && s.busy()
-	s.changed.Broadcast()
 }

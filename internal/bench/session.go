@@ -1,6 +1,6 @@
-// Package bench runs jobs one after another, as lanes, and joins the engine's
-// events and the monitor's samples into results. The console and the run
-// command both look at it through snapshots, so neither can slow a job down.
+// Package bench runs jobs as lanes, on each host one after another, and joins
+// the engine's events and the monitor's samples into results. The console and
+// the run command both look at it through snapshots, so neither can slow a job down.
 package bench
 
 import (
@@ -11,15 +11,14 @@ import (
 	"time"
 
 	"gpubench-tui/engine"
-	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/text"
-	"gpubench-tui/monitor"
 )
 
 // Options is what a session's lanes have in common.
 type Options struct {
-	// Name is the machine's, in results.
+	// Hosts each run every job, all at the same time. With none, this machine does, under Name and PricePerHour.
+	Hosts        []Host
 	Name         string
 	PricePerHour *float64
 	// Repeat runs the whole list of jobs so many times; 0 means once.
@@ -33,10 +32,9 @@ type Options struct {
 type Session struct {
 	options Options
 	group   string
-	monitor *monitor.Monitor
+	started time.Time
+	hosts   []*host
 	cancel  context.CancelFunc
-	// wake tells the scheduler that a lane was added.
-	wake    chan struct{}
 	workers sync.WaitGroup
 	// keeping keeps a checkpoint from landing after its run's final record.
 	keeping sync.Mutex
@@ -46,91 +44,39 @@ type Session struct {
 	lanes   []*lane
 	letters int
 	paused  bool
-	recent  []Moment
+	notes   []string
 	keepErr error
-}
-
-// Moment is one sample, with the index of the lane that had the machine, or -1.
-type Moment struct {
-	monitor.Sample
-	Lane int
-	// Segments counts those that the lane had begun.
-	Segments int
-	// Seconds is on a clock that starts with the session, and stands while it is idle.
-	Seconds float64
-}
-
-// Snapshot is a session's state at one moment. Nothing in it changes afterwards.
-type Snapshot struct {
-	Lanes []Lane
-	// Current is the index of the lane that has the machine, or -1.
-	Current int
-	// Busy is set while any lane is running or queued.
-	Busy bool
-	// Paused is what was asked for; a lane's Phase says when it has taken effect.
-	Paused bool
-	// Recent holds the samples of the last few minutes of work, oldest first.
-	Recent []Moment
-	// KeepError is the latest failure to keep a run that has ended.
-	KeepError error
-}
-
-// Runs returns the results of the lanes that have begun.
-func (s Snapshot) Runs() []result.Run {
-	var runs []result.Run
-	for _, lane := range s.Lanes {
-		if lane.Phase != Queued && lane.Phase != Dropped {
-			runs = append(runs, lane.Run)
-		}
-	}
-	return runs
 }
 
 // Start begins running jobs, and returns at once. Ending the context is like Stop.
 func Start(ctx context.Context, jobs []engine.Job, options Options) *Session {
-	s := &Session{
-		options: options, group: result.NewID(time.Now()), monitor: monitor.Open(),
-		wake: make(chan struct{}, 1), letters: len(jobs),
+	if len(options.Hosts) == 0 {
+		options.Hosts = []Host{{Name: options.Name, PricePerHour: options.PricePerHour}}
 	}
+	s := &Session{options: options, group: result.NewID(time.Now()), started: time.Now(), letters: len(jobs) * len(options.Hosts)}
 	s.changed = sync.NewCond(&s.mutex)
+	for i, h := range options.Hosts {
+		s.hosts = append(s.hosts, &host{Host: h, index: i, wake: make(chan struct{}, 1), tasks: map[int]*task{}})
+	}
 	for repeat := range max(options.Repeat, 1) {
-		for i, job := range jobs {
-			s.lanes = append(s.lanes, newLane(Lane{Letter: text.Letter(i), Repeat: repeat + 1, Job: job, ProbeOf: -1}))
+		for i := range s.letters {
+			s.lanes = append(s.lanes, newLane(Lane{
+				Letter: text.Letter(i), Repeat: repeat + 1, Host: i / len(jobs), Job: jobs[i%len(jobs)], ProbeOf: -1,
+			}))
 		}
 	}
 	ctx, s.cancel = context.WithCancel(ctx)
-	s.workers.Go(func() { s.schedule(ctx) })
-	s.workers.Go(func() { every(ctx, sampleEvery, s.sample) })
-	s.workers.Go(func() { every(ctx, checkpointEvery, s.checkpoint) })
+	for _, h := range s.hosts {
+		s.workers.Go(func() { s.schedule(ctx, h) })
+	}
+	s.workers.Go(func() { s.checkpoints(ctx) })
 	return s
 }
 
-// Snapshot returns the state of every lane.
-func (s *Session) Snapshot() Snapshot {
-	s.mutex.Lock()
-	defer s.mutex.Unlock()
-	snapshot := Snapshot{
-		Current: s.current(), Busy: s.busy(), Paused: s.paused, Recent: slices.Clip(s.recent), KeepError: s.keepErr,
-	}
-	for _, l := range s.lanes {
-		view := l.view(s.options)
-		if view.ProbeOf >= 0 {
-			other := snapshot.Lanes[view.ProbeOf]
-			samples := float64(other.Run.Samples)
-			if other.Phase != engine.Ended {
-				samples /= number.Value(other.Done)
-			}
-			view.ProjectedSeconds = number.Of(samples / number.Value(view.Run.SamplesPerSecond))
-		}
-		snapshot.Lanes = append(snapshot.Lanes, view)
-	}
-	return snapshot
-}
-
 // current prefers a probe to the lane that is yielding to it.
-func (s *Session) current() int {
+func (s *Session) current(h *host) int {
 	for i, l := range slices.Backward(s.lanes) {
-		if l.active() {
+		if l.Host == h.index && l.active() {
 			return i
 		}
 	}
@@ -138,29 +84,31 @@ func (s *Session) current() int {
 }
 
 func (s *Session) busy() bool {
-	return slices.ContainsFunc(s.lanes, func(l *lane) bool { return l.Phase != engine.Ended && l.Phase != Dropped })
+	return slices.ContainsFunc(s.lanes, func(l *lane) bool { return !l.over() })
 }
 
-// Pause pauses or resumes the current lane, after the step under way.
+// Pause pauses or resumes every host's current lane, after the step under way.
 func (s *Session) Pause(paused bool) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
 	s.paused = paused && s.busy()
-	if i := s.current(); i >= 0 && !s.lanes[i].yielding {
-		s.lanes[i].steer(engine.Control{Pause: paused, Resume: !paused})
+	for _, l := range s.lanes {
+		if l.active() && !l.yielding {
+			l.steer(engine.Control{Pause: paused, Resume: !paused})
+		}
 	}
 }
 
-// Steer changes the current lane's device, augmentation or pipeline. If the
-// engine declines, the lane's Declined says why.
-func (s *Session) Steer(change engine.Control) error {
+// Steer changes the device, augmentation or pipeline of a host's current lane.
+// If the engine declines, the lane's Declined says why.
+func (s *Session) Steer(host int, change engine.Control) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	i := s.current()
+	i := s.current(s.hosts[host])
 	switch {
 	case i < 0:
 		return errors.New("nothing is running")
-	case s.probing():
+	case s.probing(s.hosts[host]):
 		return errProbing
 	}
 	s.lanes[i].Declined = ""
@@ -174,10 +122,13 @@ func (s *Session) Stop() {
 	defer s.mutex.Unlock()
 	s.paused = false
 	for _, l := range s.lanes {
-		if l.cancel != nil {
-			l.cancel()
-		} else {
+		if l.Phase == Queued {
 			l.Phase = Dropped
+		}
+	}
+	for _, h := range s.hosts {
+		if h.leave != nil {
+			h.leave()
 		}
 	}
 	s.changed.Broadcast()
@@ -192,10 +143,9 @@ func (s *Session) Wait() {
 	}
 }
 
-// Close stops the session, waits for it, and frees the monitor. Snapshot still works afterwards.
+// Close stops the session, and waits for it to leave its hosts. Snapshot still works afterwards.
 func (s *Session) Close() {
 	s.cancel()
 	s.workers.Wait()
 	s.Stop()
-	s.monitor.Close()
 }

@@ -108,7 +108,7 @@ func TestALaneYieldsToAProbeOffItsClock(t *testing.T) {
 		t.Fatal(err)
 	}
 	during := until(t, s, "the probe", inPhase(1, engine.Running))
-	if err := s.Steer(engine.Control{Threads: 3}); during.Lanes[0].Phase != Yielding || during.Current != 1 || !errors.Is(err, errProbing) {
+	if err := s.Steer(0, engine.Control{Threads: 3}); during.Lanes[0].Phase != Yielding || during.Current != 1 || !errors.Is(err, errProbing) {
 		t.Errorf("%s, current %d, %v", during.Lanes[0].Phase, during.Current, err)
 	}
 	after := until(t, s, "the first lane again", inPhase(0, engine.Running))
@@ -128,7 +128,7 @@ func TestALaneYieldsToAProbeOffItsClock(t *testing.T) {
 func TestASteeredRunHasNoOneSpeed(t *testing.T) {
 	s := start(t, Options{Keep: func(result.Run) error { return errors.New("disk full") }}, tinyJob(t, forever))
 	until(t, s, "training", inPhase(0, engine.Running))
-	if err := s.Steer(engine.Control{Threads: 2}); err != nil {
+	if err := s.Steer(0, engine.Control{Threads: 2}); err != nil {
 		t.Fatal(err)
 	}
 	until(t, s, "a second segment", func(s Snapshot) bool {

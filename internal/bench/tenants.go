@@ -1,17 +1,20 @@
 package bench
 
 import (
-	"context"
 	"math"
-	"os"
 	"slices"
-	"time"
 
 	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/result"
-	"gpubench-tui/internal/verdict"
 	"gpubench-tui/monitor"
 )
+
+// owner tells a job's processes on a GPU from others.
+type owner struct {
+	// IsOwn, if set, knows them. Without it the job is the one process that has this pid on its machine.
+	IsOwn func(monitor.GPUProcess) bool
+	pid   int
+}
 
 // tenants follows the processes on one GPU that are not the job's.
 type tenants struct {
@@ -20,15 +23,16 @@ type tenants struct {
 	others, joined, memoryPercent laggedMean
 }
 
-func (t *tenants) add(before, now monitor.GPU, isOwn func(monitor.GPUProcess) bool, at tick) {
+func (t *tenants) add(before, now monitor.GPU, job owner, at tick) {
 	if !at.working || !at.late || now.Processes == nil {
 		return
 	}
 	if len(t.first) == 0 {
 		t.first = now.Processes
 	}
+	isOwn := job.IsOwn
 	if isOwn == nil {
-		own := ownPID(before.Processes, t.first)
+		own := ownPID(job.pid, before.Processes, t.first)
 		isOwn = func(p monitor.GPUProcess) bool { return p.PID == own }
 	}
 	var others, joined, bytes float64
@@ -51,11 +55,11 @@ func (t *tenants) sum(gpu *result.GPU, figure func(laggedMean) *float64) {
 	gpu.MeanOtherMemoryPercent = figure(t.memoryPercent)
 }
 
-// ownPID finds this process in a list that may hold a container host's ids. It
+// ownPID finds a process in a list that may hold a container host's ids. It
 // may have had a context before the job, so it is the one whose memory grew most.
-func ownPID(before, during []monitor.GPUProcess) (pid int) {
-	if indexOfPID(during, os.Getpid()) >= 0 {
-		return os.Getpid()
+func ownPID(known int, before, during []monitor.GPUProcess) (pid int) {
+	if indexOfPID(during, known) >= 0 {
+		return known
 	}
 	held := func(p monitor.GPUProcess) int64 {
 		if p.MemoryBytes == nil {
@@ -78,25 +82,4 @@ func ownPID(before, during []monitor.GPUProcess) (pid int) {
 
 func indexOfPID(processes []monitor.GPUProcess, pid int) int {
 	return slices.IndexFunc(processes, func(p monitor.GPUProcess) bool { return p.PID == pid })
-}
-
-// SampleBefore takes the sample from before a job. Work that has just ended
-// shows in a GPU's utilization for a second more, so it waits that long for the
-// GPUs that matter to fall quiet. The others' utilization is left out, if high.
-func SampleBefore(ctx context.Context, m *monitor.Monitor, matters func(monitor.GPU) bool) monitor.Sample {
-	const longest = lagSeconds*float64(time.Second) + float64(sampleEvery)
-	busy := func(gpu monitor.GPU) bool { return number.Value(gpu.UtilizationPercent) >= verdict.BusyBeforePercent }
-	sample := m.Sample()
-	for start := sample.Time; sample.Time.Sub(start) < time.Duration(longest) && ctx.Err() == nil; sample = m.Sample() {
-		if !slices.ContainsFunc(sample.GPUs, func(gpu monitor.GPU) bool { return matters(gpu) && busy(gpu) }) {
-			break
-		}
-		time.Sleep(sampleEvery / 2)
-	}
-	for i, gpu := range sample.GPUs {
-		if busy(gpu) && !matters(gpu) {
-			sample.GPUs[i].UtilizationPercent = nil
-		}
-	}
-	return sample
 }

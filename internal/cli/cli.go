@@ -29,8 +29,9 @@ type commands struct {
 	Doctor   doctorCommand   `cmd:"" help:"Say what works on this machine, and the remedy for what does not."`
 	Selftest selftestCommand `cmd:"" help:"Check every kernel on every device against the reference."`
 
-	Completion completionCommand `cmd:"" help:"Print the script that completes these commands in bash, zsh or fish."`
-	Complete   completeCommand   `cmd:"" name:"__complete" hidden:"" passthrough:""`
+	Completion  completionCommand  `cmd:"" help:"Print the script that completes these commands in bash, zsh or fish."`
+	Complete    completeCommand    `cmd:"" name:"__complete" hidden:"" passthrough:""`
+	RemoteLanes remoteLanesCommand `cmd:"" hidden:""`
 
 	Version kong.VersionFlag `help:"Print the version."`
 }

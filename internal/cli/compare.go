@@ -121,18 +121,3 @@ func (s *slowdown) UnmarshalText(typed []byte) error {
 	*s = slowdown(value)
 	return nil
 }
-
-// namedPrice is a flag's NAME=PER_HOUR. The name may hold an equals sign.
-type namedPrice struct {
-	name    string
-	perHour price
-}
-
-func (p *namedPrice) UnmarshalText(typed []byte) error {
-	at := strings.LastIndexByte(string(typed), '=')
-	if at < 0 {
-		return fmt.Errorf("%q is not NAME=PER_HOUR, such as v100=3.06 (a comma in a name is written \\,)", typed)
-	}
-	p.name = string(typed[:at])
-	return p.perHour.UnmarshalText(typed[at+1:])
-}

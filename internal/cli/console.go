@@ -25,14 +25,14 @@ type consoleCommand struct {
 }
 
 func (c consoleCommand) Run(ctx context.Context, parsed *kong.Context) error {
-	jobs, err := c.jobs()
+	jobs, options, err := c.plan()
 	if err != nil {
 		return err
 	}
 	if !c.Start && len(c.Device) == 0 {
 		jobs = nil // the form shows their faults, and checking would wake the driver before the first frame
 	}
-	if err := c.check(jobs); err != nil {
+	if err := c.check(jobs, options); err != nil {
 		return err
 	}
 	// Even where hang-ups are ignored, a console must not outlive its terminal.
@@ -47,7 +47,10 @@ func (c consoleCommand) Run(ctx context.Context, parsed *kong.Context) error {
 
 	// After a signal, a terminal that has stopped reading must not hold up the exit.
 	concluded := make(chan error, 1)
-	go func() { concluded <- c.conclude(snapshot) }()
+	go func() {
+		newStatusLines().show(snapshot.Notes)
+		concluded <- c.conclude(snapshot)
+	}()
 	select {
 	case outcome := <-concluded:
 		return cmp.Or(err, outcome)
@@ -102,6 +105,5 @@ func parseRun(arguments []string) ([]engine.Job, bench.Options, error) {
 	if _, err := kong.Must(&flags, kong.NoDefaultHelp()).Parse(arguments); err != nil {
 		return nil, bench.Options{}, err
 	}
-	jobs, err := flags.jobs()
-	return jobs, flags.options(), err
+	return flags.plan()
 }

@@ -45,7 +45,7 @@ func (c dataCommand) Run(ctx context.Context) error {
 		return err
 	}
 
-	line, lastShown := newStatusLine(), time.Now()
+	line, lastShown := newStatusLines(), time.Now()
 	survey := engine.Survey{Whole: true, Progress: func(phase engine.Phase, l engine.Loading) {
 		if time.Since(lastShown) >= redrawEvery {
 			line.show(nil, loading(phase, &l))
@@ -58,7 +58,7 @@ func (c dataCommand) Run(ctx context.Context) error {
 	found, err := engine.Inspect(ctx, engine.Job{
 		Preset: preset, Data: c.Source, TestData: c.TestData, LabelColumn: c.LabelColumn, Augment: string(c.Augment), Seed: c.Seed,
 	}, survey)
-	line.show(nil, "")
+	line.show(nil)
 	if errors.Is(err, engine.ErrRefused) {
 		return badInput(err)
 	} else if err != nil {

@@ -18,13 +18,14 @@ import (
 type runFlags struct {
 	Preset string `arg:"" optional:"" help:"A workload's name, or the path of a .toml file. Default: mnist."`
 
-	Device   []word  `group:"lanes" placeholder:"auto" help:"auto, cpu, cuda, one GPU as in cuda:1, or several together: cuda:0+1, cuda:all."`
-	Mode     []word  `group:"lanes" placeholder:"train" help:"train or predict."`
-	Batch    []count `group:"lanes" placeholder:"N" help:"Samples in a step. Default: the preset's."`
-	Threads  []count `group:"lanes" placeholder:"N" help:"CPU threads. Default: the usable cores."`
-	Workers  []count `group:"lanes" placeholder:"N" help:"Threads that prepare batches. Default: as --threads."`
-	Augment  []word  `group:"lanes" placeholder:"none" help:"none, flip or full. Default: the preset's."`
-	Pipeline []word  `group:"lanes" placeholder:"auto" help:"auto, stream (decode every epoch), cached (decode once) or device (held on the GPU)."`
+	Host     []destination `group:"lanes" placeholder:"local" help:"Machines that run the lanes at the same time: ssh destinations, and local for this one."`
+	Device   []word        `group:"lanes" placeholder:"auto" help:"auto, cpu, cuda, one GPU as in cuda:1, or several together: cuda:0+1, cuda:all."`
+	Mode     []word        `group:"lanes" placeholder:"train" help:"train or predict."`
+	Batch    []count       `group:"lanes" placeholder:"N" help:"Samples in a step. Default: the preset's."`
+	Threads  []count       `group:"lanes" placeholder:"N" help:"CPU threads. Default: the usable cores."`
+	Workers  []count       `group:"lanes" placeholder:"N" help:"Threads that prepare batches. Default: as --threads."`
+	Augment  []word        `group:"lanes" placeholder:"none" help:"none, flip or full. Default: the preset's."`
+	Pipeline []word        `group:"lanes" placeholder:"auto" help:"auto, stream (decode every epoch), cached (decode once) or device (held on the GPU)."`
 
 	Kernels   []word `group:"lanes" placeholder:"auto" help:"A GPU's convolutions: auto (the fastest for each layer), builtin or cudnn."`
 	Precision []word `group:"lanes" placeholder:"auto" help:"Their arithmetic: auto, fp32, or tf32 (needs cuDNN, and Ampere or newer)."`
@@ -42,15 +43,15 @@ type runFlags struct {
 	NoEval         bool   `group:"length" help:"Do not score the test set."`
 	Repeat         count  `group:"length" placeholder:"N" help:"Run each lane N times, interleaved."`
 
-	Save string `group:"results" placeholder:"FILE" help:"Write the weights at the end, as safetensors."`
-	Load string `group:"results" placeholder:"FILE" help:"Start from saved weights."`
+	Save  string `group:"results" placeholder:"FILE" help:"Write the weights at the end, as safetensors."`
+	Load  string `group:"results" placeholder:"FILE" help:"Start from saved weights."`
+	Price prices `group:"results" placeholder:"PER_HOUR" help:"This machine's hourly price, for costs. With --host: HOST=PER_HOUR,..."`
 	resultFlags
 }
 
 // resultFlags says how results are labelled and where they go.
 type resultFlags struct {
 	Name      string `group:"results" placeholder:"TEXT" help:"This machine's name in results. Default: its host name."`
-	Price     *price `group:"results" placeholder:"PER_HOUR" help:"This machine's hourly price, for costs."`
 	JSON      string `group:"results" placeholder:"FILE" help:"Write the result as JSON; - is stdout."`
 	NoHistory bool   `group:"results" help:"Do not save the result in history."`
 	ASCII     bool   `group:"results" help:"Draw with ASCII characters only."`
@@ -68,7 +69,7 @@ func (f runFlags) jobs() ([]engine.Job, error) {
 	for _, values := range []int{len(f.Mode), len(f.Batch), len(f.Augment), len(f.Pipeline), len(f.Workers), len(f.Device), len(f.Threads)} {
 		runs *= float64(max(values, 1))
 	}
-	runs *= float64(max(len(f.Kernels), 1) * max(len(f.Precision), 1))
+	runs *= float64(max(len(f.Kernels), 1) * max(len(f.Precision), 1) * max(len(f.Host), 1))
 	switch {
 	case runs > maxRuns:
 		return nil, badInput(fmt.Errorf("these flags make %.0f runs, and the limit is %d; list fewer values or repeats", runs, maxRuns))
@@ -121,23 +122,29 @@ func cross[T any](jobs []engine.Job, values []T, set func(*engine.Job, T)) []eng
 	return crossed
 }
 
+// plan returns the jobs that each host is to run, and the rest that a session needs.
+func (f runFlags) plan() ([]engine.Job, bench.Options, error) {
+	options := bench.Options{Name: f.machineName(), Repeat: int(f.Repeat)}
+	if !f.NoHistory {
+		options.Keep = history.Save
+	}
+	jobs, err := f.jobs()
+	if err != nil {
+		return nil, options, err
+	}
+	options.Hosts, err = f.hosts()
+	return jobs, options, badInput(err)
+}
+
 // check refuses, before any lane starts, what would stop a later one or lose the results.
-func (f runFlags) check(jobs []engine.Job) error {
+func (f runFlags) check(jobs []engine.Job, options bench.Options) error {
 	for _, job := range jobs {
-		if _, err := engine.Describe(job); err != nil {
+		if _, err := options.Describe(job); err != nil {
 			return badInput(err)
 		}
 	}
 	inputs := []string{f.Preset, f.Data, f.TestData}
 	return cmp.Or(spares("--save", f.Save, inputs...), spares("--json", f.JSON, append(inputs, f.Save, f.Load)...), checkOutput(f.JSON))
-}
-
-func (f runFlags) options() bench.Options {
-	options := bench.Options{Name: f.machineName(), PricePerHour: (*float64)(f.Price), Repeat: int(f.Repeat)}
-	if !f.NoHistory {
-		options.Keep = history.Save
-	}
-	return options
 }
 
 func (f resultFlags) machineName() string {

@@ -3,8 +3,10 @@ package cli
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/bench"
@@ -15,8 +17,10 @@ import (
 // progress tells stderr how a session is going.
 type progress struct {
 	session       *bench.Session
-	line          *statusLine
+	lines         *statusLines
+	notes         int          // told
 	told          map[int]told // by lane
+	printed       map[string]bool
 	stop, stopped chan struct{}
 }
 
@@ -27,7 +31,10 @@ type told struct {
 }
 
 func showProgress(session *bench.Session) *progress {
-	p := &progress{session: session, told: map[int]told{}, line: newStatusLine(), stop: make(chan struct{}), stopped: make(chan struct{})}
+	p := &progress{
+		session: session, told: map[int]told{}, printed: map[string]bool{},
+		lines: newStatusLines(), stop: make(chan struct{}), stopped: make(chan struct{}),
+	}
 	go func() {
 		defer close(p.stopped)
 		for ticks := time.Tick(redrawEvery); ; {
@@ -54,39 +61,74 @@ func (p *progress) finish() {
 
 func (p *progress) show() {
 	snapshot := p.session.Snapshot()
-	var news []string
+	news := slices.Clone(snapshot.Notes[p.notes:])
+	p.notes = len(snapshot.Notes)
 	for i := range snapshot.Lanes {
 		news = append(news, p.news(snapshot, i)...)
 	}
-	now := ""
-	if snapshot.Current >= 0 {
-		now = status(snapshot.Lanes[snapshot.Current])
+	var now []string
+	nameWidth := 0
+	for _, host := range snapshot.Hosts {
+		nameWidth = max(nameWidth, utf8.RuneCountInString(host.Name))
 	}
-	p.line.show(news, now)
+	for _, host := range snapshot.Hosts {
+		var letter, line string
+		if host.Current >= 0 {
+			letter, line = snapshot.Lanes[host.Current].Letter, status(snapshot.Lanes[host.Current])
+		} else if host.Phase != "" {
+			line = "  " + loading(host.Phase, host.Loading)
+		} else {
+			continue
+		}
+		if snapshot.NamesHosts() {
+			line = fmt.Sprintf("  %-*s %1s%s", nameWidth, host.Name, letter, line)
+		}
+		now = append(now, line)
+	}
+	p.lines.show(news, now...)
 }
 
-// news returns the lines that a lane has earned since the last call: its heading, and its latest scored epoch.
+// news returns the lines that a lane has earned since the last call: its heading, its
+// latest scored epoch and, since other hosts may go on for long, the cause of a bad end.
 func (p *progress) news(snapshot bench.Snapshot, index int) (lines []string) {
 	lane, said := snapshot.Lanes[index], p.told[index]
+	var host, on, whose string
+	if snapshot.NamesHosts() {
+		host = snapshot.Hosts[lane.Host].Name
+		on, whose = " on "+host, lane.Letter+" "+host+"  "
+	}
 	if !said.heading && len(lane.Run.Segments) > 0 {
-		if lane.Setup.NoGPU != "" && index == 0 {
-			lines = append(lines, "Using the CPU: "+lane.Setup.NoGPU)
+		if lane.Setup.NoGPU != "" {
+			lines = p.once(lines, "Using the CPU"+on+": "+lane.Setup.NoGPU)
 		}
 		line := heading(lane)
-		if len(snapshot.Lanes) > 1 {
+		if host != "" {
+			line = fmt.Sprintf("%s %s: %s", lane.Letter, host, line)
+		} else if len(snapshot.Lanes) > 1 {
 			line = fmt.Sprintf("%s (%d of %d) %s", lane.Letter, index+1, len(snapshot.Lanes), line)
 		}
 		lines, said.heading = append(lines, line), true
 	}
 	if n := len(lane.Run.Epochs); n > 0 {
 		if epoch := lane.Run.Epochs[n-1]; epoch.Number > said.epoch && !epoch.Partial && epoch.TestAccuracy != nil {
-			lines = append(lines, fmt.Sprintf("  epoch %d  loss %s  test loss %s  test accuracy %s", epoch.Number,
+			lines = append(lines, fmt.Sprintf("  %sepoch %d  loss %s  test loss %s  test accuracy %s", whose, epoch.Number,
 				text.Figure(number.Value(epoch.Loss)), text.Figure(number.Value(epoch.TestLoss)), text.Percent(*epoch.TestAccuracy, 2)))
 			said.epoch = epoch.Number
 		}
 	}
+	if host != "" && lane.Run.Error != nil && snapshot.Busy {
+		lines = p.once(lines, host+": "+*lane.Run.Error)
+	}
 	p.told[index] = said
 	return lines
+}
+
+func (p *progress) once(lines []string, line string) []string {
+	if p.printed[line] {
+		return lines
+	}
+	p.printed[line] = true
+	return append(lines, line)
 }
 
 func heading(lane bench.Lane) string {
@@ -120,13 +162,12 @@ func status(lane bench.Lane) string {
 }
 
 func loading(phase engine.Phase, l *engine.Loading) string {
-	if l == nil {
+	if phase == bench.Waiting {
+		return "waiting for the other hosts"
+	} else if l == nil {
 		return string(phase)
 	}
-	amount := text.Count[int64]
-	if phase == engine.Downloading {
-		amount = func(bytes int64) string { return text.Bytes(float64(bytes)) }
-	}
+	amount := bench.Amount(phase)
 	switch {
 	case l.Total > 0:
 		return fmt.Sprintf("%s: %s of %s", l.What, amount(l.Done), amount(l.Total))

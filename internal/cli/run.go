@@ -8,24 +8,24 @@ import (
 	"io"
 	"slices"
 
-	"gpubench-tui/engine"
 	"gpubench-tui/internal/bench"
 	"gpubench-tui/internal/compare"
 	"gpubench-tui/internal/report"
 	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/text"
 )
 
 type runCommand struct{ runFlags }
 
 func (c runCommand) Run(ctx context.Context) error {
-	jobs, err := c.jobs()
+	jobs, options, err := c.plan()
 	if err != nil {
 		return err
 	}
-	if err := c.check(jobs); err != nil {
+	if err := c.check(jobs, options); err != nil {
 		return err
 	}
-	session := bench.Start(ctx, jobs, c.options())
+	session := bench.Start(ctx, jobs, options)
 	progress := showProgress(session)
 	session.Wait()
 	session.Close()
@@ -35,20 +35,7 @@ func (c runCommand) Run(ctx context.Context) error {
 
 // conclude writes and prints a session's results, and returns the worst lane's error.
 func (f resultFlags) conclude(snapshot bench.Snapshot) error {
-	var outcome error
-	for _, lane := range snapshot.Lanes {
-		if lane.Refused {
-			cause := *lane.Run.Error
-			if len(snapshot.Lanes) > 1 {
-				cause = "lane " + lane.Letter + ": " + cause
-			}
-			complain(errors.New(cause))
-			outcome = exit{status: exitBadInput}
-		} else if status := lane.Run.Status; status == engine.Failed || status == engine.Diverged {
-			complain(fmt.Errorf("the run %s: %s", status, *lane.Run.Error))
-			outcome = cmp.Or[error](outcome, exit{status: exitFailed})
-		}
-	}
+	outcome := complainOfLanes(snapshot)
 	snapshot.Lanes = slices.DeleteFunc(snapshot.Lanes, func(lane bench.Lane) bool { return lane.Refused })
 	runs := snapshot.Runs()
 	if len(runs) == 0 {
@@ -61,4 +48,33 @@ func (f resultFlags) conclude(snapshot bench.Snapshot) error {
 	writeErr := writeOutput(f.JSON, func(to io.Writer) error { return result.Encode(to, runs) })
 	_, printErr := forPeople(f.JSON).Write(report.Text(compare.Of(runs)))
 	return cmp.Or(writeErr, printErr, outcome)
+}
+
+// complainOfLanes says each cause of a bad end once, and returns the worst lane's exit status.
+func complainOfLanes(snapshot bench.Snapshot) (outcome error) {
+	causes := make([]text.Groups, len(snapshot.Hosts))
+	for _, lane := range snapshot.Lanes {
+		switch {
+		case lane.Run.Error == nil:
+		case lane.Refused:
+			causes[lane.Host].Add(*lane.Run.Error, lane.Letter)
+			outcome = exit{status: exitBadInput}
+		default:
+			causes[lane.Host].Add(fmt.Sprintf("the run %s: %s", lane.Run.Status, *lane.Run.Error), lane.Letter)
+			outcome = cmp.Or[error](outcome, exit{status: exitFailed})
+		}
+	}
+	for i, host := range snapshot.Hosts {
+		for _, cause := range causes[i] {
+			where := ""
+			if len(snapshot.Lanes) > 1 {
+				where = "lane " + text.List(cause.Members, 8) + ": "
+			}
+			if snapshot.NamesHosts() {
+				where = host.Name + ": " + where
+			}
+			complain(errors.New(where + cause.Key))
+		}
+	}
+	return outcome
 }

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"fmt"
-	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -58,17 +57,5 @@ func (s *share) UnmarshalText(typed []byte) error {
 		return fmt.Errorf("%q is not a share such as 0.98, or a percentage such as 98%%", typed)
 	}
 	*s = share(value)
-	return nil
-}
-
-// price is a flag's cost of one hour.
-type price float64
-
-func (p *price) UnmarshalText(typed []byte) error {
-	value, err := strconv.ParseFloat(strings.TrimPrefix(strings.TrimSpace(string(typed)), "$"), 64)
-	if err != nil || !(value >= 0) || math.IsInf(value, 0) {
-		return fmt.Errorf("%q is not an hourly price such as 3.06", typed)
-	}
-	*p = price(value)
 	return nil
 }

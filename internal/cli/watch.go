@@ -24,9 +24,10 @@ import (
 type watchCommand struct {
 	Command []string `arg:"" optional:"" passthrough:"partial" help:"After --, a command to run and judge."`
 
-	PID      count `placeholder:"PID" help:"Follow a running process and its children. It is never signalled."`
-	Once     bool  `help:"Print the readings once."`
-	Duration span  `placeholder:"30s" help:"Stop after this long. A command is sent SIGTERM."`
+	PID      count  `placeholder:"PID" help:"Follow a running process and its children. It is never signalled."`
+	Once     bool   `help:"Print the readings once."`
+	Duration span   `placeholder:"30s" help:"Stop after this long. A command is sent SIGTERM."`
+	Price    *price `group:"results" placeholder:"PER_HOUR" help:"This machine's hourly price, for costs."`
 	resultFlags
 }
 

@@ -9,6 +9,7 @@ import (
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/text"
 )
 
 // An aspect is part of what a run's work is. Its facets go from the coarsest to the finest.
@@ -103,16 +104,15 @@ func (c *Comparison) differentWork() []Note {
 		if f == nil {
 			continue
 		}
-		var values []string
-		letters := map[string][]string{}
+		var groups text.Groups
 		for i, run := range runs {
 			if value := f(run); value != "" {
-				place(&values, value)
-				letters[value] = append(letters[value], c.Lanes[i].Letter)
+				groups.Add(value, c.Lanes[i].Letter)
 			}
 		}
-		for i, value := range values {
-			values[i] = fmt.Sprintf("%s (%s)", value, some(letters[value]))
+		var values []string
+		for _, group := range groups {
+			values = append(values, fmt.Sprintf("%s (%s)", group.Key, some(group.Members)))
 		}
 		if a.name == "model" && !slices.ContainsFunc(runs, func(run *result.Run) bool { return !run.Watched() }) {
 			a.name = "command"
@@ -122,14 +122,7 @@ func (c *Comparison) differentWork() []Note {
 	return notes
 }
 
-// some lists the first few of many.
-func some(items []string) string {
-	const most = 8
-	if len(items) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
-	}
-	return strings.Join(items, ", ")
-}
+func some(items []string) string { return text.List(items, 8) }
 
 const (
 	comparedLosses = 3

@@ -1,10 +1,6 @@
 package text
 
-import (
-	"fmt"
-	"slices"
-	"strings"
-)
+import "slices"
 
 // Groups gathers the names that one thing is to be said of, in the order that the things first came.
 type Groups []Group
@@ -24,13 +20,4 @@ func (g *Groups) Add(key, member string) {
 	if group := &(*g)[i]; !slices.Contains(group.Members, member) {
 		group.Members = append(group.Members, member)
 	}
-}
-
-// Some lists the first few of many.
-func Some(items []string) string {
-	const most = 8
-	if len(items) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
-	}
-	return strings.Join(items, ", ")
 }

@@ -1,7 +1,10 @@
 // Package version says which build of the program this is.
 package version
 
-import "runtime/debug"
+import (
+	"runtime/debug"
+	"strings"
+)
 
 // scripts/dist reads this line.
 const release = "0.2.0"
@@ -15,6 +18,11 @@ func String() string {
 		settings = info.Settings
 	}
 	return release + "+" + source(settings)
+}
+
+// NamesCommit says whether a version is of one commit, so that all builds that have it are of the same code.
+func NamesCommit(version string) bool {
+	return !strings.HasSuffix(version, "+dev") && !strings.HasSuffix(version, ".modified")
 }
 
 func source(settings []debug.BuildSetting) string {

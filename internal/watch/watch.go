@@ -15,8 +15,8 @@ import (
 	"time"
 
 	"gpubench-tui/engine"
-	"gpubench-tui/internal/bench"
 	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/runner"
 	"gpubench-tui/internal/version"
 	"gpubench-tui/monitor"
 )
@@ -134,7 +134,7 @@ func Start(ctx context.Context, options Options) (*Watcher, error) {
 func (w *Watcher) begin(ctx context.Context) (first monitor.Sample, subject string, err error) {
 	switch pid := w.options.PID; {
 	case len(w.options.Command) > 0:
-		first = bench.SampleBefore(ctx, w.monitor, func(monitor.GPU) bool { return true })
+		first = runner.SampleBefore(ctx, w.monitor, func(monitor.GPU) bool { return true })
 		select {
 		case signal := <-w.options.Signals:
 			return first, "", Interrupted{Signal: signal.(syscall.Signal)}

@@ -1,0 +1,132 @@
+package remote
+
+import (
+	"context"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"gpubench-tui/engine"
+	"gpubench-tui/internal/runner"
+	"gpubench-tui/internal/text"
+)
+
+//go:embed start.sh
+var startScript string
+
+// patience is for each step of connecting, unless the user's ConnectTimeout is shorter.
+const patience = 30 * time.Second
+
+// Host is an ssh destination.
+type Host string
+
+// Dial starts a runner on the host, and returns once it has reported its identity.
+// Stray is the pid of an earlier one that may still be stopping, or 0.
+func (h Host) Dial(ctx context.Context, stray int, report func(runner.Report)) (runner.Link, error) {
+	own, err := ownProgram()
+	if err != nil {
+		return nil, fmt.Errorf("cannot read this program, to find it on the host: %w", err)
+	}
+	c, err := startClient(string(h))
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { c.stop(0) })()
+	d := dialing{client: c, name: string(h), own: own, report: report, host: survey{}}
+	if err := d.start(); err != nil {
+		c.stop(0)
+		return nil, err
+	}
+	return openLink(c, stray, report)
+}
+
+// dialing is the talk with start.sh.
+type dialing struct {
+	*client
+	name   string
+	own    program
+	report func(runner.Report)
+	host   survey
+}
+
+func (d *dialing) start() error {
+	// A write fails only when ssh has ended, which the next read finds.
+	_, _ = fmt.Fprintf(d.stdin, "%s\nstart %s %d %s; exit\n", startScript, Command, d.own.bytes, d.own.digest)
+	if err := d.await("choose"); errors.Is(err, errQuiet) {
+		return fmt.Errorf("no answer within %.0f s; check that the machine is up, and that `ssh %s true` asks for nothing", patience.Seconds(), d.name)
+	} else if err != nil {
+		return d.notConnected(d.name)
+	}
+	choice, err := d.own.choose(d.host)
+	if err != nil {
+		return err
+	}
+	d.said.take()
+	_, _ = fmt.Fprintln(d.stdin, choice)
+	if choice == copyOver {
+		if err := d.copy(); err != nil {
+			return fmt.Errorf("cannot copy the program to %s (%s); see that the host has %s free there, or install version %s in its ~/.local/bin",
+				d.host["folder"], d.copyFault(err), text.Bytes(float64(d.own.bytes)), d.own.version)
+		}
+		d.report(runner.Report{Note: fmt.Sprintf("Copied gpubench-tui %s to %s:%s (%s, SHA-256 verified).",
+			d.own.version, d.name, d.host["folder"], text.Bytes(float64(d.own.bytes)))})
+	}
+	if d.await("starting") != nil {
+		return d.whyClosed()
+	}
+	return nil
+}
+
+// await takes in what start.sh says, up to a key.
+func (d *dialing) await(last string) error {
+	for d.allow(patience); ; {
+		line, err := d.read()
+		if err != nil {
+			return err
+		}
+		said, ours := strings.CutPrefix(string(line), "gpubench-tui-says ")
+		if !ours {
+			fmt.Fprintf(&d.chatter, "%s\n", line)
+			continue
+		}
+		key, value, _ := strings.Cut(said, " ")
+		if d.host[key] = value; key == last {
+			return nil
+		}
+	}
+}
+
+func (d *dialing) copy() error {
+	file, err := os.Open(ownFile)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := d.await("send"); err != nil {
+		return err
+	}
+	stalled := time.AfterFunc(patience, func() { d.stop(0) })
+	for sent := int64(0); sent < d.own.bytes && err == nil; stalled.Reset(patience) {
+		d.report(runner.Report{Copying: &engine.Loading{What: "copying the program", Done: sent, Total: d.own.bytes}})
+		var n int64
+		n, err = io.CopyN(d.stdin, file, min(128<<10, d.own.bytes-sent))
+		sent += n
+	}
+	stalled.Stop()
+	return d.await("copied") // which fails if the writing did
+}
+
+func (d *dialing) copyFault(err error) string {
+	if errors.Is(err, errQuiet) {
+		return "the connection stalled"
+	}
+	d.stop(time.Second)
+	if said := d.said.take(); len(said) > 0 || d.status != 1 {
+		return d.lastWords(said)
+	}
+	return "its SHA-256 could not be verified"
+}

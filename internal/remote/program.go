@@ -1,0 +1,114 @@
+package remote
+
+import (
+	"crypto/sha256"
+	"debug/elf"
+	"encoding/hex"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"gpubench-tui/internal/version"
+)
+
+// ownFile is this program, even if its path has been given to another since it started.
+const ownFile = "/proc/self/exe"
+
+// program is what a host needs to know of this one.
+type program struct {
+	version, architecture string
+	bytes                 int64
+	digest                string
+	// glibc is the oldest that it runs on, as numbers.
+	glibc []int
+}
+
+var ownProgram = sync.OnceValues(func() (program, error) {
+	p := program{version: version.String(), architecture: runtime.GOARCH}
+	file, err := os.Open(ownFile)
+	if err != nil {
+		return p, err
+	}
+	defer file.Close()
+	hash := sha256.New()
+	if p.bytes, err = io.Copy(hash, file); err != nil {
+		return p, err
+	}
+	p.digest = hex.EncodeToString(hash.Sum(nil))
+
+	executable, err := elf.NewFile(file)
+	if err != nil {
+		return p, err
+	}
+	symbols, _ := executable.ImportedSymbols() // a static program has none
+	for _, symbol := range symbols {
+		if needed, ok := strings.CutPrefix(symbol.Version, "GLIBC_"); ok && slices.Compare(numbers(needed), p.glibc) > 0 {
+			p.glibc = numbers(needed)
+		}
+	}
+	return p, nil
+})
+
+func numbers(dotted string) (parts []int) {
+	for part := range strings.SplitSeq(dotted, ".") {
+		n, _ := strconv.Atoi(part)
+		parts = append(parts, n)
+	}
+	return parts
+}
+
+// survey is what start.sh has said of a host, by key.
+type survey map[string]string
+
+// The choices that start.sh takes.
+const (
+	useCached    = "cached"
+	useInstalled = "installed"
+	copyOver     = "copy"
+)
+
+// choose says how a host is to get the program, or what the user must install there.
+func (p program) choose(host survey) (string, error) {
+	obstacle := p.obstacle(host)
+	sameVersion := host["version"] == "gpubench-tui "+p.version
+	switch {
+	case sameVersion && (host["installed"] == p.digest || version.NamesCommit(p.version) || obstacle != nil):
+		return useInstalled, nil
+	case obstacle != nil && host["version"] != "":
+		return "", fmt.Errorf("%w (it has %s)", obstacle, host["version"])
+	case obstacle != nil:
+		return "", obstacle
+	case host["cached"] == p.digest:
+		return useCached, nil
+	}
+	return copyOver, nil
+}
+
+var architectures = map[string]string{"x86_64": "amd64", "aarch64": "arm64"}
+
+// obstacle says why a copy would not run on a host, if it would not.
+func (p program) obstacle(host survey) error {
+	system, machine, _ := strings.Cut(host["system"], " ")
+	architecture := architectures[machine]
+	glibc, hasGlibc := strings.CutPrefix(host["libc"], "glibc ")
+	switch {
+	case system != "Linux" || architecture == "":
+		return fmt.Errorf("the host runs %s, and this program only Linux on x86_64 or aarch64; use another host", host["system"])
+	case architecture != p.architecture:
+		return fmt.Errorf("the host is %s and this program is for %s; install version %s there in ~/.local/bin, from the linux-%[1]s archive or with `go install .`",
+			architecture, p.architecture, p.version)
+	case p.glibc != nil && (!hasGlibc || slices.Compare(numbers(glibc), p.glibc) < 0):
+		has := "no glibc"
+		if hasGlibc {
+			has = host["libc"]
+		}
+		return fmt.Errorf("the host has %s and this program needs glibc %d.%d; use Ubuntu 22.04 or newer there, or build version %s on it with `go install .`",
+			has, p.glibc[0], p.glibc[1], p.version)
+	}
+	return nil
+}

@@ -1,0 +1,143 @@
+package remote
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+)
+
+// No part of a destination starts with a dash, and none means anything to the shell of a ProxyCommand.
+var plainDestination = regexp.MustCompile(`^(ssh://)?([\pL\pN_][\pL\pN_.+-]*@)*[\pL\pN_:\[][\pL\pN_.:%+\[\]-]*$`)
+
+// CheckDestination refuses text that ssh could take for more than a destination.
+func CheckDestination(destination string) error {
+	if !plainDestination.MatchString(destination) {
+		return fmt.Errorf("%q is not an ssh destination such as gpu-vm, me@10.0.0.5 or ssh://me@gpu-vm:2222; put options in ~/.ssh/config", destination)
+	}
+	return nil
+}
+
+// sshOptions are those that scp sets, so that a config made for logins opens no port and
+// runs no command of its own, and BatchMode, since nobody could answer a prompt.
+var sshOptions = []string{
+	"-T", "-x", "-o", "BatchMode=yes", "-o", "ClearAllForwardings=yes", "-o", "ControlMaster=no",
+	"-o", "ForwardAgent=no", "-o", "PermitLocalCommand=no", "-o", "RemoteCommand=none",
+}
+
+// client is an ssh process, with sh at its other end.
+type client struct {
+	process *os.Process
+	stdin   io.WriteCloser
+	stdout  *os.File
+	lines   *bufio.Scanner
+	// said is the end of its stderr, and chatter that of its stdout, as far as that is not ours.
+	said, chatter tail
+
+	exited chan struct{}
+	status int
+}
+
+func startClient(destination string) (*client, error) {
+	if err := CheckDestination(destination); err != nil {
+		return nil, err
+	}
+	c := &client{exited: make(chan struct{})}
+	command := exec.Command("ssh", slices.Concat(sshOptions, []string{"--", destination, "exec sh"})...)
+	// A jump host's ssh does not inherit BatchMode. Without a terminal it cannot
+	// prompt over the console, and Ctrl-C leaves the link up for an orderly stop.
+	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	stdout, theirs, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	command.Stdout, command.Stderr, command.WaitDelay = theirs, &c.said, 200*time.Millisecond
+	if c.stdin, err = command.StdinPipe(); err == nil {
+		err = command.Start()
+	}
+	if err != nil {
+		stdout.Close()
+		return nil, fmt.Errorf("cannot start ssh (%w); install OpenSSH's client, as with apt install openssh-client", err)
+	}
+	c.process, c.stdout, c.lines = command.Process, stdout, newScanner(stdout)
+	go func() {
+		_ = command.Wait() // the status says it all
+		c.status = command.ProcessState.ExitCode()
+		close(c.exited)
+		time.AfterFunc(time.Second, func() { stdout.Close() }) // a shared master connection may hold it open
+	}()
+	return c, nil
+}
+
+// errQuiet is the error of a read that has run out of time.
+var errQuiet = errors.New("quiet")
+
+// read returns the next line, or io.EOF or errQuiet.
+func (c *client) read() ([]byte, error) {
+	switch {
+	case c.lines.Scan():
+		return c.lines.Bytes(), nil
+	case errors.Is(c.lines.Err(), os.ErrDeadlineExceeded):
+		return nil, errQuiet
+	}
+	return nil, io.EOF
+}
+
+// allow sets the time that reads have from now.
+func (c *client) allow(patience time.Duration) {
+	_ = c.stdout.SetReadDeadline(time.Now().Add(patience)) // if it is closed, the next read says so
+}
+
+// stop gives ssh so long to exit by itself, and then kills it, with any ProxyCommand.
+func (c *client) stop(patience time.Duration) {
+	select {
+	case <-c.exited:
+		return
+	default:
+	}
+	select {
+	case <-c.exited:
+	case <-time.After(patience):
+		_ = syscall.Kill(-c.process.Pid, syscall.SIGKILL) // it may have just exited
+		<-c.exited
+	}
+}
+
+// tail keeps the end of what is written to it.
+type tail struct {
+	mutex sync.Mutex
+	bytes []byte
+}
+
+func (t *tail) Write(more []byte) (int, error) {
+	const keptBytes = 64 << 10
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	t.bytes = append(t.bytes, more...)
+	t.bytes = t.bytes[max(len(t.bytes)-keptBytes, 0):]
+	return len(more), nil
+}
+
+// take returns the lines that hold anything, and forgets them.
+func (t *tail) take() []string {
+	t.mutex.Lock()
+	defer t.mutex.Unlock()
+	var lines []string
+	for line := range bytes.Lines(t.bytes) {
+		if line := strings.TrimSpace(string(line)); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	t.bytes = nil
+	return lines
+}

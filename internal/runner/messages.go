@@ -1,0 +1,70 @@
+package runner
+
+import (
+	"gpubench-tui/engine"
+	"gpubench-tui/monitor"
+)
+
+// Link leads to a runner, on this machine or another.
+type Link interface {
+	// Send never blocks.
+	Send(Request)
+	// Close stops the tasks under way. No report comes after it has returned.
+	Close()
+}
+
+// Request starts, steers or stops a task.
+type Request struct {
+	// Task is the sender's number for it, which its reports carry.
+	Task    int             `json:"task"`
+	Start   *Task           `json:"start,omitzero"`
+	Control *engine.Control `json:"control,omitzero"`
+	Stop    bool            `json:"stop,omitzero"`
+}
+
+// Task is a job to do. Its last report has an event with an End.
+type Task struct {
+	Job engine.Job `json:"job"`
+	// Describe asks only for the Setup that is known without reading the data.
+	Describe bool `json:"describe,omitzero"`
+	// GPUs has the UUIDs of those that the job will use.
+	GPUs []string `json:"gpus,omitzero"`
+}
+
+// Report is one thing that a runner has to say. All its times are by the runner's own clock.
+type Report struct {
+	// Task is that of a Begin or an Event.
+	Task  int           `json:"task,omitzero"`
+	Begin *Begin        `json:"begin,omitzero"`
+	Event *engine.Event `json:"event,omitzero"`
+	// Sample comes a few times a second, and just before an event that puts a job on or off the clock.
+	Sample *monitor.Sample `json:"sample,omitzero"`
+	// Identity is in the first report.
+	Identity *Identity `json:"identity,omitzero"`
+
+	// The rest comes from a link to another machine.
+
+	// Copying is the progress of sending the program there, and Note something for the user to know.
+	Copying *engine.Loading `json:"-"`
+	Note    string          `json:"-"`
+	// Lost says why the link has failed. Nothing follows it.
+	Lost string `json:"lost,omitzero"`
+}
+
+// Begin comes just before a job is run.
+type Begin struct {
+	Machine monitor.Machine `json:"machine"`
+	Before  monitor.Sample  `json:"before"`
+}
+
+// Identity says which process a runner is.
+type Identity struct {
+	Version string `json:"version"`
+	PID     int    `json:"pid"`
+	// Boot is the same for two runners under one kernel, and empty if it cannot be read.
+	Boot string `json:"boot"`
+	// Threads is how many a job has by default.
+	Threads int `json:"threads"`
+	// Devices is listed only for another machine, since that wakes the driver.
+	Devices []engine.Device `json:"devices,omitzero"`
+}
