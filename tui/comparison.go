@@ -116,10 +116,14 @@ func (v *comparison) lines(width int, headlines []theme.Line) []theme.Line {
 			failures = append(failures, failure(run, several)...)
 		}
 	}
+	winners := 0 // of a race, who come first, since its table is long
+	for several && winners < len(v.conclusions) && slices.Contains([]string{"Fastest", "Cheapest"}, v.conclusions[winners].Title) {
+		winners++
+	}
 	var lines []theme.Line
 	for _, block := range [][]theme.Line{
-		wrapAll(width, failures), wrapAll(width, headlines), v.speedBars(width),
-		v.tableLines(width), remarkLines(width, v.summary), remarkLines(width, v.conclusions),
+		wrapAll(width, failures), wrapAll(width, headlines), remarkLines(width, v.conclusions[:winners]), v.speedBars(width),
+		v.tableLines(width), remarkLines(width, v.summary), remarkLines(width, v.conclusions[winners:]),
 	} {
 		if len(lines) > 0 && len(block) > 0 {
 			lines = append(lines, nil)
@@ -137,8 +141,12 @@ func (v *comparison) speedBars(width int) []theme.Line {
 			fastest, labels, known = max(fastest, lane.Speed.Median), max(labels, canvas.TextWidth(lane.Label)), known+1
 		}
 	}
-	const figuresWidth, leastBar = 20, 8
+	const figuresWidth, costWidth, leastBar = 20, 21, 8
 	room := width - len(last(v.Lanes).Letter) - 1 - labels - 2 - figuresWidth
+	costs := v.Cheapest != nil && room-costWidth >= leastBar
+	if costs {
+		room -= costWidth
+	}
 	if known < 2 || room < leastBar {
 		return nil
 	}
@@ -151,10 +159,15 @@ func (v *comparison) speedBars(width int) []theme.Line {
 		if !math.IsNaN(lane.Steady.Ratio) {
 			ratio = text.Ratio(lane.Steady.Ratio)
 		}
+		var cost theme.Line
+		if costs && lane.CostPerMillion.Known() {
+			cost = theme.Line{theme.Plain.Of(pad(text.Money(lane.CostPerMillion.Median), -9)), theme.Muted.Of(" per million")}
+		}
 		lines = append(lines, slices.Concat(
 			theme.Line{theme.Lane(i).Bolder().Of(pad(lane.Letter, len(last(v.Lanes).Letter)+1)), theme.Plain.Of(pad(lane.Label, labels+2))},
 			chart.Bar(lane.Speed.Median/fastest, room, theme.Lane(i)),
 			theme.Line{theme.Plain.Of(pad(text.Figure(lane.Speed.Median), -10)), theme.Muted.Of("/s"), theme.Strong.Of(pad(ratio, -8))},
+			cost,
 		))
 	}
 	return lines

@@ -88,7 +88,7 @@ func failure(run curve, namesHost bool) []theme.Line {
 // leastSeconds is how long a speed must have been measured for a ratio to be worth showing.
 const leastSeconds = 0.5
 
-// ratios compares the lane in focus with its segment before, and with its probe or the first lane.
+// ratios compares the lane in focus with its segment before, and with its probe or its baseline.
 func (l *live) ratios() []theme.Line {
 	var lines []theme.Line
 	index := l.subject()
@@ -111,8 +111,8 @@ func (l *live) ratios() []theme.Line {
 			break
 		}
 	}
-	if first := l.curveOf(0); l.state.Busy && run.letter != first.letter && first.SamplesPerSecond != nil && first.Error == nil &&
-		len(run.Segments) == 1 && run.Segments[0].Seconds >= leastSeconds {
+	measured := func(c curve) bool { return c.Error == nil && len(c.Segments) == 1 && c.Segments[0].Seconds >= leastSeconds }
+	if first := l.curveOf(l.baselineOf(index)); l.state.Busy && run.letter != first.letter && measured(first) && measured(run) {
 		lines = append(lines, append(faster(run, run.Segments[0], first, first.Segments[0]), theme.Plain.Of(".")))
 	}
 	return lines

@@ -43,6 +43,15 @@ func sameLanesRun(a, b bench.Snapshot) bool {
 	return slices.EqualFunc(a.Hosts, b.Hosts, func(a, b bench.HostState) bool { return a.Current == b.Current })
 }
 
+// baselineOf returns the lane that one is held against: the same job on the first host or, for a lane of that host, the first.
+func (l *live) baselineOf(index int) int {
+	host := l.state.Lanes[index].Host
+	if host == 0 {
+		return 0
+	}
+	return index - slices.IndexFunc(l.state.Lanes, func(lane bench.Lane) bool { return lane.Host == host })
+}
+
 // hostDevices is nil until the host in view has listed them.
 func (l *live) hostDevices() []engine.Device {
 	if host := l.state.Hosts[l.host]; host.Remote {

@@ -45,7 +45,7 @@ func Of(sets ...[]result.Run) Comparison {
 		return c
 	}
 	c.Subject = c.shared(presetName, modeName, machineName)
-	c.Shared = c.shared(slices.Concat([]facet{parameters, deviceName}, options)...)
+	c.Shared = c.shared(slices.Concat([]facet{parameters, deviceName}, options(pipeline))...)
 	c.label()
 	c.relate()
 	c.rank()

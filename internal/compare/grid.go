@@ -1,6 +1,10 @@
 package compare
 
-import "slices"
+import (
+	"slices"
+
+	"gpubench-tui/internal/result"
+)
 
 // Grid lays lanes out by machine and configuration.
 type Grid struct {
@@ -11,10 +15,23 @@ type Grid struct {
 
 // newGrid counts the device as part of the machine or, if that forms no grid, of the configuration.
 func newGrid(lanes []Lane) *Grid {
+	if distinct(lanes, heldPipeline) < distinct(lanes, pipeline) {
+		if grid := gridBy(lanes, []facet{machineName, deviceName}, settingsWith(heldPipeline)); grid != nil {
+			return grid
+		}
+	}
 	if grid := gridBy(lanes, []facet{machineName, deviceName}, settings); grid != nil {
 		return grid
 	}
 	return gridBy(lanes, []facet{machineName}, append([]facet{deviceName}, settings...))
+}
+
+// heldPipeline gives one column to what "auto" becomes on a CPU and on a GPU.
+func heldPipeline(run *result.Run) string {
+	if run.Config.Pipeline == "cached" || run.Config.Pipeline == "device" {
+		return "pipeline cached or device"
+	}
+	return pipeline(run)
 }
 
 // gridBy needs one whole lane at most in a cell, and half of the cells filled,

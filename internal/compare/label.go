@@ -21,24 +21,31 @@ func presetName(run *result.Run) string  { return run.Config.Preset }
 func modeName(run *result.Run) string    { return run.Config.Mode }
 func parameters(run *result.Run) string  { return counted(run.Config.Parameters, "parameter") }
 func deviceName(run *result.Run) string  { return run.Config.Device }
+func pipeline(run *result.Run) string    { return named("pipeline", run.Config.Pipeline) }
 
 // settings are in the order that they are tried as labels, so that one that follows from another is left out.
-var settings = append([]facet{presetName, modeName}, options...)
+var settings = settingsWith(pipeline)
 
-var options = []facet{
-	func(run *result.Run) string { return named("data", run.Data.Source) },
-	func(run *result.Run) string { return named("augment", run.Config.Augment) },
-	func(run *result.Run) string { return named("batch", run.Config.Batch) },
-	func(run *result.Run) string {
-		if run.Config.Device != "cpu" {
-			return ""
-		}
-		return counted(run.Config.Threads, "thread")
-	},
-	func(run *result.Run) string { return named("pipeline", run.Config.Pipeline) },
-	func(run *result.Run) string { return counted(run.Config.Workers, "worker") },
-	func(run *result.Run) string { return run.Config.Precision },
-	func(run *result.Run) string { return named("kernels", run.Config.Kernels) },
+func settingsWith(pipeline facet) []facet {
+	return append([]facet{presetName, modeName}, options(pipeline)...)
+}
+
+func options(pipeline facet) []facet {
+	return []facet{
+		func(run *result.Run) string { return named("data", run.Data.Source) },
+		func(run *result.Run) string { return named("augment", run.Config.Augment) },
+		func(run *result.Run) string { return named("batch", run.Config.Batch) },
+		func(run *result.Run) string {
+			if run.Config.Device != "cpu" {
+				return ""
+			}
+			return counted(run.Config.Threads, "thread")
+		},
+		pipeline,
+		func(run *result.Run) string { return counted(run.Config.Workers, "worker") },
+		func(run *result.Run) string { return run.Config.Precision },
+		func(run *result.Run) string { return named("kernels", run.Config.Kernels) },
+	}
 }
 
 // lastResorts tell apart lanes whose jobs are the same.

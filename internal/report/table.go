@@ -96,15 +96,17 @@ func Grid(c compare.Comparison) Table {
 		table.Header = append(table.Header, text.Safe(configuration))
 	}
 	for i, machine := range c.Grid.Machines {
-		row := []string{text.Safe(machine)}
+		speeds, costs := []string{text.Safe(machine)}, []string{"  cost per million"}
 		for _, index := range c.Grid.Lanes[i] {
-			cell := text.Missing
+			speed, cost := text.Missing, text.Missing
 			if index >= 0 {
-				cell = gridCell(c.Lanes[index])
+				speed, cost = gridCell(c.Lanes[index]), text.Money(c.Lanes[index].CostPerMillion.Median)
 			}
-			row = append(row, cell)
+			speeds, costs = append(speeds, speed), append(costs, cost)
 		}
-		table.Rows = append(table.Rows, row)
+		if table.Rows = append(table.Rows, speeds); slices.ContainsFunc(costs[1:], shows) {
+			table.Rows = append(table.Rows, costs)
+		}
 	}
 	return table
 }

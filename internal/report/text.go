@@ -61,7 +61,7 @@ func writeRemarks(out *bytes.Buffer, remarks []Remark, wrap func(string, int) []
 	}
 }
 
-// writeTable splits a table that is too wide into blocks, each with the titles.
+// writeTable splits a table that is too wide into blocks, each with the titles of the rows in which it has anything to show.
 func writeTable(out *bytes.Buffer, table Table) {
 	if len(table.Rows) == 0 {
 		return
@@ -83,8 +83,10 @@ func writeTable(out *bytes.Buffer, table Table) {
 			block, widths = append(block, next), append(widths, width)
 		}
 		out.WriteString("\n")
-		for _, row := range rows {
-			writeRow(out, row, block, widths)
+		for i, row := range rows {
+			if i == 0 || slices.ContainsFunc(block[1:], func(column int) bool { return shows(row[column]) }) {
+				writeRow(out, row, block, widths)
+			}
 		}
 	}
 }
