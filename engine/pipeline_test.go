@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -172,5 +173,16 @@ func TestAFailedUploadLeavesTheRunAsItWas(t *testing.T) {
 	sameLosses(t, seen, withoutCeiling(t, job), 7, 0)
 	if len(seen.declined) != 1 || !strings.Contains(seen.declined[0], "--pipeline cached") {
 		t.Errorf("declined: %q", seen.declined)
+	}
+}
+
+func TestADryRunResolvesAsTheJobWouldAndTouchesNothing(t *testing.T) {
+	job := tinyJob(t)
+	job.Limits = steps(1)
+	want := finish(t, job).setups[0]
+	job.DryRun, job.Save = true, filepath.Join(t.TempDir(), "weights")
+	dry := finish(t, job)
+	if _, err := os.Stat(job.Save); len(dry.setups) != 1 || !reflect.DeepEqual(dry.setups[0], want) || dry.Steps != 0 || err == nil {
+		t.Errorf("got %+v, want %+v; of the weights: %v", dry, want, err)
 	}
 }

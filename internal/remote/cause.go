@@ -18,7 +18,6 @@ var remedies = []struct{ sign, remedy string }{
 	{"Host key verification failed", "connect once with `ssh HOST`, to check and accept its host key"},
 	{"Permission denied", "no password or passphrase can be asked for here, so set up a key with `ssh-copy-id HOST`, or unlock yours with `ssh-add`"},
 	{"Could not resolve hostname", "check the name, or add it to ~/.ssh/config; a port is written ssh://NAME:PORT"},
-	{"", "check that the machine is up, and that `ssh HOST` gives you a shell"},
 }
 
 // notConnected explains an ssh that ended before the host's shell had answered.
@@ -28,10 +27,14 @@ func (c *client) notConnected(destination string) error {
 	if c.status != sshFailed {
 		said = append(c.chatter.take(), said...)
 	}
-	i := slices.IndexFunc(remedies, func(r struct{ sign, remedy string }) bool {
-		return strings.Contains(strings.Join(said, "\n"), r.sign)
-	})
-	return fmt.Errorf("cannot connect (%s); %s", c.lastWords(said), strings.ReplaceAll(remedies[i].remedy, "HOST", destination))
+	remedy := "check that the machine is up, and that `ssh HOST` gives you a shell"
+	for _, known := range remedies {
+		if i := slices.IndexFunc(said, func(line string) bool { return strings.Contains(line, known.sign) }); i >= 0 && c.status == sshFailed {
+			said, remedy = []string{strings.Trim(said[i], "@ ")}, known.remedy
+			break
+		}
+	}
+	return fmt.Errorf("cannot connect (%s); %s", c.lastWords(said), strings.ReplaceAll(remedy, "HOST", destination))
 }
 
 // whyClosed explains an ssh that ended later, by what was said since the host's last answer.

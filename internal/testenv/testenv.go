@@ -6,17 +6,21 @@ import (
 	"testing"
 )
 
-// Need returns the value of an environment variable that locates a tool.
-// Without it the test is skipped, except in CI, where it fails.
+// Need returns the value of an environment variable that locates a tool, which is otherwise Missing.
 func Need(tb testing.TB, variable, what string) string {
 	tb.Helper()
 	value := os.Getenv(variable)
-	if value != "" {
-		return value
+	if value == "" {
+		Missing(tb, "set "+variable+" to "+what)
 	}
+	return value
+}
+
+// Missing skips a test for want of a tool, except in CI, where it fails.
+func Missing(tb testing.TB, remedy string) {
+	tb.Helper()
 	if os.Getenv("CI") != "" {
-		tb.Fatalf("%s is not set: CI must provide %s", variable, what)
+		tb.Fatal("CI must run this test: " + remedy)
 	}
-	tb.Skipf("set %s to %s", variable, what)
-	return ""
+	tb.Skip(remedy)
 }

@@ -1,0 +1,138 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"gpubench-tui/internal/runner"
+)
+
+func TestDestinations(t *testing.T) {
+	for _, good := range []string{"t4", "gpu-vm.example", "me@10.0.0.5", "first.last@corp@vm_1", "ssh://me@vm:2222", "::1", "me@[fe80::1%eth0]", "büro"} {
+		if err := CheckDestination(good); err != nil {
+			t.Error(err)
+		}
+	}
+	for _, bad := range []string{"", "-v", "-oProxyCommand=id", "me@-v", "ssh://-v", "vm -p 22", "a;id", "$(id)", "`id`", "a\nb", "vm\n", "a\x1b[2J", "me@", "a'b"} {
+		if CheckDestination(bad) == nil {
+			t.Errorf("%q was taken", bad)
+		}
+	}
+}
+
+func TestHowAHostGetsTheProgram(t *testing.T) {
+	const amd64, arm64 = "Linux x86_64", "Linux aarch64"
+	for _, test := range []struct {
+		version string
+		host    survey
+		want    string
+	}{
+		{"1+abc", survey{"system": amd64, "libc": "glibc 2.34"}, copyOver},
+		{"1+abc", survey{"system": amd64, "libc": "glibc 2.100", "cached": "ours"}, useCached},
+		{"1+abc", survey{"system": amd64, "libc": "glibc 2.35", "cached": "damaged"}, copyOver},
+		{"1+abc", survey{"system": amd64, "libc": "glibc 2.35", "version": "gpubench-tui 1+abc"}, useInstalled},
+		{"1+abc", survey{"system": amd64, "libc": "glibc 2.35", "version": "gpubench-tui 1+abcd"}, copyOver},
+		{"1+dev", survey{"system": amd64, "libc": "glibc 2.35", "version": "gpubench-tui 1+dev"}, copyOver},
+		{"1+abc.modified", survey{"system": amd64, "libc": "glibc 2.35", "version": "gpubench-tui 1+abc.modified"}, copyOver},
+		{"1+dev", survey{"system": amd64, "libc": "glibc 2.35", "version": "gpubench-tui 1+dev", "installed": "ours"}, useInstalled},
+		{"1+dev", survey{"system": arm64, "version": "gpubench-tui 1+dev"}, useInstalled},
+		{"1+abc", survey{"system": arm64, "version": "gpubench-tui 0+old"}, "linux-arm64 archive or with `go install .` (it has gpubench-tui 0+old)"},
+		{"1+abc", survey{"system": amd64, "libc": "glibc 2.4"}, "has glibc 2.4 and this program needs glibc 2.34"},
+		{"1+abc", survey{"system": amd64}, "has no glibc"},
+		{"1+abc", survey{"system": "Darwin arm64"}, "runs Darwin arm64"},
+	} {
+		got, err := program{version: test.version, architecture: "amd64", digest: "ours", glibc: []int{2, 34}}.choose(test.host)
+		if got != test.want && (err == nil || !strings.Contains(err.Error(), test.want)) {
+			t.Errorf("%s on %v: got %q, %v", test.version, test.host, got, err)
+		}
+	}
+}
+
+func TestLinesAmongChatter(t *testing.T) {
+	for text, want := range map[string]string{
+		`Welcome`:    "chatter",
+		`{"motd":1}`: "chatter",
+		`$ {"gpubench_protocol":1,"report":{"lost":"x"}}`:  "",
+		`{"gpubench_protocol":1,"new":1,"report":{}}`:      "",
+		`{"gpubench_protocol":2,"report":"of a new kind"}`: "speaks protocol 2",
+		`{"gpubench_protocol":1,"repWelcome`:               "damaged",
+	} {
+		got := ""
+		if l, ours, err := parse([]byte(text)); !ours {
+			got = "chatter"
+		} else if err != nil {
+			got = err.Error()
+		} else if l.Report == nil {
+			got = "no report"
+		}
+		if !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("%s: got %q", text, got)
+		}
+	}
+	scanner := newScanner(strings.NewReader("whole\r\ncut sho"))
+	if !scanner.Scan() || scanner.Text() != "whole" || scanner.Scan() {
+		t.Errorf("it ended at %q", scanner.Text())
+	}
+}
+
+func TestHeartbeatsKeepAnIdleLinkAndSilenceEndsIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, end := context.WithCancelCause(t.Context())
+		in, out := io.Pipe()
+		console := newOutbox(unclosed{out})
+		go func() { end(listen(in, make(chan line, maxQueued), end)) }()
+		if time.Sleep(time.Hour); ctx.Err() != nil {
+			t.Fatal(context.Cause(ctx))
+		}
+		close(console.closing)
+		if time.Sleep(15*time.Second - grace); !errors.Is(context.Cause(ctx), errSilence) {
+			t.Errorf("the cause is %v", context.Cause(ctx))
+		}
+		out.Close()
+	})
+}
+
+type unclosed struct{ io.Writer }
+
+func (unclosed) Close() error { return nil }
+
+func TestAStalledLinkHoldsNobodyUp(t *testing.T) {
+	in, out := io.Pipe()
+	defer in.Close()
+	reports, posted := newOutbox(out), 0
+	for reports.post(line{Report: &runner.Report{}}) {
+		posted++
+	}
+	if posted < maxQueued {
+		t.Errorf("it took %d", posted)
+	}
+}
+
+func TestARunnerWaitsForAStrayOne(t *testing.T) {
+	if os.Getenv("GPUBENCH_TEST_STRAY") != "" {
+		_, _ = io.ReadAll(os.Stdin)
+		return
+	}
+	stray := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$")
+	stray.Env = append(os.Environ(), "GPUBENCH_TEST_STRAY=1")
+	stdin, err := stray.StdinPipe()
+	if err = errors.Join(err, stray.Start()); err != nil {
+		t.Fatal(err)
+	}
+	time.AfterFunc(300*time.Millisecond, func() { stdin.Close() })
+	if !isThisProgram(stray.Process.Pid) || isThisProgram(os.Getppid()) || isThisProgram(0) {
+		t.Error("it cannot tell which processes are runners")
+	}
+	open(t.Context(), stray.Process.Pid, func(runner.Report) {}).Close()
+	if isThisProgram(stray.Process.Pid) {
+		t.Error("it started beside the stray one")
+	}
+	_ = stray.Wait()
+}
