@@ -5,6 +5,7 @@
 package compare
 
 import (
+	"cmp"
 	"slices"
 
 	"gpubench-tui/engine"
@@ -24,6 +25,9 @@ type Comparison struct {
 	// Grid is nil unless the lanes form one.
 	Grid  *Grid
 	Notes []Note
+
+	// firstSet counts the lanes of the first set of runs.
+	firstSet int
 }
 
 // Note is something to know before trusting a ratio.
@@ -40,6 +44,7 @@ func Of(sets ...[]result.Run) Comparison {
 		for _, repeats := range gather(runs) {
 			c.Lanes = append(c.Lanes, newLane(text.Letter(len(c.Lanes)), repeats))
 		}
+		c.firstSet = cmp.Or(c.firstSet, len(c.Lanes))
 	}
 	if len(c.Lanes) == 0 {
 		return c

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -171,11 +172,11 @@ func TestNoise(t *testing.T) {
 		a, b []float64
 		want Doubt
 	}{
-		{[]float64{100, 120, 90, 110, 105}, []float64{115, 95, 125, 108, 112}, WithinNoise},
+		{[]float64{100, 120, 90, 110, 105}, []float64{115, 95, 125, 108, 112}, withinNoise},
 		{[]float64{100, 101, 100.5, 100.2, 100.1}, []float64{102, 103, 102.5, 102.2, 102.1}, ""},
-		{[]float64{100, 130}, []float64{120, 150}, WithinNoise},
+		{[]float64{100, 130}, []float64{120, 150}, withinNoise},
 		{[]float64{100, 110}, []float64{200, 220}, ""},
-		{[]float64{100}, []float64{103}, TooClose},
+		{[]float64{100}, []float64{103}, tooClose},
 		{[]float64{100}, []float64{150}, ""},
 	} {
 		c := Of(slices.Concat(repeats("A", test.a...), repeats("B", test.b...)))
@@ -259,6 +260,21 @@ func TestGrid(t *testing.T) {
 	}
 }
 
+func TestWhatAutoBecomesIsOneColumn(t *testing.T) {
+	piped := func(name, pipeline string) result.Run {
+		return made(name, 1, func(r *result.Run) { r.Config.Pipeline = pipeline })
+	}
+	for want, c := range map[string]Comparison{
+		"pipeline stream|pipeline cached or device": of(piped("pc", "stream"), piped("pc", "cached"), piped("t4", "stream"), piped("t4", "device")),
+		"pipeline cached|pipeline device":           of(piped("t4", "cached"), piped("t4", "device"), piped("l4", "cached"), piped("l4", "device")),
+		"pipeline stream|pipeline device":           of(piped("t4", "stream"), piped("t4", "device"), piped("l4", "stream"), piped("l4", "device")),
+	} {
+		if c.Grid == nil || strings.Join(c.Grid.Configurations, "|") != want || !reflect.DeepEqual(c.Grid.Lanes, [][]int{{0, 1}, {2, 3}}) {
+			t.Errorf("the grid is %+v, want %s", c.Grid, want)
+		}
+	}
+}
+
 func TestWatchedProgramsCompareByTime(t *testing.T) {
 	watched := func(name string, seconds, price float64) result.Run {
 		run := result.Run{Name: name, Config: engine.Config{Mode: "watch"}, Seconds: engine.Seconds{Total: seconds}}
@@ -333,6 +349,44 @@ func TestSlower(t *testing.T) {
 	for _, c := range []Comparison{of(made("a", 1)), of(made("a", 1, ended(engine.Stopped)), made("b", 1))} {
 		if _, err := c.Slower(10); err == nil {
 			t.Error("a check with nothing to go by passed")
+		}
+	}
+}
+
+func TestSlowerHoldsLikeAgainstLike(t *testing.T) {
+	race := func(speeds ...float64) []result.Run {
+		return []result.Run{
+			made("t4", speeds[0]), made("t4", speeds[1], augmented), made("v100", speeds[2]), made("v100", speeds[3], augmented),
+		}
+	}
+	one := func(speed float64, changes ...change) []result.Run {
+		return []result.Run{made("t4", speed, changes...)}
+	}
+	before := race(100, 50, 400, 200)
+	moreWorkers := edited(before, func(r *result.Run) { r.Config.Workers, r.Version = 8, "2" })
+	reversed := race(100, 50, 400, 150)
+	slices.Reverse(reversed)
+	pair := regexp.MustCompile(`^(\w+) .* slower than (\w+) .*`)
+	for name, test := range map[string]struct {
+		c    Comparison
+		want string
+	}{
+		"no change":               {Of(before, race(100, 50, 400, 200)), ""},
+		"one lane slowed":         {Of(before, race(100, 50, 300, 200)), "G<C"},
+		"another order":           {Of(before, reversed), "E<D"},
+		"a setting of all":        {Of(before, moreWorkers), ""},
+		"three files":             {Of(before, race(100, 99, 400, 200), race(100, 50, 400, 100)), "L<D"},
+		"a lane with no match":    {Of(before[:2], before[:2], one(80, func(r *result.Run) { r.Config.Augment = "flip" })), "E<A"},
+		"a lane that is not held": {Of(before[:2], one(100)), "B<A"},
+		"one file":                {Of(before), "B<A"},
+		"files of one lane":       {Of(one(100), one(400, augmented), one(95, augmented), one(80, augmented)), "D<A"},
+	} {
+		failures, err := test.c.Slower(10)
+		for i, failure := range failures {
+			failures[i] = pair.ReplaceAllString(failure, "$1<$2")
+		}
+		if got := strings.Join(failures, " "); err != nil || got != test.want {
+			t.Errorf("%s: got %q, %v; want %q", name, got, err, test.want)
 		}
 	}
 }

@@ -53,11 +53,10 @@ func (e Estimate) extremes() (least, most float64) {
 // Doubt says why a difference may be none. It is empty if the difference stands.
 type Doubt string
 
-// The doubts.
 const (
-	WithinNoise Doubt = "within the noise"
-	// TooClose is a small difference between lanes with too few repeats to tell their noise.
-	TooClose Doubt = "too close to call"
+	withinNoise Doubt = "within the noise"
+	// tooClose is a small difference between lanes with too few repeats to tell their noise.
+	tooClose Doubt = "too close to call"
 )
 
 const (
@@ -73,7 +72,7 @@ func doubt(a, b Estimate) Doubt {
 	countA, countB := len(a.sample.Values), len(b.sample.Values)
 	if min(countA, countB) >= testableRepeats {
 		if test := benchmath.AssumeNothing.Compare(a.sample, b.sample); test.P > test.Alpha {
-			return WithinNoise
+			return withinNoise
 		}
 		return ""
 	}
@@ -81,9 +80,9 @@ func doubt(a, b Estimate) Doubt {
 	leastB, mostB := b.extremes()
 	switch {
 	case max(countA, countB) > 1 && leastA <= mostB && leastB <= mostA:
-		return WithinNoise
+		return withinNoise
 	case near(a.Median, b.Median, closeShare):
-		return TooClose
+		return tooClose
 	}
 	return ""
 }

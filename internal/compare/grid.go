@@ -13,7 +13,8 @@ type Grid struct {
 	Lanes [][]int
 }
 
-// newGrid counts the device as part of the machine or, if that forms no grid, of the configuration.
+// newGrid counts the device as part of the machine or, if that forms no grid, of the
+// configuration. The cached and device pipelines share a column unless one machine ran both.
 func newGrid(lanes []Lane) *Grid {
 	if distinct(lanes, heldPipeline) < distinct(lanes, pipeline) {
 		if grid := gridBy(lanes, []facet{machineName, deviceName}, settingsWith(heldPipeline)); grid != nil {
@@ -37,7 +38,7 @@ func heldPipeline(run *result.Run) string {
 // gridBy needs one whole lane at most in a cell, and half of the cells filled,
 // with some in one row and some in one column.
 func gridBy(lanes []Lane, ofMachine, ofConfiguration []facet) *Grid {
-	whole := slices.DeleteFunc(slices.Clone(lanes), func(l Lane) bool { return !l.Whole() })
+	whole := wholeLanes(lanes)
 	machine := telling(whole, nil, ofMachine)
 	configuration := telling(whole, machine, ofConfiguration)
 	rows, columns := distinct(whole, machine...), distinct(whole, configuration...)

@@ -2,7 +2,6 @@ package compare
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -93,56 +92,14 @@ func (c *Comparison) caveats(entrants []entrant) string {
 	var caveats string
 	lead := " Its lead over " + c.Lanes[entrants[1].index].Letter + " is "
 	switch doubt(entrants[0].Estimate, entrants[1].Estimate) {
-	case WithinNoise:
-		caveats = lead + string(WithinNoise) + "."
-	case TooClose:
-		caveats = lead + string(TooClose) + ", and may be noise: measure with --repeat 5."
+	case withinNoise:
+		caveats = lead + string(withinNoise) + "."
+	case tooClose:
+		caveats = lead + string(tooClose) + ", and may be noise: measure with --repeat 5."
 	}
 	best := c.Lanes[entrants[0].index].First()
 	if slices.ContainsFunc(entrants, func(e entrant) bool { return !sameWork(best, c.Lanes[e.index].First()) }) {
 		caveats += " The lanes did different work."
 	}
 	return caveats
-}
-
-// Slower returns a sentence for each later lane that is over so many percent
-// slower than the first, or that cannot be shown not to be.
-func (c Comparison) Slower(percent float64) ([]string, error) {
-	if len(c.Lanes) < 2 {
-		return nil, errors.New("there is no later run to check against the first; give two, which are not repeats of one job")
-	}
-	first := c.Lanes[0]
-	if !first.Whole() || !first.Speed.Known() && !first.Seconds.Known() {
-		return nil, fmt.Errorf("the first run, %s, is not a whole run with a speed or a time; put one first that is", first.Title())
-	}
-	var failures []string
-	for _, lane := range c.Lanes[1:] {
-		speedUp := steadySpeedUp(lane, first)
-		if math.IsNaN(speedUp.Ratio) {
-			speedUp = wholeRunSpeedUp(lane, first)
-		}
-		const rounding = 1e-9
-		switch slower := 1 - speedUp.Ratio; {
-		case !lane.Whole():
-			failures = append(failures, fmt.Sprintf("%s is not a whole run (%s), so it cannot pass", lane.Title(), lane.Outcome))
-		case math.IsNaN(slower):
-			failures = append(failures, fmt.Sprintf("%s has no speed or time to hold against that of %s", lane.Title(), first.Title()))
-		case slower > percent/100+rounding:
-			failure := fmt.Sprintf("%s is %s slower than %s, over the limit of %g%%", lane.Title(), percentOver(slower, percent), first.Title(), percent)
-			if speedUp.Doubt != "" {
-				failure += ", though the difference is " + string(speedUp.Doubt)
-			}
-			failures = append(failures, failure)
-		}
-	}
-	return failures, nil
-}
-
-// percentOver spells a share with the decimals that it takes to show it over a limit.
-func percentOver(share, limitPercent float64) string {
-	decimals := 1
-	for math.Round(100*share*math.Pow10(decimals))/math.Pow10(decimals) <= limitPercent {
-		decimals++
-	}
-	return text.Percent(share, decimals)
 }

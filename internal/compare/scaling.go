@@ -19,7 +19,7 @@ func (c *Comparison) scale(lane *Lane) {
 	}
 	var from *Lane
 	var unstated []*Lane
-	sameMachine := func(other *Lane) bool { return other.Runs[0].Name == lane.Runs[0].Name }
+	sameMachine := func(other *Lane) bool { return other.First().Name == lane.First().Name }
 	for i := range c.Lanes {
 		other := &c.Lanes[i]
 		if other.gpus >= lane.gpus || other.model != lane.model || !other.scales() {
