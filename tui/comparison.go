@@ -20,14 +20,14 @@ import (
 // comparison shows runs that have ended: the report's figures and conclusions, beside their curves.
 type comparison struct {
 	compare.Comparison
-	curves               curves
-	table                report.Table
-	summary, conclusions []report.Remark
+	curves      curves
+	grid, table table
+	// race is set if the runs were on several machines. Its winners then lead, since its table is long.
+	race                          bool
+	winners, summary, conclusions []report.Remark
 
 	scroll scroller
-	// firstColumn is the first lane in view, and hiddenColumns how many had no room when last drawn.
-	firstColumn, hiddenColumns int
-	export                     exporter
+	export exporter
 }
 
 func newComparison(runs []result.Run) comparison {
@@ -40,10 +40,17 @@ func newComparison(runs []result.Run) comparison {
 	if len(v.Lanes) == 1 {
 		v.summary = report.Summary(v.Lanes[0])
 	} else {
-		v.table = report.Lanes(v.Comparison)
+		v.grid.Table, v.table.Table = report.Grid(v.Comparison), report.Lanes(v.Comparison)
+	}
+	v.race = slices.ContainsFunc(runs, func(run result.Run) bool { return run.Name != runs[0].Name })
+	if v.race {
+		v.winners = report.Winners(v.Comparison)
+	} else {
+		v.conclusions = report.Winners(v.Comparison)
 	}
 	// Errors are shown first, and with their own line breaks.
-	v.conclusions = slices.DeleteFunc(report.Conclusions(v.Comparison), func(r report.Remark) bool { return r.Title == "Error" })
+	isError := func(r report.Remark) bool { return r.Title == "Error" }
+	v.conclusions = append(v.conclusions, slices.DeleteFunc(report.Reservations(v.Comparison), isError)...)
 	return v
 }
 
@@ -52,14 +59,17 @@ func (v *comparison) keys(shown bool, others keys.Table) keys.Table {
 	if table := v.export.keys(); table != nil {
 		return table
 	}
-	sideways := func(by int) { v.firstColumn = clamp(v.firstColumn+by, v.hiddenColumns) }
+	sideways := func(by int) {
+		v.grid.move(by)
+		v.table.move(by)
+	}
 	return append(others,
 		keys.Binding{
 			Keys: "e", Hint: "export", Help: exportHelp, Off: !shown || len(v.Lanes) == 0,
 			Do: keys.Call(func() { v.export.open(v.Comparison) }),
 		},
 		v.scroll.binding().Unless(!shown),
-		keys.Horizontal("lanes", "Other lanes, when there are more than fit", sideways).Unless(!shown || v.hiddenColumns == 0),
+		keys.Horizontal("lanes", "Other lanes, when there are more than fit", sideways).Unless(!shown || v.grid.hidden+v.table.hidden == 0),
 	)
 }
 
@@ -71,7 +81,7 @@ func (v *comparison) draw(c canvas.Canvas, logLoss bool, headlines ...theme.Line
 	v.curves.logLoss = logLoss
 	plotted := slices.ContainsFunc(v.curves.runs, func(run curve) bool { return len(run.Series.Training) > 0 })
 	const leastText, leastChart, margins = 68, 42, 4
-	width := max(leastText, v.tableWidth()+margins, c.Width/2)
+	width := max(leastText, v.table.width()+margins, c.Width/2)
 	if plotted && c.Width-width >= leastChart {
 		v.drawCurves(c.CutRight(c.Width - width))
 		plotted = false
@@ -107,23 +117,19 @@ func (v *comparison) lines(width int, headlines []theme.Line) []theme.Line {
 		return canvas.Wrap(width, theme.Muted.Of("The run was stopped before it began."))
 	}
 	var failures []theme.Line
-	several := slices.ContainsFunc(v.curves.runs, func(run curve) bool { return run.Name != v.curves.runs[0].Name })
 	for i, run := range v.curves.runs {
 		said := func(other curve) bool {
 			return other.Error != nil && *other.Error == *run.Error && other.Name == run.Name
 		}
 		if run.Error != nil && !slices.ContainsFunc(v.curves.runs[:i], said) {
-			failures = append(failures, failure(run, several)...)
+			failures = append(failures, failure(run, v.race)...)
 		}
-	}
-	winners := 0 // of a race, who come first, since its table is long
-	for several && winners < len(v.conclusions) && slices.Contains([]string{"Fastest", "Cheapest"}, v.conclusions[winners].Title) {
-		winners++
 	}
 	var lines []theme.Line
 	for _, block := range [][]theme.Line{
-		wrapAll(width, failures), wrapAll(width, headlines), remarkLines(width, v.conclusions[:winners]), v.speedBars(width),
-		v.tableLines(width), remarkLines(width, v.summary), remarkLines(width, v.conclusions[winners:]),
+		wrapAll(width, failures), wrapAll(width, headlines), remarkLines(width, v.winners),
+		v.grid.lines(width, func(int) theme.Style { return theme.Plain }), v.speedBars(width), v.table.lines(width, theme.Lane),
+		remarkLines(width, v.summary), remarkLines(width, v.conclusions),
 	} {
 		if len(lines) > 0 && len(block) > 0 {
 			lines = append(lines, nil)
@@ -141,7 +147,7 @@ func (v *comparison) speedBars(width int) []theme.Line {
 			fastest, labels, known = max(fastest, lane.Speed.Median), max(labels, canvas.TextWidth(lane.Label)), known+1
 		}
 	}
-	const figuresWidth, costWidth, leastBar = 20, 21, 8
+	const figuresWidth, costWidth, leastBar = 21, 21, 8
 	room := width - len(last(v.Lanes).Letter) - 1 - labels - 2 - figuresWidth
 	costs := v.Cheapest != nil && room-costWidth >= leastBar
 	if costs {
@@ -166,68 +172,9 @@ func (v *comparison) speedBars(width int) []theme.Line {
 		lines = append(lines, slices.Concat(
 			theme.Line{theme.Lane(i).Bolder().Of(pad(lane.Letter, len(last(v.Lanes).Letter)+1)), theme.Plain.Of(pad(lane.Label, labels+2))},
 			chart.Bar(lane.Speed.Median/fastest, room, theme.Lane(i)),
-			theme.Line{theme.Plain.Of(pad(text.Figure(lane.Speed.Median), -10)), theme.Muted.Of("/s"), theme.Strong.Of(pad(ratio, -8))},
+			theme.Line{theme.Plain.Of(pad(text.Figure(lane.Speed.Median), -10)), theme.Muted.Of("/s"), theme.Strong.Of(pad(ratio, -9))},
 			cost,
 		))
-	}
-	return lines
-}
-
-const (
-	columnGap = 2
-	// A cell wraps rather than be wider than this.
-	widestCell = 20
-)
-
-func (v *comparison) columnWidths() []int {
-	widths := make([]int, len(v.table.Header))
-	for _, row := range append([][]string{v.table.Header}, v.table.Rows...) {
-		for i, cell := range row {
-			widths[i] = min(max(widths[i], canvas.TextWidth(cell)), widestCell)
-		}
-	}
-	return widths
-}
-
-func (v *comparison) tableWidth() int {
-	total := 0
-	for _, width := range v.columnWidths() {
-		total += width + columnGap
-	}
-	return total - columnGap
-}
-
-// tableLines has as many lanes as fit, in columns.
-func (v *comparison) tableLines(width int) []theme.Line {
-	widths := v.columnWidths()
-	if len(widths) < 2 {
-		return nil
-	}
-	lanes, room := len(widths)-1, width-widths[0]
-	cellWidth := min(slices.Max(widths[1:]), max(room/lanes-columnGap, 12), room-columnGap)
-	count := max(min(room/max(cellWidth+columnGap, 1), lanes), 1)
-	v.hiddenColumns = lanes - count
-	v.firstColumn = min(v.firstColumn, v.hiddenColumns)
-
-	var lines []theme.Line
-	for y, row := range append([][]string{v.table.Header}, v.table.Rows...) {
-		block := []theme.Line{{theme.Muted.Of(row[0])}}
-		for i := range count {
-			lane, style := v.firstColumn+i, theme.Plain
-			if y == 0 {
-				style = theme.Lane(lane).Bolder()
-			} else if row[0] == "" {
-				style = theme.Muted
-			}
-			for n, part := range canvas.Wrap(cellWidth, style.Of(row[1+lane])) {
-				if n == len(block) {
-					block = append(block, nil)
-				}
-				end := widths[0] + (i+1)*(cellWidth+columnGap)
-				block[n] = slices.Concat(block[n], theme.Line{theme.Plain.Of(pad("", end-canvas.Width(block[n]...)-canvas.Width(part...)))}, part)
-			}
-		}
-		lines = append(lines, block...)
 	}
 	return lines
 }

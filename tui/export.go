@@ -22,10 +22,7 @@ import (
 
 const exportHelp = "Export to a file: HTML with charts, Markdown, CSV, JSON or text"
 
-var (
-	endings = []string{".html", ".md", ".csv", ".json", ".txt"}
-	formats = map[string]string{".html": "html", ".md": "markdown", ".csv": "csv", ".json": "json", ".txt": "text"}
-)
+var endings = []string{".html", ".md", ".csv", ".json", ".txt"}
 
 // exporter asks for a file's name, and writes a comparison there in the format that its ending says.
 type exporter struct {
@@ -76,7 +73,7 @@ func (e *exporter) write(name string) tea.Cmd {
 }
 
 func export(c compare.Comparison, path string, replace bool) error {
-	format := report.Formats[formats[strings.ToLower(filepath.Ext(path))]]
+	format := report.Formats[report.FormatOf(path)]
 	if format == nil {
 		return fmt.Errorf("the name must end in one of %s", strings.Join(endings, " "))
 	}

@@ -111,7 +111,9 @@ func (l *live) ratios() []theme.Line {
 			break
 		}
 	}
-	measured := func(c curve) bool { return c.Error == nil && len(c.Segments) == 1 && c.Segments[0].Seconds >= leastSeconds }
+	measured := func(c curve) bool {
+		return c.Error == nil && len(c.Segments) == 1 && c.Segments[0].Seconds >= leastSeconds
+	}
 	if first := l.curveOf(l.baselineOf(index)); l.state.Busy && run.letter != first.letter && measured(first) && measured(run) {
 		lines = append(lines, append(faster(run, run.Segments[0], first, first.Segments[0]), theme.Plain.Of(".")))
 	}

@@ -12,10 +12,11 @@ import (
 	"gpubench-tui/internal/text"
 )
 
-// Conclusions is all that follows the figures: the winners, segments, errors, notes, findings and warnings.
-func Conclusions(c compare.Comparison) []Remark { return append(winners(c), reservations(c)...) }
+// conclusions is all that follows the figures.
+func conclusions(c compare.Comparison) []Remark { return append(Winners(c), Reservations(c)...) }
 
-func winners(c compare.Comparison) []Remark {
+// Winners names the fastest lane and the cheapest, if there are any.
+func Winners(c compare.Comparison) []Remark {
 	var lines remarks
 	if c.Fastest != nil {
 		lines.add("Fastest", c.Fastest.Text)
@@ -26,7 +27,8 @@ func winners(c compare.Comparison) []Remark {
 	return lines
 }
 
-func reservations(c compare.Comparison) []Remark {
+// Reservations is the notes, errors, segments, findings and warnings.
+func Reservations(c compare.Comparison) []Remark {
 	var lines remarks
 	for _, note := range c.Notes {
 		lines.add("Note", note.Text)
@@ -108,13 +110,6 @@ func findings(c compare.Comparison, title string, of func(result.Run) []result.F
 		lines.add(title, join(" ", append(parts, phrase(nextStep+"%s", sentence(finding.Next)))...))
 	}
 	return lines
-}
-
-func sentence(s string) string {
-	if s == "" || strings.HasSuffix(s, ".") {
-		return s
-	}
-	return s + "."
 }
 
 // segment spells a segment's speed with its ratio to the first, and what was changed for it.

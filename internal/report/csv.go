@@ -12,8 +12,8 @@ import (
 	"gpubench-tui/internal/text"
 )
 
-// CSV has a row for each lane, with figures unrounded, and empty where they are missing.
-func CSV(c compare.Comparison) []byte {
+// asCSV has a row for each lane, with figures unrounded, and empty where they are missing.
+func asCSV(c compare.Comparison) []byte {
 	var kinds []string
 	for _, note := range c.Notes {
 		kinds = append(kinds, note.Kind)

@@ -40,10 +40,10 @@ type bar struct {
 	Label, Figure, Width string
 }
 
-// HTML is one page with plots, which needs no other file, script or network.
-func HTML(c compare.Comparison) []byte {
-	p := page{Heading: Heading(c), Shared: Shared(c), Lanes: Lanes(c), Grid: Grid(c), Machines: machines(c)}
-	p.Winners, p.Conclusions = winners(c), reservations(c)
+// asHTML is one page with plots, which needs no other file, script or network.
+func asHTML(c compare.Comparison) []byte {
+	p := page{Heading: Heading(c), Shared: shared(c), Lanes: Lanes(c), Grid: Grid(c), Machines: machines(c)}
+	p.Winners, p.Conclusions = Winners(c), Reservations(c)
 	p.Repeated = slices.ContainsFunc(c.Lanes, repeated)
 	drawn, absent := charts(c)
 	p.Charts, p.Absent = drawn, strings.Join(absent, "; ")
@@ -69,9 +69,6 @@ func HTML(c compare.Comparison) []byte {
 func laneStyle(lane int) string {
 	return fmt.Sprintf("colour%d dash%d", lane%laneColours, lane/laneColours%3)
 }
-
-// isPart says whether a row belongs to the one above.
-func isPart(title string) bool { return title == "" || title[0] == ' ' }
 
 // addBars sets the whole lanes side by side, if two have the figure.
 func (p *page) addBars(c compare.Comparison, title string, figure func(compare.Lane) float64, spell func(float64) string) {

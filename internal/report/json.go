@@ -21,8 +21,8 @@ type jsonGrid struct {
 	Lanes          [][]*string `json:"lanes"`
 }
 
-// JSON is a result record of the runs, with the comparison beside them. So compare can read it again.
-func JSON(c compare.Comparison) []byte {
+// asJSON is a result record of the runs, with the comparison beside them. So compare can read it again.
+func asJSON(c compare.Comparison) []byte {
 	document := struct {
 		Schema   int              `json:"schema"`
 		Lanes    []map[string]any `json:"lanes"`

@@ -15,16 +15,16 @@ var markdownText = strings.NewReplacer(
 	"&", "&amp;", "<", "&lt;", ">", "&gt;", "~", "&#126;", "$", "&#36;", "{", "&#123;", "://", "&#58;//",
 )
 
-// Markdown is ready to paste into a post or an issue.
-func Markdown(c compare.Comparison) []byte {
+// asMarkdown is ready to paste into a post or an issue.
+func asMarkdown(c compare.Comparison) []byte {
 	var out bytes.Buffer
 	fmt.Fprintf(&out, "### %s\n", markdownText.Replace(Heading(c)))
-	if shared := Shared(c); shared != "" {
-		fmt.Fprintf(&out, "\n%s\n", markdownText.Replace(shared))
+	if line := shared(c); line != "" {
+		fmt.Fprintf(&out, "\n%s\n", markdownText.Replace(line))
 	}
 	writeMarkdownTable(&out, Lanes(c))
 	writeMarkdownTable(&out, Grid(c))
-	writeMarkdownList(&out, Conclusions(c))
+	writeMarkdownList(&out, conclusions(c))
 	if machines := machines(c); len(machines) > 0 {
 		out.WriteString("\n#### Machines\n")
 		writeMarkdownList(&out, machines)

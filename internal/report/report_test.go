@@ -193,22 +193,22 @@ func TestNoFormatCanSteerATerminal(t *testing.T) {
 
 func TestMarkupStaysText(t *testing.T) {
 	const name = `"'><script>a|b*c*[d](e)&lt;{{f}}`
-	page := reports(HTML, name)
+	page := reports(asHTML, name)
 	if strings.Contains(page, "<script") || strings.Contains(page, `"'>`) || !strings.Contains(page, "&lt;script&gt;a|b*c*[d](e)&amp;lt;") {
 		t.Error(page)
 	}
-	post := reports(Markdown, name)
+	post := reports(asMarkdown, name)
 	if rest := strings.ReplaceAll(post, `"'&gt;&lt;script&gt;a\|b\*c\*\[d\](e)&amp;lt;&#123;&#123;f}}`, ""); rest == post || strings.Contains(rest, "script") {
 		t.Error(post)
 	}
 	var document struct{ Lanes []struct{ Name string } }
-	if err := json.Unmarshal(JSON(compare.Of(hostile(name))), &document); err != nil || document.Lanes[0].Name != name+"0" {
+	if err := json.Unmarshal(asJSON(compare.Of(hostile(name))), &document); err != nil || document.Lanes[0].Name != name+"0" {
 		t.Error(err, document)
 	}
 }
 
 func readCSV(c compare.Comparison) (rows []map[string]string) {
-	records := must(csv.NewReader(strings.NewReader(string(CSV(c)))).ReadAll())
+	records := must(csv.NewReader(strings.NewReader(string(asCSV(c)))).ReadAll())
 	for _, record := range records[1:] {
 		row := map[string]string{}
 		for i, key := range records[0] {
@@ -242,7 +242,7 @@ func TestCSVAndJSONHaveTheSameFigures(t *testing.T) {
 	runs[1].Name, runs[1].SamplesPerSecond, runs[1].TestLoss = "other", new(5000.0), nil
 	c := compare.Of(runs)
 	var document struct{ Lanes []map[string]any }
-	if err := json.Unmarshal(JSON(c), &document); err != nil {
+	if err := json.Unmarshal(asJSON(c), &document); err != nil {
 		t.Fatal(err)
 	}
 	for key, want := range map[string]string{
@@ -255,7 +255,7 @@ func TestCSVAndJSONHaveTheSameFigures(t *testing.T) {
 			t.Errorf("%s is %q in CSV and %v in JSON, want %q", key, inCSV, inJSON, want)
 		}
 	}
-	if again := compare.Of(must(result.Decode(JSON(c)))); string(Text(again)) != string(Text(c)) {
+	if again := compare.Of(must(result.Decode(asJSON(c)))); string(Text(again)) != string(Text(c)) {
 		t.Errorf("read back from JSON:\n%s", Text(again))
 	}
 }
@@ -263,13 +263,13 @@ func TestCSVAndJSONHaveTheSameFigures(t *testing.T) {
 func TestMarkdownIsReadyToPost(t *testing.T) {
 	runs := fullRuns(2)
 	runs[1].Name = "other"
-	says(t, Markdown(compare.Of(runs)), "### mnist · train · 2 lanes", "| | A · gpu-vm | B · other | |:--|--:|--:| | Hardware | Tesla T4 | Tesla T4 |",
+	says(t, asMarkdown(compare.Of(runs)), "### mnist · train · 2 lanes", "| | A · gpu-vm | B · other | |:--|--:|--:| | Hardware | Tesla T4 | Tesla T4 |",
 		"- **Cheapest:** A (gpu-vm), 0.125 per million samples.", `\[input-wait\] A, B: It waited.`,
 		"- **gpu-vm:** A: Xeon, 1.5 usable cores, 16.0 GiB RAM, 1 x Tesla T4, driver 570.1, linux, gpubench-tui 1.0")
 }
 
 func TestPageIsSelfContainedAndHasEveryPlot(t *testing.T) {
-	page := HTML(compare.Of(fullRuns(2)))
+	page := asHTML(compare.Of(fullRuns(2)))
 	if found := regexp.MustCompile(`src=|href=|url\(|@import|<script|NaN|ZgotmplZ`).Find(page); found != nil {
 		t.Errorf("the page holds %s", found)
 	}
@@ -279,7 +279,7 @@ func TestPageIsSelfContainedAndHasEveryPlot(t *testing.T) {
 		`d="M464.0 110.0h0"`)          // the used GPU's utilization alone
 	onCPU := fullRuns(1)
 	onCPU[0].GPUs[1].Used, onCPU[0].Config.Device = false, "cpu"
-	says(t, HTML(compare.Of(onCPU)), "Not measured: GPU utilization")
+	says(t, asHTML(compare.Of(onCPU)), "Not measured: GPU utilization")
 }
 
 func TestHistoryHasALineForEachRun(t *testing.T) {

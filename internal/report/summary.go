@@ -31,8 +31,8 @@ func Heading(c compare.Comparison) string {
 	return text.Safe(strings.Join(append(slices.Clip(c.Subject), last), compare.Separator))
 }
 
-// Shared says what else the lanes have in common, if anything, and is safe to print.
-func Shared(c compare.Comparison) string {
+// shared says what else the lanes have in common, if anything, and is safe to print.
+func shared(c compare.Comparison) string {
 	return text.Safe(phrase("With %s", strings.Join(c.Shared, ", ")))
 }
 
@@ -79,13 +79,6 @@ func job(run *result.Run) remarks {
 	sizes := join(" and ", phrase("%s training", count(result.Stated(data.TrainSamples))), phrase("%s test", count(result.Stated(data.TestSamples))))
 	lines.add("Data", data.Source, phrase("%s samples", sizes), phrase("augment %s", config.Augment), phrase("pipeline %s", config.Pipeline))
 	return lines
-}
-
-func threads(device string, n int) string {
-	if device != "cpu" || n == 0 {
-		return ""
-	}
-	return text.Plural(n, "thread")
 }
 
 func throughput(lane compare.Lane) string {

@@ -1,11 +1,8 @@
-// Package report writes a comparison out. Each format is one function from a
-// comparison to bytes, and in each, users' text stays text.
 package report
 
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -20,20 +17,32 @@ type Table struct {
 	Rows   [][]string
 }
 
-// Formats are the ways to write a comparison, by name.
-var Formats = map[string]func(compare.Comparison) []byte{
-	"text": Text, "markdown": Markdown, "csv": CSV, "json": JSON, "html": HTML,
+// isPart says whether a row belongs to the one above.
+func isPart(title string) bool { return title == "" || title[0] == ' ' }
+
+// showing returns the rows that have something to show in some columns. A row stays
+// with its parts, which would otherwise seem to be those of the row before.
+func (t Table) showing(from, to int) (rows [][]string) {
+	partShows := false
+	for _, row := range slices.Backward(t.Rows) {
+		own := slices.ContainsFunc(row[from:to], shows)
+		if own || partShows && !isPart(row[0]) {
+			rows = append(rows, row)
+		}
+		partShows = isPart(row[0]) && (own || partShows)
+	}
+	slices.Reverse(rows)
+	return rows
 }
 
-// add leaves out a row in which no lane has anything to show.
+func (t Table) withoutEmptyRows() Table { return Table{t.Header, t.showing(1, len(t.Header))} }
+
 func (t *Table) add(title string, lanes []compare.Lane, cell func(compare.Lane) string) {
 	row := []string{title}
 	for _, lane := range lanes {
 		row = append(row, text.Safe(cell(lane)))
 	}
-	if slices.ContainsFunc(row[1:], shows) {
-		t.Rows = append(t.Rows, row)
-	}
+	t.Rows = append(t.Rows, row)
 }
 
 // Lanes is the result table, with a column for each lane.
@@ -61,7 +70,7 @@ func Lanes(c compare.Comparison) Table {
 			table.add("", c.Lanes, m.remark)
 		}
 	}
-	return table
+	return table.withoutEmptyRows()
 }
 
 // doing names what the lanes' steps do.
@@ -86,7 +95,7 @@ func hardware(run *result.Run) string {
 	return model
 }
 
-// Grid is the machine-by-configuration table. It has no rows if the lanes form none.
+// Grid is the machine-by-configuration table of speeds, times and costs. It has no rows if the lanes form none.
 func Grid(c compare.Comparison) Table {
 	if c.Grid == nil {
 		return Table{}
@@ -104,11 +113,9 @@ func Grid(c compare.Comparison) Table {
 			}
 			speeds, costs = append(speeds, speed), append(costs, cost)
 		}
-		if table.Rows = append(table.Rows, speeds); slices.ContainsFunc(costs[1:], shows) {
-			table.Rows = append(table.Rows, costs)
-		}
+		table.Rows = append(table.Rows, speeds, costs)
 	}
-	return table
+	return table.withoutEmptyRows()
 }
 
 func gridCell(lane compare.Lane) string {
@@ -117,26 +124,4 @@ func gridCell(lane compare.Lane) string {
 		speed = text.Figure(lane.Speed.Median) + "/s"
 	}
 	return cmp.Or(join(", ", speed, text.Seconds(lane.Seconds.Median)), text.Missing)
-}
-
-func shows(spelled string) bool { return spelled != "" && spelled != text.Missing }
-
-// join leaves out the parts that are empty or missing.
-func join(separator string, parts ...string) string {
-	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return !shows(part) }), separator)
-}
-
-// phrase puts a spelled value in place of a format's %s, and is empty without one.
-func phrase(format, value string) string {
-	if !shows(value) {
-		return ""
-	}
-	return fmt.Sprintf(format, value)
-}
-
-func count(value float64) string {
-	if math.IsNaN(value) {
-		return text.Missing
-	}
-	return text.Count(int64(math.Round(value)))
 }

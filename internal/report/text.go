@@ -27,11 +27,11 @@ func Text(c compare.Comparison) []byte {
 	if len(c.Lanes) == 1 {
 		writeRemarks(&out, Summary(c.Lanes[0]), wrapList)
 	} else {
-		writeLines(&out, wrapList(Shared(c), lineWidth))
+		writeLines(&out, wrapList(shared(c), lineWidth))
 		writeTable(&out, Lanes(c))
 		writeTable(&out, Grid(c))
 	}
-	writeRemarks(&out, Conclusions(c), wrapAdvice)
+	writeRemarks(&out, conclusions(c), wrapAdvice)
 	return out.Bytes()
 }
 
@@ -83,10 +83,9 @@ func writeTable(out *bytes.Buffer, table Table) {
 			block, widths = append(block, next), append(widths, width)
 		}
 		out.WriteString("\n")
-		for i, row := range rows {
-			if i == 0 || slices.ContainsFunc(block[1:], func(column int) bool { return shows(row[column]) }) {
-				writeRow(out, row, block, widths)
-			}
+		writeRow(out, table.Header, block, widths)
+		for _, row := range table.showing(block[1], next) {
+			writeRow(out, row, block, widths)
 		}
 	}
 }
@@ -95,7 +94,7 @@ func writeTable(out *bytes.Buffer, table Table) {
 func columnWidth(rows [][]string, column, limit int) int {
 	width := 0
 	for _, row := range rows {
-		for _, line := range wrapCell(row[column], limit) {
+		for _, line := range WrapCell(row[column], limit) {
 			width = max(width, ansi.StringWidth(line))
 		}
 	}
@@ -106,7 +105,7 @@ func columnWidth(rows [][]string, column, limit int) int {
 func writeRow(out *bytes.Buffer, row []string, columns, widths []int) {
 	cells, height := make([][]string, len(columns)), 0
 	for i, column := range columns {
-		cells[i] = wrapCell(row[column], widths[i])
+		cells[i] = WrapCell(row[column], widths[i])
 		height = max(height, len(cells[i]))
 	}
 	for y := range height {

@@ -21,7 +21,7 @@ func wrapList(s string, width int) []string {
 }
 
 // wrapAdvice gives a remedy a line of its own.
-func wrapAdvice(s string, width int) []string { return wrapEach(adviceParts(s), width) }
+func wrapAdvice(s string, width int) []string { return wrapEach(adviceParts(s), width, wrap) }
 
 func adviceParts(s string) []string {
 	if evidence, remedy, found := strings.Cut(s, " "+nextStep); found {
@@ -30,17 +30,17 @@ func adviceParts(s string) []string {
 	return []string{s}
 }
 
-// wrapCell gives each part of a label that is too wide a line of its own.
-func wrapCell(s string, width int) []string {
+// WrapCell gives each part of a label that is too wide a line of its own, and breaks a list after its commas.
+func WrapCell(s string, width int) []string {
 	if ansi.StringWidth(s) <= width {
 		return []string{s}
 	}
-	return wrapEach(labelParts(s), width)
+	return wrapEach(labelParts(s), width, wrapList)
 }
 
 func labelParts(s string) []string { return strings.Split(s, compare.Separator) }
 
-func wrapEach(parts []string, width int) []string {
+func wrapEach(parts []string, width int, wrap func(string, int) []string) []string {
 	var lines []string
 	for _, part := range parts {
 		lines = append(lines, wrap(part, width)...)

@@ -25,8 +25,8 @@ import (
 // Schema is the version of the format that this build writes.
 const Schema = 1
 
-// MaxRecordBytes is the largest result file that is read.
-const MaxRecordBytes = 256 << 20
+// maxRecordBytes is the largest result file that is read.
+const maxRecordBytes = 256 << 20
 
 // Record is the contents of a result file.
 type Record struct {
@@ -52,7 +52,7 @@ func Encode(to io.Writer, runs []Run) error {
 	return out.Flush()
 }
 
-var errTooLarge = fmt.Errorf("larger than the %d MiB that a result file may be; name a file that run --json wrote", MaxRecordBytes>>20)
+var errTooLarge = fmt.Errorf("larger than the %d MiB that a result file may be; name a file that run --json wrote", maxRecordBytes>>20)
 
 // ReadFile returns the runs of a result file. Its errors name the file.
 func ReadFile(path string) ([]Run, error) {
@@ -72,14 +72,14 @@ func readFile(path string) ([]Run, error) {
 		return nil, err
 	}
 	defer file.Close()
-	if info, err := file.Stat(); err == nil && info.Size() > MaxRecordBytes {
+	if info, err := file.Stat(); err == nil && info.Size() > maxRecordBytes {
 		return nil, errTooLarge
 	}
-	content, err := io.ReadAll(transform.NewReader(io.LimitReader(file, MaxRecordBytes+1), unicode.BOMOverride(transform.Nop)))
+	content, err := io.ReadAll(transform.NewReader(io.LimitReader(file, maxRecordBytes+1), unicode.BOMOverride(transform.Nop)))
 	if err != nil {
 		return nil, err
 	}
-	if len(content) > MaxRecordBytes {
+	if len(content) > maxRecordBytes {
 		return nil, errTooLarge
 	}
 	return Decode(content)

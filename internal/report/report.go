@@ -1,0 +1,22 @@
+// Package report writes a comparison out. Each format is one function from a
+// comparison to bytes, and in each, users' text stays text.
+package report
+
+import (
+	"path/filepath"
+	"strings"
+
+	"gpubench-tui/internal/compare"
+)
+
+// Formats are the ways to write a comparison, by name.
+var Formats = map[string]func(compare.Comparison) []byte{
+	"text": Text, "markdown": asMarkdown, "csv": asCSV, "json": asJSON, "html": asHTML,
+}
+
+var formatByEnding = map[string]string{
+	".txt": "text", ".md": "markdown", ".csv": "csv", ".json": "json", ".html": "html", ".htm": "html",
+}
+
+// FormatOf names the format that a file's ending asks for. It is empty for any other ending.
+func FormatOf(path string) string { return formatByEnding[strings.ToLower(filepath.Ext(path))] }
