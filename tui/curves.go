@@ -48,7 +48,19 @@ type curves struct {
 // maxCurves keeps a chart quick to draw.
 const maxCurves = 26
 
-func (v curves) drawn() []curve { return v.runs[max(len(v.runs)-maxCurves, 0):] }
+// drawn returns the latest runs, among which is always one of the front letter.
+func (v curves) drawn() []curve {
+	cut := max(len(v.runs)-maxCurves, 0)
+	for i, run := range slices.Backward(v.runs) {
+		if run.letter == v.front {
+			if i < cut {
+				return append([]curve{run}, v.runs[cut+1:]...)
+			}
+			break
+		}
+	}
+	return v.runs[cut:]
+}
 
 func logScaleKey(on *bool) keys.Binding {
 	return keys.Binding{Keys: "l", Help: "Draw the loss on a logarithmic scale, or a linear one", Do: keys.Call(func() { *on = !*on })}

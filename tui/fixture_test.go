@@ -19,6 +19,7 @@ import (
 	"gpubench-tui/internal/text"
 	"gpubench-tui/monitor"
 	"gpubench-tui/presets"
+	"gpubench-tui/tui/internal/theme"
 )
 
 // useEmptyHome keeps a test from the real history and remembered choices.
@@ -32,7 +33,7 @@ func useEmptyHome(tb testing.TB) {
 
 func someFlags(given choices) []Flag {
 	var flags []Flag
-	for name := range strings.FieldsSeq("device batch threads augment data epochs steps duration no-eval save price") {
+	for name := range strings.FieldsSeq("device batch threads augment data epochs steps duration no-eval save price host") {
 		flags = append(flags, Flag{Name: name, Help: "What --" + name + " does.", Value: given[name], Switch: name == "no-eval"})
 	}
 	return flags
@@ -41,6 +42,8 @@ func someFlags(given choices) []Flag {
 // scene is a session as a test makes it up.
 type scene struct {
 	gpus, cores, lanes, points int
+	// remotes counts the hosts besides this machine. Each has as many lanes, and is in one of the fates.
+	remotes int
 	// name stands for all text that comes from outside.
 	name  string
 	phase engine.Phase
@@ -91,21 +94,27 @@ func (s scene) lane(index int) bench.Lane {
 	}
 }
 
-func (s scene) snapshot() bench.Snapshot {
-	state := bench.Snapshot{Current: -1}
-	for i := range s.lanes {
-		state.Lanes = append(state.Lanes, s.lane(i))
+// host returns a machine at work, and its lanes.
+func (s scene) host(index int) (bench.HostState, []bench.Lane) {
+	host, lanes := bench.HostState{Name: s.name, Threads: s.cores, Current: -1}, make([]bench.Lane, s.lanes)
+	if index > 0 {
+		host.Name, host.Remote, host.Devices = fmt.Sprint(s.name, "-", index), true, s.devices()
+	}
+	first := index * s.lanes
+	for i := range lanes {
+		lanes[i] = s.lane(i)
+		lanes[i].Host, lanes[i].Letter, lanes[i].Run.ID, lanes[i].Run.Name = index, text.Letter(first+i), fmt.Sprint(first+i), host.Name
+		lanes[i].Run.Config.Batch += i // so that they form a grid
 	}
 	if s.phase != engine.Ended {
-		state.Current, state.Busy = s.lanes-1, true
-		state.Lanes[state.Current].Phase = s.phase
+		host.Current, lanes[s.lanes-1].Phase = first+s.lanes-1, s.phase
 	}
 	if s.phase == engine.Downloading {
-		state.Lanes[state.Current].Loading = &engine.Loading{What: s.name, Done: 5 << 20, Total: 20 << 20}
+		lanes[s.lanes-1].Loading = &engine.Loading{What: s.name, Done: 5 << 20, Total: 20 << 20}
 	}
 	for i := range 3 * s.points {
 		v := number.Of(s.value(i))
-		moment := bench.Moment{Seconds: float64(i) / 4, Lane: i * s.lanes / (3 * s.points)}
+		moment := bench.Moment{Seconds: float64(i) / 4, Lane: first + i*s.lanes/(3*s.points)}
 		moment.Host = monitor.Host{CPUPercent: v, CorePercents: make([]float64, s.cores), ResidentBytes: new(uint64(200 << 20))}
 		for g := range s.gpus {
 			moment.GPUs = append(moment.GPUs, monitor.GPU{
@@ -113,20 +122,62 @@ func (s scene) snapshot() bench.Snapshot {
 				MemoryUsedBytes: new(uint64(1 << 30)), MemoryTotalBytes: new(uint64(16 << 30)),
 			})
 		}
-		state.Recent = append(state.Recent, moment)
+		host.Recent = append(host.Recent, moment)
 	}
-	state.Hosts = []bench.HostState{{Name: s.name, Threads: s.cores, Current: state.Current, Recent: state.Recent}}
+	return host, lanes
+}
+
+// A fate is what has become of a host that would be at work.
+type fate func(host *bench.HostState, lanes []bench.Lane)
+
+var fates = []fate{atWork, unreachable, reaching(bench.Connecting), reaching(bench.Copying), unsampled}
+
+func atWork(*bench.HostState, []bench.Lane) {}
+
+func unsampled(host *bench.HostState, _ []bench.Lane) { host.Recent = nil }
+
+func reaching(phase engine.Phase) fate {
+	return func(host *bench.HostState, lanes []bench.Lane) {
+		*host = bench.HostState{Name: host.Name, Remote: host.Remote, Phase: phase, Current: -1}
+		if phase == bench.Copying {
+			host.Loading = &engine.Loading{Done: 1 << 20, Total: 50 << 20}
+		}
+		for i, lane := range lanes {
+			lanes[i] = bench.Lane{Letter: lane.Letter, Repeat: 1, Host: lane.Host, Job: lane.Job, ProbeOf: -1, Phase: bench.Queued}
+		}
+	}
+}
+
+func unreachable(host *bench.HostState, lanes []bench.Lane) {
+	reaching("")(host, lanes)
+	for i := range lanes {
+		lanes[i].Phase = engine.Ended
+		lanes[i].Run = result.Run{Name: host.Name, Status: engine.Failed, Error: new("cannot connect (ssh: refused); check\n" + host.Name)}
+	}
+}
+
+func (s scene) snapshot() bench.Snapshot {
+	state := bench.Snapshot{Busy: s.phase != engine.Ended}
+	for i := range 1 + s.remotes {
+		host, lanes := s.host(i)
+		fates[i%len(fates)](&host, lanes)
+		state.Hosts, state.Lanes = append(state.Hosts, host), append(state.Lanes, lanes...)
+	}
 	return state
 }
 
 // console has the scene on every screen, and shows the one with a title.
 func (s scene) console(title string) *shell {
 	state := s.snapshot()
-	form := newSetup(context.Background(), Options{Preset: s.name, Flags: someFlags(choices{dataField: s.name}), Start: true}, nil)
+	given := choices{dataField: s.name, hostField: strings.Repeat(s.name+",", s.remotes)}
+	form := newSetup(context.Background(), Options{Preset: s.name, Flags: someFlags(given), Start: true}, nil)
 	form.takeDevices(s.devices())
 	form.plan.description = engine.Description{Config: state.Lanes[0].Setup.Config, Layers: make([]engine.Layer, s.points)}
 	form.data = &engine.Inspection{Data: engine.Data{Source: s.name, Notes: []string{s.name}}}
 	watched := &live{session: &bench.Session{}, state: state, devices: s.devices(), result: newComparison(state.Runs())}
+	if s.remotes > 0 {
+		watched.news = []notice{newNotice(theme.Warning, "Copied to "+s.name)}
+	}
 	root := newShell(false, form, watched, &historyScreen{listedMsg: new(newListing(state.Runs()))})
 	root.theme.Colors = colorprofile.ANSI256
 	for root.shown.title() != title {

@@ -125,9 +125,15 @@ func TestARunCanReturnToSeveralGPUs(t *testing.T) {
 	s := training(2, 1)
 	lane := s.lane(0)
 	lane.Run.Segments[0].Device, lane.Setup.Config.Device = "cuda:0+1", cpuName
-	all, current, err := (&live{devices: s.devices()}).places(lane)
+	all, current, err := (&live{state: s.snapshot(), devices: s.devices()}).places(lane)
 	if to := next(all, current, place{}); err != nil || to.device != "cuda:0+1" {
 		t.Errorf("after the CPU comes %v (%v)", to, err)
+	}
+}
+
+func TestASentenceMayBeginWithAnyLetter(t *testing.T) {
+	if got := sentence("été.csv is empty"); got != "Été.csv is empty." {
+		t.Error(got)
 	}
 }
 

@@ -1,8 +1,10 @@
 package tui
 
 import (
+	"cmp"
 	"context"
 	"runtime/debug"
+	"slices"
 	"sync"
 
 	"gpubench-tui/engine"
@@ -22,6 +24,15 @@ type plan struct {
 	jobs        []engine.Job
 	options     bench.Options
 	description engine.Description
+}
+
+// dataOnHosts says whether the data is at a path that each host has for itself, and so is not to be read here.
+func (p plan) dataOnHosts() bool {
+	if !p.options.Remote() {
+		return false
+	}
+	job := p.jobs[0]
+	return job.TestData != "" || !slices.Contains(engine.Datasets(), cmp.Or(job.Data, job.Preset.Data.Source))
 }
 
 // check describes at most so many of the jobs, to find what would stop one.

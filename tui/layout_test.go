@@ -20,7 +20,7 @@ import (
 var anyScene = rapid.Custom(func(t *rapid.T) scene {
 	flat := func(value float64) func(int) float64 { return func(int) float64 { return value } }
 	gappy := func(i int) float64 { return []float64{math.NaN(), 1e-300, 3, math.Inf(1), 1e38, -1, 1e308}[i%7] }
-	return scene{
+	s := scene{
 		gpus:   rapid.SampledFrom([]int{0, 1, 8}).Draw(t, "gpus"),
 		cores:  rapid.SampledFrom([]int{0, 2, 24, 192}).Draw(t, "cores"),
 		lanes:  rapid.SampledFrom([]int{1, 2, 3, 30}).Draw(t, "lanes"),
@@ -29,6 +29,13 @@ var anyScene = rapid.Custom(func(t *rapid.T) scene {
 		phase:  rapid.SampledFrom([]engine.Phase{engine.Running, engine.Downloading, engine.Ended}).Draw(t, "phase"),
 		value:  []func(int) float64{wave, gappy, flat(math.NaN()), flat(0), flat(7)}[rapid.IntRange(0, 4).Draw(t, "series")],
 	}
+	if s.lanes < 30 {
+		s.remotes = rapid.SampledFrom([]int{0, 0, 1, 4, 29}).Draw(t, "remotes")
+	}
+	if s.remotes == 29 {
+		s.points = min(s.points, 1)
+	}
+	return s
 })
 
 // grid gives each cell of a frame a rune, and says what is wrong with its size or its characters.
@@ -99,6 +106,7 @@ func TestEveryScreenFitsEverySize(t *testing.T) {
 		s := anyScene.Draw(t, "scene")
 		for _, view := range views {
 			root := s.console(view[0])
+			root.screens[1].(*live).chooseHost(rapid.IntRange(0, s.remotes).Draw(t, "host"))
 			for _, key := range view[1:] {
 				root.Update(keyNamed(key))
 			}
@@ -119,6 +127,7 @@ func TestAnySizeCanBeDrawn(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		root := anyScene.Draw(t, "scene").console(rapid.SampledFrom([]string{"Setup", "Live", "History"}).Draw(t, "screen"))
 		root.theme.ASCII = true
+		root.screens[1].(*live).chooseHost(rapid.IntRange(0, 6).Draw(t, "host"))
 		width, height := rapid.IntRange(1, 90).Draw(t, "width"), rapid.IntRange(1, 30).Draw(t, "height")
 		frame := frameOf(root, width, height)
 		if _, err := grid(frame, width, height); err != nil || strings.ContainsFunc(frame, func(r rune) bool { return r > unicode.MaxASCII }) {

@@ -17,7 +17,12 @@ import (
 type live struct {
 	session *bench.Session
 	state   bench.Snapshot
-	hostInView
+	// host is the index of the one in view: its readings are charted, and keys steer its lane.
+	host int
+	// hostChosen is set once the user has picked one.
+	hostChosen bool
+	// news is what has just happened to the hosts, newest first.
+	news []notice
 	// readingsTurn is set if the last tick moved the readings on, rather than the lanes.
 	readingsTurn bool
 	// devices, which are this machine's, is nil until the driver has answered.
@@ -32,22 +37,6 @@ type live struct {
 	result comparison
 }
 
-// notice is the answer to a key, which goes away by itself.
-type notice struct {
-	line  theme.Line
-	ticks int
-}
-
-func newNotice(style theme.Style, message string) notice {
-	return notice{line: theme.Line{style.Of(message)}, ticks: 24 + len(message)/4}
-}
-
-func (n *notice) age() {
-	if n.ticks--; n.ticks <= 0 {
-		*n = notice{}
-	}
-}
-
 func (*live) title() string { return "Live" }
 
 func (l *live) update(msg tea.Msg) tea.Cmd {
@@ -57,12 +46,12 @@ func (l *live) update(msg tea.Msg) tea.Cmd {
 	case startedMsg:
 		if msg.session != nil {
 			*l = live{session: msg.session, devices: l.devices, logLoss: l.logLoss, notice: msg.notice}
-			l.refresh()
+			l.take(l.session.Snapshot())
 			return show(l)
 		}
 	case tickMsg:
 		l.notice.age()
-		l.noteTicks--
+		l.ageNews()
 		if l.session != nil {
 			l.advance()
 		}
@@ -74,22 +63,25 @@ func (l *live) update(msg tea.Msg) tea.Cmd {
 // advance moves the two sides on in turn. The renderer sends all of a row
 // between its first and last change, so moving both at once would resend the charts between.
 func (l *live) advance() {
-	before, host := l.state, l.host
-	l.refresh()
+	before := l.state
+	l.take(l.session.Snapshot())
+	l.followWork()
 	switch l.readingsTurn = !l.readingsTurn; {
-	case !l.state.Busy || !sameLanesRun(l.state, before) || l.host != host:
+	case !l.state.Busy || !sameLanesRun(l.state, before):
 	case l.readingsTurn:
 		l.state.Lanes = before.Lanes
 	default:
-		l.state.Recent = before.Recent
+		for i, was := range before.Hosts {
+			l.state.Hosts[i].Recent = was.Recent
+		}
 	}
 }
 
-func (l *live) refresh() {
+func (l *live) take(state bench.Snapshot) {
 	before := l.state
-	l.state = l.session.Snapshot()
-	l.followHosts(before)
-	if l.state = l.state.From(l.host); l.state.Current != before.Current {
+	l.state = state
+	l.noteNews(before)
+	if len(before.Hosts) > 0 && l.inView().Current != before.Hosts[l.host].Current {
 		l.asked = engine.Control{}
 	}
 	if !l.state.Busy && (before.Busy || len(before.Lanes) != len(l.state.Lanes)) {
@@ -100,17 +92,21 @@ func (l *live) refresh() {
 // focus returns the index of the lane that the screen is about.
 func (l *live) focus() int { return l.focusOn(l.host) }
 
-// focusOn returns a host's current lane, or else its last to have run, or else its first.
+// focusOn returns a host's current lane, or the one that it is being reached for, or else its last to have run, or else its first.
 func (l *live) focusOn(host int) int {
-	if current := l.state.Hosts[host].Current; current >= 0 {
-		return current
+	state, own := l.state.Hosts[host], l.lanesOn(host)
+	if state.Current >= 0 {
+		return state.Current
 	}
-	for i, lane := range slices.Backward(l.state.Lanes) {
-		if lane.Host == host && lane.Phase == engine.Ended && lane.ProbeOf < 0 {
+	if due := l.dueOn(host); due >= 0 && (state.Phase == bench.Connecting || state.Phase == bench.Copying) {
+		return due
+	}
+	for _, i := range slices.Backward(own) {
+		if lane := l.state.Lanes[i]; lane.Phase == engine.Ended && lane.ProbeOf < 0 {
 			return i
 		}
 	}
-	return slices.IndexFunc(l.state.Lanes, func(lane bench.Lane) bool { return lane.Host == host })
+	return own[0]
 }
 
 // subject is focus or, if that is a probe, the lane that it is compared with.
@@ -156,45 +152,45 @@ func (l *live) keys() keys.Table {
 	if l.state.Paused {
 		pause = "resume"
 	}
-	table := keys.Table{
-		keys.Vertical("host", "Show another host's readings; c, d, a and i act on the one in view", l.chooseHost).
-			Unless(len(l.state.Hosts) < 2 || l.showsResult()),
+	compare := "compare"
+	if l.race() && l.showsResult() { // nothing else there says which host is in view
+		compare += l.onHost()
+	}
+	ofOneHost := keys.Table{
 		{
-			Keys: "c", Hint: "compare", Off: l.session == nil, Do: l.act(l.compare),
+			Keys: "c", Hint: compare, Off: l.session == nil, Do: l.act(l.compare),
 			Help: "Compare: run the same job on the other device, just until its speed is steady",
 		},
 		{Keys: "d", Hint: "device", Help: "Move this run to the next device, with its weights", Off: idle, Do: l.act(l.nextDevice)},
 		{Keys: "a", Hint: "augment", Help: "Go on with the next augmentation", Off: idle, Do: l.act(l.nextAugment)},
 		{Keys: "i", Hint: "input", Help: "Go on with the next input pipeline", Off: idle, Do: l.act(l.nextPipeline)},
+	}
+	ofAllHosts := keys.Table{
 		{Keys: "space", Hint: pause, Help: "Pause or resume; the clock stands meanwhile", Off: idle, Do: l.act(l.togglePause)},
 		{Keys: "s", Hint: "stop", Help: "Stop, and keep the result", Off: idle, Do: l.act(l.stop)},
+	}
+	table := slices.Concat(ofOneHost, ofAllHosts)
+	if l.race() { // the way to stop rented machines must not be the hint that has no room
+		choose := keys.Vertical("host", "Show another host's readings; c, d, a and i act on the one in view", l.chooseHost)
+		table = slices.Concat(keys.Table{choose.Unless(l.showsResult())}, ofAllHosts, ofOneHost)
+	}
+	return l.result.keys(l.showsResult(), append(table,
 		logScaleKey(&l.logLoss),
 		chartsKey(&l.charts).Unless(!ended),
-		{Keys: "enter esc", Hint: "new run", Help: "Back to Setup", Off: !idle, Do: keys.Run(showSetup)},
-	}
-	return l.result.keys(l.showsResult(), table)
+		keys.Binding{Keys: "enter esc", Hint: "new run", Help: "Back to Setup", Off: !idle, Do: keys.Run(showSetup)},
+	))
 }
 
 // act shows at once what a key did to the session, or why it did nothing.
 func (l *live) act(do func() error) func(tea.KeyPressMsg) tea.Cmd {
 	return keys.Call(func() {
-		l.refresh()
+		l.take(l.session.Snapshot())
 		l.notice = notice{}
 		if err := do(); err != nil {
 			l.notice = newNotice(theme.Warning, sentence(err.Error()))
 		}
-		l.refresh()
+		l.take(l.session.Snapshot())
 	})
-}
-
-func (l *live) togglePause() error {
-	l.session.Pause(!l.state.Paused)
-	return nil
-}
-
-func (l *live) stop() error {
-	l.session.Stop()
-	return nil
 }
 
 func (l *live) caption() []theme.Line {
@@ -204,7 +200,7 @@ func (l *live) caption() []theme.Line {
 	lane := l.state.Lanes[l.focus()]
 	config := lane.Setup.Config
 	items := []theme.Line{{theme.Strong.Of(lane.Job.Preset.Name)}}
-	if config.Parameters == 0 || len(l.state.Hosts) > 1 && l.showsResult() {
+	if config.Parameters == 0 || l.race() && l.showsResult() {
 		return items
 	}
 	details := []string{"batch " + text.Count(config.Batch), augmentation(config.Augment), config.Pipeline + " input"}
@@ -230,7 +226,7 @@ func (l *live) draw(c canvas.Canvas) {
 		return
 	}
 	rows := l.listedLanes(c.Height)
-	l.drawLanes(c.CutTop(len(rows)).Inset(1, 0), rows)
+	l.drawLanes(c.CutTop(len(rows)), rows)
 	if why := l.noGPU(); why != nil && c.Height >= 12 {
 		c.CutTop(1).Inset(1, 0).Put(0, 0, why...)
 	}
@@ -243,12 +239,6 @@ func (l *live) drawResult(c canvas.Canvas) {
 	c.CutBottom(min(len(lines), c.Height/3)).Inset(1, 0).Lines(lines)
 	l.result.draw(c, l.logLoss, l.ratios()...)
 }
-
-// The least sizes at which a chart can be read.
-const (
-	chartWidth  = 30
-	chartHeight = 4
-)
 
 // drawCharts leaves out the least important when there is no room for all.
 func (l *live) drawCharts(c canvas.Canvas) {
@@ -264,26 +254,4 @@ func (l *live) drawCharts(c canvas.Canvas) {
 	halves := c.Columns(1, 1)
 	stack(halves[0], chartHeight, training...)
 	machine.draw(halves[1])
-}
-
-// pane is something to draw, with its share of a column.
-type pane struct {
-	weight int
-	draw   func(canvas.Canvas)
-}
-
-// stack draws as many of the first panes as can each have so many rows, and at least one.
-func stack(c canvas.Canvas, rows int, panes ...pane) {
-	panes = panes[:min(len(panes), max(c.Height/rows, 1))]
-	weights := make([]int, len(panes))
-	for i, p := range panes {
-		weights[i] = p.weight
-	}
-	parts := c.Rows(weights...)
-	if slices.ContainsFunc(parts, func(part canvas.Canvas) bool { return part.Height < rows }) {
-		parts = c.Rows(slices.Repeat([]int{1}, len(panes))...)
-	}
-	for i, part := range parts {
-		panes[i].draw(part)
-	}
 }

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"gpubench-tui/engine"
-	"gpubench-tui/internal/bench"
 	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/text"
@@ -35,7 +33,7 @@ func (l *live) drawFooter(c *canvas.Canvas) {
 
 // noGPU says why the GPU is not used, or not charted.
 func (l *live) noGPU() theme.Line {
-	lane, sample := l.state.Lanes[l.focus()], last(l.state.Recent)
+	lane, sample := l.state.Lanes[l.focus()], last(l.inView().Recent)
 	why := lane.Setup.NoGPU
 	if devices := l.hostDevices(); len(devices) == 2 {
 		why = cmp.Or(why, devices[0].Unusable)
@@ -49,7 +47,7 @@ func (l *live) noGPU() theme.Line {
 	return nil
 }
 
-// alerts is what has just gone wrong.
+// alerts is what has just gone wrong or happened, and the latest failure of the host in view.
 func (l *live) alerts() []theme.Line {
 	var lines []theme.Line
 	if l.notice.line != nil {
@@ -61,16 +59,17 @@ func (l *live) alerts() []theme.Line {
 	if l.state.KeepError != nil {
 		lines = append(lines, theme.Line{theme.Bad.Of(sentence(l.state.KeepError.Error()))})
 	}
-	for i, lane := range slices.Backward(l.state.Lanes) {
-		if lane.Run.Error != nil && !l.showsResult() {
+	if l.showsResult() {
+		return lines
+	}
+	for _, i := range slices.Backward(l.lanesOn(l.host)) {
+		if l.state.Lanes[i].Run.Error != nil {
 			lines = append(lines, failure(l.curveOf(i), l.state.NamesHosts())...)
 			break
 		}
 	}
-	if l.noteTicks > 0 && !l.showsResult() {
-		for _, note := range slices.Backward(l.state.Notes) {
-			lines = append(lines, theme.Line{theme.Warning.Of(note)})
-		}
+	for _, news := range l.news {
+		lines = append(lines, news.line)
 	}
 	return lines
 }
@@ -83,70 +82,6 @@ func failure(run curve, namesHost bool) []theme.Line {
 	}
 	lines[0] = append(theme.Line{run.badge(), theme.Bad.Bolder().Of(" " + ending + ": ")}, lines[0]...)
 	return lines
-}
-
-// leastSeconds is how long a speed must have been measured for a ratio to be worth showing.
-const leastSeconds = 0.5
-
-// ratios compares the lane in focus with its segment before, and with its probe or its baseline.
-func (l *live) ratios() []theme.Line {
-	var lines []theme.Line
-	index := l.subject()
-	run := l.curveOf(index)
-	if n := len(run.Segments); n > 1 && min(run.Segments[n-1].Seconds, run.Segments[n-2].Seconds) >= leastSeconds {
-		now, before := run.Segments[n-1], run.Segments[n-2]
-		if number.Value(now.SamplesPerSecond) < number.Value(before.SamplesPerSecond) {
-			now, before = before, now
-		}
-		lines = append(lines, theme.Line{
-			run.badge(), theme.Plain.Of(" is "), speedRatio(now, before),
-			theme.Plain.Of(" as fast with " + difference(now, before) + " as with " + difference(before, now) + "."),
-		})
-	}
-	for i, lane := range slices.Backward(l.state.Lanes) {
-		if lane.ProbeOf == index && lane.Run.Error == nil && lane.Phase != bench.Dropped {
-			if line := l.probeRatio(i); lane.ProbeSegment == len(run.Segments)-1 {
-				return slices.Insert(lines, 0, line)
-			}
-			break
-		}
-	}
-	measured := func(c curve) bool {
-		return c.Error == nil && len(c.Segments) == 1 && c.Segments[0].Seconds >= leastSeconds
-	}
-	if first := l.curveOf(l.baselineOf(index)); l.state.Busy && run.letter != first.letter && measured(first) && measured(run) {
-		lines = append(lines, append(faster(run, run.Segments[0], first, first.Segments[0]), theme.Plain.Of(".")))
-	}
-	return lines
-}
-
-func (l *live) probeRatio(index int) theme.Line {
-	lane := l.state.Lanes[index]
-	probe, run := l.curveOf(index), l.curveOf(lane.ProbeOf)
-	if lane.Phase != engine.Ended {
-		return theme.Line{theme.Plain.Of("Measuring "), probe.badge(), theme.Plain.Of(" until its speed is steady…")}
-	}
-	if lane.Run.Status != engine.Finished {
-		return theme.Line{probe.badge(), theme.Plain.Of(" was stopped before its speed was steady.")}
-	}
-	line := append(faster(run, run.Segments[lane.ProbeSegment], probe, last(probe.Segments)), theme.Plain.Of("."))
-	if lane.ProjectedSeconds != nil {
-		line = append(line, theme.Plain.Of(" "), probe.badge(),
-			theme.Plain.Of(" would take "+text.Seconds(*lane.ProjectedSeconds)+" for this run "), theme.Muted.Of("(projected)"), theme.Plain.Of("."))
-	}
-	return line
-}
-
-// faster puts the faster of two first: B is 13.3x A.
-func faster(a curve, inA result.Segment, b curve, inB result.Segment) theme.Line {
-	if number.Value(inA.SamplesPerSecond) < number.Value(inB.SamplesPerSecond) {
-		return faster(b, inB, a, inA)
-	}
-	return theme.Line{a.badge(), theme.Plain.Of(" is "), speedRatio(inA, inB), theme.Plain.Of(" as fast as "), b.badge()}
-}
-
-func speedRatio(of, to result.Segment) theme.Span {
-	return theme.Strong.Of(text.Ratio(number.Value(of.SamplesPerSecond) / number.Value(to.SamplesPerSecond)))
 }
 
 var initials = strings.NewReplacer("cpu", "CPU", "gpu", "GPU", "cudnn", "cuDNN")
@@ -177,13 +112,13 @@ func findingLines(run result.Run) []theme.Line {
 func (l *live) drawGauges(c canvas.Canvas) {
 	run := l.curveOf(l.focus())
 	if c.Width >= 2*chartWidth {
-		host := last(l.state.Recent).Host
+		host := last(l.inView().Recent).Host
 		left := c.CutLeft(c.Width * 9 / 20)
 		cpu := labelled("CPU", pad(text.Percent(number.Value(host.CPUPercent)/100, 0), 4))
 		if left.Width >= 44 {
 			cpu = append(cpu, theme.Plain.Of(" "), chart.Spark(host.CorePercents, left.Width-36, run.style()))
 		}
-		ram := outOf(text.Bytes(number.Value(host.MemoryUsedBytes)), text.Bytes(number.Value(host.MemoryTotalBytes)))
+		ram := bytesOutOf(host.MemoryUsedBytes, host.MemoryTotalBytes)
 		left.Put(0, 0, canvas.Fit(left.Width-1, "  ", cpu, append(theme.Line{theme.Muted.Of("RAM ")}, ram...))...)
 	}
 

@@ -1,8 +1,8 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -15,7 +15,7 @@ import (
 	"gpubench-tui/tui/internal/theme"
 )
 
-// hardware is the charts of a session's readings, coloured by the lane that had the machine.
+// hardware is the charts of the readings of the host in view, coloured by the lane that had the machine.
 type hardware struct {
 	*live
 	now monitor.Sample
@@ -26,16 +26,12 @@ type hardware struct {
 // hardware charts the GPU of the lane in focus or else, so that the contrast shows, one that is idle.
 func (l *live) hardware() hardware {
 	lane := l.state.Lanes[l.focus()]
-	h := hardware{live: l, now: last(l.state.Recent).Sample, uuid: lane.Setup.Device.UUID}
-	for _, other := range l.state.Lanes {
-		if h.uuid == "" && other.Host == lane.Host {
-			h.uuid = other.Setup.Device.UUID
-		}
+	h := hardware{live: l, now: last(l.inView().Recent).Sample, uuid: lane.Setup.Device.UUID}
+	for _, i := range l.lanesOn(l.host) {
+		h.uuid = cmp.Or(h.uuid, l.state.Lanes[i].Setup.Device.UUID)
 	}
 	for _, gpu := range h.now.GPUs {
-		if h.uuid == "" {
-			h.uuid = gpu.UUID
-		}
+		h.uuid = cmp.Or(h.uuid, gpu.UUID)
 	}
 	return h
 }
@@ -48,6 +44,10 @@ func gpuIn(sample monitor.Sample, uuid string) monitor.GPU {
 }
 
 func (h hardware) draw(c canvas.Canvas) {
+	if host := h.inView(); host.Remote && len(host.Recent) == 0 {
+		c.Panel("Readings" + h.onHost()).Notice(theme.Muted.Of("none has arrived"))
+		return
+	}
 	if count := len(h.now.GPUs); count > 1 {
 		spare := c.Height - 3*chartHeight
 		if rows := min(count, spare-2); rows >= (count+3)/4 {
@@ -75,16 +75,10 @@ func (h hardware) panes(c canvas.Canvas) []pane {
 	return panes
 }
 
-// The charts show so many seconds, and then move on by jumps, which cost a slow link less than scrolling.
-const windowSeconds, jumpSeconds = 300, 30
-
 func (h hardware) plot(title string, y chart.Axis, read func(monitor.Sample) float64, readout ...theme.Line) chart.Plot {
-	recent := h.state.Recent
-	plot := chart.Plot{Title: title + h.onHost(), Readout: readout, Y: y, X: chart.Axis{Unit: chart.Seconds, To: 10}}
-	if over := last(recent).Seconds - windowSeconds; over > 0 {
-		plot.X.From = math.Ceil(over/jumpSeconds) * jumpSeconds
-		plot.X.To = plot.X.From + windowSeconds
-	}
+	recent := h.inView().Recent
+	x := timeWindow{least: 10, most: 300, jump: 30}.at(last(recent).Seconds)
+	plot := chart.Plot{Title: title + h.onHost(), Readout: readout, X: x, Y: y}
 	points, start := make([]chart.Point, len(recent)), 0
 	for i, moment := range recent {
 		points[i] = chart.Point{X: moment.Seconds, Y: read(moment.Sample)}
@@ -108,7 +102,7 @@ func (h hardware) styleAt(moment bench.Moment) theme.Style {
 func (h hardware) marks() []chart.Mark {
 	var all []chart.Mark
 	before := bench.Moment{Lane: -1}
-	for _, moment := range h.state.Recent {
+	for _, moment := range h.inView().Recent {
 		if moment.Lane < 0 {
 			continue
 		}
@@ -120,12 +114,6 @@ func (h hardware) marks() []chart.Mark {
 		before = moment
 	}
 	return all
-}
-
-var percentAxis = chart.Axis{Unit: chart.Percent, To: 100}
-
-func percentReadout(percent *float64) theme.Line {
-	return theme.Line{theme.Strong.Of(text.Percent(number.Value(percent)/100, 0))}
 }
 
 func (h hardware) utilization() chart.Plot {
@@ -145,10 +133,9 @@ func (h hardware) utilization() chart.Plot {
 
 func (h hardware) gpuMemory() chart.Plot {
 	gpu := gpuIn(h.now, h.uuid)
-	total := number.Value(gpu.MemoryTotalBytes)
-	return h.plot("GPU memory", chart.Axis{Unit: chart.Bytes, To: total},
+	return h.plot("GPU memory", chart.Axis{Unit: chart.Bytes, To: number.Value(gpu.MemoryTotalBytes)},
 		func(s monitor.Sample) float64 { return number.Value(gpuIn(s, h.uuid).MemoryUsedBytes) },
-		outOf(text.Bytes(number.Value(gpu.MemoryUsedBytes)), text.Bytes(total)))
+		bytesOutOf(gpu.MemoryUsedBytes, gpu.MemoryTotalBytes))
 }
 
 func (h hardware) power() chart.Plot {
@@ -167,13 +154,6 @@ func (h hardware) power() chart.Plot {
 	return h.plot("Power", chart.Axis{To: limit}, func(s monitor.Sample) float64 { return number.Value(gpuIn(s, h.uuid).PowerWatts) }, readout...)
 }
 
-func wholeUnits(value float64, unit string) string {
-	if number.Of(value) == nil {
-		return text.Missing
-	}
-	return fmt.Sprintf("%.0f%s", value, unit)
-}
-
 func (h hardware) cpu() chart.Plot {
 	return h.plot("CPU", percentAxis, func(s monitor.Sample) float64 { return number.Value(s.Host.CPUPercent) },
 		percentReadout(h.now.Host.CPUPercent))
@@ -181,28 +161,17 @@ func (h hardware) cpu() chart.Plot {
 
 // memory is the process's own: against all of RAM, a small model would be a flat line.
 func (h hardware) memory() chart.Plot {
+	whose := "this process"
+	if h.inView().Remote {
+		whose = "its process"
+	}
 	return h.plot("Memory", chart.Axis{Unit: chart.Bytes}, func(s monitor.Sample) float64 { return number.Value(s.Host.ResidentBytes) },
-		theme.Line{theme.Strong.Of(text.Bytes(number.Value(h.now.Host.ResidentBytes)))}, theme.Line{theme.Muted.Of("this process")})
+		theme.Line{theme.Strong.Of(text.Bytes(number.Value(h.now.Host.ResidentBytes)))}, theme.Line{theme.Muted.Of(whose)})
 }
 
 func (h hardware) drawCores(c canvas.Canvas) {
 	model := h.state.Lanes[h.focus()].Run.Machine.CPUModel
 	drawCoreLoads(c.Panel("Cores", theme.Line{theme.Muted.Of(model)}).Inset(1, 0), h.now.Host.CorePercents, h.curveOf(h.focus()).style())
-}
-
-// drawCoreLoads gives each core a gauge or, if they are too many, one cell.
-func drawCoreLoads(c canvas.Canvas, percents []float64, style theme.Style) {
-	const cellWidth = 15
-	switch {
-	case len(percents) == 0:
-		c.Notice(theme.Muted.Of(text.Missing))
-	case len(percents) > c.Height*(c.Width/cellWidth):
-		c.Lines(canvas.Wrap(c.Width, chart.Spark(percents, c.Width*c.Height, style)))
-	default:
-		for i, cell := range cells(c, len(percents)) {
-			drawGauge(cell, pad(fmt.Sprint(i), -len(fmt.Sprint(len(percents)-1))), percents[i], style)
-		}
-	}
 }
 
 // drawGPUs gives each GPU a row, or a part of one, so that the idle ones are plain to see.
@@ -217,26 +186,4 @@ func (h hardware) drawGPUs(c canvas.Canvas) {
 		}
 		drawGauge(cell, fmt.Sprint(gpu.Index), number.Value(gpu.UtilizationPercent), style)
 	}
-}
-
-// cells shares a canvas among so many items of one row each, down and then across.
-func cells(c canvas.Canvas, count int) []canvas.Canvas {
-	const gap = 2
-	columns := (count + c.Height - 1) / max(c.Height, 1)
-	rows, width := (count+columns-1)/max(columns, 1), (c.Width+gap)/max(columns, 1)
-	all := make([]canvas.Canvas, count)
-	for i := range all {
-		all[i] = c.Part(i/rows*width, i%rows, width-gap, 1)
-	}
-	return all
-}
-
-func drawGauge(c canvas.Canvas, label string, percent float64, style theme.Style) {
-	figure := theme.Plain.Of(text.Percent(percent/100, 0))
-	if percent == 0 {
-		figure = theme.Muted.Of("idle")
-	}
-	c.CutRight(5).PutRight(0, figure)
-	x := c.Put(0, 0, theme.Muted.Of(label)) + 1
-	c.Put(x, 0, chart.Bar(percent/100, c.Width-x, style)...)
 }

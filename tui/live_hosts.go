@@ -2,60 +2,82 @@ package tui
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/charmbracelet/x/ansi"
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/bench"
-	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/text"
-	"gpubench-tui/tui/internal/canvas"
 	"gpubench-tui/tui/internal/theme"
 )
 
-// hostInView is the machine whose readings Live charts, and whose lane its keys steer.
-type hostInView struct {
-	host int
-	// chosen is set once the user has picked one.
-	chosen bool
-	// noteTicks is how much longer the session's notes stay in view.
-	noteTicks int
-}
+// race says whether the session has several hosts.
+func (l *live) race() bool { return len(l.state.Hosts) > 1 }
+
+func (l *live) inView() bench.HostState { return l.state.Hosts[l.host] }
+
+func (l *live) view(host int) { l.host, l.asked = host, engine.Control{} }
 
 func (l *live) chooseHost(by int) {
-	l.host, l.chosen = clamp(l.host+by, len(l.state.Hosts)-1), true
-	l.state, l.asked = l.state.From(l.host), engine.Control{}
+	l.view(clamp(l.host+by, len(l.state.Hosts)-1))
+	l.hostChosen = true
 }
 
-// followHosts brings new notes into view and, unless the user has chosen, a host that is at work.
-func (l *live) followHosts(before bench.Snapshot) {
-	if len(l.state.Notes) > len(before.Notes) {
-		l.noteTicks = 80
+// followWork leaves a host that is done or does not answer for one that is at work, unless the user has chosen.
+func (l *live) followWork() {
+	here := l.inView()
+	if l.hostChosen || here.Current >= 0 || l.dueOn(l.host) >= 0 && here.Phase != bench.Connecting {
+		return
 	}
-	working := slices.IndexFunc(l.state.Hosts, func(host bench.HostState) bool { return host.Current >= 0 })
-	due := slices.ContainsFunc(l.state.Lanes, func(lane bench.Lane) bool { return lane.Host == l.host && lane.Phase == bench.Queued })
-	if here := l.state.Hosts[l.host]; !l.chosen && working >= 0 && here.Current < 0 && (!due || here.Phase == bench.Connecting) {
-		l.host = working
+	if working := slices.IndexFunc(l.state.Hosts, func(host bench.HostState) bool { return host.Current >= 0 }); working >= 0 {
+		l.view(working)
 	}
+}
+
+// lanesOn returns the indexes of a host's lanes. Up to its probes, every host has the same jobs and repeats in the same order.
+func (l *live) lanesOn(host int) (own []int) {
+	for i := range l.state.Lanes {
+		if l.state.Lanes[i].Host == host {
+			own = append(own, i)
+		}
+	}
+	return own
+}
+
+// dueOn returns the queued lane that a host will run next, or -1. A probe goes before the others.
+func (l *live) dueOn(host int) int {
+	due := -1
+	for _, i := range l.lanesOn(host) {
+		if lane := &l.state.Lanes[i]; lane.Phase == bench.Queued && (due < 0 || lane.ProbeOf >= 0) {
+			due = i
+		}
+	}
+	return due
 }
 
 func sameLanesRun(a, b bench.Snapshot) bool {
 	return slices.EqualFunc(a.Hosts, b.Hosts, func(a, b bench.HostState) bool { return a.Current == b.Current })
 }
 
-// baselineOf returns the lane that one is held against: the same job on the first host or, for a lane of that host, the first.
-func (l *live) baselineOf(index int) int {
-	host := l.state.Lanes[index].Host
-	if host == 0 {
-		return 0
+// noteNews takes in the session's new notes.
+func (l *live) noteNews(before bench.Snapshot) {
+	for _, note := range l.state.Notes[len(before.Notes):] {
+		l.news = slices.Insert(l.news, 0, newNotice(theme.Warning, note))
 	}
-	return index - slices.IndexFunc(l.state.Lanes, func(lane bench.Lane) bool { return lane.Host == host })
+}
+
+func (l *live) ageNews() {
+	for i := range l.news {
+		l.news[i].age()
+	}
+	l.news = slices.DeleteFunc(l.news, func(n notice) bool { return n.line == nil })
 }
 
 // hostDevices is nil until the host in view has listed them.
 func (l *live) hostDevices() []engine.Device {
-	if host := l.state.Hosts[l.host]; host.Remote {
-		return host.Devices
+	if l.inView().Remote {
+		return l.inView().Devices
 	}
 	return l.devices
 }
@@ -65,45 +87,14 @@ func (l *live) onHost() string {
 	if !l.state.NamesHosts() {
 		return ""
 	}
-	return " on " + shortName(l.state.Hosts[l.host].Name)
+	return " on " + shortName(l.inView().Name)
 }
 
-func shortName(host string) string { return ansi.Truncate(host, 16, "…") }
-
-// hostWidth is that of the hosts' column among the lanes.
-func (l *live) hostWidth() (width int) {
-	if l.state.NamesHosts() {
-		for _, host := range l.state.Hosts {
-			width = max(width, canvas.TextWidth(shortName(host.Name)))
-		}
+// shortName gives up a long destination's user before its end, where addresses differ.
+func shortName(host string) string {
+	const most = 16
+	if host = text.Safe(host); ansi.StringWidth(host) > most {
+		host = strings.TrimPrefix(host[strings.LastIndex(host, "@")+1:], "ssh://")
 	}
-	return width
-}
-
-func (l *live) hostName(host int) theme.Line {
-	if !l.state.NamesHosts() {
-		return nil
-	}
-	name := pad(shortName(l.state.Hosts[host].Name), l.hostWidth())
-	if host == l.host && len(l.state.Hosts) > 1 {
-		return theme.Line{theme.Accent.Of(" ▸" + name)}
-	}
-	return theme.Line{theme.Plain.Of("  " + name)}
-}
-
-// raceFigures is a lane's speed and, while it runs, how busy its own GPUs are.
-func (l *live) raceFigures(index int) (figures []theme.Line) {
-	lane := l.state.Lanes[index]
-	if speed := last(lane.Run.Segments).SamplesPerSecond; speed != nil {
-		figures = append(figures, theme.Line{theme.Strong.Of(text.Figure(*speed)), theme.Muted.Of("/s")})
-	}
-	host, uuids := l.state.Hosts[lane.Host], lane.Setup.Device.GPUs()
-	if index != host.Current || len(uuids) == 0 {
-		return figures
-	}
-	var percent float64
-	for _, uuid := range uuids {
-		percent += number.Value(gpuIn(last(host.Recent).Sample, uuid).UtilizationPercent) / float64(len(uuids))
-	}
-	return append(figures, labelled("GPU", text.Percent(percent/100, 0)))
+	return ansi.Truncate(host, most, "…")
 }

@@ -22,12 +22,15 @@ type place struct {
 // places lists the usable GPUs and the CPU or, with no GPU, the CPU on many
 // threads and on one. It also returns which of them a lane is in.
 func (l *live) places(lane bench.Lane) (all []place, current place, err error) {
+	if len(lane.Run.Segments) == 0 {
+		return nil, place{}, l.notBegun()
+	}
 	if l.hostDevices() == nil {
 		return nil, place{}, errors.New("the GPUs are not known yet; try again in a moment")
 	}
 	threads := lane.Job.Threads
 	if threads <= 1 {
-		threads = l.state.Hosts[l.host].Threads
+		threads = l.inView().Threads
 	}
 	for _, device := range l.hostDevices() {
 		if device.Unusable == "" {
@@ -37,8 +40,8 @@ func (l *live) places(lane bench.Lane) (all []place, current place, err error) {
 	config := lane.Setup.Config
 	switch {
 	case len(all) > 1:
-		if began := lane.Run.Segments; len(began) > 0 && strings.Contains(began[0].Device, "+") {
-			all = slices.Insert(all, 0, place{device: began[0].Device}) // several GPUs, to come back to
+		if began := lane.Run.Segments[0].Device; strings.Contains(began, "+") {
+			all = slices.Insert(all, 0, place{device: began}) // several GPUs, to come back to
 		}
 		for i := range all {
 			all[i].threads = config.Threads
@@ -53,7 +56,7 @@ func (l *live) places(lane bench.Lane) (all []place, current place, err error) {
 
 // compare probes the CPU for a GPU, and for the CPU the first other place.
 func (l *live) compare() error {
-	lane := l.state.Lanes[l.focus()]
+	lane := l.state.Lanes[l.subject()]
 	all, current, err := l.places(lane)
 	if err != nil {
 		return err
@@ -62,7 +65,7 @@ func (l *live) compare() error {
 	if current.device != cpuName {
 		other = last(all)
 	}
-	return l.session.Compare(l.focus(), other.device, other.threads)
+	return l.session.Compare(l.subject(), other.device, other.threads)
 }
 
 func (l *live) nextDevice() error {
@@ -113,11 +116,33 @@ func next[T comparable](choices []T, current, asked T) T {
 func (l *live) steer(change engine.Control) error {
 	if len(l.state.Lanes[l.focus()].Run.Segments) == 0 {
 		l.asked = engine.Control{}
-		return errors.New("the run has not begun yet")
+		return l.notBegun()
+	}
+	if l.inView().Current < 0 {
+		l.asked = engine.Control{}
+		return errors.New("nothing is running" + l.onHost())
 	}
 	if err := l.session.Steer(l.host, change); err != nil {
 		return err
 	}
 	l.session.Pause(false)
+	return nil
+}
+
+// notBegun is the answer to a key while the lane in focus has not trained.
+func (l *live) notBegun() error {
+	if l.inView().Current < 0 && l.dueOn(l.host) < 0 {
+		return errors.New("the run" + l.onHost() + " ended before it began to train")
+	}
+	return errors.New("the run" + l.onHost() + " has not begun yet")
+}
+
+func (l *live) togglePause() error {
+	l.session.Pause(!l.state.Paused)
+	return nil
+}
+
+func (l *live) stop() error {
+	l.session.Stop()
 	return nil
 }

@@ -3,7 +3,6 @@ package tui
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 
 	"gpubench-tui/internal/number"
@@ -108,12 +107,7 @@ func (m *machinePanels) plots() []chart.Plot {
 }
 
 func (m *machinePanels) plot(title string, y chart.Axis, style theme.Style, read func(monitor.Sample) float64, readout theme.Line) chart.Plot {
-	const window, jump = 120, 20 // seconds
-	x := chart.Axis{Unit: chart.Seconds, To: jump}
-	if over := m.now().Time.Sub(m.state.Started).Seconds() - window; over > 0 {
-		x.From = math.Ceil(over/jump) * jump
-		x.To = x.From + window
-	}
+	x := timeWindow{least: 20, most: 120, jump: 20}.at(m.now().Time.Sub(m.state.Started).Seconds())
 	points := make([]chart.Point, len(m.state.Recent))
 	for i, sample := range m.state.Recent {
 		points[i] = chart.Point{X: sample.Time.Sub(m.state.Started).Seconds(), Y: read(sample)}
@@ -121,17 +115,6 @@ func (m *machinePanels) plot(title string, y chart.Axis, style theme.Style, read
 	return chart.Plot{
 		Title: title, Readout: []theme.Line{readout}, X: x, Y: y, Series: []chart.Series{{Points: points, Shape: chart.Area, Style: style}},
 	}
-}
-
-func bytesOutOf(used, total *uint64) theme.Line {
-	return outOf(text.Bytes(number.Value(used)), text.Bytes(number.Value(total)))
-}
-
-func wholeOutOf(value, limit *float64, unit string) theme.Line {
-	if value == nil || limit == nil {
-		return theme.Line{theme.Strong.Of(wholeUnits(number.Value(value), unit))}
-	}
-	return outOf(wholeUnits(*value, ""), wholeUnits(*limit, unit))
 }
 
 func (m *machinePanels) drawDetails(c canvas.Canvas, processes []theme.Line) {

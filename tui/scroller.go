@@ -25,10 +25,14 @@ func (s *scroller) draw(c canvas.Canvas, indent int, lines []theme.Line) {
 	margin := c.CutRight(1)
 	c.CutLeft(indent)
 	c.Lines(lines[s.top:min(s.top+c.Height, len(lines))])
-	if s.top > 0 {
+	markMore(margin, s.top > 0, s.top < s.hidden)
+}
+
+func markMore(margin canvas.Canvas, above, below bool) {
+	if above {
 		margin.Set(0, 0, "↑", theme.Accent)
 	}
-	if s.top < s.hidden {
+	if below {
 		margin.Set(0, margin.Height-1, "↓", theme.Accent)
 	}
 }

@@ -6,11 +6,13 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	tea "charm.land/bubbletea/v2"
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/bench"
+	"gpubench-tui/internal/text"
 	"gpubench-tui/presets"
 	"gpubench-tui/tui/internal/entry"
 	"gpubench-tui/tui/internal/keys"
@@ -73,7 +75,14 @@ func newSetup(ctx context.Context, options Options, runs *launcher) *setup {
 
 func (*setup) title() string { return "Setup" }
 
-func (s *setup) caption() []theme.Line { return []theme.Line{{theme.Muted.Of(s.name)}} }
+// caption names the machines that Enter would start work on.
+func (s *setup) caption() []theme.Line {
+	if !s.values.remote() {
+		return []theme.Line{{theme.Muted.Of(s.name)}}
+	}
+	hosts := s.values.list(hostField)
+	return []theme.Line{{theme.Warning.Of(text.Plural(len(hosts), "host"))}, {theme.Muted.Of(strings.Join(hosts, ", "))}}
+}
 
 func (s *setup) update(msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {
@@ -219,7 +228,7 @@ func (s *setup) accept(value string) tea.Cmd {
 
 func (s *setup) cancel() { s.editor, s.picker = nil, nil }
 
-// takeDevices spells out "auto" and "cuda".
+// takeDevices spells out "auto" and "cuda", unless each host is to resolve them.
 func (s *setup) takeDevices(devices []engine.Device) {
 	if s.devices = devices; s.values.remote() {
 		return

@@ -76,6 +76,15 @@ func (s *setup) browser(field, extension string) func() tea.Cmd {
 	}
 }
 
+// withPath lets a row browse for its file or folder. A path on other machines can only be typed.
+func (s *setup) withPath(r row, extension string) row {
+	r.press, r.pressHint = s.browser(r.id, extension), "browse"
+	if s.values.remote() {
+		r.press, r.pressHint = s.typist(s.values[r.id]), "type"
+	}
+	return r
+}
+
 func (s *setup) typist(value string) func() tea.Cmd {
 	return func() tea.Cmd {
 		s.editor = entry.NewText(value)
@@ -117,11 +126,11 @@ func withOwn(names []string, own string) []string {
 func (s *setup) dataRow() row {
 	own := s.preset().Data.Source
 	names := withOwn(engine.Datasets(), own)
-	return row{
+	return s.withPath(row{
 		id: dataField, label: "Dataset", value: theme.Line{theme.Plain.Of(shortPath(cmp.Or(s.values[dataField], own, modelsOwn)))},
 		help: "A named dataset, or your own: a folder of images, one folder a class, or a CSV file.",
-		step: s.stepper(dataField, names), press: s.browser(dataField, ""), pressHint: "browse", reset: s.resetter(dataField),
-	}
+		step: s.stepper(dataField, names), reset: s.resetter(dataField),
+	}, "")
 }
 
 func (s *setup) augmentRow() row {
@@ -160,12 +169,15 @@ func (s *setup) tick(name string) tea.Cmd {
 	return nil
 }
 
+// anyHostsDevices are the names that each host resolves for itself.
+var anyHostsDevices = []engine.Device{
+	{Name: "auto", Model: "GPU or CPU"}, {Name: "cuda", Model: "first GPU"}, {Name: allGPUs, Model: "all GPUs"}, {Name: cpuName},
+}
+
 // offered lists the devices and, before the CPU, all the GPUs together if several can be used.
 func (s *setup) offered() []engine.Device {
 	if s.values.remote() {
-		return []engine.Device{
-			{Name: "auto", Model: "a GPU if there is one"}, {Name: "cuda", Model: "the first GPU"}, {Name: allGPUs, Model: "all GPUs"}, {Name: cpuName},
-		}
+		return slices.Clone(anyHostsDevices)
 	}
 	devices, gpus := slices.Clone(s.devices), 0
 	for _, device := range devices {
@@ -180,7 +192,7 @@ func (s *setup) offered() []engine.Device {
 }
 
 func (s *setup) deviceRows() []row {
-	if s.devices == nil {
+	if s.devices == nil && !s.values.remote() {
 		return []row{{id: deviceField, label: "Device", value: theme.Line{theme.Muted.Of("looking for GPUs…")}}}
 	}
 	devices, ticked := s.offered(), s.ticked()
@@ -193,6 +205,9 @@ func (s *setup) deviceRows() []row {
 		}
 	}
 	rows, nameWidth := make([]row, len(devices)), len(devices[0].Name)
+	if s.values.remote() {
+		nameWidth = len(allGPUs)
+	}
 	for i, device := range devices {
 		rows[i] = s.deviceRow(device, slices.Contains(ticked, device.Name), nameWidth)
 	}
@@ -321,9 +336,9 @@ func (s *setup) flagRow(flag Flag) row {
 			return nil
 		}
 	case name == "test-data":
-		r.press, r.pressHint = s.browser(name, ""), "browse"
+		return s.withPath(r, "")
 	case name == "load":
-		r.press, r.pressHint = s.browser(name, ".safetensors"), "browse"
+		return s.withPath(r, ".safetensors")
 	case suggestions[name] != "":
 		r.step = s.stepper(name, append([]string{""}, strings.Fields(suggestions[name])...))
 	}

@@ -4,8 +4,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"unicode/utf8"
 
-	"gpubench-tui/internal/text"
 	"gpubench-tui/tui/internal/canvas"
 	"gpubench-tui/tui/internal/theme"
 )
@@ -19,7 +19,8 @@ func sentence(message string) string {
 	if message == "" {
 		return ""
 	}
-	return strings.ToUpper(message[:1]) + strings.TrimSuffix(message[1:], ".") + "."
+	_, size := utf8.DecodeRuneInString(message)
+	return strings.ToUpper(message[:size]) + strings.TrimSuffix(message[size:], ".") + "."
 }
 
 var aside = regexp.MustCompile(` \([^()]*: [^()]*\)`)
@@ -67,12 +68,4 @@ func pad(s string, width int) string {
 		return spaces + s
 	}
 	return s + spaces
-}
-
-// outOf spells a reading and its limit: 66.0 W / 70.0 W.
-func outOf(value, limit string) theme.Line {
-	if value == text.Missing || limit == text.Missing {
-		return theme.Line{theme.Strong.Of(value)}
-	}
-	return theme.Line{theme.Strong.Of(value), theme.Muted.Of(" / " + limit)}
 }

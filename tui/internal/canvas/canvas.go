@@ -3,6 +3,7 @@
 package canvas
 
 import (
+	"slices"
 	"strings"
 
 	"gpubench-tui/tui/internal/theme"
@@ -26,19 +27,7 @@ type Canvas struct {
 // New returns a blank grid.
 func New(width, height int, look theme.Theme) Canvas {
 	width, height = max(width, 0), max(height, 0)
-	c := Canvas{Width: width, Height: height, Theme: look, cells: make([]cell, width*height), stride: width}
-	c.Clear()
-	return c
-}
-
-// Clear blanks the canvas.
-func (c Canvas) Clear() {
-	for y := range c.Height {
-		row := c.row(y)
-		for x := range row {
-			row[x] = cell{glyph: " "}
-		}
-	}
+	return Canvas{Width: width, Height: height, Theme: look, cells: slices.Repeat([]cell{{glyph: " "}}, width*height), stride: width}
 }
 
 func (c Canvas) row(y int) []cell { return c.cells[y*c.stride:][:c.Width] }

@@ -2,7 +2,10 @@ package canvas
 
 import (
 	"slices"
+	"strings"
 	"testing"
+
+	"github.com/charmbracelet/x/ansi"
 
 	"gpubench-tui/tui/internal/theme"
 )
@@ -22,6 +25,20 @@ func TestTextStaysInItsPart(t *testing.T) {
 		c.Inset(1, 0).Put(0, 0, theme.Plain.Of(text))
 		if got := c.String(); got != want {
 			t.Errorf("%q gave %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestALongTitleGivesWayToTheReadout(t *testing.T) {
+	for readout, want := range map[string]string{
+		"94%":                "╭ GPU utilization on…─ 94% ╮",
+		"":                   "╭ GPU utilization on 10.0.…╮",
+		"no figure but text": "╭ GPU utilization on 10.0.…╮",
+	} {
+		c := New(28, 2, theme.Theme{})
+		c.Panel("GPU utilization on 10.0.0.100", theme.Line{theme.Plain.Of(readout)})
+		if got, _, _ := strings.Cut(ansi.Strip(c.String()), "\n"); got != want {
+			t.Errorf("got %s, want %s", got, want)
 		}
 	}
 }

@@ -3,7 +3,8 @@ package canvas
 import "gpubench-tui/tui/internal/theme"
 
 // Panel draws a frame, and returns its inside. The readout goes at the top
-// right, most important first: what has no room is left out.
+// right, most important first: what has no room is left out, though for the
+// first a long title gives way, down to half of the width.
 func (c Canvas) Panel(title string, readout ...theme.Line) Canvas {
 	return c.StyledPanel(theme.Frame, title, readout...)
 }
@@ -28,15 +29,15 @@ func (c Canvas) StyledPanel(frame theme.Style, title string, readout ...theme.Li
 	c.Set(right, bottom, "╯", frame)
 
 	top, space := c.Row(0).Inset(1, 0), theme.Plain.Of(" ")
-	used := top.Put(0, 0, space, theme.Strong.Of(title), space)
-	room := top.Width - used - 3
-	line := Fit(room, "  ", readout...)
+	heading := theme.Line{space, theme.Strong.Of(title), space}
+	line := Fit(top.Width-Width(heading...)-3, "  ", readout...)
 	if len(line) == 0 && len(readout) > 0 {
-		line = Fit(room, "", withoutUnit(readout[0]))
+		line = Fit(top.Width-min(Width(heading...), top.Width/2)-3, "", withoutUnit(readout[0]))
 	}
 	if len(line) > 0 {
-		top.PutRight(0, append(append(theme.Line{space}, line...), space)...)
+		top.CutRight(Width(line...)+3).PutRight(0, append(append(theme.Line{space}, line...), space)...)
 	}
+	top.Put(0, 0, heading...)
 	return c.Inset(1, 1)
 }
 

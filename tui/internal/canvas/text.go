@@ -108,7 +108,7 @@ func (c Canvas) Lines(lines []theme.Line) {
 func Fit(width int, separator string, items ...theme.Line) theme.Line {
 	var line theme.Line
 	for _, item := range items {
-		if len(item) == 0 {
+		if Width(item...) == 0 {
 			continue
 		}
 		if len(line) > 0 {

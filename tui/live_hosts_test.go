@@ -1,0 +1,191 @@
+package tui
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"gpubench-tui/engine"
+	"gpubench-tui/internal/bench"
+	"gpubench-tui/internal/result"
+)
+
+// raceOf shows hosts named vm, vm-1… with one lane each, on GPUs of one UUID. All their figures are 11, 22….
+func raceOf(fates ...fate) (*shell, *live) {
+	state := bench.Snapshot{Busy: true}
+	for i, fate := range fates {
+		s := training(1, 1)
+		s.name, s.value = "vm", func(int) float64 { return float64(11 * (i + 1)) }
+		host, lanes := s.host(i)
+		fate(&host, lanes)
+		state.Hosts, state.Lanes = append(state.Hosts, host), append(state.Lanes, lanes...)
+	}
+	view := &live{session: &bench.Session{}, state: state, devices: training(1, 1).devices()}
+	return newShell(false, view), view
+}
+
+func expectIn(t *testing.T, frame string, patterns ...string) {
+	t.Helper()
+	for _, pattern := range patterns {
+		if !regexp.MustCompile(pattern).MatchString(frame) {
+			t.Errorf("no %s in:\n%s", pattern, frame)
+		}
+	}
+}
+
+func TestEachHostShowsItsOwnReadings(t *testing.T) {
+	root, _ := raceOf(atWork, atWork, atWork, unsampled)
+	rows := []string{
+		`A .vm .* 11.0/s  GPU 11%`, `B .vm-1 .* 22.0/s  GPU 22%`, `C .vm-2 .* 33.0/s  GPU 33%`, `D .vm-3 .* 44.0/s  GPU n/a`,
+	}
+	for i, name := range []string{"vm", "vm-1", "vm-2"} {
+		own := fmt.Sprint(11 * (i + 1))
+		expectIn(t, plainFrame(root, 140, 40), append(rows,
+			"▸"+name+" ", "GPU utilization on "+name+" ─+ "+own+"%", "Power on "+name+" ─+ "+own+" W  "+own+"°C", "CPU "+own+"%")...)
+		root.Update(keyNamed("down"))
+	}
+	frame := plainFrame(root, 140, 40)
+	if expectIn(t, frame, append(rows, "Readings on vm-3", "CPU n/a +RAM n/a")...); strings.Contains(frame, "°C") {
+		t.Error(frame)
+	}
+}
+
+func TestAChartPlotsItsOwnHostsSamples(t *testing.T) {
+	_, view := raceOf(atWork, atWork)
+	for host, want := range []float64{11, 22} {
+		view.view(host)
+		series := view.hardware().utilization().Series
+		if len(series) != 1 || series[0].Points[0].Y != want || last(series[0].Points).Y != want || series[0].Style != view.curveOf(host).style() {
+			t.Errorf("host %d has %v", host, series)
+		}
+	}
+}
+
+func TestAHostSaysWhatItIsDoing(t *testing.T) {
+	root, view := raceOf(atWork, reaching(bench.Connecting), reaching(bench.Copying), unreachable)
+	frame := plainFrame(root, 80, 24)
+	expectIn(t, frame, `B  vm-1 +connecting`, `C  vm-2 +copying .* 1.00 MiB of 50.0 MiB`, `D  vm-3 +failed +cannot connect; check`, `s stop`)
+	if strings.Contains(frame, "D failed on") {
+		t.Errorf("another host's failure takes the footer:\n%s", frame)
+	}
+	root.Update(keyNamed("end"))
+	expectIn(t, plainFrame(root, 80, 24), `D failed on vm-3: cannot connect \(ssh: refused\)`)
+	for _, do := range []func() error{view.compare, view.nextDevice, view.nextAugment, view.nextPipeline} {
+		if err := do(); err == nil || err.Error() != "the run on vm-3 ended before it began to train" {
+			t.Error(err)
+		}
+	}
+}
+
+func TestReconnectingShowsOnTheLaneThatIsDue(t *testing.T) {
+	root, view := raceOf(atWork, unreachable)
+	queued := bench.Lane{Letter: "C", Repeat: 1, Host: 1, ProbeOf: -1, Phase: bench.Queued}
+	probe := bench.Lane{Letter: "D", Repeat: 1, Host: 1, ProbeOf: 1, Phase: bench.Queued}
+	view.state.Hosts[1].Phase = bench.Connecting
+	for _, lane := range []bench.Lane{queued, probe} {
+		view.state.Lanes = append(view.state.Lanes, lane)
+		expectIn(t, plainFrame(root, 80, 12), lane.Letter+`  vm-1 +connecting`)
+	}
+}
+
+func TestArrowsReachEveryHost(t *testing.T) {
+	const hosts = 30
+	root, view := raceOf(slices.Repeat([]fate{atWork}, hosts)...)
+	expectIn(t, plainFrame(root, 80, 24), "(?m)↓$")
+	root.Update(keyNamed("up"))
+	for host := range hosts {
+		letter := view.state.Lanes[host].Letter
+		expectIn(t, plainFrame(root, 80, 24), letter+" ▸"+view.state.Hosts[host].Name+" ", `Throughput ─.* `+letter+` [\d.]+/s`)
+		root.Update(keyNamed("down"))
+	}
+	expectIn(t, plainFrame(root, 80, 24), "▸vm-29", "(?m)↑$")
+}
+
+func TestTheViewFollowsTheWorkUntilAHostIsChosen(t *testing.T) {
+	for name, test := range map[string]struct {
+		first  fate
+		chosen bool
+		want   int
+	}{
+		"at work":    {atWork, false, 0},
+		"failed":     {unreachable, false, 2},
+		"connecting": {reaching(bench.Connecting), false, 2},
+		"copying":    {reaching(bench.Copying), false, 0},
+		"chosen":     {unreachable, true, 0},
+	} {
+		root, view := raceOf(test.first, unreachable, atWork)
+		if test.chosen {
+			root.Update(keyNamed("up"))
+		}
+		if view.followWork(); view.host != test.want {
+			t.Errorf("%s: host %d is in view", name, view.host)
+		}
+	}
+}
+
+func TestNotesComeAndGo(t *testing.T) {
+	root, view := raceOf(atWork, atWork)
+	state := view.state
+	state.Notes = []string{"Copied."}
+	view.take(state)
+	for range 20 {
+		view.ageNews()
+	}
+	state.Notes = []string{"Copied.", "Hosts differ."}
+	view.take(state)
+	expectIn(t, plainFrame(root, 80, 24), `Hosts differ. +\n Copied.`)
+	for range 20 {
+		view.ageNews()
+	}
+	expectIn(t, plainFrame(root, 80, 24), `Hosts differ. +\n B on vm-1 is 2.00x as fast as A on vm\.`)
+}
+
+func TestTheBaselineIsTheSameJobOnAnotherHost(t *testing.T) {
+	// Three hosts run two jobs twice: lanes 0 to 5 are A to F, and 6 to 11 their repeats. 12 is a probe of 0.
+	for name, test := range map[string]struct {
+		measured   []int
+		lane, want int
+	}{
+		"the first host's":          {[]int{0, 1, 2, 3, 5}, 5, 1},
+		"for the first host":        {[]int{0, 1, 2, 3, 5}, 1, 3},
+		"past a host that has none": {[]int{2, 4}, 4, 2},
+		"the latest repeat":         {[]int{0, 1, 2, 6, 7, 8}, 8, 6},
+		"an earlier repeat":         {[]int{0, 1, 3, 9}, 9, 1},
+		"else its host's first job": {[]int{0, 2, 3}, 3, 2},
+		"never its own repeat":      {[]int{2, 8}, 8, -1},
+		"never a probe":             {[]int{2, 12}, 2, -1},
+	} {
+		view := &live{state: bench.Snapshot{Hosts: make([]bench.HostState, 3)}}
+		for i := range 12 {
+			view.state.Lanes = append(view.state.Lanes, bench.Lane{Letter: "ABCDEF"[i%6:][:1], Host: i % 6 / 2, ProbeOf: -1})
+		}
+		view.state.Lanes = append(view.state.Lanes, bench.Lane{Letter: "G"})
+		for _, i := range test.measured {
+			view.state.Lanes[i].Run.Segments = []result.Segment{{Speed: engine.Speed{Seconds: 1}}}
+		}
+		if got := view.baselineOf(test.lane); got != test.want {
+			t.Errorf("%s: got lane %d, want %d", name, got, test.want)
+		}
+	}
+}
+
+func TestLongNamesStayApartAndLeaveTheReading(t *testing.T) {
+	root, view := raceOf(atWork, atWork)
+	view.state.Hosts[0].Name, view.state.Hosts[1].Name = "ubuntu@192.168.100.11", "ssh://ubuntu@192.168.100.12"
+	expectIn(t, plainFrame(root, 80, 24), `A ▸192.168.100.11 `, `B  192.168.100.12 `, `GPU utilization on 192.* 11% ╮`)
+}
+
+func TestARaceEndsWithItsWinnersAndCosts(t *testing.T) {
+	var runs []result.Run
+	for i, speed := range []float64{100, 50, 1000, 800} {
+		run := result.Run{Name: []string{"t4", "v100"}[i/2], SamplesPerSecond: &speed, Config: engine.Config{Augment: []string{"none", "full"}[i%2]}}
+		run.SetPrice(3.6)
+		runs = append(runs, run)
+	}
+	root, view := raceOf(atWork, atWork)
+	view.state.Busy, view.result = false, newComparison(runs)
+	expectIn(t, plainFrame(root, 80, 24), `(?s)Fastest +C .*Cheapest +C .*augment none +augment full.*`+
+		`t4 +100/s +50.0/s.*cost per million +10.00 +20.00.*v100 +1,000/s +800/s.*cost per million +1.00 +1.25`, `c compare on vm `)
+}

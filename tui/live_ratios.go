@@ -1,0 +1,107 @@
+package tui
+
+import (
+	"slices"
+
+	"gpubench-tui/engine"
+	"gpubench-tui/internal/bench"
+	"gpubench-tui/internal/number"
+	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/text"
+	"gpubench-tui/tui/internal/theme"
+)
+
+// leastSeconds is how long a speed must have been measured for a ratio to be worth showing.
+const leastSeconds = 0.5
+
+// ratios compares the lane in focus with its segment before, and with its probe or its baseline.
+func (l *live) ratios() []theme.Line {
+	var lines []theme.Line
+	index := l.subject()
+	run := l.curveOf(index)
+	if n := len(run.Segments); n > 1 && min(run.Segments[n-1].Seconds, run.Segments[n-2].Seconds) >= leastSeconds {
+		now, before := run.Segments[n-1], run.Segments[n-2]
+		if number.Value(now.SamplesPerSecond) < number.Value(before.SamplesPerSecond) {
+			now, before = before, now
+		}
+		lines = append(lines, theme.Line{
+			run.badge(), theme.Plain.Of(" is "), speedRatio(now, before),
+			theme.Plain.Of(" as fast with " + difference(now, before) + " as with " + difference(before, now) + "."),
+		})
+	}
+	for i, lane := range slices.Backward(l.state.Lanes) {
+		if lane.ProbeOf == index && lane.Run.Error == nil && lane.Phase != bench.Dropped {
+			if line := l.probeRatio(i); lane.ProbeSegment == len(run.Segments)-1 {
+				return slices.Insert(lines, 0, line)
+			}
+			break
+		}
+	}
+	if i := l.baselineOf(index); l.state.Busy && i >= 0 && l.measured(index) {
+		other := l.curveOf(i)
+		lines = append(lines, faster(run, run.Segments[0], other, other.Segments[0]))
+	}
+	return lines
+}
+
+// measured says whether a lane has one speed.
+func (l *live) measured(index int) bool {
+	run := &l.state.Lanes[index].Run
+	return run.Error == nil && len(run.Segments) == 1 && run.Segments[0].Seconds >= leastSeconds
+}
+
+// baselineOf returns the measured lane that one is held against, or -1: the latest repeat
+// of its job on the first other host that has any, or else its own host's first job.
+func (l *live) baselineOf(index int) int {
+	lanes := l.state.Lanes
+	own := l.lanesOn(lanes[index].Host)
+	for host := range l.state.Hosts {
+		if host == lanes[index].Host {
+			continue
+		}
+		others := l.lanesOn(host)
+		job := lanes[others[slices.Index(own, index)]].Letter
+		for _, i := range slices.Backward(others) {
+			if lanes[i].Letter == job && l.measured(i) {
+				return i
+			}
+		}
+	}
+	if first := own[0]; lanes[first].Letter != lanes[index].Letter && l.measured(first) {
+		return first
+	}
+	return -1
+}
+
+func (l *live) probeRatio(index int) theme.Line {
+	lane := l.state.Lanes[index]
+	probe, run := l.curveOf(index), l.curveOf(lane.ProbeOf)
+	if lane.Phase != engine.Ended {
+		return theme.Line{theme.Plain.Of("Measuring "), probe.badge(), theme.Plain.Of(" until its speed is steady…")}
+	}
+	if lane.Run.Status != engine.Finished {
+		return theme.Line{probe.badge(), theme.Plain.Of(" was stopped before its speed was steady.")}
+	}
+	line := faster(run, run.Segments[lane.ProbeSegment], probe, last(probe.Segments))
+	if lane.ProjectedSeconds != nil {
+		line = append(line, theme.Plain.Of(" "), probe.badge(),
+			theme.Plain.Of(" would take "+text.Seconds(*lane.ProjectedSeconds)+" for this run "), theme.Muted.Of("(projected)"), theme.Plain.Of("."))
+	}
+	return line
+}
+
+// faster puts the faster of two first, and names their hosts if those differ.
+func faster(a curve, inA result.Segment, b curve, inB result.Segment) theme.Line {
+	if number.Value(inA.SamplesPerSecond) < number.Value(inB.SamplesPerSecond) {
+		return faster(b, inB, a, inA)
+	}
+	var onA, onB string
+	if a.Name != b.Name {
+		onA, onB = " on "+shortName(a.Name), " on "+shortName(b.Name)
+	}
+	return theme.Line{a.badge(), theme.Plain.Of(onA + " is "), speedRatio(inA, inB), theme.Plain.Of(" as fast as "), b.badge(), theme.Plain.Of(onB + ".")}
+}
+
+func speedRatio(of, to result.Segment) theme.Span {
+	return theme.Strong.Of(text.Ratio(number.Value(of.SamplesPerSecond) / number.Value(to.SamplesPerSecond)))
+}
