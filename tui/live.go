@@ -53,7 +53,7 @@ func (l *live) update(msg tea.Msg) tea.Cmd {
 		l.notice.age()
 		l.ageNews()
 		if l.session != nil {
-			l.advance()
+			l.advance(l.session.Snapshot())
 		}
 	}
 	l.result.update(msg)
@@ -62,9 +62,9 @@ func (l *live) update(msg tea.Msg) tea.Cmd {
 
 // advance moves the two sides on in turn. The renderer sends all of a row
 // between its first and last change, so moving both at once would resend the charts between.
-func (l *live) advance() {
+func (l *live) advance(state bench.Snapshot) {
 	before := l.state
-	l.take(l.session.Snapshot())
+	l.take(state)
 	l.followWork()
 	switch l.readingsTurn = !l.readingsTurn; {
 	case !l.state.Busy || !sameLanesRun(l.state, before):
@@ -92,13 +92,13 @@ func (l *live) take(state bench.Snapshot) {
 // focus returns the index of the lane that the screen is about.
 func (l *live) focus() int { return l.focusOn(l.host) }
 
-// focusOn returns a host's current lane, or the one that it is being reached for, or else its last to have run, or else its first.
+// focusOn returns a host's current lane, or the one that a remote host is getting ready for, or else its last to have run, or else its first.
 func (l *live) focusOn(host int) int {
 	state, own := l.state.Hosts[host], l.lanesOn(host)
 	if state.Current >= 0 {
 		return state.Current
 	}
-	if due := l.dueOn(host); due >= 0 && (state.Phase == bench.Connecting || state.Phase == bench.Copying) {
+	if due := l.dueOn(host); due >= 0 && state.Remote && state.Phase != "" {
 		return due
 	}
 	for _, i := range slices.Backward(own) {

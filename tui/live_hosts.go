@@ -26,13 +26,20 @@ func (l *live) chooseHost(by int) {
 
 // followWork leaves a host that is done or does not answer for one that is at work, unless the user has chosen.
 func (l *live) followWork() {
-	here := l.inView()
-	if l.hostChosen || here.Current >= 0 || l.dueOn(l.host) >= 0 && here.Phase != bench.Connecting {
+	if l.hostChosen || l.atWork(l.host) {
 		return
 	}
-	if working := slices.IndexFunc(l.state.Hosts, func(host bench.HostState) bool { return host.Current >= 0 }); working >= 0 {
-		l.view(working)
+	for host := range l.state.Hosts {
+		if l.atWork(host) {
+			l.view(host)
+			return
+		}
 	}
+}
+
+func (l *live) atWork(host int) bool {
+	state := l.state.Hosts[host]
+	return state.Current >= 0 || l.dueOn(host) >= 0 && state.Phase != bench.Connecting
 }
 
 // lanesOn returns the indexes of a host's lanes. Up to its probes, every host has the same jobs and repeats in the same order.

@@ -52,6 +52,26 @@ func TestEachHostShowsItsOwnReadings(t *testing.T) {
 	}
 }
 
+func TestAHostsRowAgreesWithItsChart(t *testing.T) {
+	root, view := raceOf(atWork, atWork)
+	for percent := range 4 {
+		_, later := raceOf(atWork, atWork)
+		last(later.state.Hosts[0].Recent).GPUs[0].UtilizationPercent = new(float64(percent))
+		view.advance(later.state)
+		shown := percent - percent%2 // the readings move on at every other tick
+		expectIn(t, plainFrame(root, 140, 40), fmt.Sprintf(`(?s)▸vm [^\n]*GPU %d%%.*GPU utilization on vm ─+ %[1]d%%`, shown))
+	}
+}
+
+func TestASteeredLaneIsNamedByWhatItDoesNow(t *testing.T) {
+	root, view := raceOf(atWork, atWork)
+	lane := &view.state.Lanes[0]
+	lane.Job.Augment, lane.Setup.Config.Augment = "full", "flip"
+	expectIn(t, plainFrame(root, 140, 40), "cuda:0 full ")
+	lane.Run.Segments = slices.Repeat(lane.Run.Segments, 2)
+	expectIn(t, plainFrame(root, 140, 40), "cuda:0 flip ")
+}
+
 func TestAChartPlotsItsOwnHostsSamples(t *testing.T) {
 	_, view := raceOf(atWork, atWork)
 	for host, want := range []float64{11, 22} {
@@ -187,5 +207,5 @@ func TestARaceEndsWithItsWinnersAndCosts(t *testing.T) {
 	root, view := raceOf(atWork, atWork)
 	view.state.Busy, view.result = false, newComparison(runs)
 	expectIn(t, plainFrame(root, 80, 24), `(?s)Fastest +C .*Cheapest +C .*augment none +augment full.*`+
-		`t4 +100/s +50.0/s.*cost per million +10.00 +20.00.*v100 +1,000/s +800/s.*cost per million +1.00 +1.25`, `c compare on vm `)
+		`│ t4 +100/s +50.0/s.*│   cost per million +10.00 +20.00.*v100 +1,000/s +800/s.*cost per million +1.00 +1.25`, `c compare on vm `)
 }

@@ -99,11 +99,14 @@ func (l *live) laneName(index, width int) theme.Line {
 	if config.Device == cpuName && config.Threads > 0 {
 		detail = text.Plural(config.Threads, "thread")
 	}
-	varied := ""
+	varied, job := "", lane.Job
+	if len(lane.Run.Segments) > 1 {
+		job.Augment, job.Pipeline = config.Augment, config.Pipeline
+	}
 	for _, setting := range laneSettings {
 		for _, other := range lanes {
 			if lane.ProbeOf < 0 && other.ProbeOf < 0 && setting(other.Job) != setting(lane.Job) {
-				varied += setting(lane.Job) + " "
+				varied += setting(job) + " "
 				break
 			}
 		}

@@ -78,6 +78,9 @@ func (t *table) lines(width int, header func(column int) theme.Style) []theme.Li
 
 // wrapCell breaks where the report would, and also within a word that is too wide.
 func wrapCell(width int, style theme.Style, cell string) (lines []theme.Line) {
+	if canvas.TextWidth(cell) <= width { // wrapping would take away an indent
+		return []theme.Line{{style.Of(cell)}}
+	}
 	for _, line := range report.WrapCell(cell, width) {
 		lines = append(lines, canvas.Wrap(width, style.Of(line))...)
 	}

@@ -252,6 +252,7 @@ func TestGrid(t *testing.T) {
 		of(made("a", 1), made("b", 1), made("c", 1)),
 		of(made("a", 1), made("a", 1, augmented)),
 		of(made("a", 1), made("b", 1, augmented)),
+		of(made("a", 1), made("b", 1), made("b", 1, onGPUs(1, "T4"), func(r *result.Run) { r.Probe = true })),
 		of(made("a", 1), made("a", 1), made("a", 1, augmented), made("b", 1)),
 	} {
 		if c.Grid != nil {

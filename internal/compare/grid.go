@@ -35,10 +35,13 @@ func heldPipeline(run *result.Run) string {
 	return pipeline(run)
 }
 
+// fillsCell leaves out a probe, whose time is not a job's.
+func (l Lane) fillsCell() bool { return l.Whole() && !l.First().Probe }
+
 // gridBy needs one whole lane at most in a cell, and half of the cells filled,
 // with some in one row and some in one column.
 func gridBy(lanes []Lane, ofMachine, ofConfiguration []facet) *Grid {
-	whole := wholeLanes(lanes)
+	whole := slices.DeleteFunc(slices.Clone(lanes), func(l Lane) bool { return !l.fillsCell() })
 	machine := telling(whole, nil, ofMachine)
 	configuration := telling(whole, machine, ofConfiguration)
 	rows, columns := distinct(whole, machine...), distinct(whole, configuration...)
@@ -50,7 +53,7 @@ func gridBy(lanes []Lane, ofMachine, ofConfiguration []facet) *Grid {
 		grid.Lanes[row] = slices.Repeat([]int{-1}, columns)
 	}
 	for i, lane := range lanes {
-		if lane.Whole() {
+		if lane.fillsCell() {
 			row, column := place(&grid.Machines, spell(lane.First(), machine)), place(&grid.Configurations, spell(lane.First(), configuration))
 			grid.Lanes[row][column] = i
 		}

@@ -2,7 +2,6 @@ package compare
 
 import (
 	"math"
-	"slices"
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/number"
@@ -57,10 +56,6 @@ func (l Lane) Title() string { return l.Letter + " (" + l.Label + ")" }
 
 // Whole says whether the lane ran to its end in one configuration. No other is ranked.
 func (l Lane) Whole() bool { return l.Outcome == engine.Finished }
-
-func wholeLanes(lanes []Lane) []Lane {
-	return slices.DeleteFunc(slices.Clone(lanes), func(l Lane) bool { return !l.Whole() })
-}
 
 // Median is that of a figure, over the repeats that have it.
 func (l Lane) Median(figure func(*result.Run) float64) float64 {

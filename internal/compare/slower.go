@@ -36,7 +36,8 @@ func (c Comparison) Slower(percent float64) ([]string, error) {
 // apart. For any other, it is the very first.
 func (c Comparison) references() []int {
 	before := c.Lanes[:c.firstSet]
-	facets := telling(wholeLanes(before), nil, append([]facet{machineName, deviceName}, settings...))
+	whole := slices.DeleteFunc(slices.Clone(before), func(l Lane) bool { return !l.Whole() })
+	facets := telling(whole, nil, append([]facet{machineName, deviceName}, settings...))
 	references := make([]int, len(c.Lanes))
 	for i := len(before); i < len(c.Lanes); i++ {
 		job := spell(c.Lanes[i].First(), facets)
