@@ -97,7 +97,7 @@ func (s *Session) awaitOthers(ctx context.Context, h *host) {
 	h.ready, h.phase = true, Waiting
 	awaited := func(other *host) bool {
 		waited := time.Since(s.started)
-		return !other.ready && waited < waitForReady && (other.phase != Connecting || waited < waitForAnswer)
+		return !other.ready && waited < waitForReady && (other.Dial == nil || other.answered || waited < waitForAnswer)
 	}
 	for slices.ContainsFunc(s.hosts, awaited) && ctx.Err() == nil {
 		s.mutex.Unlock()

@@ -45,9 +45,9 @@ type host struct {
 
 	phase   engine.Phase
 	loading *engine.Loading
-	// ready is set once its jobs are described, or cannot be.
-	ready  bool
-	recent []Moment
+	// answered is set once it is known to be up, and ready once its jobs are described, or cannot be.
+	answered, ready bool
+	recent          []Moment
 }
 
 // task is one that a host has been given.
@@ -102,6 +102,8 @@ func (s *Session) hear(h *host, report runner.Report) {
 		s.addSample(h, *report.Sample)
 	case report.Identity != nil:
 		h.identity, h.phase, h.loading = *report.Identity, "", nil
+	case report.Answered:
+		h.answered, h.phase, h.loading = true, Connecting, nil
 	case report.Copying != nil:
 		h.phase, h.loading = Copying, report.Copying
 	case report.Note != "":

@@ -21,6 +21,8 @@ type actor struct {
 	// answersAfter is how long Dial takes, and cuts has an entry for each link: whether it is lost in its first run.
 	answersAfter time.Duration
 	cuts         []bool
+	// wakesAfter is how long its driver then takes.
+	wakesAfter time.Duration
 
 	strays []int
 	begun  []time.Time
@@ -38,6 +40,8 @@ func (a *actor) dial(ctx context.Context, stray int, report func(runner.Report))
 	if a.strays, a.report = append(a.strays, stray), report; len(a.strays) > len(a.cuts) {
 		return nil, errors.New("no route")
 	}
+	report(runner.Report{Answered: true})
+	time.Sleep(a.wakesAfter)
 	report(runner.Report{Identity: &runner.Identity{PID: 100 + len(a.strays)}})
 	return a, nil
 }
@@ -84,6 +88,7 @@ func TestEachHostHasItsOwnClockAndReadings(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		t4 := &actor{config: engine.Config{Kernels: "builtin", Precision: "fp32", Pipeline: "cached"}, watts: 70, cuts: []bool{false}}
 		a100 := &actor{config: engine.Config{Kernels: "cudnn", Precision: "tf32", Pipeline: "device"}, watts: 400, cuts: []bool{false}, answersAfter: 2 * time.Second}
+		a100.wakesAfter = 2 * waitForAnswer
 		snapshot := race(t, []Host{t4.host("t4"), a100.host("a100")}, engine.Job{Pipeline: "stream"}, engine.Job{})
 		var got []string
 		for _, run := range snapshot.Runs() {

@@ -84,6 +84,7 @@ func (s *Session) runNext(ctx context.Context, h *host, wanted func(*lane) bool)
 		if report.Begin != nil && l.Phase == Queued { // else it was dropped meanwhile
 			s.begin(h, l, *report.Begin)
 		} else if report.Event != nil && l.active() {
+			l.training.ended += report.EarlierEpochs
 			l.hear(*report.Event)
 		}
 	})

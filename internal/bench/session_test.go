@@ -62,7 +62,7 @@ func (s *shelf) keep(run result.Run) error {
 func TestRepeatsInterleaveAndARefusalStopsNoOtherLane(t *testing.T) {
 	good, bad, kept := tinyJob(t, briefly), tinyJob(t, briefly), &shelf{}
 	bad.Data = "no-such-data"
-	s := start(t, Options{Name: "pc", Repeat: 2, PricePerHour: new(3600.0), Keep: kept.keep}, good, bad, good)
+	s := start(t, Options{Hosts: []Host{{Name: "pc", PricePerHour: new(3600.0)}}, Repeat: 2, Keep: kept.keep}, good, bad, good)
 	s.Wait()
 	var letters []string
 	for _, run := range kept.runs {
@@ -152,5 +152,13 @@ func TestALaterSaveDoesNotHideAFailedOne(t *testing.T) {
 	s := start(t, Options{Keep: keep}, tinyJob(t, briefly), tinyJob(t, briefly))
 	if s.Wait(); s.Snapshot().KeepError == nil {
 		t.Error("the failure is not reported")
+	}
+}
+
+func TestATimedLaneIsProjectedAtItsLatestSpeed(t *testing.T) {
+	l := Lane{Phase: engine.Running, Done: new(0.1), RemainingSeconds: new(90.0), Run: result.Run{Samples: 100, Segments: make([]result.Segment, 2)}}
+	l.Setup.Limits.Duration, l.Run.Segments[1].SamplesPerSecond = 100*time.Second, new(400.0)
+	if got := l.finalSamples(); got != 100+90*400 {
+		t.Errorf("it is to end after %v samples", got)
 	}
 }

@@ -97,14 +97,21 @@ func (s *Session) Snapshot() Snapshot {
 	for _, l := range s.lanes {
 		view := l.view(s.hosts[l.Host].Host)
 		if view.ProbeOf >= 0 {
-			other := snapshot.Lanes[view.ProbeOf]
-			samples := float64(other.Run.Samples)
-			if other.Phase != engine.Ended {
-				samples /= number.Value(other.Done)
-			}
-			view.ProjectedSeconds = number.Of(samples / number.Value(view.Run.SamplesPerSecond))
+			view.ProjectedSeconds = number.Of(snapshot.Lanes[view.ProbeOf].finalSamples() / number.Value(view.Run.SamplesPerSecond))
 		}
 		snapshot.Lanes = append(snapshot.Lanes, view)
 	}
 	return snapshot.From(0)
+}
+
+// finalSamples is how many a lane will have done at its end, or NaN.
+func (l Lane) finalSamples() float64 {
+	samples, segments := float64(l.Run.Samples), l.Run.Segments
+	switch {
+	case l.Phase == engine.Ended:
+		return samples
+	case l.Setup.Limits.Duration > 0 && len(segments) > 1: // the time left goes at the new speed
+		return samples + number.Value(l.RemainingSeconds)*number.Value(segments[len(segments)-1].SamplesPerSecond)
+	}
+	return samples / number.Value(l.Done)
 }

@@ -4,6 +4,7 @@ import (
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/runner"
 )
 
 // training turns a job's events into the engine's half of a result.
@@ -20,7 +21,7 @@ func newTraining(run result.Run) training {
 		run:     run,
 		stretch: curve[stretch]{limit: 400, merge: stretch.merge},
 		scores:  curve[score]{limit: 400, merge: score.merge},
-		epochs:  curve[epoch]{limit: 1000, merge: epoch.merge},
+		epochs:  curve[epoch]{limit: runner.SingleEpochs, merge: epoch.merge},
 	}
 }
 
@@ -125,10 +126,6 @@ func (score) merge(later score) score { return later }
 type epoch result.Epoch
 
 func (e epoch) merge(later epoch) epoch {
-	both := func(a, b *float64) *float64 {
-		return weighted(number.Value(a), float64(e.Samples)).plus(weighted(number.Value(b), float64(later.Samples))).figure()
-	}
-	later.Loss, later.Accuracy = both(e.Loss, later.Loss), both(e.Accuracy, later.Accuracy)
-	later.Seconds, later.Samples = e.Seconds+later.Seconds, e.Samples+later.Samples
+	later.Epoch = runner.JoinEpochs(e.Epoch, later.Epoch)
 	return later
 }

@@ -24,7 +24,7 @@ func (d *destination) UnmarshalText(typed []byte) error {
 	return remote.CheckDestination(string(*d))
 }
 
-// hosts names and prices the machines. --name, and a price without a host, are the only host's, or else this machine's.
+// hosts names and prices the machines. --name is the only host's, or else this machine's.
 func (f runFlags) hosts() ([]bench.Host, error) {
 	listed := f.Host
 	if len(listed) == 0 {
@@ -44,6 +44,9 @@ func (f runFlags) hosts() ([]bench.Host, error) {
 			hosts[i] = bench.Host{Name: cmp.Or(f.Name, string(d)), Dial: remote.Host(d).Dial}
 		default:
 			hosts[i] = bench.Host{Name: string(d), Dial: remote.Host(d).Dial}
+		}
+		if slices.ContainsFunc(hosts[:i], func(h bench.Host) bool { return h.Name == hosts[i].Name }) {
+			return nil, fmt.Errorf("this machine and a host are both called %s, so their results could not be told apart; give this one another --name", hosts[i].Name)
 		}
 	}
 	for _, p := range f.Price.list {

@@ -73,11 +73,12 @@ func (p *progress) show() {
 	}
 	for _, host := range snapshot.Hosts {
 		var letter, line string
-		if host.Current >= 0 {
+		switch {
+		case host.Current >= 0:
 			letter, line = snapshot.Lanes[host.Current].Letter, status(snapshot.Lanes[host.Current])
-		} else if host.Phase != "" {
+		case host.Phase != "":
 			line = "  " + loading(host.Phase, host.Loading)
-		} else {
+		default:
 			continue
 		}
 		if snapshot.NamesHosts() {

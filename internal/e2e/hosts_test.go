@@ -187,6 +187,7 @@ func TestHostsAndPricesAreCheckedFirst(t *testing.T) {
 		"--host a,b --price c=3":       `"c" is not among the hosts`,
 		"--host a,b --price a=0,75":    `"75" is not HOST=PER_HOUR`,
 		"--host a,b --name pc":         "does not list local",
+		"--host a,local --name a":      "both called a",
 		"--host a,b --pipeline faster": "there is no --pipeline",
 		"--price 3,06":                 "is not an hourly price",
 	} {

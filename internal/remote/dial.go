@@ -56,7 +56,12 @@ type dialing struct {
 func (d *dialing) start() error {
 	// A write fails only when ssh has ended, which the next read finds.
 	_, _ = fmt.Fprintf(d.stdin, "%s\nstart %s %d %s; exit\n", startScript, Command, d.own.bytes, d.own.digest)
-	if err := d.await("choose"); errors.Is(err, errQuiet) {
+	err := d.await("system", patience)
+	if err == nil {
+		d.report(runner.Report{Answered: true})
+		err = d.await("choose", patience)
+	}
+	if errors.Is(err, errQuiet) {
 		return fmt.Errorf("no answer within %.0f s; check that the machine is up, and that `ssh %s true` asks for nothing", patience.Seconds(), d.name)
 	} else if err != nil {
 		return d.notConnected(d.name)
@@ -69,21 +74,22 @@ func (d *dialing) start() error {
 	_, _ = fmt.Fprintln(d.stdin, choice)
 	if choice == copyOver {
 		if err := d.copy(); err != nil {
-			return fmt.Errorf("cannot copy the program to %s (%s); see that the host has %s free there, or install version %s in its ~/.local/bin",
+			return fmt.Errorf("cannot copy the program to %s (%s); see that it can be written and has %s free, or install version %s in the host's PATH",
 				d.host["folder"], d.copyFault(err), text.Bytes(float64(d.own.bytes)), d.own.version)
 		}
 		d.report(runner.Report{Note: fmt.Sprintf("Copied gpubench-tui %s to %s:%s (%s, SHA-256 verified).",
 			d.own.version, d.name, d.host["folder"], text.Bytes(float64(d.own.bytes)))})
+		d.report(runner.Report{Answered: true})
 	}
-	if d.await("starting") != nil {
+	if d.await("starting", patience) != nil {
 		return d.whyClosed()
 	}
 	return nil
 }
 
 // await takes in what start.sh says, up to a key.
-func (d *dialing) await(last string) error {
-	for d.allow(patience); ; {
+func (d *dialing) await(last string, within time.Duration) error {
+	for d.allow(within); ; {
 		line, err := d.read()
 		if err != nil {
 			return err
@@ -106,9 +112,10 @@ func (d *dialing) copy() error {
 		return err
 	}
 	defer file.Close()
-	if err := d.await("send"); err != nil {
+	if err := d.await("send", patience); err != nil {
 		return err
 	}
+	began := time.Now()
 	stalled := time.AfterFunc(patience, func() { d.stop(0) })
 	for sent := int64(0); sent < d.own.bytes && err == nil; stalled.Reset(patience) {
 		d.report(runner.Report{Copying: &engine.Loading{What: "copying the program", Done: sent, Total: d.own.bytes}})
@@ -116,8 +123,11 @@ func (d *dialing) copy() error {
 		n, err = io.CopyN(d.stdin, file, min(128<<10, d.own.bytes-sent))
 		sent += n
 	}
-	stalled.Stop()
-	return d.await("copied") // which fails if the writing did
+	if !stalled.Stop() {
+		return errQuiet
+	}
+	// Megabytes are still in ssh's buffers, and on a slow link take long. This fails if the writing did.
+	return d.await("copied", patience+time.Since(began))
 }
 
 func (d *dialing) copyFault(err error) string {

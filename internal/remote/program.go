@@ -75,9 +75,11 @@ const (
 // choose says how a host is to get the program, or what the user must install there.
 func (p program) choose(host survey) (string, error) {
 	obstacle := p.obstacle(host)
-	sameVersion := host["version"] == "gpubench-tui "+p.version
+	sameVersion, oursRuns := host["version"] == "gpubench-tui "+p.version, obstacle == nil
+	sameCode := host["installed"] == p.digest || version.NamesCommit(p.version)
+	usable := sameVersion && (sameCode || !oursRuns)
 	switch {
-	case sameVersion && (host["installed"] == p.digest || version.NamesCommit(p.version) || obstacle != nil):
+	case usable:
 		return useInstalled, nil
 	case obstacle != nil && host["version"] != "":
 		return "", fmt.Errorf("%w (it has %s)", obstacle, host["version"])

@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"gpubench-tui/engine"
 	"gpubench-tui/internal/runner"
 )
 
@@ -97,6 +98,48 @@ func TestHeartbeatsKeepAnIdleLinkAndSilenceEndsIt(t *testing.T) {
 		}
 		out.Close()
 	})
+}
+
+func TestAJobThatIgnoresAStopEndsTheLink(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, end := context.WithCancelCause(t.Context())
+		in, out := io.Pipe()
+		console := newOutbox(out)
+		defer close(console.closing)
+		go func() { end(listen(in, make(chan line, maxQueued), end)) }()
+		console.post(line{Request: &runner.Request{Task: 1, Stop: true}})
+		if time.Sleep(silence + time.Second); !errors.Is(context.Cause(ctx), errHung) {
+			t.Errorf("the cause is %v", context.Cause(ctx))
+		}
+	})
+}
+
+func TestWhatCameWhileThisProcessWasAwayIsRead(t *testing.T) {
+	in, out, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer in.Close()
+	defer out.Close()
+	c := &client{stdout: in}
+	c.lines = newScanner(c)
+	_, _ = out.WriteString("the end\n")
+	c.allow(-time.Minute)
+	if text, err := c.read(); string(text) != "the end" {
+		t.Errorf("got %q, %v", text, err)
+	}
+	if _, err := c.read(); !errors.Is(err, errQuiet) {
+		t.Errorf("then came %v", err)
+	}
+}
+
+func TestHomeIsTheHosts(t *testing.T) {
+	t.Setenv("HOME", "/home/there")
+	job := engine.Job{Save: "~/w", Load: "a/~/w"}
+	job.Preset.Data.Source = "~/pets"
+	if expandHome(&job); job.Data != "/home/there/pets" || job.Save != "/home/there/w" || job.Load != "a/~/w" {
+		t.Errorf("got %+v", job)
+	}
 }
 
 type unclosed struct{ io.Writer }

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,7 +21,8 @@ import (
 var (
 	errClosed  = errors.New("the console has closed the connection")
 	errSilence = fmt.Errorf("it had heard nothing from the console for %.0f s", silence.Seconds())
-	errBacklog = errors.New("the connection is too slow for this run's reports; use more data or fewer epochs")
+	errBacklog = errors.New("the connection is too slow for this run's reports")
+	errHung    = fmt.Errorf("its job had not obeyed a stop within %.0f s; see with nvidia-smi whether a GPU there has hung", silence.Seconds())
 )
 
 // Serve is the host's side of a link, on stdin and stdout. When the console
@@ -47,11 +49,12 @@ func serve(ctx context.Context, in io.Reader, out io.WriteCloser) {
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		obey(ctx, received, func(report runner.Report) {
+		obey(ctx, received, runner.Thinned(func(report runner.Report) {
 			if ctx.Err() == nil && !reports.post(line{Report: &report}) {
 				end(errBacklog)
+				fmt.Fprintln(os.Stderr, errBacklog) // since the queue has no room for the cause
 			}
-		})
+		}))
 	}()
 
 	<-ctx.Done()
@@ -75,6 +78,9 @@ func listen(in io.Reader, received chan<- line, end context.CancelCauseFunc) err
 		l, _, err := parse(scanner.Bytes())
 		if err != nil {
 			return err
+		}
+		if l.Request != nil && l.Request.Stop { // after which the console only waits for the End, and closes
+			time.AfterFunc(silence, func() { end(errHung) })
 		}
 		received <- l
 	}
@@ -123,13 +129,14 @@ func open(ctx context.Context, stray int, report func(runner.Report)) runner.Lin
 }
 
 func isThisProgram(pid int) bool {
-	ours, _ := os.Stat("/proc/self/exe")
+	ours, _ := os.Stat(ownFile)
 	theirs, _ := os.Stat(fmt.Sprintf("/proc/%d/exe", pid))
 	return pid != os.Getpid() && os.SameFile(ours, theirs)
 }
 
 // expandHome does for ~/ what the shell would have, had the paths been through one.
 func expandHome(job *engine.Job) {
+	job.Data = cmp.Or(job.Data, job.Preset.Data.Source)
 	for _, path := range []*string{&job.Data, &job.TestData, &job.Load, &job.Save} {
 		if rest, found := strings.CutPrefix(*path, "~/"); found {
 			*path = filepath.Join(os.Getenv("HOME"), rest)

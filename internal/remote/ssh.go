@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -40,6 +41,8 @@ type client struct {
 	stdin   io.WriteCloser
 	stdout  *os.File
 	lines   *bufio.Scanner
+	// overdue is set once the time that was allowed has run out.
+	overdue atomic.Bool
 	// said is the end of its stderr, and chatter that of its stdout, as far as that is not ours.
 	said, chatter tail
 
@@ -69,7 +72,7 @@ func startClient(destination string) (*client, error) {
 		stdout.Close()
 		return nil, fmt.Errorf("cannot start ssh (%w); install OpenSSH's client, as with apt install openssh-client", err)
 	}
-	c.process, c.stdout, c.lines = command.Process, stdout, newScanner(stdout)
+	c.process, c.stdout, c.lines = command.Process, stdout, newScanner(c)
 	go func() {
 		_ = command.Wait() // the status says it all
 		c.status = command.ProcessState.ExitCode()
@@ -93,8 +96,20 @@ func (c *client) read() ([]byte, error) {
 	return nil, io.EOF
 }
 
+// Read looks once more when time has run out, since it may be this process that
+// was away, as after Ctrl-Z, and the host's last reports are then waiting.
+func (c *client) Read(into []byte) (int, error) {
+	n, err := c.stdout.Read(into)
+	if errors.Is(err, os.ErrDeadlineExceeded) && !c.overdue.Swap(true) {
+		_ = c.stdout.SetReadDeadline(time.Now().Add(200 * time.Millisecond))
+		return c.stdout.Read(into)
+	}
+	return n, err
+}
+
 // allow sets the time that reads have from now.
 func (c *client) allow(patience time.Duration) {
+	c.overdue.Store(false)
 	_ = c.stdout.SetReadDeadline(time.Now().Add(patience)) // if it is closed, the next read says so
 }
 

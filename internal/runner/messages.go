@@ -37,6 +37,8 @@ type Report struct {
 	Task  int           `json:"task,omitzero"`
 	Begin *Begin        `json:"begin,omitzero"`
 	Event *engine.Event `json:"event,omitzero"`
+	// EarlierEpochs counts those that have been joined into the Event's Epoch, besides its own.
+	EarlierEpochs int `json:"earlier_epochs,omitzero"`
 	// Sample comes a few times a second, and just before an event that puts a job on or off the clock.
 	Sample *monitor.Sample `json:"sample,omitzero"`
 	// Identity is in the first report.
@@ -44,6 +46,8 @@ type Report struct {
 
 	// The rest comes from a link to another machine.
 
+	// Answered says that the host is up, and is starting the program, whose driver may take long to wake.
+	Answered bool `json:"-"`
 	// Copying is the progress of sending the program there, and Note something for the user to know.
 	Copying *engine.Loading `json:"-"`
 	Note    string          `json:"-"`
