@@ -56,9 +56,10 @@ func (s *Session) describe(ctx context.Context, h *host) {
 			if event == nil {
 				return
 			}
-			h.phase, h.loading = event.Phase, event.Loading
 			if event.End != nil {
 				end = *event.End
+			} else {
+				h.phase, h.loading = event.Phase, event.Loading
 			}
 			if event.Setup != nil {
 				for _, l := range lanes {

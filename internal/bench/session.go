@@ -17,10 +17,11 @@ import (
 
 // Options is what a session's lanes have in common.
 type Options struct {
-	// Hosts each run every job, all at the same time. With none, this machine does, without a price.
+	// Hosts each run every job, all at the same time. With none, this machine does, at PricePerHour.
 	Hosts []Host
-	// Name is this machine's.
-	Name string
+	// Name is this machine's. The tui package exposes these fields, so they are kept from release to release.
+	Name         string
+	PricePerHour *float64
 	// Repeat runs the whole list of jobs so many times; 0 means once.
 	Repeat int
 	// Keep, unless nil, stores a run: at checkpoints, as stopped, and again
@@ -51,7 +52,7 @@ type Session struct {
 // Start begins running jobs, and returns at once. Ending the context is like Stop.
 func Start(ctx context.Context, jobs []engine.Job, options Options) *Session {
 	if len(options.Hosts) == 0 {
-		options.Hosts = []Host{{Name: options.Name}}
+		options.Hosts = []Host{{Name: options.Name, PricePerHour: options.PricePerHour}}
 	}
 	s := &Session{options: options, group: result.NewID(time.Now()), started: time.Now(), letters: len(jobs) * len(options.Hosts)}
 	s.changed = sync.NewCond(&s.mutex)

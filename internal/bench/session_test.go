@@ -62,7 +62,7 @@ func (s *shelf) keep(run result.Run) error {
 func TestRepeatsInterleaveAndARefusalStopsNoOtherLane(t *testing.T) {
 	good, bad, kept := tinyJob(t, briefly), tinyJob(t, briefly), &shelf{}
 	bad.Data = "no-such-data"
-	s := start(t, Options{Hosts: []Host{{Name: "pc", PricePerHour: new(3600.0)}}, Repeat: 2, Keep: kept.keep}, good, bad, good)
+	s := start(t, Options{Name: "pc", PricePerHour: new(3600.0), Repeat: 2, Keep: kept.keep}, good, bad, good)
 	s.Wait()
 	var letters []string
 	for _, run := range kept.runs {

@@ -14,7 +14,7 @@ import (
 type Snapshot struct {
 	Lanes []Lane
 	Hosts []HostState
-	// Current and Recent are those of the first host, unless From has chosen another.
+	// Current and Recent are those of the first host. The tui package exposes them, so they are kept.
 	Current int
 	Recent  []Moment
 	// Busy is set while any lane is running or queued.
@@ -64,12 +64,6 @@ func (s Snapshot) Runs() []result.Run {
 	return runs
 }
 
-// From returns the snapshot as it is seen from a host.
-func (s Snapshot) From(host int) Snapshot {
-	s.Current, s.Recent = s.Hosts[host].Current, s.Hosts[host].Recent
-	return s
-}
-
 // NamesHosts says whether a lane's machine cannot go without saying.
 func (s Snapshot) NamesHosts() bool {
 	return slices.ContainsFunc(s.Hosts, func(h HostState) bool { return h.Remote })
@@ -101,7 +95,8 @@ func (s *Session) Snapshot() Snapshot {
 		}
 		snapshot.Lanes = append(snapshot.Lanes, view)
 	}
-	return snapshot.From(0)
+	snapshot.Current, snapshot.Recent = snapshot.Hosts[0].Current, snapshot.Hosts[0].Recent
+	return snapshot
 }
 
 // finalSamples is how many a lane will have done at its end, or NaN.

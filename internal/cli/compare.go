@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -21,14 +20,12 @@ type compareCommand struct {
 	Runs       []string     `arg:"" name:"run" help:"Result files, and ids from history or their beginnings. Ratios are to the first."`
 	Format     word         `placeholder:"FORMAT" help:"text, markdown, csv, json or html. Default: by the output file's ending, else text."`
 	Output     string       `placeholder:"FILE" help:"Write the report here instead of stdout."`
-	FailSlower *slowdown    `placeholder:"PERCENT" help:"Exit with 1 if a later run is over this much slower than the first."`
+	FailSlower *slowdown    `placeholder:"PERCENT" help:"Exit with 1 if a later run is over this much slower than the first, or than its like in the first file."`
 	Price      []namedPrice `placeholder:"NAME=PER_HOUR" help:"Hourly prices, by machine name or run id. They replace those in the records."`
 }
 
-var formatByEnding = map[string]word{".md": "markdown", ".csv": "csv", ".json": "json", ".html": "html", ".htm": "html"}
-
 func (c compareCommand) Run() error {
-	format := report.Formats[string(cmp.Or(c.Format, formatByEnding[strings.ToLower(filepath.Ext(c.Output))], "text"))]
+	format := report.Formats[cmp.Or(string(c.Format), report.FormatOf(c.Output), "text")]
 	if format == nil {
 		return badInput(fmt.Errorf("--format: %q is not one of text, markdown, csv, json and html", c.Format))
 	}

@@ -18,17 +18,18 @@ import (
 type runFlags struct {
 	Preset string `arg:"" optional:"" help:"A workload's name, or the path of a .toml file. Default: mnist."`
 
-	Host     []destination `group:"lanes" placeholder:"local" help:"Machines that run the lanes at the same time: ssh destinations, and local for this one."`
-	Device   []word        `group:"lanes" placeholder:"auto" help:"auto, cpu, cuda, one GPU as in cuda:1, or several together: cuda:0+1, cuda:all."`
-	Mode     []word        `group:"lanes" placeholder:"train" help:"train or predict."`
-	Batch    []count       `group:"lanes" placeholder:"N" help:"Samples in a step. Default: the preset's."`
-	Threads  []count       `group:"lanes" placeholder:"N" help:"CPU threads. Default: the usable cores."`
-	Workers  []count       `group:"lanes" placeholder:"N" help:"Threads that prepare batches. Default: as --threads."`
-	Augment  []word        `group:"lanes" placeholder:"none" help:"none, flip or full. Default: the preset's."`
-	Pipeline []word        `group:"lanes" placeholder:"auto" help:"auto, stream (decode every epoch), cached (decode once) or device (held on the GPU)."`
+	Device   []word  `group:"lanes" placeholder:"auto" help:"auto, cpu, cuda, one GPU as in cuda:1, or several together: cuda:0+1, cuda:all."`
+	Mode     []word  `group:"lanes" placeholder:"train" help:"train or predict."`
+	Batch    []count `group:"lanes" placeholder:"N" help:"Samples in a step. Default: the preset's."`
+	Threads  []count `group:"lanes" placeholder:"N" help:"CPU threads. Default: the usable cores."`
+	Workers  []count `group:"lanes" placeholder:"N" help:"Threads that prepare batches. Default: as --threads."`
+	Augment  []word  `group:"lanes" placeholder:"none" help:"none, flip or full. Default: the preset's."`
+	Pipeline []word  `group:"lanes" placeholder:"auto" help:"auto, stream (decode every epoch), cached (decode once) or device (held on the GPU)."`
 
 	Kernels   []word `group:"lanes" placeholder:"auto" help:"A GPU's convolutions: auto (the fastest for each layer), builtin or cudnn."`
 	Precision []word `group:"lanes" placeholder:"auto" help:"Their arithmetic: auto, fp32, or tf32 (needs cuDNN, and Ampere or newer)."`
+
+	Host []destination `group:"lanes" placeholder:"local" help:"Machines that run the lanes at the same time: ssh destinations, and local for this one."`
 
 	Data        string `group:"data" placeholder:"SOURCE" help:"A dataset's name, a folder or a CSV file. Default: the preset's."`
 	TestData    string `group:"data" placeholder:"PATH" help:"A separate test set."`

@@ -38,6 +38,8 @@ func (f runFlags) hosts() ([]bench.Host, error) {
 		switch {
 		case slices.Contains(listed[:i], d):
 			return nil, fmt.Errorf("--host lists %s twice, and its lanes would slow each other down; to run them again, use --repeat", d)
+		case d == local && f.Name == "" && slices.Contains(listed, destination(f.machineName())):
+			hosts[i].Name = string(local)
 		case d == local:
 			hosts[i].Name = f.machineName()
 		case len(listed) == 1:

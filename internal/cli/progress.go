@@ -98,10 +98,10 @@ func (p *progress) news(snapshot bench.Snapshot, index int) (lines []string) {
 		host = snapshot.Hosts[lane.Host].Name
 		on, whose = " on "+host, lane.Letter+" "+host+"  "
 	}
+	if lane.Setup.NoGPU != "" && lane.Run.ID != "" && !lane.Refused {
+		lines = p.once(lines, "Using the CPU"+on+": "+lane.Setup.NoGPU)
+	}
 	if !said.heading && len(lane.Run.Segments) > 0 {
-		if lane.Setup.NoGPU != "" {
-			lines = p.once(lines, "Using the CPU"+on+": "+lane.Setup.NoGPU)
-		}
 		line := heading(lane)
 		if host != "" {
 			line = fmt.Sprintf("%s %s: %s", lane.Letter, host, line)

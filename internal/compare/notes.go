@@ -235,7 +235,7 @@ func (c *Comparison) laneNotes() []Note {
 			func(l Lane) bool { return l.Outcome == outcome })
 	}
 	if c.Cheapest != nil {
-		notes = c.noteOn(notes, "no-price", "No price, so it cannot be the cheapest. Add one with compare --price NAME=PER_HOUR.",
+		notes = c.noteOn(notes, "no-price", "No price, so it cannot be the cheapest. Give one with --price NAME=PER_HOUR, to run or to compare.",
 			func(l Lane) bool { return l.Whole() && l.First().Cost == nil })
 	}
 	return c.noteOn(notes, "few-repeats", "Too few repeats to test a difference against the noise. Use --repeat 5.",

@@ -48,9 +48,8 @@ func tooShort(speed engine.Speed) *result.Finding {
 	enoughSeconds := max(30, math.Ceil(speed.Seconds/float64(max(speed.Steps, 1)))*10)
 	return &result.Finding{
 		Kind: kindTooShort,
-		Why: fmt.Sprintf("The speed rests on %s in %s, which is too little to trust.",
-			text.Plural(speed.Steps, "step"), text.Seconds(speed.Seconds)),
-		Next: fmt.Sprintf("Run for longer, with `--duration %.0fs` as the only limit.", enoughSeconds),
+		Why:  fmt.Sprintf("The speed rests on only %s in %s.", text.Plural(speed.Steps, "step"), text.Seconds(speed.Seconds)),
+		Next: fmt.Sprintf("Before you trust it, run for longer, with `--duration %.0fs` as the only limit.", enoughSeconds),
 	}
 }
 
