@@ -34,7 +34,7 @@ func (l *live) raceFigures(index int) (figures []theme.Line) {
 		figures = append(figures, theme.Line{theme.Strong.Of(text.Figure(*speed)), theme.Muted.Of("/s")})
 	}
 	host, uuids := l.state.Hosts[lane.Host], lane.Setup.Device.GPUs()
-	if index != host.Current || len(uuids) == 0 {
+	if index != host.Current || len(uuids) == 0 || lane.Phase == bench.Silent {
 		return figures
 	}
 	var sum float64
@@ -50,6 +50,8 @@ func laneState(lane bench.Lane, pausing bool) theme.Span {
 		return endState(lane.Run.Status)
 	case phase == engine.Paused:
 		return theme.Warning.Bolder().Of("paused")
+	case phase == bench.Silent:
+		return theme.Warning.Bolder().Of("no answer")
 	case pausing:
 		return theme.Warning.Of("pausing")
 	case phase == engine.Running && lane.ProbeOf >= 0:

@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"slices"
+	"time"
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/runner"
@@ -37,6 +38,7 @@ type host struct {
 
 	link     runner.Link
 	identity runner.Identity
+	heardAt  time.Time
 	// lost is why the latest link failed, if it has.
 	lost string
 	// tasks holds those under way, and numbered counts all so far.
@@ -97,6 +99,7 @@ func (h *host) give(ctx context.Context, work runner.Task, hear func(runner.Repo
 }
 
 func (s *Session) hear(h *host, report runner.Report) {
+	h.heardAt = time.Now()
 	switch t := h.tasks[report.Task]; {
 	case report.Sample != nil:
 		s.addSample(h, *report.Sample)

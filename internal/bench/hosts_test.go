@@ -135,6 +135,20 @@ func TestACutCostsOneLaneAndNoRouteTheRest(t *testing.T) {
 	})
 }
 
+func TestASilentLanesClockStands(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := Start(t.Context(), []engine.Job{{}}, Options{Hosts: []Host{(&actor{cuts: []bool{false}}).host("far")}})
+		for _, want := range []string{"running 4", "silent 2"} {
+			time.Sleep(2 * time.Second)
+			if lane := s.Snapshot().Lanes[0]; fmt.Sprint(lane.Phase, " ", lane.Run.Seconds.Total) != want {
+				t.Errorf("%s at %v s, want %s", lane.Phase, lane.Run.Seconds.Total, want)
+			}
+		}
+		s.Wait()
+		s.Close()
+	})
+}
+
 func TestStopDoesNotWaitForAHostToAnswer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := Start(t.Context(), []engine.Job{{}}, Options{Hosts: []Host{(&actor{answersAfter: time.Hour}).host("far")}})

@@ -19,6 +19,8 @@ const (
 	Dropped engine.Phase = "dropped" // the session was stopped before its turn
 	// Yielding is a pause that lets a probe have the machine.
 	Yielding engine.Phase = "yielding"
+	// Silent is a lane whose host has sent nothing for a while, so that nobody knows what it is doing.
+	Silent engine.Phase = "silent"
 )
 
 // Lane is one job's state at a moment. Nothing in it changes afterwards.
@@ -155,10 +157,17 @@ func (l *lane) result(host Host) result.Run {
 	return run
 }
 
+// silentAfter is a dozen samples.
+const silentAfter = 3 * time.Second
+
 // view keeps the lane's clock running between events, which a long step keeps apart.
-func (l *lane) view(host Host) Lane {
+func (l *lane) view(h *host) Lane {
 	view := l.Lane
-	view.Run = l.result(host)
+	view.Run = l.result(h.Host)
+	if l.active() && h.Dial != nil && time.Since(h.heardAt) > silentAfter {
+		view.Phase, view.Loading = Silent, nil
+		return view
+	}
 	seconds := &view.Run.Seconds
 	running := map[engine.Phase]*float64{engine.SettingUp: &seconds.Setup, engine.Running: &seconds.Train, engine.Evaluating: &seconds.Eval}
 	if part := running[l.Phase]; part != nil {

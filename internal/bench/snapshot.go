@@ -89,7 +89,7 @@ func (s *Session) Snapshot() Snapshot {
 		})
 	}
 	for _, l := range s.lanes {
-		view := l.view(s.hosts[l.Host].Host)
+		view := l.view(s.hosts[l.Host])
 		if view.ProbeOf >= 0 {
 			view.ProjectedSeconds = number.Of(snapshot.Lanes[view.ProbeOf].finalSamples() / number.Value(view.Run.SamplesPerSecond))
 		}

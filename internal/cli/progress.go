@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -162,11 +163,11 @@ func status(lane bench.Lane) string {
 	return strings.Join(parts, "  ")
 }
 
+var phaseWords = map[engine.Phase]string{bench.Waiting: "waiting for the other hosts", bench.Silent: "no answer from the host"}
+
 func loading(phase engine.Phase, l *engine.Loading) string {
-	if phase == bench.Waiting {
-		return "waiting for the other hosts"
-	} else if l == nil {
-		return string(phase)
+	if l == nil {
+		return cmp.Or(phaseWords[phase], string(phase))
 	}
 	amount := bench.Amount(phase)
 	switch {
