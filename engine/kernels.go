@@ -37,4 +37,3 @@ func choose(device backend.Device, program backend.Program) (backend.Choice, err
 	}
 	return backend.Builtin(), nil
 }
-

@@ -2,9 +2,11 @@ package e2e
 
 import (
 	"bufio"
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"os/exec"
+	"runtime"
 	"strings"
 	"syscall"
 	"testing"
@@ -92,8 +94,10 @@ func TestWatchLeavesStreamsAndStatusAlone(t *testing.T) {
 
 func TestWatchSeesAPeakBetweenSamples(t *testing.T) {
 	t.Parallel()
-	run := newUser(t).run(0, "watch", "--json", "-", "--", "dd", "if=/dev/zero", "of=/dev/null", "bs=200M", "count=1").runs()[0]
-	if peak := number.Value(run.Host.PeakMemoryBytes) / (1 << 20); !(peak >= 200 && peak < 220) {
+	largeParent := bytes.Repeat([]byte{1}, 130<<20)
+	defer runtime.KeepAlive(largeParent)
+	run := newUser(t).run(0, "watch", "--json", "-", "--", "dd", "if=/dev/zero", "of=/dev/null", "bs=100M", "count=1").runs()[0]
+	if peak := number.Value(run.Host.PeakMemoryBytes) / (1 << 20); !(peak >= 100 && peak < 120) {
 		t.Errorf("the peak is %v MiB", peak)
 	}
 }

@@ -28,7 +28,8 @@ func (w *Watcher) follow(ctx context.Context) {
 	if w.Program != nil {
 		w.Program.drain()
 		w.outcome.Output = w.Program.Pane
-		if peak, sampled := w.Program.peakBytes(), run.Host.PeakMemoryBytes; peak > 0 && (sampled == nil || peak > *sampled) {
+		peak := w.Program.peakBytes(w.monitor.Sample().Host.PeakResidentBytes)
+		if sampled := run.Host.PeakMemoryBytes; peak > 0 && (sampled == nil || peak > *sampled) {
 			run.Host.PeakMemoryBytes = &peak
 		}
 	}

@@ -146,10 +146,10 @@ func (p *Program) outcome() (status int, killedBy syscall.Signal) {
 
 // peakBytes is the kernel's record of the largest process, which has the peaks between samples too.
 // A child's record begins at its parent's, so one that is no higher than ours says nothing, and is 0.
-func (p *Program) peakBytes() uint64 {
-	var own syscall.Rusage
+// Ours is not from getrusage, where it would in turn begin at that of a large parent, such as a notebook.
+func (p *Program) peakBytes(ours *uint64) uint64 {
 	used, ok := p.command.ProcessState.SysUsage().(*syscall.Rusage)
-	if !ok || syscall.Getrusage(syscall.RUSAGE_SELF, &own) != nil || used.Maxrss <= own.Maxrss {
+	if !ok || ours == nil || uint64(used.Maxrss)<<10 <= *ours {
 		return 0
 	}
 	return uint64(used.Maxrss) << 10
