@@ -114,7 +114,7 @@ func (l *live) drawGauges(c canvas.Canvas) {
 	if c.Width >= 2*chartWidth {
 		host := last(l.inView().Recent).Host
 		left := c.CutLeft(c.Width * 9 / 20)
-		cpu := labelled("CPU", pad(text.Percent(number.Value(host.CPUPercent)/100, 0), 4))
+		cpu := labelled("CPU", pad(text.Percentage(number.Value(host.CPUPercent)), 4))
 		if left.Width >= 44 {
 			cpu = append(cpu, theme.Plain.Of(" "), chart.Spark(host.CorePercents, left.Width-36, run.style()))
 		}

@@ -41,7 +41,7 @@ func (l *live) raceFigures(index int) (figures []theme.Line) {
 	for _, uuid := range uuids {
 		sum += number.Value(gpuIn(last(host.Recent).Sample, uuid).UtilizationPercent)
 	}
-	return append(figures, labelled("GPU", text.Percent(sum/float64(len(uuids))/100, 0)))
+	return append(figures, labelled("GPU", text.Percentage(sum/float64(len(uuids)))))
 }
 
 func laneState(lane bench.Lane, pausing bool) theme.Span {

@@ -139,7 +139,7 @@ func (m *machinePanels) hostLines() []theme.Line {
 		lines = append(lines, labelled("processes", fmt.Sprint(m.state.Processes)+" in all, the largest "+text.Bytes(number.Value(host.ResidentBytes))))
 	}
 	if host.QuotaThrottledPercent != nil {
-		lines = append(lines, labelled(fmt.Sprintf("quota of %.3g cores withholds", m.state.Machine.Cores), text.Percent(*host.QuotaThrottledPercent/100, 0)))
+		lines = append(lines, labelled(fmt.Sprintf("quota of %.3g cores withholds", m.state.Machine.Cores), text.Percentage(*host.QuotaThrottledPercent)))
 	}
 	return lines
 }

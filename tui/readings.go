@@ -25,7 +25,7 @@ func (w timeWindow) at(seconds float64) chart.Axis {
 var percentAxis = chart.Axis{Unit: chart.Percent, To: 100}
 
 func percentReadout(percent *float64) theme.Line {
-	return theme.Line{theme.Strong.Of(text.Percent(number.Value(percent)/100, 0))}
+	return theme.Line{theme.Strong.Of(text.Percentage(number.Value(percent)))}
 }
 
 func wholeUnits(value float64, unit string) string {
@@ -82,7 +82,7 @@ func cells(c canvas.Canvas, count int) []canvas.Canvas {
 }
 
 func drawGauge(c canvas.Canvas, label string, percent float64, style theme.Style) {
-	figure := theme.Plain.Of(text.Percent(percent/100, 0))
+	figure := theme.Plain.Of(text.Percentage(percent))
 	if percent == 0 {
 		figure = theme.Muted.Of("idle")
 	}

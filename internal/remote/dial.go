@@ -55,7 +55,7 @@ type dialing struct {
 
 func (d *dialing) start() error {
 	// A write fails only when ssh has ended, which the next read finds.
-	_, _ = fmt.Fprintf(d.stdin, "%s\nstart %s %d %s; exit\n", startScript, Command, d.own.bytes, d.own.digest)
+	_, _ = fmt.Fprintf(d.stdin, "%s\nstart %s %d %s; exit\n", startScript, serveCommand, d.own.bytes, d.own.digest)
 	err := d.await("system", patience)
 	if err == nil {
 		d.report(runner.Report{Answered: true})

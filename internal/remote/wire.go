@@ -14,8 +14,8 @@ import (
 	"gpubench-tui/internal/runner"
 )
 
-// Command is the hidden command that Serve is behind.
-const Command = "remote-lanes"
+// serveCommand is the hidden command that Serve is behind.
+const serveCommand = "remote-lanes"
 
 // protocol changes when an older program would misread a line.
 const protocol = 1

@@ -34,7 +34,7 @@ var historyColumns = []struct {
 	{"Samples/s", func(run *result.Run) string { return text.Figure(run.Speed()) }},
 	{"Time", func(run *result.Run) string { return text.Seconds(run.TotalSeconds()) }},
 	{"Accuracy", func(run *result.Run) string { return share(testAccuracy(run)) }},
-	{"GPU", func(run *result.Run) string { return percent(run.UtilizationPercent()) }},
+	{"GPU", func(run *result.Run) string { return text.Percentage(run.UtilizationPercent()) }},
 	{"Energy", func(run *result.Run) string { return joules(run.EnergyJoules()) }},
 	{"Cost", func(run *result.Run) string { return text.Money(compare.CostPerRun(run)) }},
 }

@@ -52,11 +52,11 @@ var measures = []measure{
 	{"test_accuracy", "Test accuracy", median(testAccuracy), accuracy, nil},
 	{"test_loss", "Test loss", median(testLoss), text.Figure, nil},
 	{"seconds_to_accuracy", "Time to accuracy", ofAll(secondsToAccuracy), text.Seconds, target},
-	{"gpu_utilization_percent", "GPU utilization", median((*result.Run).UtilizationPercent), percent, nil},
+	{"gpu_utilization_percent", "GPU utilization", median((*result.Run).UtilizationPercent), text.Percentage, nil},
 	{"gpu_peak_memory_bytes", "GPU memory, peak", median((*result.Run).GPUMemoryBytes), text.Bytes, nil},
 	{"gpu_power_watts", "GPU power", median((*result.Run).PowerWatts), watts, nil},
 	{"gpu_energy_joules", "GPU energy", median((*result.Run).EnergyJoules), joules, nil},
-	{"cpu_percent", "CPU utilization", median(cpuPercent), percent, nil},
+	{"cpu_percent", "CPU utilization", median(cpuPercent), text.Percentage, nil},
 	{"peak_memory_bytes", "RAM, peak", median(hostMemory), text.Bytes, nil},
 	{"price_per_hour", "Price per hour", median(compare.PricePerHour), text.Money, nil},
 	{"cost_per_run", "Cost per run", median(compare.CostPerRun), text.Money, nil},
@@ -126,7 +126,6 @@ func inputWaitShare(run *result.Run) float64 {
 
 func share(value float64) string    { return text.Percent(value, 1) }
 func accuracy(value float64) string { return text.Percent(value, 2) }
-func percent(value float64) string  { return text.Percent(value/100, 0) }
 func watts(value float64) string    { return text.Unit(value, "W") }
 
 func joules(value float64) string {

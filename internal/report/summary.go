@@ -55,11 +55,12 @@ func Summary(lane compare.Lane) []Remark {
 	lines.add("Test", phrase("accuracy %s", accuracy(lane.Median(testAccuracy))), phrase("loss %s", text.Figure(lane.Median(testLoss))))
 	lines.add("Target", join(" ", text.Seconds(ofAll(secondsToAccuracy)(lane)), target(lane)))
 	if run.GPUCount() > 0 {
-		lines.add("GPU", "utilization "+percent(lane.Median((*result.Run).UtilizationPercent)),
+		lines.add("GPU", "utilization "+text.Percentage(lane.Median((*result.Run).UtilizationPercent)),
 			"peak memory "+text.Bytes(lane.Median((*result.Run).GPUMemoryBytes)),
 			"power "+watts(lane.Median((*result.Run).PowerWatts)), "energy "+joules(lane.Median((*result.Run).EnergyJoules)))
 	}
-	lines.add("Host", phrase("CPU utilization %s", percent(lane.Median(cpuPercent))), phrase("peak RAM %s", text.Bytes(lane.Median(hostMemory))))
+	lines.add("Host", phrase("CPU utilization %s", text.Percentage(lane.Median(cpuPercent))),
+		phrase("peak RAM %s", text.Bytes(lane.Median(hostMemory))))
 	lines.add("Cost", phrase("%s per run", text.Money(lane.Median(compare.CostPerRun))),
 		phrase("%s per million samples", text.Money(lane.CostPerMillion.Median)),
 		phrase("%s to the target", text.Money(ofAll(compare.CostToAccuracy)(lane))),

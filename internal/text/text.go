@@ -71,6 +71,9 @@ func Percent(share float64, decimals int) string {
 	return strconv.FormatFloat(100*share, 'f', decimals, 64) + "%"
 }
 
+// Percentage spells a figure that is already out of 100, without decimals: 77%.
+func Percentage(percent float64) string { return Percent(percent/100, 0) }
+
 // Ratio spells how many times one thing is another: 13.3x.
 func Ratio(ratio float64) string {
 	if missing(ratio) {

@@ -11,7 +11,7 @@ func TestSpellings(t *testing.T) {
 		{Plural(1, "thread"), "1 thread"}, {Plural(2000, "file"), "2,000 files"},
 		{Figure(0.08123), "0.0812"}, {Figure(13.34), "13.3"}, {Figure(9.999), "10.0"}, {Figure(99.97), "100"},
 		{Figure(41203.4), "41,203"}, {Figure(0), "0"}, {Figure(3e20), "3.00e+20"}, {Figure(-1.5), "-1.50"},
-		{Percent(0.9831, 1), "98.3%"}, {Ratio(13.31), "13.3x"}, {Unit(66, "W"), "66.0 W"},
+		{Percent(0.9831, 1), "98.3%"}, {Percentage(77.4), "77%"}, {Ratio(13.31), "13.3x"}, {Unit(66, "W"), "66.0 W"},
 		{Bytes(512), "512 B"}, {Bytes(84 << 20), "84.0 MiB"}, {Bytes(1020 << 20), "0.996 GiB"}, {FLOP(71565312), "71.6 MFLOP"},
 		{Seconds(0.0125), "12.5 ms"}, {Seconds(20), "20.0 s"}, {Seconds(187), "3:07 min"}, {Seconds(3723), "1:02:03 h"},
 		{Clock(21.9), "0:21"}, {Letter(0), "A"}, {Letter(26), "AA"}, {Money(10.874), "10.87"}, {Money(0.9), "0.90"}, {Money(0.002134), "0.00213"},

@@ -29,10 +29,10 @@ func cpuStarved(run result.Run, wantedCores float64) *result.Finding {
 			"Other processes took %.1f of the %s, and this job got %.1f.", others, coreCount(cores), own)
 	case throttled >= quotaThrottledPercent:
 		return found("Raise the quota, as with `docker run --cpus` or a pod's CPU limit.",
-			"A quota of %s withheld %s of the CPU time that was wanted.", coreCount(cores), percent(throttled))
+			"A quota of %s withheld %s of the CPU time that was wanted.", coreCount(cores), text.Percentage(throttled))
 	case stolen >= stolenPercent:
 		return found("Take an instance with dedicated cores, not a shared or burstable one.",
-			"The hypervisor stole %s of the CPU time that was wanted.", percent(stolen))
+			"The hypervisor stole %s of the CPU time that was wanted.", text.Percentage(stolen))
 	}
 	return nil
 }

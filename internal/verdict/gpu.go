@@ -57,7 +57,7 @@ func firstThrottled(run result.Run, matters func(result.GPU) bool) *result.Findi
 				continue
 			}
 			held := gpu.Throttles[i]
-			why := fmt.Sprintf("%s slowed %s %s of the time", slowdown.cause, gpuName(run, index), percent(held.TimePercent))
+			why := fmt.Sprintf("%s slowed %s %s of the time", slowdown.cause, gpuName(run, index), text.Percentage(held.TimePercent))
 			if held.MeanClockMegahertz != nil && gpu.MaxClockMegahertz != nil {
 				why += fmt.Sprintf(", to %.0f of %.0f MHz", *held.MeanClockMegahertz, *gpu.MaxClockMegahertz)
 			}
@@ -97,13 +97,13 @@ func shared(run result.Run) (tenant, lodger *result.Finding) {
 		listed, memory := 100*number.Value(gpu.MeanOtherProcesses) >= tenantTimePercent, number.Value(gpu.MeanOtherMemoryPercent)
 		switch {
 		case busy >= BusyBeforePercent && listed:
-			return found("before this run it was already %s busy, and another process is there", percent(busy)), nil
+			return found("before this run it was already %s busy, and another process is there", text.Percentage(busy)), nil
 		case busy >= BusyBeforePercent && held >= heldBeforeGibibytes<<30:
-			return found("before this run it was already %s busy, with %s in use", percent(busy), text.Bytes(held)), nil
+			return found("before this run it was already %s busy, with %s in use", text.Percentage(busy), text.Bytes(held)), nil
 		case 100*number.Value(gpu.MeanJoinedProcesses) >= tenantTimePercent:
 			return found("another process began to use it during this run"), nil
 		case memory >= tenantMemoryPercent:
-			lodger = found("other processes hold %s of its memory, though they may be idle", percent(memory))
+			lodger = found("other processes hold %s of its memory, though they may be idle", text.Percentage(memory))
 		}
 	}
 	return nil, lodger

@@ -47,7 +47,7 @@ func (t timing) device() string {
 }
 
 func (t timing) waited() string {
-	return fmt.Sprintf("In this run the %s waited for batches %s of the time", t.device(), percent(t.waitPercent))
+	return fmt.Sprintf("In this run the %s waited for batches %s of the time", t.device(), text.Percentage(t.waitPercent))
 }
 
 // inputBound also knows the case in which the workers never fall behind, because
@@ -141,7 +141,7 @@ func (t timing) communicationBound() *result.Finding {
 	}
 	return &result.Finding{
 		Kind: kindCommunicationBound,
-		Why:  fmt.Sprintf("In this run the GPUs spent %s of the time adding up their gradients.", percent(share)),
+		Why:  fmt.Sprintf("In this run the GPUs spent %s of the time adding up their gradients.", text.Percentage(share)),
 		Next: t.batchCure() + "; fewer GPUs or a faster link between them would waste less.",
 	}
 }
@@ -154,11 +154,11 @@ func (t timing) slack(gpu result.GPU) string {
 	ofPeak := t.percentOfPeak()
 	switch {
 	case t.busyPercent < deviceBusyPercent:
-		return fmt.Sprintf("the GPU waits for the next one to be launched %s of the time", percent((100-t.busyPercent)*fed))
+		return fmt.Sprintf("the GPU waits for the next one to be launched %s of the time", text.Percentage((100-t.busyPercent)*fed))
 	case utilization/fed < kernelGapsPercent:
-		return fmt.Sprintf("a kernel is running only %s of the time", percent(utilization))
+		return fmt.Sprintf("a kernel is running only %s of the time", text.Percentage(utilization))
 	case sms/fed < fewSMsPercent:
-		return fmt.Sprintf("only %s of the multiprocessors have work", percent(sms))
+		return fmt.Sprintf("only %s of the multiprocessors have work", text.Percentage(sms))
 	case sms >= manySMsPercent || ofPeak >= lowPeakPercent:
 		return ""
 	case t.stepMilliseconds < tinyStepMilliseconds || t.stepMilliseconds < shortStepMilliseconds && ofPeak < lowPeakPercent:
@@ -181,7 +181,7 @@ func (t timing) percentOfPeak() float64 {
 
 func (t timing) peakNote() string {
 	if ofPeak := t.percentOfPeak(); ofPeak >= 0 && t.run.Config.Precision == "fp32" {
-		return fmt.Sprintf(" (%s of its fp32 peak)", percent(ofPeak))
+		return fmt.Sprintf(" (%s of its fp32 peak)", text.Percentage(ofPeak))
 	}
 	return ""
 }
@@ -190,7 +190,7 @@ func (t timing) computeBound(note, next string) *result.Finding {
 	return &result.Finding{
 		Kind: kindComputeBound,
 		Why: fmt.Sprintf("In this run the %s was at work %s of the time, at %s/s%s.",
-			t.device(), percent(min(100*t.BusySeconds/t.Seconds, 100)), text.FLOP(t.flopsPerSecond), note),
+			t.device(), text.Percentage(min(100*t.BusySeconds/t.Seconds, 100)), text.FLOP(t.flopsPerSecond), note),
 		Next: next,
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"gpubench-tui/internal/result"
-	"gpubench-tui/internal/text"
 )
 
 // The kinds of findings, and then of warnings.
@@ -93,5 +92,3 @@ func gpuName(run result.Run, index int) string {
 	}
 	return fmt.Sprint("GPU ", index)
 }
-
-func percent(value float64) string { return text.Percent(value/100, 0) }

@@ -63,7 +63,7 @@ func drifting(speed engine.Speed) *result.Finding {
 	}
 	return &result.Finding{
 		Kind: kindDrifting,
-		Why:  fmt.Sprintf("The later part of the run was %s %s than the earlier.", percent(drift), direction),
+		Why:  fmt.Sprintf("The later part of the run was %s %s than the earlier.", text.Percentage(drift), direction),
 		Next: "Stop other work on this machine, then measure the spread with `--repeat 5`.",
 	}
 }

@@ -8,6 +8,7 @@ import (
 
 	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/text"
 )
 
 // Watched judges a program from outside, by the machine's readings alone, most important first.
@@ -87,7 +88,7 @@ func watchedInputBound(run result.Run, gpu result.GPU) *result.Finding {
 		}
 		return &result.Finding{
 			Kind: kindInputBound, Next: next,
-			Why: fmt.Sprintf("The GPU sat idle %s of the time while %s busy: likely input-bound.", percent(idle), cores),
+			Why: fmt.Sprintf("The GPU sat idle %s of the time while %s busy: likely input-bound.", text.Percentage(idle), cores),
 		}
 	}
 	return nil
@@ -98,17 +99,17 @@ func watchedDeviceBound(gpu result.GPU) *result.Finding {
 	utilization, sms := number.Value(gpu.MeanUtilizationPercent), number.Value(gpu.MeanSMActivityPercent)
 	power := 100 * number.Value(gpu.MeanPowerWatts) / number.Value(gpu.PowerLimitWatts)
 	found := func(kind, evidence, next string) *result.Finding {
-		why := fmt.Sprintf("A kernel ran %s of the time, %s: likely %s.", percent(utilization), evidence, kind)
+		why := fmt.Sprintf("A kernel ran %s of the time, %s: likely %s.", text.Percentage(utilization), evidence, kind)
 		return &result.Finding{Kind: kind, Why: why, Next: next}
 	}
 	const faster = "A faster GPU would help, and so may mixed precision if it is not in use."
 	switch busy := gpu.Used && utilization >= watchedBusyPercent; {
 	case busy && sms < fewSMsPercent:
-		return found(kindLaunchBound, "but on only "+percent(sms)+" of the multiprocessors", "Try a larger batch; a faster GPU would gain little.")
+		return found(kindLaunchBound, "but on only "+text.Percentage(sms)+" of the multiprocessors", "Try a larger batch; a faster GPU would gain little.")
 	case busy && sms >= manySMsPercent:
-		return found(kindComputeBound, "on "+percent(sms)+" of the multiprocessors", faster)
+		return found(kindComputeBound, "on "+text.Percentage(sms)+" of the multiprocessors", faster)
 	case busy && power >= watchedPowerPercent:
-		return found(kindComputeBound, "at "+percent(power)+" of the power cap", faster)
+		return found(kindComputeBound, "at "+text.Percentage(power)+" of the power cap", faster)
 	}
 	return nil
 }

@@ -47,7 +47,7 @@ func gpuFacts(gpu monitor.GPU) []string {
 	return facts
 }
 
-func percent(reading *float64) string { return text.Percent(number.Value(reading)/100, 0) }
+func percent(reading *float64) string { return text.Percentage(number.Value(reading)) }
 func size(bytes *uint64) string       { return text.Bytes(number.Value(bytes)) }
 
 // Once takes one sample. Rates need a moment, so it lasts a quarter of a second.

@@ -144,8 +144,7 @@ func TestDivisorsAreExact(t *testing.T) {
 func presetProgram(t fataler, name string, batch int) backend.Program {
 	preset, err := presets.Load(name)
 	must(t, err)
-	input := preset.Model.Input
-	model, err := models.New(preset, ops.Shape{C: input[0], H: input[1], W: input[2]}, preset.Data.Classes)
+	model, err := models.New(preset, models.Sample(preset), preset.Data.Classes)
 	must(t, err)
 	return backend.Program{Model: model, Optimizer: models.Optimizer(preset), Passes: []plan.Pass{{Mode: plan.Train, Batch: batch}}}
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"gpubench-tui/engine/internal/models"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/presets"
 )
@@ -116,10 +117,7 @@ func asIDX(split string, pixels []byte, labels ...byte) files {
 
 func requestOf(tb testing.TB, name string) Request {
 	p := must(presets.Load(name))(tb)
-	return Request{
-		Source: p.Data.Source, Config: p.Data, Seed: 1, Batch: p.Train.Batch,
-		Sample: ops.Shape{C: p.Model.Input[0], H: p.Model.Input[1], W: p.Model.Input[2]},
-	}
+	return Request{Source: p.Data.Source, Config: p.Data, Seed: 1, Batch: p.Train.Batch, Sample: models.Sample(p)}
 }
 
 func open(tb testing.TB, request Request) *Dataset {
