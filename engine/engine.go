@@ -55,6 +55,7 @@ type run struct {
 	backend backend.Backend
 	feed    *data.Feed
 	batches *data.Batches
+	labels  []float32
 	place   data.Place // of the next batch
 
 	tally

@@ -56,6 +56,8 @@ type Totals struct {
 	// Speed is that of the current segment.
 	Speed       Speed      `json:"speed"`
 	FirstLosses []*float64 `json:"first_losses"`
+	// SkippedSteps counts the steps whose fp16 gradients overflowed, and so changed no weight. It is nil unless the job has trained in fp16.
+	SkippedSteps *int64 `json:"skipped_steps,omitzero"`
 }
 
 // Seconds splits a job's time. Setup, Train and Eval add up to Total.
@@ -122,11 +124,14 @@ type Config struct {
 	PresetDigest string `json:"preset_digest"`
 	// Vector is the instruction set of a CPU's kernels.
 	Vector string `json:"vector,omitzero"`
-	// CuDNN is its version, if Kernels is cudnn. CuDNNMissing and CuDNNProblem,
-	// which ends with a remedy, say why a GPU did without it where it might have served.
+	// Kernels is cudnn if any layer uses cuDNN or cuBLASLt. CuDNN and CuBLASLt are the versions of those that are used.
+	// CuDNNMissing and CuDNNProblem, which ends with a remedy, say why a GPU did without one where it might have served.
 	CuDNN        string `json:"cudnn,omitzero"`
+	CuBLASLt     string `json:"cublaslt,omitzero"`
 	CuDNNMissing bool   `json:"cudnn_missing,omitzero"`
 	CuDNNProblem string `json:"cudnn_problem,omitzero"`
+	// KernelProblem names the built-in kernels that were wrong on this GPU, or did not load, and were replaced by slower ones.
+	KernelProblem string `json:"kernel_problem,omitzero"`
 	// FLOPsPerSample counts the convolutions and dense layers, in this mode.
 	FLOPsPerSample int64  `json:"flops_per_sample"`
 	NoShuffle      bool   `json:"no_shuffle,omitzero"`
@@ -205,13 +210,14 @@ type Latency struct {
 }
 
 // Control steers a running job, between two steps. A change of Device,
-// Threads, Augment or Pipeline keeps the weights, the optimizer's state and the
+// Threads, Augment, Pipeline or Precision keeps the weights, the optimizer's state and the
 // place in the data, and starts a segment with a warm-up and a speed of its own.
 type Control struct {
-	Pause    bool   `json:"pause,omitzero"`
-	Resume   bool   `json:"resume,omitzero"`
-	Device   string `json:"device,omitzero"`
-	Threads  int    `json:"threads,omitzero"`
-	Augment  string `json:"augment,omitzero"`
-	Pipeline string `json:"pipeline,omitzero"`
+	Pause     bool   `json:"pause,omitzero"`
+	Resume    bool   `json:"resume,omitzero"`
+	Device    string `json:"device,omitzero"`
+	Threads   int    `json:"threads,omitzero"`
+	Augment   string `json:"augment,omitzero"`
+	Pipeline  string `json:"pipeline,omitzero"`
+	Precision string `json:"precision,omitzero"`
 }

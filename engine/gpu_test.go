@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"gpubench-tui/internal/emulator"
+	"gpubench-tui/internal/test/emulator"
 	"gpubench-tui/presets"
 )
 

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"gpubench-tui/internal/emulator"
+	"gpubench-tui/internal/test/emulator"
 )
 
 // An epoch's short last batch, replayed graphs and evaluation all go through cuDNN here.

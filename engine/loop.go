@@ -73,8 +73,12 @@ func (r *run) step(ctx context.Context) (endsEpoch bool, err error) {
 func (r *run) work(mode plan.Mode, batch data.Batch) backend.Work {
 	train, number := r.job.Preset.Train, uint32(r.submitted())
 	learningRate := train.Optimizer.LearningRate * math.Pow(train.LearningRateDecay, float64(r.place.Epoch))
+	r.labels = r.labels[:0]
+	for _, label := range batch.Labels {
+		r.labels = append(r.labels, float32(label))
+	}
 	return backend.Work{
-		Mode: mode, Input: batch.Input, Picks: batch.Picks, Labels: batch.Labels,
+		Mode: mode, Input: batch.Input, Picks: batch.Picks, Labels: r.labels,
 		Step:  ops.Step{Number: number, Scale: 1 / float32(len(batch.Labels))},
 		Rates: r.rig.program.Optimizer.At(learningRate, number),
 	}

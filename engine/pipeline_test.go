@@ -13,7 +13,7 @@ import (
 	"strings"
 	"testing"
 
-	"gpubench-tui/internal/emulator"
+	"gpubench-tui/internal/test/emulator"
 )
 
 const colourPreset = `

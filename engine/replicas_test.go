@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"gpubench-tui/internal/emulator"
+	"gpubench-tui/internal/test/emulator"
 )
 
 // Batch norm would tell one large batch from several small ones. Dropout must not.

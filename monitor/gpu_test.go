@@ -13,11 +13,11 @@ import (
 
 	"github.com/NVIDIA/go-nvml/pkg/dl"
 
-	"gpubench-tui/internal/emulator"
+	"gpubench-tui/internal/test/emulator"
 )
 
 const (
-	nvmlSources = "../internal/emulator/testdata/nvml"
+	nvmlSources = "../internal/test/emulator/testdata/nvml"
 	uuidPrefix  = "GPU-e0e1e2e3-e4e5-e6e7-e8e9-eaebecedee0"
 )
 

@@ -89,6 +89,8 @@ type Train struct {
 	Optimizer Optimizer     `json:"optimizer"`
 	// LearningRateDecay multiplies the learning rate after each epoch.
 	LearningRateDecay float64 `json:"lr_decay"`
+	// Precision is what --precision auto means on a GPU: fp32, tf32, bf16, fp16, mixed, or empty for no preference.
+	Precision string `json:"precision,omitzero"`
 }
 
 // Optimizer is one of PyTorch's optimizers.

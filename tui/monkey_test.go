@@ -22,8 +22,8 @@ import (
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/bench"
-	"gpubench-tui/internal/emulator"
 	"gpubench-tui/internal/history"
+	"gpubench-tui/internal/test/emulator"
 	"gpubench-tui/monitor"
 	"gpubench-tui/presets"
 )

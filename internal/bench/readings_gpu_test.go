@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"gpubench-tui/engine"
-	"gpubench-tui/internal/emulator"
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/runner"
+	"gpubench-tui/internal/test/emulator"
 	"gpubench-tui/internal/verdict"
 	"gpubench-tui/monitor"
 )

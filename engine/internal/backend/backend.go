@@ -11,6 +11,7 @@ import (
 	"gpubench-tui/engine/internal/optim"
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/resident"
+	"gpubench-tui/internal/cards"
 )
 
 // Program is everything that a back end is built for.
@@ -42,8 +43,9 @@ type Info struct {
 	Model   string // the maker's name for it
 	Kernels string // the CPU's instruction set: "avx2", "portable"; "builtin" on a GPU
 	// The rest is for GPUs alone.
-	UUID        string   // as NVML spells it
-	UUIDs       []string // of several GPUs that work as one device
+	UUID        string       // as NVML spells it
+	UUIDs       []string     // of several GPUs that work as one device
+	Cards       []cards.Card // one for each GPU
 	MemoryBytes int64
 	// Unusable says why Open would fail, with the remedy. It is nil for a usable device.
 	Unusable error

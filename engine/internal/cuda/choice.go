@@ -7,7 +7,7 @@ import (
 	"sync"
 
 	"gpubench-tui/engine/internal/backend"
-	"gpubench-tui/engine/internal/cuda/cudnn"
+	"gpubench-tui/engine/internal/cuda/lib/cudnn"
 	"gpubench-tui/internal/nvlib"
 )
 

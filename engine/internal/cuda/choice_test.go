@@ -14,7 +14,7 @@ import (
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/reference"
-	"gpubench-tui/internal/emulator"
+	"gpubench-tui/internal/test/emulator"
 )
 
 // twoConvs has five problems: two forward, two of filters, and a gated one of the input.

@@ -7,7 +7,7 @@ import (
 
 	"gpubench-tui/engine/internal/conform"
 	"gpubench-tui/engine/internal/conform/conformtest"
-	"gpubench-tui/internal/emulator"
+	"gpubench-tui/internal/test/emulator"
 )
 
 func gpu(t *testing.T, ordinal int) *Device {

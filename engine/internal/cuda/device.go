@@ -11,8 +11,9 @@ import (
 	"sync/atomic"
 
 	"gpubench-tui/engine/internal/backend"
-	"gpubench-tui/engine/internal/cuda/driver"
 	"gpubench-tui/engine/internal/cuda/kernels"
+	"gpubench-tui/engine/internal/cuda/lib/driver"
+	"gpubench-tui/internal/cards"
 )
 
 // Device is one GPU. It takes a context, and with that some of the GPU's
@@ -69,6 +70,7 @@ func (d *Device) Info() backend.Info {
 	return backend.Info{
 		Name: fmt.Sprint("cuda:", d.ordinal), Model: d.properties.Name, Kernels: "builtin",
 		UUID: d.properties.UUID, MemoryBytes: d.properties.MemoryBytes, Unusable: d.unusable(),
+		Cards: []cards.Card{{Name: d.properties.Name, Compute: 10*d.properties.Major + d.properties.Minor, Multiprocessors: d.properties.Multiprocessors, ClockMHz: d.properties.ClockMHz}},
 	}
 }
 

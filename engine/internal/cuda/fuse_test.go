@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"gpubench-tui/engine/internal/cuda/driver"
+	"gpubench-tui/engine/internal/cuda/lib/driver"
 	"gpubench-tui/engine/internal/ops"
 )
 

@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"gpubench-tui/engine/internal/backend"
-	"gpubench-tui/engine/internal/cuda/nccl"
+	"gpubench-tui/engine/internal/cuda/lib/nccl"
 )
 
 // ncclBytes is an allowance for what NCCL takes on each GPU, which it does not tell beforehand.
@@ -38,10 +38,12 @@ func Join(gpus []*Device) (*Group, error) {
 // Info implements backend.Device. Its UUID is the first GPU's, and its memory the smallest's.
 func (g *Group) Info() backend.Info {
 	info := g.members[0].Info()
+	info.Cards = nil
 	var ordinals, models []string
 	for _, d := range g.members {
 		member := d.Info()
 		ordinals, info.UUIDs = append(ordinals, strconv.Itoa(d.ordinal)), append(info.UUIDs, member.UUID)
+		info.Cards = append(info.Cards, member.Cards...)
 		if !slices.Contains(models, member.Model) {
 			models = append(models, member.Model)
 		}

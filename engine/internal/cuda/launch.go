@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"math/bits"
 
-	"gpubench-tui/engine/internal/cuda/driver"
+	"gpubench-tui/engine/internal/cuda/lib/driver"
 	"gpubench-tui/engine/internal/plan"
 )
 

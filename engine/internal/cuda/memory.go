@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"gpubench-tui/engine/internal/backend"
-	"gpubench-tui/engine/internal/cuda/driver"
+	"gpubench-tui/engine/internal/cuda/lib/driver"
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/resident"
 )

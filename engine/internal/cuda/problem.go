@@ -1,8 +1,8 @@
 package cuda
 
 import (
-	"gpubench-tui/engine/internal/cuda/cudnn"
-	"gpubench-tui/engine/internal/cuda/driver"
+	"gpubench-tui/engine/internal/cuda/lib/cudnn"
+	"gpubench-tui/engine/internal/cuda/lib/driver"
 	"gpubench-tui/engine/internal/ops"
 )
 

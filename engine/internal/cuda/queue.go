@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"gpubench-tui/engine/internal/backend"
-	"gpubench-tui/engine/internal/cuda/driver"
+	"gpubench-tui/engine/internal/cuda/lib/driver"
 	"gpubench-tui/engine/internal/plan"
 )
 

@@ -8,14 +8,14 @@ import (
 	"time"
 
 	"gpubench-tui/engine/internal/backend"
-	"gpubench-tui/engine/internal/cuda/driver"
+	"gpubench-tui/engine/internal/cuda/lib/driver"
 	"gpubench-tui/engine/internal/graph"
 	"gpubench-tui/engine/internal/models"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/optim"
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/resident"
-	"gpubench-tui/internal/emulator"
+	"gpubench-tui/internal/test/emulator"
 	"gpubench-tui/presets"
 )
 

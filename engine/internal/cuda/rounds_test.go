@@ -8,7 +8,7 @@ import (
 
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/plan"
-	"gpubench-tui/internal/emulator"
+	"gpubench-tui/internal/test/emulator"
 )
 
 // Each case would hang for an hour, but for a stop or the one patience that it shortens.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"gpubench-tui/engine/internal/backend"
-	"gpubench-tui/engine/internal/cuda/driver"
+	"gpubench-tui/engine/internal/cuda/lib/driver"
 	"gpubench-tui/engine/internal/plan"
 )
 

@@ -11,12 +11,12 @@ import (
 
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/conform"
-	"gpubench-tui/engine/internal/cuda/driver"
+	"gpubench-tui/engine/internal/cuda/lib/driver"
 	"gpubench-tui/engine/internal/graph"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/reference"
-	"gpubench-tui/internal/emulator"
+	"gpubench-tui/internal/test/emulator"
 )
 
 const smallBatch = 4

@@ -10,7 +10,7 @@ import (
 
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/conform"
-	"gpubench-tui/engine/internal/cuda/driver"
+	"gpubench-tui/engine/internal/cuda/lib/driver"
 	"gpubench-tui/engine/internal/graph"
 	"gpubench-tui/engine/internal/models"
 	"gpubench-tui/engine/internal/ops"
@@ -18,7 +18,7 @@ import (
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/reference"
 	"gpubench-tui/engine/internal/rng"
-	"gpubench-tui/internal/emulator"
+	"gpubench-tui/internal/test/emulator"
 	"gpubench-tui/presets"
 )
 

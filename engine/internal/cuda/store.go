@@ -8,7 +8,7 @@ import (
 	"unsafe"
 
 	"gpubench-tui/engine/internal/backend"
-	"gpubench-tui/engine/internal/cuda/driver"
+	"gpubench-tui/engine/internal/cuda/lib/driver"
 	"gpubench-tui/engine/internal/data/augment"
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/resident"

@@ -9,7 +9,7 @@ import (
 	"gpubench-tui/engine/internal/data/augment"
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/resident"
-	"gpubench-tui/internal/emulator"
+	"gpubench-tui/internal/test/emulator"
 	"gpubench-tui/presets"
 )
 

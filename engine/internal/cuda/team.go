@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"gpubench-tui/engine/internal/backend"
-	"gpubench-tui/engine/internal/cuda/nccl"
+	"gpubench-tui/engine/internal/cuda/lib/nccl"
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/resident"
 )

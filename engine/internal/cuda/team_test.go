@@ -9,7 +9,7 @@ import (
 
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/plan"
-	"gpubench-tui/internal/emulator"
+	"gpubench-tui/internal/test/emulator"
 )
 
 func pair(t *testing.T) *Group {

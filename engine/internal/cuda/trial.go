@@ -11,8 +11,8 @@ import (
 
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/conform"
-	"gpubench-tui/engine/internal/cuda/cudnn"
-	"gpubench-tui/engine/internal/cuda/driver"
+	"gpubench-tui/engine/internal/cuda/lib/cudnn"
+	"gpubench-tui/engine/internal/cuda/lib/driver"
 	"gpubench-tui/engine/internal/plan"
 )
 

@@ -10,7 +10,8 @@ import (
 // Batch is a run of samples. It is valid until the next call of Next, and must not be written to.
 type Batch struct {
 	// Input is NHWC and normalised, and Labels has one class number for each sample.
-	Input, Labels []float32
+	Input  []float32
+	Labels []int32
 	// Picks take the place of Input on the Device pipeline.
 	Picks     []resident.Pick
 	EndsEpoch bool

@@ -92,7 +92,7 @@ func TestAnEpochHasEverySampleOnceInItsOwnOrder(t *testing.T) {
 			levels := shades(batch)
 			orders[string(levels)] = true
 			for i, level := range levels {
-				if batch.Labels[i] != float32(level%2) || slices.Index(levels, level) != i || level >= count {
+				if batch.Labels[i] != int32(level%2) || slices.Index(levels, level) != i || level >= count {
 					t.Fatalf("samples %v have labels %v", levels, batch.Labels)
 				}
 			}

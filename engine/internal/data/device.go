@@ -70,11 +70,11 @@ func (f *Feed) pickBatches(split Split, from Place) func() Batch {
 		}
 	}
 	size := min(f.options.Batch, len(s.labels))
-	picks, labels, next := make([]resident.Pick, size), make([]float32, size), nextGood()
+	picks, labels, next := make([]resident.Pick, size), make([]int32, size), nextGood()
 	return func() Batch {
 		epoch, count := next.Epoch, 0
 		for ; count < size && next.Epoch == epoch; count, next = count+1, nextGood() {
-			labels[count] = float32(s.labels[next.index])
+			labels[count] = s.labels[next.index]
 			picks[count] = resident.Pick{StartByte: f.startByte(split, next.index), Affine: f.affine(split, epoch, next.index)}
 		}
 		batch := Batch{Picks: picks[:count], Labels: labels[:count]}

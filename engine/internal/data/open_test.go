@@ -81,37 +81,37 @@ func TestLayouts(t *testing.T) {
 		tree, testTree files
 		classes, note  string
 		test           []byte
-		labels         []float32
+		labels         []int32
 	}{
-		"valid": {tree: merged(train, twoClasses("VALID/", 3)), classes: "a b", test: []byte{3, 4}, labels: []float32{0, 1}},
+		"valid": {tree: merged(train, twoClasses("VALID/", 3)), classes: "a b", test: []byte{3, 4}, labels: []int32{0, 1}},
 		"validation before test": {
 			tree: merged(train, twoClasses("test/", 5), twoClasses("validation/", 3)), classes: "a b",
-			test: []byte{3, 4}, labels: []float32{0, 1}, note: `not used: "test"`,
+			test: []byte{3, 4}, labels: []int32{0, 1}, note: `not used: "test"`,
 		},
 		"test without labels": {tree: merged(train, files{"test/1.png": shade(9)}), classes: "a b", note: "held out"},
 		"a class named train": {tree: files{"bus/1.png": shade(1), "train/2.png": shade(2)}, classes: "bus train", note: "held out"},
 		"test data": {
 			tree: merged(train, files{"val/other/1.png": shade(9)}), testTree: twoClasses("", 5), classes: "a b",
-			test: []byte{5, 6}, labels: []float32{0, 1},
+			test: []byte{5, 6}, labels: []int32{0, 1},
 		},
 		"test data with splits": {
 			tree: twoClasses("", 1), testTree: merged(train, twoClasses("test/", 7)), classes: "a b",
-			test: []byte{7, 8}, labels: []float32{0, 1}, note: "the test split of",
+			test: []byte{7, 8}, labels: []int32{0, 1}, note: "the test split of",
 		},
 		"IDX": {
 			tree: merged(asIDX("train", flat(1, 2), 0, 2), asIDX("t10k", flat(3), 0)), classes: "0 1 2",
-			test: []byte{3}, labels: []float32{0},
+			test: []byte{3}, labels: []int32{0},
 		},
 		"IDX tested on a folder": {
 			tree: asIDX("train", flat(1, 2), 2, 10), testTree: files{"10/x.png": shade(5), "2/x.png": shade(6)},
-			classes: "0 1 2 3 4 5 6 7 8 9 10", test: []byte{5, 6}, labels: []float32{10, 2},
+			classes: "0 1 2 3 4 5 6 7 8 9 10", test: []byte{5, 6}, labels: []int32{10, 2},
 		},
 		"CIFAR": {
 			tree: files{
 				"data_batch_1.bin": slices.Concat(record(0, 1), record(1, 2)), "test_batch.bin": record(1, 3),
 				"batches.meta.txt": []byte("ship\ntruck\n"),
 			},
-			classes: "ship truck", test: []byte{3}, labels: []float32{1},
+			classes: "ship truck", test: []byte{3}, labels: []int32{1},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -148,7 +148,7 @@ func TestAFifthIsHeldOutByTheSeed(t *testing.T) {
 			chosen[string(held)] = true
 			equal(t, "both splits", slices.Sorted(slices.Values(append(shades(whole(t, d, Train)), held...))), all...)
 			for i, level := range held {
-				if len(held) != 10 || test.Labels[i] != float32(level%2) {
+				if len(held) != 10 || test.Labels[i] != int32(level%2) {
 					t.Fatalf("held out %v, with labels %v", held, test.Labels)
 				}
 			}

@@ -62,7 +62,7 @@ func startPipeline(f *Feed, split Split, from Place, b *Batches) {
 
 func (p *pipeline) newSlot(size int) *slot {
 	s := &slot{
-		batch:   Batch{Input: make([]float32, size*p.length), Labels: make([]float32, size)},
+		batch:   Batch{Input: make([]float32, size*p.length), Labels: make([]int32, size)},
 		indices: make([]int32, size),
 		done:    make(chan struct{}, 1),
 	}
@@ -161,7 +161,7 @@ func (p *pipeline) fill(j job) {
 	s := j.slot
 	for i := j.first; i < j.end; i++ {
 		index, values := int(s.indices[i]), row(s.batch.Input, i, p.length)
-		s.batch.Labels[i] = float32(p.samples.labels[index])
+		s.batch.Labels[i] = p.samples.labels[index]
 		if series := p.dataset.series; series != nil {
 			copy(values, series.Sample(p.samples.starts[index]))
 			continue

@@ -72,10 +72,7 @@ func (n noise) view(first, count int) []float32 {
 func (f *Feed) noiseBatches(s *samples, place Place) func() Batch {
 	most := min(f.options.Batch, len(s.labels))
 	noise := f.dataset.newNoise(most)
-	labels := make([]float32, len(s.labels))
-	for i, label := range s.labels {
-		labels[i] = float32(label)
-	}
+	labels := s.labels
 	if place.Position >= len(labels) {
 		place = Place{Epoch: place.Epoch + 1}
 	}

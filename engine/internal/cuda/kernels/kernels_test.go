@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"testing"
 
-	"gpubench-tui/internal/testenv"
+	"gpubench-tui/internal/test/testenv"
 )
 
 func list(t *testing.T, files fs.FS, pattern string) []string {

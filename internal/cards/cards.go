@@ -1,0 +1,27 @@
+// Package cards holds what is known of NVIDIA's GPUs: their precisions and their peak rates.
+package cards
+
+// Card is a GPU as its driver describes it.
+type Card struct {
+	Name            string
+	Compute         int // its compute capability: 86 for 8.6
+	Multiprocessors int
+	ClockMHz        int // the highest that it runs at
+}
+
+// The first compute capabilities with tensor cores for fp16, and for tf32 and bf16.
+const (
+	Volta  = 70
+	Ampere = 80
+)
+
+// Precisions lists those that the card computes in, by their names in --precision. The last is its best for training.
+func (c Card) Precisions() []string {
+	switch {
+	case c.Compute >= Ampere:
+		return []string{"fp32", "tf32", "fp16", "bf16"}
+	case c.Compute >= Volta:
+		return []string{"fp32", "fp16"}
+	}
+	return []string{"fp32"}
+}

@@ -1,0 +1,44 @@
+package e2e
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"testing"
+
+	"gpubench-tui/internal/doctor"
+	"gpubench-tui/internal/test/emulator"
+)
+
+func TestDoctorGivesEachFailureItsRemedy(t *testing.T) {
+	t.Parallel()
+	for setting, says := range map[string]string{
+		"GPUS=2":              "compute capability 7.5",
+		"COMPUTE=37":          "Maxwell",
+		"CUDA_VERSION=11040":  "525 or newer",
+		"NVML_INIT=!18":       "reboot",
+		"NVML_POWER_MW=0,!15": "GPU 1: cannot read power",
+	} {
+		status := 1
+		if setting == "GPUS=2" {
+			status = 0
+		}
+		o := newUser(t, emulator.Env(t, 2, "GPUBENCH_EMULATED_"+setting)...).run(status, "doctor", "--json", "-").says(says, "2.18.5 at", "vector unit")
+		var report doctor.Report
+		if err := json.Unmarshal([]byte(o.stdout), &report); err != nil || report.Passed != (status == 0) {
+			t.Errorf("%s: %v\n%s", setting, err, o.stdout)
+		}
+		for _, check := range report.Checks {
+			if check.Status == doctor.Failed && check.Remedy == nil {
+				t.Errorf("%s: %s has no remedy", setting, check.Name)
+			}
+		}
+	}
+}
+
+func TestDoctorTakesNoGPUForAFact(t *testing.T) {
+	t.Parallel()
+	newUser(t).run(0, "doctor").says("GPU", "RAM", "Terminal")
+	if devices, _ := filepath.Glob("/dev/nvidia*"); devices == nil { // else one is on the bus
+		withNVML(t, 0, "INIT=!9").run(0, "doctor").says("no GPU needs one")
+	}
+}
