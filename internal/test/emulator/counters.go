@@ -4,6 +4,8 @@ import (
 	"encoding/binary"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 )
 
@@ -14,6 +16,15 @@ type Counts struct {
 	UploadedBytes                        int64
 	// Waits counts the times that a thread blocked on a stream, or kept asking about one event.
 	Waits int64
+
+	// GlobalBytes is what kernels moved with load_global, fetch_global, store_global and cp_async.
+	GlobalBytes int64
+	// SharedAccesses counts each warp's ldmatrix, cp_async, load_shared and store_shared instructions.
+	SharedAccesses int64
+	// BankConflicts counts the extra wavefronts that those instructions would take.
+	BankConflicts int64
+	// MMAs counts each warp's mma instructions.
+	MMAs int64
 }
 
 // Count must be called Inside, before any GPU is used. Each call of the function
@@ -39,9 +50,31 @@ func Count(t *testing.T) func() Counts {
 		since := Counts{
 			Kernels: now.Kernels - before.Kernels, GraphLaunches: now.GraphLaunches - before.GraphLaunches,
 			GraphKernels: now.GraphKernels - before.GraphKernels, UploadedBytes: now.UploadedBytes - before.UploadedBytes,
-			Waits: now.Waits - before.Waits,
+			Waits: now.Waits - before.Waits, GlobalBytes: now.GlobalBytes - before.GlobalBytes,
+			SharedAccesses: now.SharedAccesses - before.SharedAccesses, BankConflicts: now.BankConflicts - before.BankConflicts,
+			MMAs: now.MMAs - before.MMAs,
 		}
 		before = now
 		return since
+	}
+}
+
+// Launched must be called Inside, before any GPU is used. The function that it
+// returns gives the sorted names of all the kernels that have run since then,
+// in this process and in children that inherit its environment.
+func Launched(t *testing.T) func() []string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "launched")
+	t.Setenv("GPUBENCH_EMULATED_LAUNCHED", path)
+	if err := os.WriteFile(path, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return func() []string {
+		t.Helper()
+		text, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return slices.Compact(slices.Sorted(strings.FieldsSeq(string(text))))
 	}
 }

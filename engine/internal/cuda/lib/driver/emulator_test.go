@@ -30,6 +30,7 @@ type rig struct {
 	stream Stream
 	device Pointer
 	host   []float32
+	target int // of its PTX
 }
 
 func must[T any](value T, err error) T {
@@ -43,22 +44,24 @@ func succeed(err error) {
 	}
 }
 
-func newRig() *rig {
+func newRig() *rig { return rigOn(0) }
+
+func rigOn(ordinal int) *rig {
 	runtime.LockOSThread()
 	d := must(Open())
-	succeed(d.Bind(0))
-	return &rig{d, must(d.NewStream()), must(d.Alloc(4 * plantedLen)), must(d.AllocPinned(plantedLen))}
+	succeed(d.Bind(ordinal))
+	return &rig{d, must(d.NewStream()), must(d.Alloc(4 * plantedLen)), must(d.AllocPinned(plantedLen)), 50}
 }
 
-func ptx(kernel string, argumentBytes int) string {
-	return fmt.Sprintf(".target sm_50\n.visible .entry %[1]s(\n.param .align 8 .b8 %[1]s_param_0[%d]\n)\n.maxntid 64, 1, 1\n{}",
-		kernel, argumentBytes)
+func (r *rig) ptx(kernel string, argumentBytes int) string {
+	return fmt.Sprintf(".target sm_%[3]d\n.visible .entry %[1]s(\n.param .align 8 .b8 %[1]s_param_0[%d]\n)\n.maxntid 64, 1, 1\n{}",
+		kernel, argumentBytes, r.target)
 }
 
 func (r *rig) prepare(kernel string, blocks int, args planted) *Launch {
 	args.data = r.device
 	bytes := unsafe.Slice((*byte)(unsafe.Pointer(&args)), unsafe.Sizeof(args))
-	return &Launch{must(r.Function(must(r.Load(ptx(kernel, len(bytes)))), kernel)), [3]int{blocks, 1, 1}, 64, bytes}
+	return &Launch{must(r.Function(must(r.Load(r.ptx(kernel, len(bytes)))), kernel)), [3]int{blocks, 1, 1}, 64, bytes}
 }
 
 // run launches a kernel on the numbers 0, 1, 2... and fetches the result.
@@ -111,6 +114,55 @@ func TestEmulatorRunsKernels(t *testing.T) {
 	}
 }
 
+func TestEmulatorSynchronizesAWarp(t *testing.T) {
+	if !emulator.Inside(t, 1) {
+		return
+	}
+	r := newRig()
+	for faulty := range int32(2) {
+		succeed(r.run("planted_syncwarp", 1, planted{faulty: faulty}))
+		if reversed := r.host[32] == 63 && r.host[63] == 32; reversed != (faulty == 0) {
+			t.Errorf("with %d __syncwarp missing, got %v", faulty, r.host)
+		}
+	}
+}
+
+func TestEmulatorPoisonsEachBlocksSharedMemory(t *testing.T) {
+	if !emulator.Inside(t, 1) {
+		return
+	}
+	r := newRig()
+	for range 2 {
+		succeed(r.run("planted_stale_shared", 20, planted{}))
+		if found := r.host[:20]; slices.ContainsFunc(found, func(value float32) bool { return !math.IsNaN(float64(value)) }) {
+			t.Errorf("blocks found %v, want NaNs", found)
+		}
+	}
+}
+
+func TestEmulatorBreaksKernelsOnRequest(t *testing.T) {
+	if !emulator.Inside(t, 1, "GPUBENCH_EMULATED_BROKEN=planted_write,*_bar*", "GPUBENCH_EMULATED_UNLOADABLE=*_order") {
+		return
+	}
+	launched, r := emulator.Launched(t), newRig()
+	succeed(r.run("planted_barrier", 2, planted{}))
+	if r.host[0] != 63 || r.host[64] != 64 {
+		t.Errorf("got %v, want only the first block reversed", r.host)
+	}
+	for kernel, want := range map[string]float32{"planted_write": 0, "planted_wide_write": 1} {
+		succeed(r.run(kernel, 1, planted{}))
+		if r.host[0] != want {
+			t.Errorf("%s left %v, want %v", kernel, r.host[0], want)
+		}
+	}
+	_, err := r.Load(r.ptx("planted_shuffle", 16) + r.ptx("planted_order", 16))
+	wantStatus(t, "a module with an unloadable kernel", err, 218)
+	r.prepare("planted_shuffle", 1, planted{})
+	if got, want := launched(), []string{"planted_barrier", "planted_wide_write", "planted_write"}; !slices.Equal(got, want) {
+		t.Errorf("%v were launched, want %v", got, want)
+	}
+}
+
 func TestEmulatorFaultsAreSticky(t *testing.T) {
 	for name, c := range map[string]struct {
 		kernel string
@@ -152,9 +204,9 @@ func TestEmulatorRefusesBadCalls(t *testing.T) {
 		spoil(launch)
 		wantStatus(t, what, r.Launch(r.stream, launch), 1)
 	}
-	_, err := r.Load(ptx("planted_write", 24))
+	_, err := r.Load(r.ptx("planted_write", 24))
 	wantStatus(t, "PTX with other arguments than its source", err, 218)
-	_, err = r.Function(must(r.Load(ptx("planted_write", 16))), "planted_order")
+	_, err = r.Function(must(r.Load(r.ptx("planted_write", 16))), "planted_order")
 	wantStatus(t, "a kernel that is not in the PTX", err, 500)
 	wantStatus(t, "pageable memory", r.Upload(r.stream, r.device, make([]float32, 4)), 1)
 	wantStatus(t, "a copy past the end", r.Upload(r.stream, r.device+4, r.host), 1)

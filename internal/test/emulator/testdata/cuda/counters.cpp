@@ -1,8 +1,11 @@
-// What a program has asked of the GPUs, for tests to read from the file GPUBENCH_EMULATED_COUNTERS.
+// What a program has asked of the GPUs, for tests to read from files.
 
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+#include <cstdio>
+#include <set>
 
 #include "emulator.h"
 
@@ -17,7 +20,19 @@ emulator::Counters &emulator::counters() {
       abort();
     }
     close(file);
+    counting = true;
     return static_cast<Counters *>(mapped);
   }();
   return *counted;
+}
+
+void emulator::noteLaunch(const Kernel &kernel) {
+  static const char *const path = getenv("GPUBENCH_EMULATED_LAUNCHED");
+  static auto &noted = *new std::set<std::string>;
+  if (path == nullptr || !noted.insert(kernel.name).second) return;
+  FILE *file = fopen(path, "ae");
+  if (file == nullptr || fprintf(file, "%s\n", kernel.name) < 0 || fclose(file) != 0) {
+    refuse(API_CUDA_ERROR_UNKNOWN, "cannot list kernels in %s", path);
+    abort();
+  }
 }

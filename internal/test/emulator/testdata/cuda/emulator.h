@@ -10,6 +10,7 @@
 
 #include "../nvml/ledger.h"
 #include "api.h"
+#include "kernel.h"
 
 #define EXPORTED extern "C" __attribute__((visibility("default")))
 #define DECLARE_FUNCTION(symbol, parameters, arguments) EXPORTED unsigned symbol parameters;
@@ -25,6 +26,9 @@ namespace emulator {
 
 using Status = unsigned;
 using Lock = std::unique_lock<std::mutex>;
+
+// Fills memory that has not been written. It makes a NaN in every floating-point type.
+constexpr char poison = '\xff';
 
 // Guards all state but that of the running kernel.
 extern std::mutex mutex;
@@ -80,14 +84,50 @@ void countKernel(CUstream stream);
 // As in Counts of package emulator.
 struct Counters {
   uint64_t kernels, graphLaunches, graphKernels, uploadedBytes, waits;
+  uint64_t globalBytes, sharedAccesses, bankConflicts, mmas;
 };
 Counters &counters();
+// Adds a kernel's name to the file GPUBENCH_EMULATED_LAUNCHED, the first time that it runs.
+void noteLaunch(const Kernel &kernel);
 
 // threads.cpp
 
-struct Kernel;
-struct Index;
-const Kernel *findKernel(const std::string &name);
-Status runGrid(const Kernel &kernel, const Index &grid, unsigned threads, const void *arguments);
+// Runs all the blocks of a grid, or all but the last.
+Status runGrid(const Kernel &kernel, const Index &grid, unsigned threads, const void *arguments, bool skipLastBlock);
+// Ends the running kernel with an error.
+[[noreturn]] void failKernel(Status status, const char *instruction, const char *mistake);
+extern const Kernel *thisKernel;
+
+// shared.cpp
+
+// Fails the kernel unless these 16 bytes are aligned, and in shared memory.
+inline void checkSharedRow(const void *row, const char *instruction) {
+  if (row < thisKernel->shared.start || row >= thisKernel->shared.end) {
+    failKernel(API_CUDA_ERROR_ILLEGAL_ADDRESS, instruction, "has an address outside shared memory");
+  }
+  if (reinterpret_cast<size_t>(row) % 16 != 0) {
+    failKernel(API_CUDA_ERROR_MISALIGNED_ADDRESS, instruction, "has an address that is not a multiple of 16");
+  }
+}
+// Makes the running kernel's shared memory read as NaN, before the nth block that a launch runs.
+void poisonShared(size_t nth);
+
+// copies.cpp
+
+// Forgets the asynchronous copies that have not landed, and says whether there were any.
+bool dropPendingCopies();
+
+// matrices.cpp
+
+// Each does the instruction that the running warp has stopped at.
+void loadMatrices(bool transposed);
+void multiplyMatrices(Stop kind);
+
+// banks.cpp
+
+// Counts one warp-wide access to shared memory. A lane that takes no part has a null address.
+void countSharedAccess(const void *const (&addresses)[warpSize], unsigned bytes);
+// Counts the accesses that the running warp has logged.
+void countLoggedAccesses();
 
 }  // namespace emulator

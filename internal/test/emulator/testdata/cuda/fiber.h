@@ -1,72 +1,61 @@
 // Fibers: stacks that take turns on one thread.
 #pragma once
 
-#include <sys/mman.h>
+#ifndef __x86_64__
 #include <ucontext.h>
-#include <unistd.h>
+#endif
 
 namespace emulator {
 
 class Fiber {
  public:
-  // Makes the fiber begin in a function that never returns.
+  // Makes the fiber begin, or begin again, in a function that never returns.
   void start(void (*main)());
   // Suspends this fiber, which must be the running one.
   void switchTo(Fiber &other);
 
  private:
-  static constexpr size_t stackBytes = 256 << 10;
-
-  // Returns a new stack's size and its lowest address, which is a guard page.
-  // Sizes are staggered, or all the stacks' tops would share a few cache sets.
-  static stack_t newStack() {
-    static unsigned count;
-    void *stack = mmap(nullptr, stackBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    mprotect(stack, getpagesize(), PROT_NONE);
-    return {.ss_sp = stack, .ss_flags = 0, .ss_size = stackBytes - count++ % 128 * 832};
-  }
-
 #ifdef __x86_64__
-  void **top;
+  struct {
+    void *instruction, *stack, *frame;
+  } context;
 #else
   ucontext_t context;
 #endif
+  char *stackTop;
 };
 
 #ifdef __x86_64__
 
-// swapcontext makes a system call, which would take most of a kernel's time.
-extern "C" __attribute__((visibility("hidden"))) void switchStacks(void ***save, void **resume);
-asm(R"(
-  .pushsection .text
-switchStacks:
-  push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15
-  mov %rsp, (%rdi)
-  mov %rsi, %rsp
-  pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp
-  pop %rax
-  jmp *%rax
-  .popsection
-)");
-
-inline void Fiber::start(void (*main)()) {
-  constexpr int savedRegisters = 6;
-  const stack_t stack = newStack();
-  top = reinterpret_cast<void **>(static_cast<char *>(stack.ss_sp) + stack.ss_size);
-  *--top = nullptr;  // where a caller's return address would be
-  *--top = reinterpret_cast<void *>(main);
-  top -= savedRegisters;
+// swapcontext makes a system call, which would take most of a kernel's time. This is inlined so that the
+// compiler saves only the registers that are live, and so that each place has its own jump to predict.
+inline __attribute__((always_inline)) void Fiber::switchTo(Fiber &other) {
+  auto *from = &context, *to = &other.context;
+  asm volatile(R"(
+    lea 1f(%%rip), %%rax
+    mov %%rax, (%0)
+    mov %%rsp, 8(%0)
+    mov %%rbp, 16(%0)
+    mov 8(%1), %%rsp
+    mov 16(%1), %%rbp
+    jmp *(%1)
+  1:)"
+               : "+D"(from), "+S"(to)
+               :
+               : "memory", "cc", "rax", "rbx", "rcx", "rdx", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15",
+#ifdef __AVX512F__
+                 "xmm16", "xmm17", "xmm18", "xmm19", "xmm20", "xmm21", "xmm22", "xmm23", "xmm24", "xmm25", "xmm26",
+                 "xmm27", "xmm28", "xmm29", "xmm30", "xmm31", "k0", "k1", "k2", "k3", "k4", "k5", "k6", "k7",
+#endif
+#ifdef __APX_F__
+                 "r16", "r17", "r18", "r19", "r20", "r21", "r22", "r23", "r24", "r25", "r26", "r27", "r28", "r29", "r30",
+                 "r31",
+#endif
+                 "xmm0", "xmm1", "xmm2", "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11",
+                 "xmm12", "xmm13", "xmm14", "xmm15");
 }
-
-inline void Fiber::switchTo(Fiber &other) { switchStacks(&top, other.top); }
 
 #else
-
-inline void Fiber::start(void (*main)()) {
-  getcontext(&context);
-  context.uc_stack = newStack();
-  makecontext(&context, main, 0);
-}
 
 inline void Fiber::switchTo(Fiber &other) { swapcontext(&context, &other.context); }
 

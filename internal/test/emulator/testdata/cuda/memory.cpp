@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstring>
 #include <map>
 
@@ -16,7 +17,6 @@ constexpr CUdeviceptr deviceTag = 0x0de7ull << 48;
 // An allocation ends at a guard, but for rounding to this, which is all that a float4 needs.
 constexpr size_t alignment = 16;
 constexpr size_t guardBytes = 1 << 20, marginBytes = 256;
-constexpr char poison = '\xff';  // four of them are a NaN
 
 size_t roundUp(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
 

@@ -1,13 +1,15 @@
 // Modules and launches. The PTX is not run: it says which kernels exist and
 // what they take, and the same source, compiled for the host, runs instead.
 
+#include <fnmatch.h>
+
 #include <cstring>
 #include <map>
+#include <sstream>
 #include <thread>
 #include <vector>
 
 #include "emulator.h"
-#include "language.h"
 
 using namespace emulator;
 
@@ -16,6 +18,7 @@ struct CUfunc_st {
   const Kernel *kernel;
   size_t argumentBytes;
   unsigned maxThreads;
+  bool broken;
 };
 
 struct CUmod_st {
@@ -23,6 +26,64 @@ struct CUmod_st {
 };
 
 namespace {
+
+constexpr size_t maxStaticSharedBytes = 48 << 10;
+
+std::multimap<std::string, Kernel> &compiledKernels() {
+  static auto &kernels = *new std::multimap<std::string, Kernel>;
+  return kernels;
+}
+
+// Variants for several targets may share a name. This returns the newest that is no newer than the PTX.
+const Kernel *findKernel(const std::string &name, unsigned target) {
+  const Kernel *newest = nullptr;
+  for (auto [at, end] = compiledKernels().equal_range(name); at != end; ++at) {
+    const Kernel &kernel = at->second;
+    if (kernel.target <= target && (newest == nullptr || kernel.target > newest->target)) newest = &kernel;
+  }
+  return newest;
+}
+
+// Says whether a name matches one of the patterns, parted by commas, in an environment variable.
+bool isListed(const std::string &name, const char *variable) {
+  const char *list = getenv(variable);
+  std::istringstream patterns(list == nullptr ? "" : list);
+  for (std::string pattern; getline(patterns, pattern, ',');) {
+    if (fnmatch(pattern.c_str(), name.c_str(), 0) == 0) return true;
+  }
+  return false;
+}
+
+struct SharedVariable {
+  std::string name;
+  size_t alignment, bytes;
+};
+
+// Reads the declarations such as ".shared .align 16 .b8 name[4096];", whether in a kernel or outside.
+std::vector<SharedVariable> sharedVariables(const std::string &ptx) {
+  std::vector<SharedVariable> variables;
+  const char *marker = ".shared .align ";
+  for (size_t at = ptx.find(marker); at != std::string::npos; at = ptx.find(marker, at + 1)) {
+    const std::string declaration = ptx.substr(at, ptx.find(';', at) - at);
+    char name[1024];
+    size_t alignment, bits, count = 1;
+    if (sscanf(declaration.c_str(), ".shared .align %zu .%*c%zu %1023[^[][%zu", &alignment, &bits, name, &count) >= 3) {
+      variables.push_back({name, alignment, bits / 8 * count});
+    }
+  }
+  return variables;
+}
+
+// Adds up the variables that a kernel's PTX names.
+size_t staticSharedBytes(const std::vector<SharedVariable> &variables, const std::string &entry) {
+  size_t bytes = 0;
+  for (const auto &[name, alignment, size] : variables) {
+    size_t at = entry.find(name);
+    while (at != std::string::npos && !strchr("[];+,", entry[at + name.size()])) at = entry.find(name, at + 1);
+    if (at != std::string::npos) bytes = (bytes + alignment - 1) / alignment * alignment + size;
+  }
+  return bytes;
+}
 
 // Returns the number that follows a marker in some PTX.
 unsigned numberAfter(const std::string &ptx, const char *marker, unsigned otherwise) {
@@ -44,23 +105,34 @@ bool isKey(void *entry, size_t key) { return reinterpret_cast<size_t>(entry) == 
 
 }  // namespace
 
+void emulator::addKernel(const Kernel &kernel) { compiledKernels().emplace(kernel.name, kernel); }
+
 unsigned cuModuleLoadData(CUmodule *module, const void *image) {
   ENTER;
   const std::string ptx = static_cast<const char *>(image), marker = ".entry ";
-  if (numberAfter(ptx, ".target sm_", ~0u) > static_cast<unsigned>(computeCapability())) {
+  const unsigned target = numberAfter(ptx, ".target sm_", ~0u);
+  if (target > static_cast<unsigned>(computeCapability())) {
     return refuse(API_CUDA_ERROR_INVALID_PTX, "the module is not PTX for a GPU as old as this one");
   }
-  *module = new CUmod_st;
+  const std::vector<SharedVariable> variables = sharedVariables(ptx);
+  CUmod_st loaded;
   for (size_t at = ptx.find(marker); at != std::string::npos; at = ptx.find(marker, at)) {
     at += marker.size();
-    const std::string header = ptx.substr(at, ptx.find('{', at) - at), name = header.substr(0, header.find('('));
-    const CUfunc_st function = {currentGPU(), findKernel(name), numberAfter(header, "_param_0[", 0),
-                                numberAfter(header, ".maxntid ", 1024)};
+    const std::string entry = ptx.substr(at, ptx.find(marker, at) - at);
+    const std::string header = entry.substr(0, entry.find('{')), name = header.substr(0, header.find('('));
+    const CUfunc_st function = {currentGPU(), findKernel(name, target), numberAfter(header, "_param_0[", 0),
+                                numberAfter(header, ".maxntid ", maxThreads), isListed(name, "GPUBENCH_EMULATED_BROKEN")};
     if (function.kernel == nullptr || function.kernel->argumentBytes != function.argumentBytes) {
       return refuse(API_CUDA_ERROR_INVALID_PTX, "%s in the PTX matches no .cu file: run go generate", name.c_str());
     }
-    (*module)->functions[name] = function;
+    if (const size_t bytes = staticSharedBytes(variables, entry); bytes > maxStaticSharedBytes) {
+      return refuse(API_CUDA_ERROR_INVALID_PTX, "%s declares %zu bytes of shared memory, over the limit of %zu",
+                    name.c_str(), bytes, maxStaticSharedBytes);
+    }
+    if (isListed(name, "GPUBENCH_EMULATED_UNLOADABLE")) return API_CUDA_ERROR_INVALID_PTX;
+    loaded.functions[name] = function;
   }
+  *module = new CUmod_st(std::move(loaded));
   return API_CUDA_SUCCESS;
 }
 
@@ -100,9 +172,10 @@ unsigned cuLaunchKernel(CUfunction function, unsigned gridX, unsigned gridY, uns
     static const std::chrono::milliseconds delay(ledger::setting("GPUBENCH_EMULATED_KERNEL_MS", 0));
     if (fault) return fault;
     const ledger::Running busy(account(function->gpu));
+    noteLaunch(kernel);
     held.unlock();
     std::this_thread::sleep_for(delay);
-    const Status status = runGrid(kernel, {gridX, gridY, gridZ}, blockX, arguments.data());
+    const Status status = runGrid(kernel, {gridX, gridY, gridZ}, blockX, arguments.data(), function->broken);
     held.lock();
     if (!status && !marginsIntact()) {
       return refuse(API_CUDA_ERROR_ILLEGAL_ADDRESS, "%s writes just outside an allocation", kernel.name);

@@ -1,10 +1,6 @@
 // Kernels with planted faults, and their sound twins, which test the emulator itself.
 
-struct Planted {
-  float *data;
-  int offset;
-  int faulty;
-};
+#include "planted.cuh"
 
 // Reverses each block's 64 values.
 KERNEL(planted_barrier, Planted) {
@@ -34,3 +30,23 @@ KERNEL(planted_wide_write, Planted) { *reinterpret_cast<float4 *>(a.data + a.off
 
 // Lists the blocks in the order in which they run, after a count in data[0].
 KERNEL(planted_order, Planted) { a.data[1 + static_cast<int>(atomicAdd(a.data, 1.0f))] = blockIdx.x; }
+
+// Each block reports the shared memory that it finds, and leaves its own number there.
+template <int WORDS>
+void leave_behind(const Planted &a) {
+  __shared__ float left[WORDS];
+  a.data[blockIdx.x] = left[WORDS - 1];
+  left[WORDS - 1] = blockIdx.x;
+}
+
+KERNEL(planted_stale_shared, Planted) {
+  if (threadIdx.x == 0) leave_behind<1000>(a);
+}
+
+// Reverses each warp's values.
+KERNEL(planted_syncwarp, Planted) {
+  __shared__ float staged[64];
+  staged[threadIdx.x] = a.data[threadIdx.x];
+  if (!a.faulty) __syncwarp();
+  a.data[threadIdx.x] = staged[threadIdx.x ^ 31];
+}

@@ -4,55 +4,40 @@
 #include <signal.h>
 
 #include <algorithm>
-#include <cstring>
 #include <numeric>
 #include <random>
+#include <utility>
 #include <vector>
 
 #include "emulator.h"
-#include "fiber.h"
-#include "language.h"
-
-emulator::Index threadIdx, blockIdx, blockDim, gridDim;
-extern char __start_emulated_shared[], __stop_emulated_shared[];
 
 namespace emulator {
+
+const Kernel *thisKernel;
+Thread *thisThread;
+Warp thisWarp;
+Index thisBlock, blockSize, gridSize;
+unsigned thisCapability;
+bool counting;
+size_t globalBytes;
+
 namespace {
 
-constexpr unsigned warpSize = 32, maxThreads = 1024;
-
-// Where a thread has stopped. All the threads of a block must stop at the same places.
-struct Stop {
-  enum Kind { end, barrier, shuffle } kind;
-  int line;
-  bool operator==(const Stop &) const = default;
-};
-
-struct Thread {
-  Fiber fiber;
-  Stop stop;
-  unsigned offered, wantedLane, received;
-};
-
-const Kernel *kernels, *running;
 const void *runningArguments;
-Thread threads[maxThreads];
-Fiber scheduler;
+Thread threads[maxThreads], scheduler;
+unsigned startedThreads;
 std::minstd_rand shuffler;
 
+// A kernel that fails jumps here, with a signal's number or with explained.
 thread_local sigjmp_buf *onFault __attribute__((tls_model("initial-exec")));
+constexpr int explained = -1;
+Status explainedStatus;
 struct sigaction earlierActions[NSIG];
-
-void suspend(Stop stop) {
-  Thread &self = threads[threadIdx.x];
-  self.stop = stop;
-  self.fiber.switchTo(scheduler);
-}
 
 void threadMain() {
   for (;;) {
-    running->run(runningArguments);
-    suspend({Stop::end, 0});
+    thisKernel->run(runningArguments);
+    suspend(Stop::end, 0);
   }
 }
 
@@ -75,100 +60,133 @@ bool prepareThisThread() {
   return true;
 }
 
-// Runs the threads of a warp up to a barrier or their end, and says whether they kept together.
-bool runWarp(unsigned first, bool backwards) {
-  const unsigned lanes = std::min(warpSize, blockDim.x - first);
-  Thread *warp = threads + first;
+Stop kindOf(unsigned stop) { return static_cast<Stop>(stop % (1 << stopBits)); }
+
+[[noreturn]] void failParted() {
+  failKernel(API_CUDA_ERROR_LAUNCH_FAILED, "a barrier, shuffle, ldmatrix or mma", "is not reached by all its threads");
+}
+
+bool stoppedTogether(unsigned lanes) {
+  std::fill(thisWarp.stops + lanes, thisWarp.stops + warpSize, thisWarp.stops[0]);
+  unsigned differences = 0;
+  for (const unsigned stop : thisWarp.stops) differences |= stop ^ thisWarp.stops[0];
+  return differences == 0;
+}
+
+void runWarpInstruction(Stop kind) {
+  switch (kind) {
+    case Stop::syncwarp:
+      return;
+    case Stop::shuffle:
+      for (unsigned lane = 0; lane < warpSize; lane++) thisWarp.results[lane][0] = thisWarp.b[0][thisWarp.b[1][lane]];
+      return;
+    case Stop::ldmatrix:
+    case Stop::ldmatrixTrans:
+      return loadMatrices(kind == Stop::ldmatrixTrans);
+    default:
+      return multiplyMatrices(kind);
+  }
+}
+
+// Runs the threads of a warp up to a barrier or their end, and returns that stop.
+unsigned runWarp(unsigned warp, bool backwards) {
+  const unsigned lanes = std::min(warpSize, blockSize.x - warp * warpSize);
+  Thread *first = &scheduler;
+  for (unsigned i = 0; i < lanes; i++) {
+    Thread &thread = threads[warp * warpSize + (backwards ? i : lanes - 1 - i)];
+    thread.next = std::exchange(first, &thread);
+  }
   for (;;) {
-    for (unsigned i = 0; i < lanes; i++) {
-      threadIdx.x = first + (backwards ? lanes - 1 - i : i);
-      scheduler.switchTo(threads[threadIdx.x].fiber);
-    }
-    if (!std::all_of(warp, warp + lanes, [&](const Thread &t) { return t.stop == warp->stop; })) return false;
-    if (warp->stop.kind != Stop::shuffle) return true;
-    if (lanes < warpSize) return false;
-    for (unsigned i = 0; i < lanes; i++) warp[i].received = warp[warp[i].wantedLane].offered;
+    thisThread = first;
+    scheduler.fiber.switchTo(first->fiber);
+    if (counting) countLoggedAccesses();
+    if (!stoppedTogether(lanes)) failParted();
+    const Stop kind = kindOf(thisWarp.stops[0]);
+    if (kind == Stop::end || kind == Stop::barrier) return thisWarp.stops[0];
+    if (lanes < warpSize) failParted();
+    runWarpInstruction(kind);
   }
 }
 
 // Each warp runs as far ahead as it may, first to last or last to first by
 // turns, so that a missing barrier gives a wrong result.
-bool runBlock(bool backwards) {
-  const unsigned warps = (blockDim.x + warpSize - 1) / warpSize;
+void runBlock(bool backwards) {
+  const unsigned warps = (blockSize.x + warpSize - 1) / warpSize;
+  unsigned stop;
   do {
-    for (unsigned i = 0; i < warps; i++) {
-      if (!runWarp((backwards ? warps - 1 - i : i) * warpSize, backwards)) return false;
-    }
+    stop = runWarp(backwards ? warps - 1 : 0, backwards);
     for (unsigned i = 1; i < warps; i++) {
-      if (threads[i * warpSize].stop != threads[0].stop) return false;
+      if (runWarp(backwards ? warps - 1 - i : i, backwards) != stop) failParted();
     }
-  } while (threads[0].stop.kind == Stop::barrier);
-  return true;
+  } while (kindOf(stop) == Stop::barrier);
+  if (dropPendingCopies()) failKernel(API_CUDA_ERROR_LAUNCH_FAILED, "cp.async", "is still pending when the kernel ends");
 }
 
 Status runBlocks(const std::vector<size_t> &order) {
   static bool backwards;
-  for (const size_t block : order) {
-    blockIdx.x = block % gridDim.x;
-    blockIdx.y = block / gridDim.x % gridDim.y;
-    blockIdx.z = block / gridDim.x / gridDim.y;
+  for (size_t nth = 0; nth < order.size(); nth++) {
+    thisBlock.x = order[nth] % gridSize.x;
+    thisBlock.y = order[nth] / gridSize.x % gridSize.y;
+    thisBlock.z = order[nth] / gridSize.x / gridSize.y;
+    poisonShared(nth);
     backwards = !backwards;
-    if (!runBlock(backwards)) {
-      return refuse(API_CUDA_ERROR_LAUNCH_FAILED, "%s: not all threads reach a barrier or a shuffle", running->name);
-    }
+    runBlock(backwards);
   }
   return API_CUDA_SUCCESS;
 }
 
-Status explainFault(int signal) {
+// Leaves nothing of a failed kernel behind, as other GPUs may go on.
+Status abandonKernel(int signal) {
+  startedThreads = 0;
+  dropPendingCopies();
+  if (counting) countLoggedAccesses();
+  if (signal == explained) return explainedStatus;
   if (signal == SIGILL || signal == SIGTRAP) {  // the traps of -fsanitize
-    return refuse(API_CUDA_ERROR_MISALIGNED_ADDRESS, "%s: thread %u makes a misaligned access", running->name, threadIdx.x);
+    return refuse(API_CUDA_ERROR_MISALIGNED_ADDRESS, "%s: thread %u makes a misaligned access", thisKernel->name,
+                  thisThread->index.x);
   }
-  return refuse(API_CUDA_ERROR_ILLEGAL_ADDRESS, "%s: thread %u goes out of bounds", running->name, threadIdx.x);
+  return refuse(API_CUDA_ERROR_ILLEGAL_ADDRESS, "%s: thread %u goes out of bounds", thisKernel->name, thisThread->index.x);
 }
 
 }  // namespace
 
-Kernel::Kernel(const char *name, size_t argumentBytes, void (*run)(const void *))
-    : name(name), argumentBytes(argumentBytes), run(run), next(kernels) {
-  kernels = this;
+void failKernel(Status status, const char *instruction, const char *mistake) {
+  explainedStatus = refuse(status, "%s: %s %s", thisKernel->name, instruction, mistake);
+  siglongjmp(*onFault, explained);
 }
 
-const Kernel *findKernel(const std::string &name) {
-  const Kernel *kernel = kernels;
-  while (kernel != nullptr && kernel->name != name) kernel = kernel->next;
-  return kernel;
+void lackInstruction(const char *instruction, unsigned capability) {
+  char mistake[64];
+  snprintf(mistake, sizeof mistake, "needs compute capability %u.%u", capability / 10, capability % 10);
+  failKernel(API_CUDA_ERROR_ILLEGAL_INSTRUCTION, instruction, mistake);
 }
 
-void barrier(int line) { suspend({Stop::barrier, line}); }
-
-// Only whole warps may shuffle: with any other mask the lanes seem to have parted.
-unsigned exchange(unsigned mask, unsigned value, unsigned lane, int line) {
-  Thread &self = threads[threadIdx.x];
-  self.offered = value;
-  self.wantedLane = lane % warpSize;
-  suspend({Stop::shuffle, mask == ~0u ? line : -static_cast<int>(threadIdx.x)});
-  return self.received;
-}
-
-Status runGrid(const Kernel &kernel, const Index &grid, unsigned threadCount, const void *arguments) {
+Status runGrid(const Kernel &kernel, const Index &grid, unsigned threadCount, const void *arguments, bool skipLastBlock) {
   [[maybe_unused]] static const bool prepared = prepareThisThread();
-  for (static unsigned started = 0; started < threadCount; started++) threads[started].fiber.start(threadMain);
+  for (; startedThreads < threadCount; startedThreads++) {
+    Thread &thread = threads[startedThreads];
+    thread.fiber.start(threadMain);
+    thread.index.x = startedThreads;
+    thread.lane = startedThreads % warpSize;
+  }
 
-  running = &kernel;
+  static const int capability = computeCapability();
+  thisCapability = capability;
+  thisKernel = &kernel;
   runningArguments = arguments;
-  gridDim = grid;
-  blockDim = {threadCount, 1, 1};
-  memset(__start_emulated_shared, 0xff, __stop_emulated_shared - __start_emulated_shared);
-  std::vector<size_t> order(size_t{grid.x} * grid.y * grid.z);
+  gridSize = grid;
+  blockSize = {threadCount, 1, 1};
+  Counters &counted = counters();
+  std::vector<size_t> order(size_t{grid.x} * grid.y * grid.z - skipLastBlock);
   std::iota(order.begin(), order.end(), 0);
   std::shuffle(order.begin(), order.end(), shuffler);
 
   sigjmp_buf fault;
   onFault = &fault;
   const int signal = sigsetjmp(fault, 1);
-  const Status status = signal == 0 ? runBlocks(order) : explainFault(signal);
+  const Status status = signal == 0 ? runBlocks(order) : abandonKernel(signal);
   onFault = nullptr;
+  counted.globalBytes += std::exchange(globalBytes, 0);
   return status;
 }
 
