@@ -10,9 +10,7 @@ import (
 // NVML refreshes the counters every 100 ms.
 const shortestActivityWindow = 150 * time.Millisecond
 
-var activitySymbols = []string{
-	"nvmlGpmQueryDeviceSupport", "nvmlGpmSampleAlloc", "nvmlGpmSampleFree", "nvmlGpmSampleGet", "nvmlGpmMetricsGet",
-}
+var activitySymbols = []string{"nvmlGpmSampleAlloc", "nvmlGpmSampleFree", "nvmlGpmSampleGet", "nvmlGpmMetricsGet"}
 
 // An activityMeter reads the performance counters (GPM) of a GPU from Hopper on.
 // Whatever goes wrong with them, they are just missing.
@@ -22,11 +20,8 @@ type activityMeter struct {
 	smPercent, tensorPercent *float64
 }
 
-func (d *driver) openActivity(handle nvml.Device) (meter activityMeter) {
-	if slices.ContainsFunc(activitySymbols, func(symbol string) bool { return !d.has(symbol) }) {
-		return meter
-	}
-	if support, status := handle.GpmQueryDeviceSupport(); status != nvml.SUCCESS || support.IsSupportedDevice == 0 {
+func (d *driver) openActivity(device directDevice) (meter activityMeter) {
+	if slices.ContainsFunc(activitySymbols, func(symbol string) bool { return !d.has(symbol) }) || !device.hasActivityCounters() {
 		return meter
 	}
 	for range 2 {
@@ -71,7 +66,7 @@ func (m *activityMeter) update(library nvml.Interface, handle nvml.Device) {
 }
 
 func metricPercent(metric nvml.GpmMetric) *float64 {
-	if nvml.Return(metric.NvmlReturn) == nvml.SUCCESS && metric.Value >= 0 && metric.Value <= 100 {
+	if nvml.Return(metric.NvmlReturn) == nvml.SUCCESS {
 		return &metric.Value
 	}
 	return nil

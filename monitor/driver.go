@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/dl"
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -21,7 +22,7 @@ var essentialSymbols = []string{
 }
 
 // bindingMutex guards go-nvml's globals, which it rewrites as it loads and
-// unloads a library, and reads to start, find devices and list processes.
+// unloads a library, and reads to start and to find devices.
 var bindingMutex sync.Mutex
 
 // A driver is a started NVML, or the reason that there is none. The process
@@ -54,7 +55,7 @@ func openDriver(paths []string) *driver {
 		d.err = errors.New("the NVIDIA driver finds no GPU; check nvidia-smi, and start a container with --gpus all")
 	default:
 		for index := range count {
-			d.devices = append(d.devices, d.openDevice(index))
+			d.devices = append(d.devices, d.openDevice(path, index))
 		}
 	}
 	return d
@@ -133,10 +134,11 @@ func (d *driver) describe(machine *Machine) {
 	}
 }
 
-func (d *driver) sample() (gpus []GPU, whyNone *string) {
+func (d *driver) sample(now time.Time) (gpus []GPU, whyNone *string) {
 	gpus = make([]GPU, len(d.devices))
 	for i, device := range d.devices {
 		gpus[i] = d.sampleDevice(device)
+		device.vetter.vet(&gpus[i], now)
 	}
 	if d.err != nil {
 		whyNone = new(d.err.Error())

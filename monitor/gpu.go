@@ -15,20 +15,28 @@ type device struct {
 	index      int
 	uuid, name string
 	handle     nvml.Device
-	err        error // why handle must not be used
+	direct     directDevice
+	// status says why the handles must not be used, unless it is SUCCESS.
+	status nvml.Return
 
-	maxClockMegahertz *float64
+	maxClockMegahertz, defaultLimitWatts *float64
+
 	activity          activityMeter
-	processes         []GPUProcess
+	compute, graphics []GPUProcess
 	listedAt          time.Time
+	vetter            vetter
 }
 
-func (d *driver) openDevice(index int) *device {
+func (d *driver) openDevice(libraryPath string, index int) *device {
 	handle, status := d.library.DeviceGetHandleByIndex(index)
-	if status != nvml.SUCCESS {
-		return &device{index: index, err: statusError("open the GPU", status)}
+	var direct directDevice
+	if status == nvml.SUCCESS {
+		direct, status = openDirect(libraryPath, index)
 	}
-	opened := &device{index: index, handle: handle, activity: d.openActivity(handle)}
+	if status != nvml.SUCCESS {
+		return &device{index: index, status: status}
+	}
+	opened := &device{index: index, handle: handle, direct: direct, activity: d.openActivity(direct)}
 	if uuid, status := query(d, "nvmlDeviceGetUUID", handle.GetUUID); status == nvml.SUCCESS {
 		opened.uuid = plainText(uuid)
 	}
@@ -38,12 +46,13 @@ func (d *driver) openDevice(index int) *device {
 	opened.maxClockMegahertz, _ = scaled(d, "nvmlDeviceGetMaxClockInfo", 1, func() (uint32, nvml.Return) {
 		return handle.GetMaxClockInfo(nvml.CLOCK_SM)
 	})
+	opened.defaultLimitWatts, _ = scaled(d, "nvmlDeviceGetPowerManagementDefaultLimit", 1000, handle.GetPowerManagementDefaultLimit)
 	return opened
 }
 
 func (d *driver) describeDevice(dev *device) GPUDevice {
 	description := GPUDevice{UUID: dev.uuid, Name: dev.name}
-	if dev.err != nil {
+	if dev.status != nvml.SUCCESS {
 		return description
 	}
 	if memory, status := d.memory(dev.handle); status == nvml.SUCCESS {
@@ -117,29 +126,39 @@ var gpuReadings = []struct {
 	}},
 }
 
-// sampleDevice keeps the readings that succeed, and names the first fault or,
-// above all, the loss of the GPU.
+// sampleDevice keeps the readings that succeed, and names the first fault. A lost GPU has no readings.
 func (d *driver) sampleDevice(dev *device) GPU {
 	gpu := GPU{Index: dev.index, UUID: dev.uuid, Name: dev.name}
-	if dev.err != nil {
-		gpu.Error = new(dev.err.Error())
-		return gpu
+	unreadable := func(action string, status nvml.Return) GPU {
+		return GPU{Index: dev.index, UUID: dev.uuid, Name: dev.name, Error: new(statusError(action, status).Error()), Lost: isLoss(status)}
 	}
+	if dev.status != nvml.SUCCESS {
+		return unreadable("open the GPU", dev.status)
+	}
+	var answered, unknownError bool
 	for _, reading := range gpuReadings {
-		status := reading.read(d, dev.handle, &gpu)
-		lost := status == nvml.ERROR_GPU_IS_LOST
-		if lost || (isFault(status) && gpu.Error == nil) {
+		switch status := reading.read(d, dev.handle, &gpu); {
+		case status == nvml.SUCCESS:
+			answered = true
+		case isLoss(status):
+			return unreadable("read "+reading.name, status)
+		case status == nvml.ERROR_UNKNOWN: // WSL2 says this of readings that it lacks
+			unknownError = true
+		case isFault(status) && gpu.Error == nil:
 			gpu.Error = new(statusError("read "+reading.name, status).Error())
 		}
-		if lost {
-			return gpu
-		}
+	}
+	if unknownError && !answered {
+		return unreadable("take any reading", nvml.ERROR_UNKNOWN)
 	}
 	if time.Since(dev.listedAt) >= slowReadingsEvery {
-		dev.processes, dev.listedAt = d.processes(dev.handle, dev.processes), time.Now()
+		dev.compute = dev.direct.processes(computeProcesses, dev.compute)
+		dev.graphics = dev.direct.processes(graphicsProcesses, dev.graphics)
+		dev.listedAt = time.Now()
 	}
 	dev.activity.update(d.library, dev.handle)
-	gpu.MaxSMClockMegahertz, gpu.Processes = dev.maxClockMegahertz, dev.processes
+	gpu.MaxSMClockMegahertz, gpu.DefaultPowerLimitWatts = dev.maxClockMegahertz, dev.defaultLimitWatts
+	gpu.Processes, gpu.GraphicsProcesses = dev.compute, dev.graphics
 	gpu.SMActivityPercent, gpu.TensorActivityPercent = dev.activity.smPercent, dev.activity.tensorPercent
 	return gpu
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/NVIDIA/go-nvml/pkg/dl"
 
 	"gpubench-tui/internal/test/emulator"
+	"gpubench-tui/internal/test/testenv"
 )
 
 const (
@@ -21,19 +22,19 @@ const (
 	uuidPrefix  = "GPU-e0e1e2e3-e4e5-e6e7-e8e9-eaebecedee0"
 )
 
-// everyReading scripts a value for each reading; whole is the GPU they describe.
+// everyReading scripts a value for each reading but energy, which may not stand still; whole is the GPU they describe.
 var everyReading = []string{
 	"UTILIZATION=77", "MEMORY_USED=1000", "MEMORY_RESERVED=500", "POWER_MW=58250", "POWER_LIMIT_MW=70000",
-	"ENERGY_MJ=9000000500", "TEMPERATURE=38", "SM_CLOCK=1590", "CLOCK_REASONS=0x27", "MAX_SM_CLOCK=1600", "CORES=2560",
+	"DEFAULT_POWER_LIMIT_MW=75000", "TEMPERATURE=38", "SM_CLOCK=1590", "CLOCK_REASONS=0x27", "MAX_SM_CLOCK=1600", "CORES=2560",
 }
 
 func whole(index int) GPU {
 	return GPU{
 		Index: index, UUID: uuidPrefix + string(rune('0'+index)), Name: "Emulated GPU",
 		UtilizationPercent: new(77.0), MemoryUsedBytes: new(uint64(1000)), MemoryTotalBytes: new(uint64(16 << 30)),
-		PowerWatts: new(58.25), PowerLimitWatts: new(70.0), EnergyJoules: new(9000000.5),
+		PowerWatts: new(58.25), PowerLimitWatts: new(70.0), DefaultPowerLimitWatts: new(75.0),
 		TemperatureCelsius: new(38.0), SMClockMegahertz: new(1590.0), ThrottleReasons: []string{"power-cap", "thermal"},
-		MaxSMClockMegahertz: new(1600.0), Processes: []GPUProcess{},
+		MaxSMClockMegahertz: new(1600.0), Processes: []GPUProcess{}, GraphicsProcesses: []GPUProcess{},
 	}
 }
 
@@ -81,7 +82,7 @@ func wantMention(t *testing.T, message *string, part string) {
 }
 
 func TestHealthyGPU(t *testing.T) {
-	if !inside(t, 1, "DRIVER=550.54\x1b[2J", "CLOCK_REASONS=0x3") {
+	if !inside(t, 1, "DRIVER=550.54\x1b[2J", "CLOCK_REASONS=0x3", "ENERGY_MJ=9000000500") {
 		return
 	}
 	m := open(t)
@@ -90,7 +91,8 @@ func TestHealthyGPU(t *testing.T) {
 	wantEqual(t, asJSON(t, sample.GPUs), `[{"index":0,"uuid":"`+uuidPrefix+`0","name":"Emulated GPU","error":null,`+
 		`"utilization_percent":77,"memory_used_bytes":1000,"memory_total_bytes":17179869184,"power_watts":58.25,`+
 		`"power_limit_watts":70,"temperature_celsius":38,"sm_clock_megahertz":1590,"energy_joules":9000000.5,`+
-		`"throttle_reasons":[],"max_sm_clock_megahertz":1600,"sm_activity_percent":null,"tensor_activity_percent":null,"processes":[]}]`)
+		`"throttle_reasons":[],"max_sm_clock_megahertz":1600,"sm_activity_percent":null,"tensor_activity_percent":null,"processes":[],`+
+		`"graphics_processes":[],"default_power_limit_watts":75,"lost":false}]`)
 	wantEqual(t, machine.DriverVersion, new("550.54 [2J"))
 	wantEqual(t, machine.CUDAVersion, new("12.0"))
 	wantEqual(t, machine.GPUs, []GPUDevice{{uuidPrefix + "0", "Emulated GPU", new(uint64(16 << 30)), new("7.5"), new(2560)}})
@@ -106,7 +108,7 @@ func TestOneGPUsFaultLeavesTheRest(t *testing.T) {
 		"MIG":            {"UTILIZATION=!3,77", "", func(g *GPU) { g.UtilizationPercent = nil }},
 		"unified memory": {"MEMORY_USED=!3,1000", "", noMemory},
 		"forbidden":      {"MEMORY_USED=!4,1000", "", noMemory},
-		"before Volta":   {"ENERGY_MJ=!3,9000000500", "", func(g *GPU) { g.EnergyJoules = nil }},
+		"before Volta":   {"ENERGY_MJ=!3", "", func(*GPU) {}},
 		"no limit":       {"POWER_LIMIT_MW=!3,70000", "", func(g *GPU) { g.PowerLimitWatts = nil }},
 		"no clock":       {"SM_CLOCK=!3,1590", "", func(g *GPU) { g.SMClockMegahertz = nil }},
 		"no reasons":     {"CLOCK_REASONS=!3,0x27", "", func(g *GPU) { g.ThrottleReasons = nil }},
@@ -116,7 +118,11 @@ func TestOneGPUsFaultLeavesTheRest(t *testing.T) {
 		"32 ones":        {"POWER_MW=0xffffffff,58250", "", func(g *GPU) { g.PowerWatts = nil }},
 		"64 ones":        {"MEMORY_USED=0xffffffffffffffff,1000", "", func(g *GPU) { g.MemoryUsedBytes = nil }},
 		"hostile name":   {"NAME=A\x1b]0;\a\n\u009bB,", "", func(g *GPU) { g.Name = "A ]0; B" }},
-		"broken sensor":  {"TEMPERATURE=!999,38", "temperature (NVML error 999)", func(g *GPU) { g.TemperatureCelsius = nil }},
+		"broken sensor":  {"TEMPERATURE=!10,38", "temperature (NVML error 10)", func(g *GPU) { g.TemperatureCelsius = nil }},
+		"WSL2's error":   {"UTILIZATION=!999,77", "", func(g *GPU) { g.UtilizationPercent = nil }},
+		"4 MW":           {"POWER_MW=4000000000,58250", "", func(g *GPU) { g.PowerWatts = nil }},
+		"needs a reset":  {"POWER_MW=!16,58250", "needs a reset", func(g *GPU) { *g = GPU{UUID: g.UUID, Name: g.Name, Lost: true} }},
+		"lost at first":  {"HANDLE=!15,", "fallen off the bus", func(g *GPU) { *g = GPU{Lost: true} }},
 		"no handle":      {"HANDLE=!4,", "permission denied", func(g *GPU) { *g = GPU{} }},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -145,7 +151,13 @@ func TestGPULostMidRun(t *testing.T) {
 	for range 2 {
 		gpus := m.Sample().GPUs
 		wantMention(t, gpus[0].Error, "fallen off the bus")
-		wantEqual(t, gpus, []GPU{{UUID: whole(0).UUID, Name: whole(0).Name, Error: gpus[0].Error}, whole(1)})
+		wantEqual(t, gpus, []GPU{{UUID: whole(0).UUID, Name: whole(0).Name, Error: gpus[0].Error, Lost: true}, whole(1)})
+	}
+}
+
+func TestUnknownErrorsAndNoReadingAreAFault(t *testing.T) {
+	if emulator.Inside(t, 1, "GPUBENCH_EMULATED_NVML_UTILIZATION=!999", "GPUBENCH_EMULATED_NVML_MEMORY_USED=!999") {
+		wantMention(t, open(t).Sample().GPUs[0].Error, "any reading (NVML error 999)")
 	}
 }
 
@@ -177,7 +189,7 @@ func TestDriverWithoutGPUs(t *testing.T) {
 }
 
 func TestUnusableLibrary(t *testing.T) {
-	_, why := openDriver([]string{"libgpubench-absent.so.1"}).sample()
+	_, why := openDriver([]string{"libgpubench-absent.so.1"}).sample(time.Now())
 	wantMention(t, why, "no NVIDIA driver")
 
 	// Container images can hold an empty file where the library is mounted.
@@ -185,7 +197,7 @@ func TestUnusableLibrary(t *testing.T) {
 	if err := os.WriteFile(empty, nil, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	_, why = openDriver([]string{empty, "libgpubench-absent.so.1"}).sample()
+	_, why = openDriver([]string{empty, "libgpubench-absent.so.1"}).sample(time.Now())
 	wantMention(t, why, empty)
 }
 
@@ -226,7 +238,7 @@ func TestLibraryLacksAnEssentialSymbol(t *testing.T) {
 	for _, symbol := range essentialSymbols {
 		t.Run(symbol, func(t *testing.T) {
 			if inside(t, 1) {
-				_, why := openWithout(t, symbol).sample()
+				_, why := openWithout(t, symbol).sample(time.Now())
 				wantMention(t, why, symbol)
 			}
 		})
@@ -238,8 +250,8 @@ func TestLibraryLacksEveryOtherSymbol(t *testing.T) {
 		return
 	}
 	d := openWithout(t, "nvmlSystem", "nvmlDeviceGetName", "nvmlDeviceGetU", "nvmlDeviceGetCu", "nvmlDeviceGetCl",
-		"nvmlDeviceGetM", "nvmlDeviceGetP", "nvmlDeviceGetE", "nvmlDeviceGetT", "nvmlDeviceGetNum", "nvmlDeviceGetCom", "nvmlGpm")
-	gpus, _ := d.sample()
+		"nvmlDeviceGetM", "nvmlDeviceGetP", "nvmlDeviceGetE", "nvmlDeviceGetT", "nvmlDeviceGetNum", "nvmlDeviceGetCom", "nvmlDeviceGetG", "nvmlGpm")
+	gpus, _ := d.sample(time.Now())
 	wantEqual(t, gpus, []GPU{{}})
 	var machine Machine
 	d.describe(&machine)
@@ -250,7 +262,7 @@ func TestOlderLibraryUsesOlderCalls(t *testing.T) {
 	if !inside(t, 1) {
 		return
 	}
-	gpus, _ := openWithout(t, "nvmlDeviceGetMemoryInfo_v2", "nvmlDeviceGetCurrentClocksEventReasons").sample()
+	gpus, _ := openWithout(t, "nvmlDeviceGetMemoryInfo_v2", "nvmlDeviceGetCurrentClocksEventReasons").sample(time.Now())
 	want := whole(0)
 	want.MemoryUsedBytes = new(uint64(1500))
 	wantEqual(t, gpus, []GPU{want})
@@ -303,12 +315,13 @@ func TestReadingsFollowCUDAsWorkByUUID(t *testing.T) {
 	wantEqual(t, gpus, []GPU{
 		{
 			Index: 0, UUID: uuidPrefix + "1", Name: "Emulated GPU",
-			UtilizationPercent: new(0.0), MemoryUsedBytes: new(uint64(0)), MemoryTotalBytes: total, Processes: []GPUProcess{},
+			UtilizationPercent: new(0.0), MemoryUsedBytes: new(uint64(0)), MemoryTotalBytes: total,
+			Processes: []GPUProcess{}, GraphicsProcesses: []GPUProcess{},
 		},
 		{
 			Index: 1, UUID: uuidPrefix + "0", Name: "Emulated GPU",
 			UtilizationPercent: gpus[1].UtilizationPercent, MemoryUsedBytes: new(uint64(12345)), MemoryTotalBytes: total,
-			Processes: gpus[1].Processes,
+			Processes: gpus[1].Processes, GraphicsProcesses: []GPUProcess{},
 		},
 	})
 	if busy := gpus[1].UtilizationPercent; busy == nil || *busy < 75 {
@@ -321,7 +334,17 @@ func TestEmulatedLibraryMatchesNVIDIAsHeader(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	compile(t, "-fsyntax-only", "-Werror=missing-declarations", "-I"+strings.TrimSpace(string(folder)), "testdata/abi.cpp")
+	check := func(t *testing.T, folder string) {
+		compile(t, "-fsyntax-only", "-Werror=missing-declarations", "-I"+folder, "testdata/abi.cpp")
+	}
+	t.Run("go-nvml's copy", func(t *testing.T) { check(t, strings.TrimSpace(string(folder))) })
+	t.Run("the toolkit's", func(t *testing.T) {
+		headers, _ := filepath.Glob(testenv.Need(t, "GPUBENCH_CUDA", "a CUDA toolkit") + "/targets/*/include/nvml.h")
+		if headers == nil {
+			testenv.Missing(t, "install the toolkit's nvml.h")
+		}
+		check(t, filepath.Dir(headers[0]))
+	})
 }
 
 // Run it under scripts/with-emulated-gpu, or on a GPU machine, to include NVML.

@@ -44,8 +44,8 @@ func (m *Monitor) Machine() Machine {
 	return machine
 }
 
-// Sample takes every reading once. CPU percents cover the time since the last
-// Sample, so give each periodic reader a Monitor of its own.
+// Sample takes every reading once, and leaves out those that cannot be true. CPU percents
+// cover the time since the last Sample, so give each periodic reader a Monitor of its own.
 func (m *Monitor) Sample() Sample {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()
@@ -54,7 +54,7 @@ func (m *Monitor) Sample() Sample {
 	sample.Host.CPUPercent, sample.Host.CorePercents = m.cpu.update(readCPUCounters())
 	sample.Host.StolenPercent, sample.Host.QuotaThrottledPercent = m.cpu.stolenPercent(), m.cpu.throttledPercent()
 	sample.Host.ProcessCPUSeconds = processCPUSeconds()
-	sample.GPUs, sample.GPUError = nvidia.sample()
+	sample.GPUs, sample.GPUError = nvidia.sample(sample.Time)
 	return sample
 }
 

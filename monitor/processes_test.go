@@ -2,10 +2,15 @@ package monitor
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 	"time"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
 )
 
 func TestProcessesAndActivity(t *testing.T) {
@@ -22,14 +27,61 @@ func TestProcessesAndActivity(t *testing.T) {
 	wantEqual(t, m.Sample().GPUs, want)
 }
 
+// When this fails, go-nvml has been mended, and hasActivityCounters can go.
+func TestGoNVMLsQueryForCountersIsRefused(t *testing.T) {
+	if !inside(t, 1, "SM_ACTIVITY=64") {
+		return
+	}
+	device := open(t).driver().devices[0]
+	if _, status := device.handle.GpmQueryDeviceSupport(); status != nvml.ERROR_ARGUMENT_VERSION_MISMATCH {
+		t.Errorf("go-nvml's query has status %d", status)
+	}
+	wantEqual(t, device.direct.hasActivityCounters(), true)
+}
+
+func TestProcessesAreReadByTheSizeOfTheirEntries(t *testing.T) {
+	counts := []int{1, 2, 3, 16, 40} // one for each GPU; 16 fill the first buffer
+	var lists []string
+	var all []GPUProcess
+	var entries []string
+	for i := range slices.Max(counts) {
+		all = append(all, GPUProcess{PID: 5000001 + i, MemoryBytes: new(uint64(i) << 20)})
+		if entries = append(entries, fmt.Sprintf("%d:%d", all[i].PID, *all[i].MemoryBytes)); slices.Contains(counts, i+1) {
+			lists = append(lists, strings.Join(entries, "+"))
+		}
+	}
+	for _, size := range []string{"24", "32"} {
+		t.Run(size, func(t *testing.T) {
+			if !inside(t, len(counts), "PROCESS_BYTES="+size, "PROCESSES="+strings.Join(lists, ","), "GRAPHICS_PROCESSES="+lists[1]) {
+				return
+			}
+			for i, gpu := range open(t).Sample().GPUs {
+				wantEqual(t, gpu.Processes, all[:counts[i]])
+				wantEqual(t, gpu.GraphicsProcesses, all[:2])
+			}
+		})
+	}
+	t.Run("an unknown size gives no list", func(t *testing.T) {
+		if inside(t, 1, "PROCESS_BYTES=48", "PROCESSES="+lists[2]) {
+			wantEqual(t, open(t).Sample().GPUs[0].Processes, nil)
+		}
+	})
+}
+
+func TestWideEntriesAreToldByTheirIDsWhenTheyEndInZeros(t *testing.T) {
+	buffer := make([]byte, 2*slotBytes) // as under MIG, on instance 0
+	buffer[0], buffer[32], buffer[40] = 7, 8, 9
+	wantEqual(t, decodeProcesses(buffer, 2, []int{24, 32}), []GPUProcess{{7, "", new(uint64(0))}, {8, "", new(uint64(9))}})
+}
+
 func TestLibraryLacksPartOfTheCounters(t *testing.T) {
 	if !inside(t, 1, "SM_ACTIVITY=64") {
 		return
 	}
 	d := openWithout(t, "nvmlGpmMetricsGet")
-	d.sample()
+	d.sample(time.Now())
 	time.Sleep(shortestActivityWindow)
-	gpus, _ := d.sample()
+	gpus, _ := d.sample(time.Now())
 	wantEqual(t, gpus, []GPU{whole(0)})
 }
 

@@ -26,6 +26,11 @@ func statusError(action string, status nvml.Return) error {
 	return fmt.Errorf("cannot %s (NVML error %d): %s", action, int32(status), remedy)
 }
 
+// isLoss says whether a status means that the GPU can do no more work.
+func isLoss(status nvml.Return) bool {
+	return status == nvml.ERROR_GPU_IS_LOST || status == nvml.ERROR_RESET_REQUIRED
+}
+
 // isFault tells a failure from a reading that this GPU or user simply lacks.
 func isFault(status nvml.Return) bool {
 	switch status {

@@ -28,7 +28,7 @@ type GPUDevice struct {
 	CUDACores         *int    `json:"cuda_cores"`
 }
 
-// Sample holds the readings of one moment. One that could not be taken is nil.
+// Sample holds the readings of one moment. One that could not be taken, or cannot be true, is nil.
 type Sample struct {
 	Time time.Time `json:"time"`
 	// GPUError says in one line why GPUs is empty, and what to do about it.
@@ -79,6 +79,7 @@ type GPU struct {
 	TemperatureCelsius *float64 `json:"temperature_celsius"`
 	SMClockMegahertz   *float64 `json:"sm_clock_megahertz"`
 	// EnergyJoules counts from the loading of the driver; subtract two samples.
+	// It is nil from the moment that the counter sticks, dips or jumps.
 	EnergyJoules *float64 `json:"energy_joules"`
 	// ThrottleReasons is empty when nothing holds the clocks down, and nil when
 	// the GPU does not say. The names are power-cap, hardware-slowdown,
@@ -95,9 +96,15 @@ type GPU struct {
 	// Processes lists those that compute here, and is nil when the GPU does not
 	// say. Like the activities, it is renewed once a second.
 	Processes []GPUProcess `json:"processes"`
+	// GraphicsProcesses likewise lists those that draw, such as a desktop's. A process can be in both lists.
+	GraphicsProcesses []GPUProcess `json:"graphics_processes"`
+	// DefaultPowerLimitWatts is the limit that the GPU starts with.
+	DefaultPowerLimitWatts *float64 `json:"default_power_limit_watts"`
+	// Lost is set when the GPU has fallen off the bus or needs a reset. It then has an Error, and no readings.
+	Lost bool `json:"lost"`
 }
 
-// GPUProcess is a process that has a compute context on a GPU.
+// GPUProcess is a process that has a context on a GPU.
 type GPUProcess struct {
 	// PID is the driver's id for it, which in a container may be the host's.
 	PID int `json:"pid"`

@@ -16,6 +16,9 @@ const (
 	leastEnergySeconds  = 1.0
 )
 
+// leastCoverage is the share of the time for which a reading must be there to have a mean.
+const leastCoverage = 0.5
+
 // Activity says how a job spent the time since the sample before.
 type Activity int
 
@@ -126,10 +129,10 @@ func (r *Readings) Evidence(run result.Run, usedUUIDs []string) result.Run {
 
 func (r *Readings) sum(run *result.Run, usedUUIDs []string) {
 	figure := func(m laggedMean) *float64 {
-		if r.workingSeconds < leastWorkingSeconds {
+		if r.workingSeconds < leastWorkingSeconds || m.weight < leastCoverage*m.seconds {
 			return nil
 		}
-		return m.settled().figure()
+		return m.figure()
 	}
 	run.Host = result.Host{
 		MeanCPUPercent: figure(r.cpu), PeakMemoryBytes: r.peakMemory, SampledSeconds: shorten(r.workingSeconds),
@@ -144,7 +147,7 @@ func (r *Readings) sum(run *result.Run, usedUUIDs []string) {
 			g.tenants.sum(&gpu, figure)
 		}
 		if r.seconds >= leastEnergySeconds {
-			gpu.EnergyJoules = number.Of(g.joules)
+			gpu.EnergyJoules = g.energy.joules()
 		}
 		run.GPUs[i] = gpu
 	}
@@ -158,22 +161,21 @@ type tick struct {
 }
 
 // laggedMean leaves out a job's first second of work, unless that is all there is.
-type laggedMean struct{ early, late mean }
-
-func (m *laggedMean) add(value float64, at tick) {
-	switch {
-	case at.working && at.late:
-		m.late = m.late.plus(weighted(value, at.seconds))
-	case at.working:
-		m.early = m.early.plus(weighted(value, at.seconds))
-	}
+type laggedMean struct {
+	mean
+	late bool
+	// seconds includes the time in which the reading was missing.
+	seconds float64
 }
 
-func (m laggedMean) settled() mean {
-	if m.late.weight > 0 {
-		return m.late
+func (m *laggedMean) add(value float64, at tick) {
+	if !at.working {
+		return
 	}
-	return m.early
+	if at.late && !m.late {
+		*m = laggedMean{late: true}
+	}
+	m.mean, m.seconds = m.plus(weighted(value, at.seconds)), m.seconds+at.seconds
 }
 
 func gpuAt(sample monitor.Sample, index int) monitor.GPU {

@@ -18,8 +18,7 @@ type gpuReadings struct {
 	peakMemory                 *uint64
 	peakTemperature            *float64
 	powerLimit, maxClock       *float64
-	// joules is NaN once a stretch has had neither a counter nor a power reading.
-	joules float64
+	energy                     energy
 	// reasonSeconds is the working time for which the throttle reasons are known.
 	reasonSeconds float64
 	throttles     map[string]throttle
@@ -34,7 +33,7 @@ type throttle struct {
 func (g *gpuReadings) add(last, now monitor.GPU, at tick) {
 	g.peakMemory, g.peakTemperature = larger(g.peakMemory, now.MemoryUsedBytes), larger(g.peakTemperature, now.TemperatureCelsius)
 	g.powerLimit, g.maxClock = cmp.Or(now.PowerLimitWatts, g.powerLimit), cmp.Or(now.MaxSMClockMegahertz, g.maxClock)
-	g.joules += energy(last, now, at.seconds)
+	g.energy.add(last, now, at.seconds)
 	g.utilization.add(number.Value(now.UtilizationPercent), at)
 	g.power.add(number.Value(now.PowerWatts), at)
 	g.smActivity.add(number.Value(now.SMActivityPercent), at)
@@ -66,12 +65,4 @@ func (g *gpuReadings) sum(figure func(laggedMean) *float64) result.GPU {
 		})
 	}
 	return gpu
-}
-
-// energy prefers the counter, unless it was reset, and otherwise integrates power.
-func energy(before, now monitor.GPU, seconds float64) float64 {
-	if counted := number.Value(now.EnergyJoules) - number.Value(before.EnergyJoules); counted >= 0 {
-		return counted
-	}
-	return (number.Value(before.PowerWatts) + number.Value(now.PowerWatts)) / 2 * seconds
 }

@@ -50,6 +50,29 @@ func TestSlowerKernelsThanTheCPUsBestAreANote(t *testing.T) {
 	}
 }
 
+func TestSlowdowns(t *testing.T) {
+	for _, c := range []struct {
+		celsius *float64
+		reasons []string
+		want    string
+	}{
+		{new(55.0), []string{"thermal", "power-cap"}, ""},
+		{new(89.0), nil, ""},
+		{new(90.0), nil, "GPU 0 is at 90 C, where heat may slow it"},
+		{new(91.0), []string{"thermal"}, "GPU 0 is slowed by heat, at 91 C"},
+		{nil, []string{"hardware-thermal"}, "GPU 0 is slowed by heat"},
+		{new(40.0), []string{"power-brake"}, "GPU 0 is slowed by the power supply's brake"},
+	} {
+		got := ""
+		for _, check := range slowdowns(monitor.GPU{TemperatureCelsius: c.celsius, ThrottleReasons: c.reasons}) {
+			got += check.Detail
+		}
+		if got != c.want {
+			t.Errorf("got %q, want %q", got, c.want)
+		}
+	}
+}
+
 func TestTerminal(t *testing.T) {
 	for given, want := range map[terminal]Status{{"xterm", 80, 24, nil}: OK, {"dumb", 80, 24, nil}: Note, {"xterm", 20, 5, nil}: Note} {
 		if check := given.check(); check.Status != want || (check.Remedy == nil) != (want == OK) {

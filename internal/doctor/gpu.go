@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"gpubench-tui/engine"
+	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/text"
 	"gpubench-tui/monitor"
 )
@@ -91,6 +92,36 @@ func (f facts) gpus() []Check {
 			detail := fmt.Sprintf("%s, %s; it can be watched, but CUDA does not list it", gpu.Name, capability(gpu))
 			checks = append(checks, Check{Name: fmt.Sprint("GPU ", index), Status: Note, Detail: detail})
 		}
+	}
+	for _, gpu := range f.sample.GPUs {
+		checks = append(checks, slowdowns(gpu)...)
+	}
+	return checks
+}
+
+// hotCelsius is about where GPUs begin to slow down.
+const hotCelsius = 90
+
+// slowdowns tells of heat and of the power brake. It has only one sample, so it ignores
+// the reasons that healthy GPUs show too: the power cap, and a laptop's thermal flag.
+func slowdowns(gpu monitor.GPU) (checks []Check) {
+	note := func(name, detail, remedy string) {
+		checks = append(checks, Check{
+			Name: name, Status: Note, Detail: fmt.Sprintf("GPU %d %s", gpu.Index, detail), Remedy: new(remedy + "; on a rented machine, take another"),
+		})
+	}
+	celsius := number.Value(gpu.TemperatureCelsius)
+	slowed := slices.Contains(gpu.ThrottleReasons, "hardware-thermal") || celsius >= hotCelsius && slices.Contains(gpu.ThrottleReasons, "thermal")
+	switch {
+	case slowed && gpu.TemperatureCelsius == nil:
+		note("Cooling", "is slowed by heat", "improve its cooling")
+	case slowed:
+		note("Cooling", fmt.Sprintf("is slowed by heat, at %.0f C", celsius), "improve its cooling")
+	case celsius >= hotCelsius:
+		note("Cooling", fmt.Sprintf("is at %.0f C, where heat may slow it", celsius), "improve its cooling")
+	}
+	if slices.Contains(gpu.ThrottleReasons, "power-brake") {
+		note("Power", "is slowed by the power supply's brake", "check its power supply and cables")
 	}
 	return checks
 }

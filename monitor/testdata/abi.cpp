@@ -25,8 +25,14 @@ SAME_VALUE(NVML_ERROR_GPU_IS_LOST);
 SAME_VALUE(NVML_ERROR_ARGUMENT_VERSION_MISMATCH);
 SAME_VALUE(NVML_TEMPERATURE_GPU);
 SAME_VALUE(NVML_CLOCK_SM);
+SAME_VALUE(NVML_CLOCK_COUNT);
+SAME_VALUE(NVML_GPM_METRIC_MAX);
 SAME_VALUE(NVML_GPM_METRIC_SM_UTIL);
 SAME_VALUE(NVML_GPM_METRIC_ANY_TENSOR_UTIL);
+
+static_assert(memory_version == nvmlMemory_v2);
+static_assert(gpm_support_version == NVML_GPM_SUPPORT_VERSION);
+static_assert(gpm_metrics_version == NVML_GPM_METRICS_GET_VERSION);
 
 SAME_SIZE(nvmlReturn_t);
 SAME_SIZE(nvmlTemperatureSensors_t);
@@ -41,7 +47,6 @@ SAME_SIZE(nvmlGpmSupport_t);
 SAME_SIZE(nvmlGpmMetric_t);
 SAME_SIZE(nvmlGpmMetricsGet_t);
 
-SAME_FIELD(nvmlDevice_t, handle);
 SAME_FIELD(nvmlUtilization_t, gpu);
 SAME_FIELD(nvmlUtilization_t, memory);
 SAME_FIELD(nvmlMemory_t, total);
@@ -54,6 +59,8 @@ SAME_FIELD(nvmlMemory_v2_t, free);
 SAME_FIELD(nvmlMemory_v2_t, used);
 SAME_FIELD(nvmlProcessInfo_t, pid);
 SAME_FIELD(nvmlProcessInfo_t, usedGpuMemory);
+SAME_FIELD(nvmlGpmSupport_t, version);
+SAME_FIELD(nvmlGpmMetricsGet_t, version);
 SAME_FIELD(nvmlGpmSupport_t, isSupportedDevice);
 SAME_FIELD(nvmlGpmMetric_t, metricId);
 SAME_FIELD(nvmlGpmMetric_t, value);

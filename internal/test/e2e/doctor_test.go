@@ -35,6 +35,12 @@ func TestDoctorGivesEachFailureItsRemedy(t *testing.T) {
 	}
 }
 
+func TestDoctorTellsOfHeatAndPassesAMissingReading(t *testing.T) {
+	t.Parallel()
+	withNVML(t, 1, "TEMPERATURE=97", "CLOCK_REASONS=72").run(0, "doctor").says("GPU 0 is slowed by heat, at 97 C", "cooling")
+	withNVML(t, 1, "UTILIZATION=!999").run(0, "doctor", "--json", "-").says("throttle reasons, utilization")
+}
+
 func TestDoctorTakesNoGPUForAFact(t *testing.T) {
 	t.Parallel()
 	newUser(t).run(0, "doctor").says("GPU", "RAM", "Terminal")

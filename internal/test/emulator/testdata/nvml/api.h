@@ -15,11 +15,9 @@ enum nvmlReturn_t {
 };
 
 enum nvmlTemperatureSensors_t { NVML_TEMPERATURE_GPU = 0 };
-enum nvmlClockType_t { NVML_CLOCK_SM = 1 };
+enum nvmlClockType_t { NVML_CLOCK_SM = 1, NVML_CLOCK_COUNT = 4 };
 
-struct nvmlDevice_t {
-  struct nvmlDevice_st* handle;
-};
+using nvmlDevice_t = struct nvmlDevice_st*;
 
 struct nvmlUtilization_t {
   unsigned int gpu, memory;
@@ -46,9 +44,7 @@ enum nvmlGpmMetricId_t {
   NVML_GPM_METRIC_MAX = 210,
 };
 
-struct nvmlGpmSample_t {
-  struct nvmlGpmSample_st* handle;
-};
+using nvmlGpmSample_t = struct nvmlGpmSample_st*;
 
 struct nvmlGpmSupport_t {
   unsigned int version, isSupportedDevice;

@@ -1,10 +1,12 @@
 // An emulated libnvidia-ml.so.1, for tests only. It reports the busy time and
 // allocations of the emulated libcuda.so.1 in the same process (ledger.h), and
 // whatever a test scripts (script.h). A call without a successful Init, or with
-// a handle that it did not give out, aborts the process.
+// a handle that it did not give out, aborts the process. Like the real library,
+// it refuses a struct of the wrong version, a null pointer and an unknown enum.
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <bit>
 #include <cstdio>
 #include <cstring>
 #include <optional>
@@ -21,7 +23,7 @@ struct nvmlDevice_st {
   bool lost;
   uint64_t window_start_ns, busy_at_start_ns;
   unsigned int utilization_percent;
-  std::string undelivered_processes;
+  std::map<std::string, std::string> undelivered_processes;
 };
 
 struct nvmlGpmSample_st {
@@ -33,6 +35,11 @@ namespace {
 
 constexpr uint64_t utilization_window_ns = 1'000'000'000 / 6;
 
+// Only the first packs the struct's size with its number. A test holds all three to nvml.h.
+constexpr unsigned int memory_version = sizeof(nvmlMemory_v2_t) | 2u << 24;
+constexpr unsigned int gpm_support_version = 1;
+constexpr unsigned int gpm_metrics_version = 1;
+
 std::mutex mutex;
 int starts;
 Script script;
@@ -43,6 +50,10 @@ void require(bool condition, const char* misuse) {
   std::fprintf(stderr, "emulated NVML: %s\n", misuse);
   std::abort();
 }
+
+// Handles are pointers in NVIDIA's header, and structs of one pointer in go-nvml's copy of it.
+nvmlDevice_st* pointer(nvmlDevice_t device) { return std::bit_cast<nvmlDevice_st*>(device); }
+nvmlGpmSample_st* pointer(nvmlGpmSample_t sample) { return std::bit_cast<nvmlGpmSample_st*>(sample); }
 
 // Null until the process loads libcuda, before which nothing has used a device.
 ledger::Device* account(const nvmlDevice_st& device) {
@@ -79,6 +90,7 @@ nvmlReturn_t status_of(const std::string& answer) {
 }
 
 nvmlReturn_t copy_text(const std::string& text, char* buffer, unsigned int length) {
+  if (!buffer) return NVML_ERROR_INVALID_ARGUMENT;
   if (text.size() >= length) return NVML_ERROR_INSUFFICIENT_SIZE;
   std::strcpy(buffer, text.c_str());
   return NVML_SUCCESS;
@@ -93,7 +105,7 @@ struct Call {
 struct DeviceCall : Call {
   nvmlDevice_st& device;
 
-  explicit DeviceCall(nvmlDevice_t given) : device(checked(given.handle)) {}
+  explicit DeviceCall(nvmlDevice_t given) : device(checked(pointer(given))) {}
 
   static nvmlDevice_st& checked(nvmlDevice_st* handle) {
     require(handle >= devices && handle < devices + ledger::device_count(), "a bad device handle");
@@ -111,6 +123,7 @@ struct DeviceCall : Call {
 
   template <typename T>
   nvmlReturn_t number(const char* key, T* value, std::optional<uint64_t> fallback = {}) {
+    if (!value) return NVML_ERROR_INVALID_ARGUMENT;
     std::string answer;
     nvmlReturn_t status = text(key, fallback ? std::to_string(*fallback) : "", &answer);
     if (status == NVML_SUCCESS) *value = static_cast<T>(std::strtoull(answer.c_str(), nullptr, 0));
@@ -124,6 +137,39 @@ struct DeviceCall : Call {
     if (status != NVML_SUCCESS) return status;
     memory->total = ledger::total_memory_bytes();
     memory->free = memory->total - memory->reserved - memory->used;
+    return NVML_SUCCESS;
+  }
+
+  nvmlReturn_t processes(const char* key, const std::string& fallback, unsigned int* count, nvmlProcessInfo_t* infos) {
+    if (!count || (*count > 0 && !infos)) return NVML_ERROR_INVALID_ARGUMENT;
+    // A caller that had too little room asks again, and must get the same answer.
+    std::string& answer = device.undelivered_processes[key];
+    if (answer.empty()) {
+      std::string scripted;
+      nvmlReturn_t status = text(key, fallback, &scripted);
+      if (status != NVML_SUCCESS) return status;
+      answer = scripted;
+    }
+    std::vector<nvmlProcessInfo_t> listed;
+    nvmlProcessInfo_t info{};
+    info.gpuInstanceId = info.computeInstanceId = ~0u;  // As without MIG.
+    int length = 0;
+    for (const char* rest = answer.c_str(); std::sscanf(rest, "%u:%llu%n", &info.pid, &info.usedGpuMemory, &length) == 2;
+         rest += length) {
+      listed.push_back(info);  // The "+" between two is read as the next id's sign.
+    }
+    bool fits = listed.size() <= *count;
+    *count = listed.size();
+    if (!fits) return NVML_ERROR_INSUFFICIENT_SIZE;
+    size_t entry_bytes = ledger::setting("GPUBENCH_EMULATED_NVML_PROCESS_BYTES", sizeof info);
+    require(entry_bytes >= sizeof info, "PROCESS_BYTES is less than an entry");
+    char* entry = reinterpret_cast<char*>(infos);
+    for (const nvmlProcessInfo_t& process : listed) {
+      std::memset(entry, 0, entry_bytes);
+      std::memcpy(entry, &process, sizeof process);
+      entry += entry_bytes;
+    }
+    answer.clear();
     return NVML_SUCCESS;
   }
 };
@@ -164,21 +210,24 @@ nvmlReturn_t nvmlSystemGetDriverVersion(char* version, unsigned int length) {
 
 nvmlReturn_t nvmlSystemGetCudaDriverVersion(int* version) {
   Call call;
+  if (!version) return NVML_ERROR_INVALID_ARGUMENT;
   *version = ledger::setting("GPUBENCH_EMULATED_CUDA_VERSION", ledger::cuda_version);
   return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlDeviceGetCount_v2(unsigned int* count) {
   Call call;
+  if (!count) return NVML_ERROR_INVALID_ARGUMENT;
   *count = ledger::device_count();
   return status_of(script.next("COUNT", 0));
 }
 
 nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned int index, nvmlDevice_t* device) {
   Call call;
-  if (index >= static_cast<unsigned int>(ledger::device_count())) return NVML_ERROR_INVALID_ARGUMENT;
+  if (!device || index >= static_cast<unsigned int>(ledger::device_count())) return NVML_ERROR_INVALID_ARGUMENT;
+  if (devices[index].lost) return NVML_ERROR_GPU_IS_LOST;
   nvmlReturn_t status = status_of(script.next("HANDLE", index));
-  if (status == NVML_SUCCESS) device->handle = &devices[index];
+  if (status == NVML_SUCCESS) *device = std::bit_cast<nvmlDevice_t>(&devices[index]);
   return status;
 }
 
@@ -204,6 +253,7 @@ nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char* uuid, unsigned int len
 nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int* major, int* minor) {
   DeviceCall call(device);
   if (call.device.lost) return NVML_ERROR_GPU_IS_LOST;
+  if (!major || !minor) return NVML_ERROR_INVALID_ARGUMENT;
   int capability = ledger::setting("GPUBENCH_EMULATED_COMPUTE",
                                    10 * ledger::compute_capability_major + ledger::compute_capability_minor);
   *major = capability / 10;
@@ -213,11 +263,13 @@ nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int* major,
 
 nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t* rates) {
   DeviceCall call(device);
+  if (!rates) return NVML_ERROR_INVALID_ARGUMENT;
   rates->memory = 0;
   return call.number("UTILIZATION", &rates->gpu, utilization_percent(call.device));
 }
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory) {
+  if (!memory) return NVML_ERROR_INVALID_ARGUMENT;
   nvmlMemory_v2_t parts{};
   nvmlReturn_t status = DeviceCall(device).memory(&parts);
   *memory = {parts.total, parts.free, parts.used + parts.reserved};
@@ -226,7 +278,8 @@ nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t* memory) 
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo_v2(nvmlDevice_t device, nvmlMemory_v2_t* memory) {
   DeviceCall call(device);
-  if (memory->version != (sizeof *memory | 2u << 24)) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  if (!memory) return NVML_ERROR_INVALID_ARGUMENT;
+  if (memory->version != memory_version) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
   return call.memory(memory);
 }
 
@@ -238,22 +291,28 @@ nvmlReturn_t nvmlDeviceGetEnforcedPowerLimit(nvmlDevice_t device, unsigned int* 
   return DeviceCall(device).number("POWER_LIMIT_MW", milliwatts);
 }
 
+nvmlReturn_t nvmlDeviceGetPowerManagementDefaultLimit(nvmlDevice_t device, unsigned int* milliwatts) {
+  return DeviceCall(device).number("DEFAULT_POWER_LIMIT_MW", milliwatts);
+}
+
 nvmlReturn_t nvmlDeviceGetTotalEnergyConsumption(nvmlDevice_t device, unsigned long long* millijoules) {
   return DeviceCall(device).number("ENERGY_MJ", millijoules);
 }
 
 nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensors_t sensor, unsigned int* celsius) {
   DeviceCall call(device);
-  return sensor == NVML_TEMPERATURE_GPU ? call.number("TEMPERATURE", celsius) : NVML_ERROR_NOT_SUPPORTED;
+  return sensor == NVML_TEMPERATURE_GPU ? call.number("TEMPERATURE", celsius) : NVML_ERROR_INVALID_ARGUMENT;
 }
 
 nvmlReturn_t nvmlDeviceGetClockInfo(nvmlDevice_t device, nvmlClockType_t clock, unsigned int* megahertz) {
   DeviceCall call(device);
+  if (clock >= NVML_CLOCK_COUNT) return NVML_ERROR_INVALID_ARGUMENT;
   return clock == NVML_CLOCK_SM ? call.number("SM_CLOCK", megahertz) : NVML_ERROR_NOT_SUPPORTED;
 }
 
 nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t clock, unsigned int* megahertz) {
   DeviceCall call(device);
+  if (clock >= NVML_CLOCK_COUNT) return NVML_ERROR_INVALID_ARGUMENT;
   return clock == NVML_CLOCK_SM ? call.number("MAX_SM_CLOCK", megahertz) : NVML_ERROR_NOT_SUPPORTED;
 }
 
@@ -274,57 +333,52 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsign
   ledger::Device* shared = account(call.device);
   uint64_t held = shared ? shared->allocated_bytes() : 0;
   std::string own = held ? std::to_string(getpid()) + ":" + std::to_string(held) : "none";
-  // A caller that had too little room asks again, and must get the same answer.
-  std::string& answer = call.device.undelivered_processes;
-  if (answer.empty()) {
-    std::string scripted;
-    nvmlReturn_t status = call.text("PROCESSES", own, &scripted);
-    if (status != NVML_SUCCESS) return status;
-    answer = scripted;
-  }
-  std::vector<nvmlProcessInfo_t> listed;
-  nvmlProcessInfo_t info{};
-  int length = 0;
-  for (const char* rest = answer.c_str(); std::sscanf(rest, "%u:%llu%n", &info.pid, &info.usedGpuMemory, &length) == 2;
-       rest += length) {
-    listed.push_back(info);  // The "+" between two is read as the next id's sign.
-  }
-  bool fits = listed.size() <= *count;
-  *count = listed.size();
-  if (!fits) return NVML_ERROR_INSUFFICIENT_SIZE;
-  std::copy(listed.begin(), listed.end(), infos);
-  answer.clear();
-  return NVML_SUCCESS;
+  return call.processes("PROCESSES", own, count, infos);
+}
+
+nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v3(nvmlDevice_t device, unsigned int* count, nvmlProcessInfo_t* infos) {
+  return DeviceCall(device).processes("GRAPHICS_PROCESSES", "none", count, infos);
 }
 
 nvmlReturn_t nvmlGpmQueryDeviceSupport(nvmlDevice_t device, nvmlGpmSupport_t* support) {
   DeviceCall call(device);
+  if (!support) return NVML_ERROR_INVALID_ARGUMENT;
+  if (support->version != gpm_support_version) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  if (call.device.lost) return NVML_ERROR_GPU_IS_LOST;
   support->isSupportedDevice = Script::has("SM_ACTIVITY", call.device.index);
   return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlGpmSampleAlloc(nvmlGpmSample_t* sample) {
   Call call;
-  sample->handle = new nvmlGpmSample_st{};
+  if (!sample) return NVML_ERROR_INVALID_ARGUMENT;
+  *sample = std::bit_cast<nvmlGpmSample_t>(new nvmlGpmSample_st{});
   return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlGpmSampleFree(nvmlGpmSample_t sample) {
   Call call;
-  delete sample.handle;
+  if (!pointer(sample)) return NVML_ERROR_INVALID_ARGUMENT;
+  delete pointer(sample);
   return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlGpmSampleGet(nvmlDevice_t device, nvmlGpmSample_t sample) {
   DeviceCall call(device);
-  require(Script::has("SM_ACTIVITY", call.device.index), "counters of a GPU that has none");
-  *sample.handle = {&call.device, ledger::now_ns()};
+  if (!pointer(sample)) return NVML_ERROR_INVALID_ARGUMENT;
+  if (!Script::has("SM_ACTIVITY", call.device.index)) return NVML_ERROR_NOT_SUPPORTED;
+  *pointer(sample) = {&call.device, ledger::now_ns()};
   return call.device.lost ? NVML_ERROR_GPU_IS_LOST : NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t* request) {
-  const nvmlGpmSample_st &earlier = *request->sample1.handle, &later = *request->sample2.handle;
-  DeviceCall call({later.device});
+  if (!request) return NVML_ERROR_INVALID_ARGUMENT;
+  if (request->version != gpm_metrics_version) return NVML_ERROR_ARGUMENT_VERSION_MISMATCH;
+  if (!pointer(request->sample1) || !pointer(request->sample2) || request->numMetrics > NVML_GPM_METRIC_MAX) {
+    return NVML_ERROR_INVALID_ARGUMENT;
+  }
+  const nvmlGpmSample_st &earlier = *pointer(request->sample1), &later = *pointer(request->sample2);
+  DeviceCall call(std::bit_cast<nvmlDevice_t>(later.device));
   require(earlier.device == later.device && earlier.taken_ns + 100'000'000 < later.taken_ns,
           "counters must be one GPU's, in order, and over 100 ms apart");
   for (unsigned int i = 0; i < request->numMetrics; i++) {

@@ -13,8 +13,12 @@
 //   MEMORY_RESERVED        bytes that version 1 counts as used; by default 0
 //   PROCESSES              "PID:BYTES+PID:BYTES", or "none"; by default this
 //                          process, while the ledger has allocations
-//   POWER_MW, POWER_LIMIT_MW, ENERGY_MJ, TEMPERATURE, SM_CLOCK, MAX_SM_CLOCK,
-//   CLOCK_REASONS, CORES, SM_ACTIVITY and TENSOR_ACTIVITY (percent)
+//   GRAPHICS_PROCESSES     likewise; by default none
+//   PROCESS_BYTES          the size of an entry of those lists: one number, by
+//                          default 24; early 535 drivers write 32
+//   POWER_MW, POWER_LIMIT_MW, DEFAULT_POWER_LIMIT_MW, ENERGY_MJ, TEMPERATURE,
+//   SM_CLOCK, MAX_SM_CLOCK, CLOCK_REASONS, CORES, SM_ACTIVITY and
+//   TENSOR_ACTIVITY (percent)
 //                          not supported by default
 #pragma once
 

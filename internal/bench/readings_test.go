@@ -1,0 +1,58 @@
+package bench
+
+import (
+	"math"
+	"testing"
+	"time"
+
+	"gpubench-tui/internal/number"
+	"gpubench-tui/internal/result"
+	"gpubench-tui/monitor"
+)
+
+// sumOf takes a sample of one GPU each second, from 0 to 10.
+func sumOf(gpuAt func(second int) monitor.GPU) result.GPU {
+	at := func(second int) monitor.Sample {
+		gpu := gpuAt(second)
+		gpu.UUID = "a"
+		return monitor.Sample{Time: time.Unix(int64(second), 0), GPUs: []monitor.GPU{gpu}}
+	}
+	readings := NewReadings(at(0))
+	for second := 1; second <= 10; second++ {
+		readings.Add(at(second), Working)
+	}
+	return readings.Evidence(result.Run{}, []string{"a"}).GPUs[0]
+}
+
+func TestEnergyAndMeansWithMissingReadings(t *testing.T) {
+	none := math.NaN()
+	same := func(got *float64, want float64) bool {
+		return number.Value(got) == want || got == nil && math.IsNaN(want)
+	}
+	// Each character is a second. The counter rises by 50 J in each, and the power reads 60 W.
+	for name, c := range map[string]struct {
+		counter, power string
+		joules, watts  float64
+	}{
+		"the counter comes first":  {"xxxxxxxxxxx", "xxxxxxxxxxx", 500, 60},
+		"a counter that fails":     {"xxxxxx.....", "xxxxxxxxxxx", 600, 60},
+		"dropped power samples":    {"...........", ".xx..xxx.x.", 600, 60},
+		"a long gap":               {"...........", "xxx...xxxxx", none, 60},
+		"power for under half":     {"xxxxxxxxxxx", "xxxxxx.....", 500, none},
+		"power for just over half": {"xxxxxxxxxxx", "xxxxxxx....", 500, 60},
+		"neither":                  {"xxxxxx.....", "...........", none, none},
+	} {
+		got := sumOf(func(second int) (gpu monitor.GPU) {
+			if c.counter[second] == 'x' {
+				gpu.EnergyJoules = new(50 * float64(second))
+			}
+			if c.power[second] == 'x' {
+				gpu.PowerWatts = new(60.0)
+			}
+			return gpu
+		})
+		if !same(got.EnergyJoules, c.joules) || !same(got.MeanPowerWatts, c.watts) {
+			t.Errorf("%s: %v J at %v W", name, number.Value(got.EnergyJoules), number.Value(got.MeanPowerWatts))
+		}
+	}
+}
