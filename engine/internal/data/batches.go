@@ -19,25 +19,24 @@ type Batch struct {
 	Next Place
 }
 
-// endBefore marks where a batch of some epoch ends, given the next good sample's place.
-func (b *Batch) endBefore(next Place, epoch int) {
+// setNext sets EndsEpoch and Next, given the batch's epoch and the place of the next good sample.
+func (b *Batch) setNext(next Place, epoch int) {
 	if b.EndsEpoch = next.Epoch != epoch; b.EndsEpoch {
 		next = Place{Epoch: epoch + 1}
 	}
 	b.Next = next
 }
 
-// Batches is an endless run of batches, for one goroutine. An epoch's last
+// Batches is an endless iterator over batches, for one goroutine. An epoch's last
 // batch may be short, and is never empty.
 type Batches struct {
 	running context.Context // its cause says why no more batches come
 	stop    context.CancelCauseFunc
-
-	direct func() Batch // set if batches need no workers
-
-	free, ready  chan *slot
-	held, coming *slot
+	next    nextBatch
 }
+
+// nextBatch waits for a batch. It fails only if ctx ends or the Batches are stopped.
+type nextBatch func(ctx context.Context) (batch Batch, ok bool)
 
 var errClosed = errors.New("the batches were closed")
 
@@ -45,15 +44,13 @@ var errClosed = errors.New("the batches were closed")
 func (f *Feed) Batches(split Split, from Place) *Batches {
 	b := &Batches{}
 	b.running, b.stop = context.WithCancelCause(context.Background())
-	switch s := &f.dataset.splits[split]; {
-	case s.usable() == 0:
-		b.stop(f.dataset.noSamples(split))
+	switch samples := f.source.samples(split); {
+	case samples.usable() == 0:
+		b.stop(samples.noSamples())
 	case f.store != nil:
-		b.direct = f.pickBatches(split, from)
-	case f.dataset.Synthetic:
-		b.direct = f.noiseBatches(s, from)
+		b.next = f.pickBatches(newOrder(samples, f.options, from))
 	default:
-		startPipeline(f, split, from, b)
+		b.next = f.loader.batches(b, newOrder(samples, f.options, from))
 	}
 	return b
 }
@@ -63,28 +60,8 @@ func (b *Batches) Next(ctx context.Context) (Batch, error) {
 	if err := b.ended(ctx); err != nil {
 		return Batch{}, err
 	}
-	if b.direct != nil {
-		return b.direct(), nil
-	}
-	if b.held != nil {
-		b.free <- b.held
-		b.held = nil
-	}
-	if b.coming == nil {
-		select {
-		case b.coming = <-b.ready:
-		case <-ctx.Done():
-		case <-b.running.Done():
-		}
-	}
-	if b.coming != nil {
-		select {
-		case <-b.coming.done:
-			b.held, b.coming = b.coming, nil
-			return b.held.batch, nil
-		case <-ctx.Done():
-		case <-b.running.Done():
-		}
+	if batch, ok := b.next(ctx); ok {
+		return batch, nil
 	}
 	return Batch{}, b.ended(ctx)
 }

@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync/atomic"
 
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/internal/text"
@@ -87,21 +86,20 @@ func (r *reader) readUnsplit(ctx context.Context, root string) (collection, erro
 	return collection{train: all.images}, nil
 }
 
-// readable is the end of a thorough request's refusal: how many of some files decode, and why the others do not.
+// readable returns a sentence for a refusal: how many of the files decode, and why the others do not.
+// It is empty unless the request is Thorough.
 func (r *reader) readable(ctx context.Context, paths []string) string {
 	if !r.request.Thorough || len(paths) == 0 {
 		return ""
 	}
-	d := &Dataset{Sample: ops.Shape{N: 1, H: 1, W: 1, C: 1}}
-	s := &d.splits[Train]
-	s.paths, s.labels, s.bad = paths, make([]int32, len(paths)), make([]atomic.Bool, len(paths))
+	s := newImageSplit(r.request.Source, Train, images{paths: paths, labels: make([]int32, len(paths))})
 	workers := runtime.GOMAXPROCS(0)
 	pictures := newPictures(0, workers)
-	_ = d.sweep(ctx, Train, workers, r.request.Progress, func(index int) { // Open reports an ended context
-		d.decode(ctx, pictures, s, index, make([]byte, 1))
+	_ = s.forEach(ctx, workers, r.request.Progress, func(index int) { // Open reports an ended context
+		s.decode(ctx, pictures, make([]byte, 1), ops.Shape{N: 1, H: 1, W: 1, C: 1}, index)
 	})
 	var skipped []string
-	for _, skip := range d.Skipped() {
+	for _, skip := range sortedByPath(s.skipped()) {
 		skipped = append(skipped, fmt.Sprintf("%q (%s)", filepath.Base(skip.Path), skip.Reason))
 	}
 	account := fmt.Sprintf(". Images read: %d; skipped: %d", s.usable(), len(skipped))

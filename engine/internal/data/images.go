@@ -2,68 +2,114 @@ package data
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
+	"hash"
 	"path/filepath"
-	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"gpubench-tui/engine/internal/data/picture"
 	"gpubench-tui/engine/internal/ops"
-	"gpubench-tui/engine/internal/rng"
-	"gpubench-tui/internal/limits"
+	"gpubench-tui/engine/internal/resident"
+	"gpubench-tui/presets"
 )
 
-// heldOutShare makes one sample in five a test sample, where a dataset has none.
-const heldOutShare = 5
+// imageSource is the Source of labelled images, in files or in memory.
+type imageSource struct {
+	splits  [2]*imageSplit
+	shape   ops.Shape // the model's input
+	config  presets.Data
+	heldOut bool // the seed chose the test split
 
-// images is a list of labelled images: files, or pixels of one shape in memory.
-type images struct {
-	classes []string
-	labels  []int32
-	paths   []string
-	pixels  []byte
-	shape   ops.Shape
+	cacheMutex sync.Mutex
+	cache      [2][]byte // each split's images at the model's size, once a loader has decoded them all
 }
 
-// collection is what one source holds. Its test list may be empty.
-type collection struct{ train, test images }
+// imageSplit is a split's images, with the record of those that could not be read.
+type imageSplit struct {
+	images
+	*sampleList
+}
 
-func (d *Dataset) openImages(ctx context.Context, request Request) error {
-	if c := d.Sample.C; c != 1 && c != 3 {
-		return fmt.Errorf("%q holds images, which are gray or RGB, but the model takes %d channels; "+
-			"give its input 1 or 3, or use --data synthetic", d.Source, c)
+func newImageSplit(dataset string, split Split, list images) *imageSplit {
+	samples := newSampleList(dataset, split, len(list.labels))
+	samples.bad = make([]atomic.Bool, len(list.paths))
+	return &imageSplit{images: list, sampleList: samples}
+}
+
+// decode writes an image at the given shape, and reports whether it could.
+func (s *imageSplit) decode(ctx context.Context, pictures *picture.Reader, pixels []byte, shape ops.Shape, index int) bool {
+	return s.tryRead(ctx, index, func() error { return s.load(ctx, pictures, pixels, shape, index) })
+}
+
+// tryRead calls read unless the image is known to be bad. If read fails, and ctx has not ended, it marks the image as bad.
+func (s *imageSplit) tryRead(ctx context.Context, index int, read func() error) (ok bool) {
+	if s.isBad(index) {
+		return false
+	}
+	err := read()
+	if err != nil && ctx.Err() == nil {
+		s.markBad(index, Skip{Path: s.paths[index], Reason: err.Error()})
+	}
+	return err == nil
+}
+
+// soleClass reports whether all the usable images are of one class, and which.
+func (s *imageSplit) soleClass() (class int32, alone bool) {
+	for index, label := range s.labels {
+		switch {
+		case s.isBad(index):
+		case alone && label != class:
+			return 0, false
+		default:
+			class, alone = label, true
+		}
+	}
+	return class, alone
+}
+
+func openImages(ctx context.Context, request Request) (*Dataset, error) {
+	if c := request.Sample.C; c != 1 && c != 3 {
+		return nil, fmt.Errorf("%q holds images, which are gray or RGB, but the model takes %d channels; "+
+			"give its input 1 or 3, or use --data synthetic", request.Source, c)
 	}
 	r := &reader{request: request, files: newFingerprint()}
-	found, err := r.read(ctx, d.Source, request.TestSource == "")
+	found, err := r.read(ctx, request.Source, request.TestSource == "")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if classes := found.train.classesPresent(); len(classes) < 2 {
-		return fmt.Errorf("%q has one class only, %s, with %d images; "+
+		return nil, fmt.Errorf("%q has one class only, %s, with %d images; "+
 			"give a dataset of two or more, such as a folder with a subfolder for each class%s%s",
-			d.Source, listed(classes), len(found.train.labels), innerFolder(d.Source, found.train), r.readable(ctx, found.train.paths))
+			request.Source, listed(classes), len(found.train.labels),
+			innerFolder(request.Source, found.train), r.readable(ctx, found.train.paths))
 	}
 	if request.TestSource != "" {
 		if found.test, err = r.readTest(ctx, request.TestSource); err != nil {
-			return err
+			return nil, err
 		}
 	}
 
-	if len(found.test.labels) == 0 {
-		d.heldOut, found = true, found.train.holdOut(d.seed)
+	heldOut := len(found.test.labels) == 0
+	if heldOut {
+		found = found.train.holdOut(request.Seed)
 		r.note("there is no test split, so 20%% of the images are held out, chosen by the seed")
 	} else if err := found.matchClasses(); err != nil {
-		return fmt.Errorf("%q: %w", d.Source, err)
+		return nil, fmt.Errorf("%q: %w", request.Source, err)
 	}
-	d.Images, d.Classes, d.Fingerprint, d.Notes = true, found.train.classes, r.files.String(), r.notes
-	for split, list := range [...]images{Train: found.train, Test: found.test} {
-		d.splits[split].images, d.splits[split].bad = list, make([]atomic.Bool, len(list.paths))
-	}
-	return nil
+	source := &imageSource{shape: request.Sample, config: request.Config, heldOut: heldOut}
+	source.splits[Train] = newImageSplit(request.Source, Train, found.train)
+	source.splits[Test] = newImageSplit(request.Source, Test, found.test)
+	return &Dataset{
+		Source: request.Source, Sample: request.Sample, Classes: found.train.classes, Images: true,
+		Fingerprint: r.files.String(), Notes: r.notes, source: source,
+	}, nil
 }
 
-// innerFolder points at a lone class that has folders of its own, as an unpacked archive does.
+// innerFolder suggests the only class's folder as the dataset, if it has subfolders, as an unpacked archive does.
 func innerFolder(source string, lone images) string {
 	if len(lone.paths) == 0 {
 		return ""
@@ -75,91 +121,79 @@ func innerFolder(source string, lone images) string {
 	return fmt.Sprintf(", perhaps %q", inner)
 }
 
-func (m images) classesPresent() (names []string) {
-	present := make([]bool, len(m.classes))
-	for _, label := range m.labels {
-		present[label] = true
-	}
-	for label, name := range m.classes {
-		if present[label] {
-			names = append(names, name)
-		}
-	}
-	return names
+func (m *imageSource) samples(split Split) *sampleList { return m.splits[split].sampleList }
+
+func (m *imageSource) labels(sample sampleRef) []int32 {
+	return row(m.splits[sample.split].labels, sample.index, 1)
 }
 
-// matchClasses gives the test images the training images' class numbers, by name.
-func (c *collection) matchClasses() error {
-	numbers := make(map[string]int32)
-	for label, name := range c.train.classes {
-		numbers[name] = int32(label)
+// needsDecoding is false for images that are in memory at the model's size.
+func (m *imageSource) needsDecoding(split Split) bool {
+	s := m.splits[split]
+	return s.count > 0 && s.shape != m.shape
+}
+
+func (m *imageSource) hostBytes(split Split, options Options) int {
+	m.cacheMutex.Lock()
+	defer m.cacheMutex.Unlock()
+	samples, length := m.samples(split), m.shape.SampleLen()
+	prefetched := prefetchedSamples(samples, length, options)
+	total := prefetched * length * float32Bytes
+	switch {
+	case !m.needsDecoding(split):
+	case options.Pipeline == Stream:
+		total += (prefetched + decodeDepth(length, options.Workers)) * length
+	case m.cache[split] == nil:
+		total += samples.count * length
 	}
-	present := c.test.classesPresent()
-	onlyTest := slices.DeleteFunc(slices.Clone(present), func(name string) bool {
-		_, known := numbers[name]
-		return known
-	})
-	// A few packed test images may lack a class by chance, but a missing folder is a mistake.
-	lacksFolders := c.test.paths != nil && len(present) < len(c.train.classesPresent())
-	if len(onlyTest) > 0 || lacksFolders {
-		return fmt.Errorf("the training and test images have different classes, and need the same: %s",
-			differences(c.train.classesPresent(), present))
+	return total
+}
+
+func (m *imageSource) storeBytes() (total int64) {
+	for _, s := range m.splits {
+		total += resident.Padded(s.count * m.shape.SampleLen())
 	}
-	if slices.Equal(c.train.classes, c.test.classes) {
-		return nil
+	return total
+}
+
+// hash adds up the hashes of the images, so that their order does not matter.
+// Held-out images count as training images, so that the seed does not either.
+func (m *imageSource) hash(ctx context.Context, digest hash.Hash, workers int, progress func(Progress)) error {
+	var sums [2]atomic.Uint64
+	pictures := newPictures(0, workers)
+	for split, s := range m.splits {
+		sum := &sums[split]
+		if m.heldOut {
+			sum = &sums[Train]
+		}
+		err := s.forEach(ctx, workers, progress, func(index int) {
+			image := sha256.New()
+			fmt.Fprintln(image, s.labels[index])
+			if s.tryRead(ctx, index, func() error { return s.dump(ctx, pictures, image, index) }) {
+				sum.Add(binary.LittleEndian.Uint64(image.Sum(nil)))
+			}
+		})
+		if err != nil {
+			return err
+		}
 	}
-	for i, label := range c.test.labels {
-		c.test.labels[i] = numbers[c.test.classes[label]]
+	if train := m.splits[Train]; train.usable() == 0 {
+		return train.noSamples()
 	}
+	fmt.Fprintln(digest, []uint64{sums[Train].Load(), sums[Test].Load()})
 	return nil
 }
 
-func differences(train, test []string) string {
-	only := func(these, others []string) string {
-		these = slices.DeleteFunc(slices.Clone(these), func(name string) bool { return slices.Contains(others, name) })
-		if len(these) == 0 {
-			return "none"
-		}
-		return listed(these)
+func (m *imageSource) warnings() (warnings []string) {
+	train := m.splits[Train]
+	if class, alone := train.soleClass(); alone {
+		warnings = append(warnings, fmt.Sprintf(
+			"every usable training image is of class %q, so accuracy says little; add images of the others", train.classes[class]))
 	}
-	return fmt.Sprintf("training has %s; test has %s; only in training: %s; only in test: %s",
-		listed(train), listed(test), only(train, test), only(test, train))
-}
-
-func (m images) holdOut(seed uint64) collection {
-	indices := make([]int32, len(m.labels))
-	rng.New(seed, rng.HoldOut).Permute(indices)
-	held := max(len(indices)/heldOutShare, 1)
-	return collection{train: m.subset(indices[held:]), test: m.subset(indices[:held])}
-}
-
-// subset keeps the listed order.
-func (m images) subset(indices []int32) images {
-	slices.Sort(indices)
-	length := m.shape.SampleLen()
-	part := images{classes: m.classes, shape: m.shape, pixels: make([]byte, 0, len(indices)*length)}
-	for _, index := range indices {
-		part.labels = append(part.labels, m.labels[index])
-		if m.paths != nil {
-			part.paths = append(part.paths, m.paths[index])
-		} else {
-			part.pixels = append(part.pixels, row(m.pixels, int(index), length)...)
-		}
+	if m.splits[Test].usable() == 0 {
+		warnings = append(warnings, "none of the test images can be read, so nothing is scored")
 	}
-	return part
+	return warnings
 }
 
-// newPictures makes a reader of image files that keeps to the available RAM, less some that is planned for other things.
-func newPictures(plannedBytes int64, workers int) *picture.Reader {
-	_, available, _ := limits.Memory() // if it is unknown, images are decoded one at a time
-	return picture.NewReader(int64(available)-plannedBytes, workers)
-}
-
-// load writes an image at some size.
-func (m images) load(ctx context.Context, pictures *picture.Reader, pixels []byte, shape ops.Shape, index int) error {
-	if m.paths != nil {
-		return pictures.Read(ctx, pixels, shape, m.paths[index])
-	}
-	picture.Convert(pixels, shape, row(m.pixels, index, m.shape.SampleLen()), m.shape)
-	return nil
-}
+func (m *imageSource) previewRange() (black, white float32) { return 0, 1 }

@@ -5,22 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
-	"slices"
 	"strconv"
-	"strings"
 
 	"gpubench-tui/engine/internal/data/fetch"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/internal/text"
 	"gpubench-tui/presets"
-)
-
-// The datasets that need no files.
-const (
-	mnistName     = "mnist"
-	sensorName    = "sensor"
-	syntheticName = "synthetic"
 )
 
 // ErrDownload is in the error of a download that failed.
@@ -48,91 +38,45 @@ func (r Request) report(progress Progress) {
 	}
 }
 
-// Names lists the datasets that need no path.
-func Names() []string {
-	return slices.Concat([]string{mnistName}, fetch.Names(), []string{sensorName, syntheticName})
-}
-
-// Open fetches and lists a dataset, and decodes no folder of images. Every
-// error but the context's and ErrDownload is a fault in the request or its files.
+// Open fetches and lists a dataset. It does not decode image files. Any error
+// other than the context's and ErrDownload is a fault in the request or its files.
 func Open(ctx context.Context, request Request) (*Dataset, error) {
-	kind, err := request.kind()
+	kind, err := recognise(request.Source)
 	if err != nil {
 		return nil, err
 	}
-	d := &Dataset{Source: request.Source, Sample: request.Sample, config: request.Config, seed: request.Seed}
-	d.Sample.N = 1
-	switch kind {
-	case noiseKind:
-		d.openSynthetic(request.Batch)
-	case seriesKind:
-		err = d.openSeries(ctx, request)
-	case imagesKind:
-		err = d.openImages(ctx, request)
+	if err := request.check(kind); err != nil {
+		return nil, err
 	}
+	request.Sample.N = 1
+	dataset, err := kind.open(ctx, request)
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	if err != nil {
-		return nil, err
-	}
-	return d, nil
+	return dataset, err
 }
 
-// kind is what a source holds, in words for a message.
-type kind string
-
-const (
-	noiseKind  kind = "random samples"
-	seriesKind kind = "a time series"
-	imagesKind kind = "images"
-)
-
-// kind checks that a request's parts go together, before anything is downloaded.
-func (r Request) kind() (kind, error) {
-	holds, err := kindOf(r.Source)
-	if err != nil {
-		return "", err
-	}
-	if r.LabelColumn != "" && (holds != seriesKind || r.Source == sensorName) {
-		return "", fmt.Errorf("--label-column names a column of a CSV file, and %q is not one", r.Source)
-	}
-	if r.TestSource == "" {
-		return holds, nil
-	}
-	for _, source := range []string{r.Source, r.TestSource} {
-		if source == syntheticName || source == sensorName {
-			return "", fmt.Errorf("%s data is made up, so it cannot be used with --test-data", source)
-		}
-	}
-	testHolds, err := kindOf(r.TestSource)
-	if err == nil && testHolds != holds {
-		err = fmt.Errorf("%q holds %s, but the test data %q holds %s; give two of a kind",
-			r.Source, holds, r.TestSource, testHolds)
-	}
-	return holds, err
-}
-
-func kindOf(source string) (kind, error) {
+// check refuses options that do not suit the source, before anything is downloaded.
+func (r Request) check(kind sourceKind) error {
+	const madeUp = "%s data is made up, so it cannot be used with --test-data"
 	switch {
-	case source == syntheticName:
-		return noiseKind, nil
-	case source == sensorName:
-		return seriesKind, nil
-	case slices.Contains(Names(), source):
-		return imagesKind, nil
+	case r.LabelColumn != "" && !kind.hasColumns:
+		return fmt.Errorf("--label-column names a column of a CSV file, and %q is not one", r.Source)
+	case r.TestSource == "":
+		return nil
+	case kind.generated:
+		return fmt.Errorf(madeUp, r.Source)
 	}
-	info, err := os.Stat(source)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return "", fmt.Errorf("there is no dataset, folder or file %q; give a path, or one of %s",
-			source, strings.Join(Names(), ", "))
+	switch testKind, err := recognise(r.TestSource); {
 	case err != nil:
-		return "", unreadable(source, err)
-	case info.IsDir():
-		return imagesKind, nil
+		return err
+	case testKind.generated:
+		return fmt.Errorf(madeUp, r.TestSource)
+	case testKind.holds != kind.holds:
+		return fmt.Errorf("%q holds %s, but the test data %q holds %s; give two of a kind",
+			r.Source, kind.holds, r.TestSource, testKind.holds)
 	}
-	return seriesKind, nil
+	return nil
 }
 
 // unreadable quotes the path, which the system's own error does not.

@@ -11,19 +11,18 @@ type visit struct {
 	index int
 }
 
-// order walks through a split, epoch after epoch. Every pipeline follows it.
+// order is the sequence of a split's samples, epoch after epoch. Every pipeline follows it.
 type order struct {
+	samples *sampleList
 	next    Place
-	count   int
 	key     rng.Key
 	indices []int32 // the permutation of next.Epoch; nil without shuffling
 }
 
-// newOrder shuffles training samples alone, and never noise, which is random already.
-func (f *Feed) newOrder(split Split, from Place) *order {
-	o := &order{count: len(f.dataset.splits[split].labels), key: rng.New(f.options.Seed, rng.Shuffle)}
-	if f.options.Shuffle && split == Train && !f.dataset.Synthetic {
-		o.indices = make([]int32, o.count)
+func newOrder(samples *sampleList, options Options, from Place) *order {
+	o := &order{samples: samples, key: rng.New(options.Seed, rng.Shuffle)}
+	if options.Shuffle && samples.canShuffle {
+		o.indices = make([]int32, samples.count)
 	}
 	o.seek(from)
 	return o
@@ -34,8 +33,9 @@ func (o *order) seek(place Place) {
 	o.key.Sub(uint32(place.Epoch)).Permute(o.indices)
 }
 
+// step returns the next sample, good or bad.
 func (o *order) step() visit {
-	if o.next.Position >= o.count {
+	if o.next.Position >= o.samples.count {
 		o.seek(Place{Epoch: o.next.Epoch + 1})
 	}
 	v := visit{Place: o.next, index: o.next.Position}
@@ -44,4 +44,8 @@ func (o *order) step() visit {
 	}
 	o.next.Position++
 	return v
+}
+
+func (o *order) ref(epoch, index int) sampleRef {
+	return sampleRef{split: o.samples.split, epoch: epoch, index: index}
 }

@@ -5,29 +5,42 @@ import (
 	"sync/atomic"
 )
 
-// jobValues is about how many values a worker makes in one go: enough to be worth waking it.
+// jobValues is about how many values a worker writes in one job: enough to be worth waking it.
 const jobValues = 64 << 10
 
-// pipeline makes batches in three stages. Workers decode images in any order,
-// if the split streams; one planner puts the good samples into batches, in
-// order; and the same workers augment and normalise them there.
-type pipeline struct {
-	*Feed
-	split   Split
-	samples *samples
-	order   *order
-	length  int // of a sample
-
-	jobs   chan job
-	stream *stream // nil if the samples are in memory
+// sampleReader is how a pipeline gets the samples of one split.
+type sampleReader struct {
+	length int // of a sample, in values
+	labels func(sampleRef) []int32
+	// decode reads a sample from storage into length bytes, and reports whether it is good.
+	// It is nil if the samples are in memory.
+	decode func(ctx context.Context, index int, decoded []byte) bool
+	// read writes a sample's values. decoded is what decode wrote, or nil without decode.
+	read func(values []float32, sample sampleRef, decoded []byte)
 }
 
-// slot is the memory of one batch, which goes round from planner to workers to trainer.
+// pipeline makes batches ahead of the trainer, in three stages. Workers decode samples
+// in any order, if the split streams. One planner assigns the good samples to batches, in
+// order. The same workers then write each sample's values into its batch.
+type pipeline struct {
+	sampleReader
+	order   *order
+	stream  *stream // nil if the samples are in memory
+	running context.Context
+
+	// A slot goes from free to the planner, to ready, to the trainer, and back to free.
+	free, ready chan *slot
+	jobs        chan job
+	// held is the slot that the trainer has, and pending the one that it waits for.
+	held, pending *slot
+}
+
+// slot is the reusable memory of one batch.
 type slot struct {
 	batch   Batch
 	epoch   int
 	indices []int32
-	pixels  []byte // the batch's images, if they stream
+	decoded []byte // the batch's samples, if they stream
 
 	jobsLeft atomic.Int32
 	done     chan struct{}
@@ -39,25 +52,65 @@ type job struct {
 	first, end int
 }
 
-func startPipeline(f *Feed, split Split, from Place, b *Batches) {
-	s, options := &f.dataset.splits[split], f.options
-	p := &pipeline{Feed: f, split: split, samples: s, order: f.newOrder(split, from), length: f.dataset.Sample.SampleLen()}
-	if f.dataset.needsDecoding(s) && f.pixels[split] == nil {
-		p.stream = newStream(p.order, p.length, options.Workers)
+// prefetchDepth is the number of slots: one for the trainer, and the rest for batches being made.
+func prefetchDepth(batchLen, workers int) int {
+	return max(2, min(prefetchBytes/(batchLen*float32Bytes), 2+2*workers))
+}
+
+// prefetchedSamples is the number of samples that all the slots hold. The Device pipeline has none.
+func prefetchedSamples(samples *sampleList, sampleLen int, options Options) int {
+	if options.Pipeline == Device {
+		return 0
+	}
+	batch := options.batchSize(samples)
+	return prefetchDepth(batch*sampleLen, options.Workers) * batch
+}
+
+// startPipeline starts the planner and the workers, which run until b is stopped.
+func startPipeline(b *Batches, order *order, reader sampleReader, options Options) nextBatch {
+	p := &pipeline{sampleReader: reader, order: order, running: b.running}
+	if p.decode != nil {
+		p.stream = newStream(order, p.length, options.Workers)
 	}
 
-	size := min(options.Batch, len(s.labels))
+	size := options.batchSize(order.samples)
 	depth := prefetchDepth(size*p.length, options.Workers)
-	b.free, b.ready = make(chan *slot, depth), make(chan *slot, depth)
+	p.free, p.ready = make(chan *slot, depth), make(chan *slot, depth)
 	for range depth {
-		b.free <- p.newSlot(size)
+		p.free <- p.newSlot(size)
 	}
 	p.jobs = make(chan job, depth*p.jobCount(size))
 
 	for range options.Workers {
 		go p.work(b.running)
 	}
-	go func() { b.stop(p.plan(b.running, b.free, b.ready)) }()
+	go func() { b.stop(p.plan(b.running)) }()
+	return p.next
+}
+
+// next frees the last batch's slot, and waits until the following one is filled.
+func (p *pipeline) next(ctx context.Context) (Batch, bool) {
+	if p.held != nil {
+		p.free <- p.held
+		p.held = nil
+	}
+	if p.pending == nil {
+		select {
+		case p.pending = <-p.ready:
+		case <-ctx.Done():
+		case <-p.running.Done():
+		}
+	}
+	if p.pending != nil {
+		select {
+		case <-p.pending.done:
+			p.held, p.pending = p.pending, nil
+			return p.held.batch, true
+		case <-ctx.Done():
+		case <-p.running.Done():
+		}
+	}
+	return Batch{}, false
 }
 
 func (p *pipeline) newSlot(size int) *slot {
@@ -67,7 +120,7 @@ func (p *pipeline) newSlot(size int) *slot {
 		done:    make(chan struct{}, 1),
 	}
 	if p.stream != nil {
-		s.pixels = make([]byte, size*p.length)
+		s.decoded = make([]byte, size*p.length)
 	}
 	return s
 }
@@ -76,64 +129,65 @@ func (p *pipeline) jobCount(samples int) int {
 	return min(samples, (samples*p.length+jobValues-1)/jobValues)
 }
 
-// plan fills free slots with samples until ctx ends. It looks one good sample
-// ahead, as only that tells whether a batch ends its epoch.
-func (p *pipeline) plan(ctx context.Context, free <-chan *slot, ready chan<- *slot) error {
-	next, pixels, err := p.nextGood(ctx)
+// plan assigns samples to free slots until ctx ends. It reads one good sample
+// ahead, to know whether a batch is the last of its epoch.
+func (p *pipeline) plan(ctx context.Context) error {
+	next, decoded, err := p.nextGood(ctx)
 	if err != nil {
 		return err
 	}
 	for {
 		var s *slot
 		select {
-		case s = <-free:
+		case s = <-p.free:
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 		s.epoch = next.Epoch
-		count := 0
+		count, labels := 0, s.batch.Labels[:0]
 		for ; count < len(s.indices) && next.Epoch == s.epoch; count++ {
 			s.indices[count] = int32(next.index)
-			if pixels != nil {
-				copy(row(s.pixels, count, p.length), pixels)
+			labels = append(labels, p.labels(p.order.ref(s.epoch, next.index))...)
+			if decoded != nil {
+				copy(row(s.decoded, count, p.length), decoded)
 			}
-			if next, pixels, err = p.nextGood(ctx); err != nil {
+			if next, decoded, err = p.nextGood(ctx); err != nil {
 				return err
 			}
 		}
 
-		s.batch = Batch{Input: s.batch.Input[:count*p.length], Labels: s.batch.Labels[:count]}
-		s.batch.endBefore(next.Place, s.epoch)
+		s.batch = Batch{Input: s.batch.Input[:count*p.length], Labels: labels}
+		s.batch.setNext(next.Place, s.epoch)
 		jobs := p.jobCount(count)
 		s.jobsLeft.Store(int32(jobs))
 		for i := range jobs {
 			p.jobs <- job{slot: s, first: count * i / jobs, end: count * (i + 1) / jobs}
 		}
-		ready <- s
+		p.ready <- s
 	}
 }
 
-// nextGood passes over bad files. The pixels, which only a stream has, are valid until the next call.
+// nextGood returns the next sample that is not bad. A stream also gives its decoded bytes, valid until the next call.
 func (p *pipeline) nextGood(ctx context.Context) (visit, []byte, error) {
-	for p.samples.usable() > 0 {
+	for p.order.samples.usable() > 0 {
 		if p.stream == nil {
-			if v := p.order.step(); !p.samples.isBad(v.index) {
+			if v := p.order.step(); !p.order.samples.isBad(v.index) {
 				return v, nil, nil
 			}
 			continue
 		}
-		image, err := p.stream.next(ctx)
+		sample, err := p.stream.next(ctx)
 		if err != nil {
 			return visit{}, nil, err
 		}
-		if image.ok {
-			return image.visit, image.pixels, nil
+		if sample.ok {
+			return sample.visit, sample.bytes, nil
 		}
 	}
-	return visit{}, nil, p.dataset.noSamples(p.split)
+	return visit{}, nil, p.order.samples.noSamples()
 }
 
-// work finishes planned batches before it decodes for later ones.
+// work is a worker's loop. Filling planned batches has priority over decoding for later ones.
 func (p *pipeline) work(ctx context.Context) {
 	var undecoded chan *decoding
 	if p.stream != nil {
@@ -149,9 +203,9 @@ func (p *pipeline) work(ctx context.Context) {
 		select {
 		case j := <-p.jobs:
 			p.fill(j)
-		case image := <-undecoded:
-			image.ok = p.dataset.decode(ctx, p.pictures, p.samples, image.index, image.pixels)
-			image.done <- struct{}{}
+		case sample := <-undecoded:
+			sample.ok = p.decode(ctx, sample.index, sample.bytes)
+			sample.done <- struct{}{}
 		case <-ctx.Done():
 		}
 	}
@@ -160,17 +214,11 @@ func (p *pipeline) work(ctx context.Context) {
 func (p *pipeline) fill(j job) {
 	s := j.slot
 	for i := j.first; i < j.end; i++ {
-		index, values := int(s.indices[i]), row(s.batch.Input, i, p.length)
-		s.batch.Labels[i] = p.samples.labels[index]
-		if series := p.dataset.series; series != nil {
-			copy(values, series.Sample(p.samples.starts[index]))
-			continue
-		}
-		all, at := p.pixels[p.split], index
+		var decoded []byte
 		if p.stream != nil {
-			all, at = s.pixels, i
+			decoded = row(s.decoded, i, p.length)
 		}
-		p.sampler.Sample(values, row(all, at, p.length), p.affine(p.split, s.epoch, index))
+		p.read(row(s.batch.Input, i, p.length), p.order.ref(s.epoch, int(s.indices[i])), decoded)
 	}
 	if s.jobsLeft.Add(-1) == 0 {
 		s.done <- struct{}{}

@@ -6,7 +6,6 @@ import (
 	"image/color"
 	"runtime"
 
-	"gpubench-tui/engine/internal/data/augment"
 	"gpubench-tui/presets"
 )
 
@@ -17,25 +16,17 @@ type Example struct {
 	label int // the class's number
 }
 
-// seriesReach is the number of standard deviations from mid-gray to black or white.
-const seriesReach = 2.5
-
 // Preview returns up to count training samples, the first that a shuffled run with this seed sees:
 // resized and augmented, but not normalised. A window of a series has one pixel for each value.
 func (d *Dataset) Preview(ctx context.Context, ranges presets.Augment, seed uint64, count int) ([]Example, error) {
 	feed, err := d.Feed(ctx, Options{
 		Pipeline: Stream, Workers: min(runtime.GOMAXPROCS(0), 4), Batch: count, Seed: seed, Shuffle: true, Augment: ranges,
+		unnormalised: true,
 	})
 	if err != nil {
 		return nil, err
 	}
-	black, white := float32(-seriesReach), float32(seriesReach)
-	switch {
-	case d.Images:
-		black, white, feed.sampler = 0, 1, augment.NewSampler(d.Sample, nil, nil)
-	case d.Synthetic:
-		black, white = -1, 1
-	}
+	black, white := d.source.previewRange()
 	batches := feed.Batches(Train, Place{})
 	defer batches.Close()
 	batch, err := batches.Next(ctx)
@@ -51,7 +42,7 @@ func (d *Dataset) Preview(ctx context.Context, ranges presets.Augment, seed uint
 	return examples, nil
 }
 
-// paint shows three channels in colour, and of any other number the first, in gray.
+// paint draws a sample of three channels in colour. Of any other, it draws the first channel in gray.
 func (d *Dataset) paint(values []float32, black, white float32) image.Image {
 	level := func(value float32) byte { return byte(min(max((value-black)/(white-black), 0), 1)*255 + 0.5) }
 	picture := image.NewRGBA(image.Rect(0, 0, d.Sample.W, d.Sample.H))

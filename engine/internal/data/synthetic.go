@@ -1,9 +1,13 @@
 package data
 
 import (
+	"context"
 	"fmt"
+	"hash"
 	"strconv"
+	"sync"
 
+	"gpubench-tui/engine/internal/resident"
 	"gpubench-tui/engine/internal/rng"
 )
 
@@ -13,26 +17,27 @@ const (
 	noisePeriod = 262_147
 )
 
-func (d *Dataset) openSynthetic(batch int) {
-	d.Synthetic = true
-	d.Classes = numberedClasses(d.config.Classes)
-	d.Fingerprint = fingerprintOf(fmt.Sprint("synthetic ", len(d.Classes)))
-
-	batch = max(batch, 1)
-	d.splits[Train].labels = make([]int32, (syntheticEpoch+batch-1)/batch*batch)
+// syntheticSource is the Source of random samples. They lie end to end in a repeating
+// run of noise, so a batch is a slice of it and costs nothing to make. It has no test split.
+type syntheticSource struct {
+	seed               uint64
+	classes, sampleLen int
+	lists              [2]*sampleList
+	// allLabels draws the labels at its first call, so that a batch too large for RAM is refused before they take any.
+	allLabels func() []int32
 }
 
-// drawLabels fills in synthetic labels. Until then their pages take no RAM, so an absurd batch is refused at no cost.
-func (d *Dataset) drawLabels() {
-	if !d.Synthetic {
-		return
-	}
-	d.drawing.Do(func() {
-		labels, key := d.splits[Train].labels, rng.New(d.seed, rng.Samples).Sub(0)
-		for i := range labels {
-			labels[i] = int32(key.Below(uint32(i), len(d.Classes)))
-		}
-	})
+func openSynthetic(_ context.Context, request Request) (*Dataset, error) {
+	s := &syntheticSource{seed: request.Seed, classes: request.Config.Classes, sampleLen: request.Sample.SampleLen()}
+	batch := max(request.Batch, 1)
+	s.lists[Train] = newSampleList(request.Source, Train, (syntheticEpoch+batch-1)/batch*batch)
+	s.lists[Train].canShuffle = false // the samples are in a random order already
+	s.lists[Test] = newSampleList(request.Source, Test, 0)
+	s.allLabels = sync.OnceValue(s.drawLabels)
+	return &Dataset{
+		Source: request.Source, Sample: request.Sample, Classes: numberedClasses(s.classes), Synthetic: true,
+		Fingerprint: fingerprintOf(fmt.Sprint("synthetic ", s.classes)), source: s,
+	}, nil
 }
 
 func numberedClasses(count int) []string {
@@ -43,47 +48,92 @@ func numberedClasses(count int) []string {
 	return names
 }
 
-// noise is a repeating run of random values in which the samples lie end to
-// end, so that a batch is a view of it and costs nothing to make.
-type noise struct {
-	values    []float32
-	sampleLen int
+func (s *syntheticSource) drawLabels() []int32 {
+	labels, key := make([]int32, s.lists[Train].count), rng.New(s.seed, rng.Samples).Sub(0)
+	for i := range labels {
+		labels[i] = int32(key.Below(uint32(i), s.classes))
+	}
+	return labels
 }
 
-// newNoise makes enough noise for views of up to most samples.
-func (d *Dataset) newNoise(most int) noise {
-	n := noise{sampleLen: d.Sample.SampleLen()}
-	n.values = make([]float32, noisePeriod+most*n.sampleLen)
-	key := rng.New(d.seed, rng.Samples).Sub(1)
+// noiseLen is the length of noise that holds a batch of the given size, wherever in the period it starts.
+func (s *syntheticSource) noiseLen(batch int) int { return noisePeriod + batch*s.sampleLen }
+
+func (s *syntheticSource) drawNoise(batch int) []float32 {
+	noise, key := make([]float32, s.noiseLen(batch)), rng.New(s.seed, rng.Samples).Sub(1)
 	for i := range noisePeriod {
-		n.values[i] = key.Uniform(uint32(i))
+		noise[i] = key.Uniform(uint32(i))
 	}
-	for at := noisePeriod; at < len(n.values); at += noisePeriod {
-		copy(n.values[at:], n.values[:noisePeriod])
+	for at := noisePeriod; at < len(noise); at += noisePeriod {
+		copy(noise[at:], noise[:noisePeriod])
 	}
-	return n
+	return noise
 }
 
-func (n noise) view(first, count int) []float32 {
-	return row(n.values[first*n.sampleLen%noisePeriod:], 0, count*n.sampleLen)
+// offset is where a sample starts in the noise, in values.
+func (s *syntheticSource) offset(index int) int { return index * s.sampleLen % noisePeriod }
+
+func (s *syntheticSource) samples(split Split) *sampleList { return s.lists[split] }
+
+func (s *syntheticSource) labels(sample sampleRef) []int32 {
+	return row(s.allLabels(), sample.index, 1)
 }
 
-// noiseBatches deals out synthetic samples in their own order, which is random already.
-func (f *Feed) noiseBatches(s *samples, place Place) func() Batch {
-	most := min(f.options.Batch, len(s.labels))
-	noise := f.dataset.newNoise(most)
-	labels := s.labels
-	if place.Position >= len(labels) {
+func (s *syntheticSource) newLoader(_ context.Context, options Options) (loader, error) {
+	return syntheticLoader{source: s, labels: s.allLabels(), batch: options.batchSize(s.lists[Train])}, nil
+}
+
+func (s *syntheticSource) hostBytes(split Split, options Options) int {
+	if options.Pipeline == Device {
+		return int(s.storeBytes())
+	}
+	return s.noiseLen(options.batchSize(s.lists[split])) * float32Bytes
+}
+
+// storeBytes has room for one sample past the period, as a device reads the samples one by one.
+func (s *syntheticSource) storeBytes() int64 { return int64(s.noiseLen(1)) * float32Bytes }
+
+func (s *syntheticSource) needsDecoding(Split) bool { return false }
+
+func (s *syntheticSource) hash(_ context.Context, digest hash.Hash, _ int, _ func(Progress)) error {
+	hashValues(digest, s.drawNoise(0))
+	hashValues(digest, s.allLabels())
+	return nil
+}
+
+func (s *syntheticSource) warnings() []string { return nil }
+
+func (s *syntheticSource) previewRange() (black, white float32) { return -1, 1 }
+
+// syntheticLoader slices batches out of the noise, with no workers.
+type syntheticLoader struct {
+	source *syntheticSource
+	labels []int32
+	batch  int
+}
+
+func (l syntheticLoader) batches(_ *Batches, order *order) nextBatch {
+	noise, place := l.source.drawNoise(l.batch), order.next
+	if place.Position >= len(l.labels) {
 		place = Place{Epoch: place.Epoch + 1}
 	}
-	return func() Batch {
-		count := min(most, len(labels)-place.Position)
-		batch := Batch{Input: noise.view(place.Position, count), Labels: labels[place.Position:][:count]}
+	return func(context.Context) (Batch, bool) {
+		count := min(l.batch, len(l.labels)-place.Position)
+		batch := Batch{
+			Input:  row(noise[l.source.offset(place.Position):], 0, count*l.source.sampleLen),
+			Labels: l.labels[place.Position:][:count],
+		}
 		place.Position += count
-		if place.Position == len(labels) {
+		if place.Position == len(l.labels) {
 			batch.EndsEpoch, place = true, Place{Epoch: place.Epoch + 1}
 		}
 		batch.Next = place
-		return batch
+		return batch, true
 	}
+}
+
+func (l syntheticLoader) fillStore(store *resident.Store) { store.Add(bytesOf(l.source.drawNoise(1))) }
+
+func (l syntheticLoader) pick(sample sampleRef) resident.Pick {
+	return resident.Pick{StartByte: int64(l.source.offset(sample.index)) * float32Bytes}
 }

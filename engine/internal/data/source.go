@@ -1,0 +1,101 @@
+package data
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+
+	"gpubench-tui/engine/internal/data/fetch"
+	"gpubench-tui/engine/internal/resident"
+)
+
+// Source is one kind of data: images, a time series, or synthetic noise. The rest of the
+// package sees only this interface, so a new kind is an implementation and a case in recognise.
+// Its methods are safe for concurrent use.
+type Source interface {
+	// samples returns a split's size, and which of its samples could not be read.
+	samples(Split) *sampleList
+	// labels returns a sample's labels, which must not be written to.
+	labels(sampleRef) []int32
+	// newLoader does the work that comes before a pipeline's first batch.
+	newLoader(context.Context, Options) (loader, error)
+
+	// hostBytes is the RAM that a loader and its batches will newly take for a split that is not empty.
+	hostBytes(Split, Options) int
+	// storeBytes is the device memory that the Device pipeline takes.
+	storeBytes() int64
+	// needsDecoding reports whether a split's samples must be decoded or resized before use.
+	needsDecoding(Split) bool
+
+	// hash reads every sample into a digest.
+	hash(ctx context.Context, digest hash.Hash, workers int, progress func(Progress)) error
+	// warnings says what is wrong with the splits, as far as they have been read.
+	warnings() []string
+	// previewRange returns the values that a preview draws as black and as white.
+	previewRange() (black, white float32)
+}
+
+// loader is a Source prepared for one Options.
+type loader interface {
+	// batches starts making batches on the host, in the given order, until b is closed.
+	batches(b *Batches, order *order) nextBatch
+	// fillStore adds what a device must hold to make the batches itself.
+	fillStore(*resident.Store)
+	// pick tells that device how to make one sample. It is valid after fillStore.
+	pick(sampleRef) resident.Pick
+}
+
+// sampleRef names a sample, and the epoch that its random choices are drawn for.
+type sampleRef struct {
+	split        Split
+	epoch, index int
+}
+
+// The datasets that need no files.
+const (
+	mnistName     = "mnist"
+	sensorName    = "sensor"
+	syntheticName = "synthetic"
+)
+
+// Names lists the datasets that need no path.
+func Names() []string {
+	return slices.Concat([]string{mnistName}, fetch.Names(), []string{sensorName, syntheticName})
+}
+
+// sourceKind is what is known of a name or path before it is opened.
+type sourceKind struct {
+	holds      string // for messages; training and test data must agree in it
+	generated  bool   // made from the seed, so it has no use for test data
+	hasColumns bool   // a label column can be named
+	open       func(context.Context, Request) (*Dataset, error)
+}
+
+// recognise picks the source for a name or a path.
+func recognise(name string) (sourceKind, error) {
+	images := sourceKind{holds: "images", open: openImages}
+	switch {
+	case name == syntheticName:
+		return sourceKind{holds: "random samples", generated: true, open: openSynthetic}, nil
+	case name == sensorName:
+		return sourceKind{holds: "a time series", generated: true, open: openSensor}, nil
+	case slices.Contains(Names(), name):
+		return images, nil
+	}
+	info, err := os.Stat(name)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return sourceKind{}, fmt.Errorf("there is no dataset, folder or file %q; give a path, or one of %s",
+			name, strings.Join(Names(), ", "))
+	case err != nil:
+		return sourceKind{}, unreadable(name, err)
+	case info.IsDir():
+		return images, nil
+	}
+	return sourceKind{holds: "a time series", hasColumns: true, open: openCSV}, nil
+}
