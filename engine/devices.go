@@ -12,6 +12,7 @@ import (
 	"gpubench-tui/engine/internal/cpu"
 	"gpubench-tui/engine/internal/cuda"
 	"gpubench-tui/engine/internal/data"
+	"gpubench-tui/internal/cards"
 	"gpubench-tui/internal/limits"
 )
 
@@ -27,6 +28,18 @@ type Device struct {
 	UUIDs []string `json:"uuids,omitzero"`
 	// Unusable says why a job cannot run here, with the remedy.
 	Unusable string `json:"unusable,omitzero"`
+	// ComputeCapability, such as "8.6", and Precisions are a GPU's, or the oldest's of several. The last precision is the best for training.
+	ComputeCapability string   `json:"compute_capability,omitzero"`
+	Precisions        []string `json:"precisions,omitzero"`
+	// Peaks has the peak rate at each precision for which every GPU's is known.
+	Peaks map[string]Peak `json:"peaks,omitzero"`
+}
+
+// Peak is the dense rate of all of a device's GPUs together.
+type Peak struct {
+	FLOPsPerSecond float64 `json:"flops_per_second"`
+	// Derived marks a rate that was worked out from multiprocessors and clock, since none is published.
+	Derived bool `json:"derived,omitzero"`
 }
 
 // GPUs returns the UUID of each GPU that the device is made of.
@@ -56,6 +69,18 @@ func describeDevice(device backend.Device) Device {
 	described := Device{Name: info.Name, Model: info.Model, UUID: info.UUID, UUIDs: info.UUIDs, MemoryBytes: info.MemoryBytes}
 	if info.Unusable != nil {
 		described.Unusable = info.Unusable.Error()
+	}
+	if len(info.Cards) == 0 {
+		return described
+	}
+	oldest := cards.Oldest(info.Cards)
+	described.ComputeCapability = fmt.Sprintf("%d.%d", oldest.Compute/10, oldest.Compute%10)
+	described.Precisions = oldest.Precisions()
+	for precision, peak := range cards.Peaks(info.Cards...) {
+		if described.Peaks == nil {
+			described.Peaks = map[string]Peak{}
+		}
+		described.Peaks[precision] = Peak(peak)
 	}
 	return described
 }

@@ -1,6 +1,8 @@
 // Package cards holds what is known of NVIDIA's GPUs: their precisions and their peak rates.
 package cards
 
+import "slices"
+
 // Card is a GPU as its driver describes it.
 type Card struct {
 	Name            string
@@ -24,4 +26,14 @@ func (c Card) Precisions() []string {
 		return []string{"fp32", "fp16"}
 	}
 	return []string{"fp32"}
+}
+
+// GPUOnly says whether a value of --precision is one that a CPU cannot serve.
+func GPUOnly(precision string) bool {
+	return precision != "fp32" && slices.Contains(Card{Compute: Ampere}.Precisions(), precision)
+}
+
+// Oldest returns the card of the lowest compute capability. Cards that work together have its precisions.
+func Oldest(cards []Card) Card {
+	return slices.MinFunc(cards, func(a, b Card) int { return a.Compute - b.Compute })
 }
