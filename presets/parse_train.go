@@ -4,13 +4,19 @@ import "time"
 
 var learningRate = between(0, 1e38)
 
+// PrecisionNames lists the values of train.precision and of --precision.
+func PrecisionNames() []string { return []string{"auto", "fp32", "tf32", "bf16", "fp16", "mixed"} }
+
 func parseTrain(t table) Train {
-	t.allow("batch", "epochs", "duration", "optimizer", "lr_decay")
+	t.allow("batch", "epochs", "duration", "optimizer", "lr_decay", "precision")
 	train := Train{
 		Batch:             t.integer("batch", 64, counting(1, 1_000_000)),
 		Epochs:            t.integer("epochs", 0, counting(1, 1_000_000)),
 		Optimizer:         parseOptimizer(t.child("optimizer", "optimizer")),
 		LearningRateDecay: t.number("lr_decay", 1, between(1e-6, 1000)),
+	}
+	if precision := t.choice("precision", PrecisionNames()...); precision != "auto" { // auto must not change the digest
+		train.Precision = precision
 	}
 	if t.has("duration") {
 		var err error
