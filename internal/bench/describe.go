@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"gpubench-tui/engine"
+	"gpubench-tui/internal/cards"
 	"gpubench-tui/internal/runner"
 )
 
@@ -32,7 +33,10 @@ func onCPU(job engine.Job) engine.Job {
 		return value
 	}
 	job.Device, job.Pipeline = "cpu", unless(job.Pipeline, "device")
-	job.Kernels, job.Precision = unless(job.Kernels, "cudnn"), unless(job.Precision, "tf32")
+	job.Kernels = unless(job.Kernels, "cudnn")
+	if cards.GPUOnly(job.Precision) {
+		job.Precision = ""
+	}
 	return job
 }
 

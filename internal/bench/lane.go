@@ -66,21 +66,22 @@ type lane struct {
 	// described is set once the host has been asked what the job will resolve to.
 	described bool
 	// rival names another host that ran a lane on the same machine meanwhile.
-	rival string
+	rival   string
+	jobSize int64
 
 	task *task
 	// rested is signalled when the job reports that it has paused.
 	rested chan struct{}
 }
 
-func newLane(view Lane) *lane {
+func (s *Session) newLane(view Lane) *lane {
 	view.Phase = Queued
 	job := view.Job
 	view.Setup.Config = engine.Config{
 		Preset: job.Preset.Name, Mode: cmp.Or(job.Mode, "train"), Device: job.Device,
 		Batch: job.Batch, Augment: job.Augment, Pipeline: job.Pipeline, Seed: job.Seed,
 	}
-	return &lane{Lane: view, rested: make(chan struct{}, 1)}
+	return &lane{Lane: view, jobSize: s.options.JobSize, rested: make(chan struct{}, 1)}
 }
 
 func (l *lane) over() bool { return l.Phase == engine.Ended || l.Phase == Dropped }
@@ -140,7 +141,9 @@ func (l *lane) result(host Host) result.Run {
 	run.GPUs, run.Findings, run.Warnings = []result.GPU{}, []result.Finding{}, []result.Finding{}
 	if l.readings != nil {
 		l.readings.Fill(&run, l.usedGPUs)
-		run.Findings = verdict.Findings(l.readings.Evidence(run, l.Setup.Device.GPUs()))
+		evidence := l.readings.Evidence(run, l.Setup.Device.GPUs())
+		evidence.Config, evidence.Device = l.Setup.Config, l.Setup.Device
+		run.Findings = verdict.Findings(evidence)
 	}
 	if l.Phase == engine.Finishing {
 		run.Warnings = verdict.Warnings(run)
@@ -154,6 +157,7 @@ func (l *lane) result(host Host) result.Run {
 	if host.PricePerHour != nil {
 		run.SetPrice(*host.PricePerHour)
 	}
+	run.SetJobSize(l.jobSize)
 	return run
 }
 

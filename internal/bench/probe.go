@@ -1,11 +1,13 @@
 package bench
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
 
 	"gpubench-tui/engine"
+	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/text"
 )
 
@@ -28,13 +30,14 @@ func (s *Session) Compare(index int, device string, threads int) error {
 	job := other.Job
 	job.Device, job.Threads, job.Augment = device, threads, other.Setup.Config.Augment
 	job.Limits, job.NoEval, job.Save = engine.Limits{Steady: true}, true, ""
+	job.Precision = cmp.Or(steeredPrecision(other.training.run.Segments), job.Precision)
 	if device == "cpu" { // which has its own
 		job.Kernels, job.Precision = "", ""
 	}
 	if job.Pipeline = other.Setup.Config.Pipeline; job.Pipeline != "stream" {
 		job.Pipeline = "auto"
 	}
-	s.lanes = append(s.lanes, newLane(Lane{
+	s.lanes = append(s.lanes, s.newLane(Lane{
 		Letter: text.Letter(s.letters), Repeat: 1, Host: h.index, Job: job,
 		ProbeOf: index, ProbeSegment: len(other.training.run.Segments) - 1,
 	}))
@@ -47,6 +50,16 @@ func (s *Session) Compare(index int, device string, threads int) error {
 	}
 	signal(h.wake)
 	return nil
+}
+
+// steeredPrecision is the one that a run was last changed to, if any. It outlasts a move to the CPU.
+func steeredPrecision(segments []result.Segment) string {
+	for i := len(segments) - 1; i > 0; i-- {
+		if now, before := segments[i], segments[i-1]; now.Device == before.Device && now.Precision != before.Precision {
+			return now.Precision
+		}
+	}
+	return ""
 }
 
 func isProbe(l *lane) bool { return l.ProbeOf >= 0 }

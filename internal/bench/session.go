@@ -24,6 +24,8 @@ type Options struct {
 	PricePerHour *float64
 	// Repeat runs the whole list of jobs so many times; 0 means once.
 	Repeat int
+	// JobSize, unless 0, is the number of samples that each run is projected to.
+	JobSize int64
 	// Keep, unless nil, stores a run: at checkpoints, as stopped, and again
 	// under the same id when it ends. Refused lanes are not kept.
 	Keep func(result.Run) error
@@ -61,7 +63,7 @@ func Start(ctx context.Context, jobs []engine.Job, options Options) *Session {
 	}
 	for repeat := range max(options.Repeat, 1) {
 		for i := range s.letters {
-			s.lanes = append(s.lanes, newLane(Lane{
+			s.lanes = append(s.lanes, s.newLane(Lane{
 				Letter: text.Letter(i), Repeat: repeat + 1, Host: i / len(jobs), Job: jobs[i%len(jobs)], ProbeOf: -1,
 			}))
 		}
@@ -100,7 +102,7 @@ func (s *Session) Pause(paused bool) {
 	}
 }
 
-// Steer changes the device, augmentation or pipeline of a host's current lane.
+// Steer changes the device, precision, augmentation or pipeline of a host's current lane.
 // If the engine declines, the lane's Declined says why.
 func (s *Session) Steer(host int, change engine.Control) error {
 	s.mutex.Lock()

@@ -1,6 +1,8 @@
 package bench
 
 import (
+	"cmp"
+
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/result"
@@ -14,6 +16,9 @@ type training struct {
 	scores  curve[score]
 	epochs  curve[epoch]
 	ended   int // epochs
+	// setup is the current segment's, and skippedBefore the count of skipped steps at its start.
+	setup         engine.Setup
+	skippedBefore int64
 }
 
 func newTraining(run result.Run) training {
@@ -31,8 +36,14 @@ func (t *training) add(event engine.Event) {
 	if event.Setup != nil {
 		t.begin(*event.Setup, totals)
 	}
+	run.SkippedSteps = totals.SkippedSteps
 	if n := len(run.Segments); n > 0 {
-		run.Segments[n-1].Speed = totals.Speed
+		segment := &run.Segments[n-1]
+		segment.Speed = totals.Speed
+		segment.Arithmetic = result.ArithmeticAt(segment.SamplesPerSecond, t.setup.Config, t.setup.Device)
+		if totals.SkippedSteps != nil && segment.Precision == "fp16" {
+			segment.SkippedSteps = new(*totals.SkippedSteps - t.skippedBefore)
+		}
 	}
 	if event.Data != nil {
 		run.Data = *event.Data
@@ -73,13 +84,14 @@ func (t *training) begin(setup engine.Setup, totals engine.Totals) {
 		run.Config, run.Device = config, setup.Device
 	}
 	run.Data = setup.Data
+	t.setup, t.skippedBefore = setup, *cmp.Or(totals.SkippedSteps, new(int64))
 	if setup.Limits.TargetAccuracy > 0 {
 		run.TargetAccuracy = &setup.Limits.TargetAccuracy
 	}
 	run.Segments = append(run.Segments[:min(len(run.Segments), maxSegments-1)], result.Segment{
 		Device: config.Device, Threads: config.Threads, Augment: config.Augment, Pipeline: config.Pipeline,
-		Kernels: config.Kernels, Precision: config.Precision,
-		StartSamples: totals.Samples, StartTrainSeconds: totals.Seconds.Train, StartSeconds: totals.Seconds.Total,
+		Kernels: config.Kernels, Precision: config.Precision, CuDNN: config.CuDNN, CuBLASLt: config.CuBLASLt, KernelProblem: config.KernelProblem,
+		StartSteps: totals.Steps, StartSamples: totals.Samples, StartTrainSeconds: totals.Seconds.Train, StartSeconds: totals.Seconds.Total,
 	})
 }
 
@@ -89,7 +101,7 @@ func (t *training) result() result.Run {
 	run.FirstLosses = append([]*float64{}, run.FirstLosses...)
 	run.Segments = append([]result.Segment{}, run.Segments...)
 	if len(run.Segments) == 1 {
-		run.SamplesPerSecond = run.Segments[0].SamplesPerSecond
+		run.SamplesPerSecond, run.Arithmetic = run.Segments[0].SamplesPerSecond, run.Segments[0].Arithmetic
 	}
 	run.Epochs = make([]result.Epoch, len(t.epochs.points))
 	for i, e := range t.epochs.points {

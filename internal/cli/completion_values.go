@@ -67,7 +67,7 @@ func choicesFor(value *kong.Value) []choice {
 	case "kernels":
 		names = []string{"auto", "builtin", "cudnn"}
 	case "precision":
-		names = []string{"auto", "fp32", "tf32"}
+		names = presets.PrecisionNames()
 	case "format":
 		names = slices.Sorted(maps.Keys(report.Formats))
 	case "shell":

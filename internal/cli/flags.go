@@ -26,8 +26,8 @@ type runFlags struct {
 	Augment  []word  `group:"lanes" placeholder:"none" help:"none, flip or full. Default: the preset's."`
 	Pipeline []word  `group:"lanes" placeholder:"auto" help:"auto, stream (decode every epoch), cached (decode once) or device (held on the GPU)."`
 
-	Kernels   []word `group:"lanes" placeholder:"auto" help:"A GPU's convolutions: auto (the fastest for each layer), builtin or cudnn."`
-	Precision []word `group:"lanes" placeholder:"auto" help:"Their arithmetic: auto, fp32, or tf32 (needs cuDNN, and Ampere or newer)."`
+	Kernels   []word `group:"lanes" placeholder:"auto" help:"A GPU's convolutions and dense layers: auto (the fastest for each), builtin, or cudnn (with cuBLASLt)."`
+	Precision []word `group:"lanes" placeholder:"auto" help:"A GPU's arithmetic: auto, fp32, tf32, bf16, fp16, or mixed (the card's best). A CPU's is always fp32."`
 
 	Host []destination `group:"lanes" placeholder:"local" help:"Machines that run the lanes at the same time: ssh destinations, and local for this one."`
 
@@ -44,9 +44,10 @@ type runFlags struct {
 	NoEval         bool   `group:"length" help:"Do not score the test set."`
 	Repeat         count  `group:"length" placeholder:"N" help:"Run each lane N times, interleaved."`
 
-	Save  string `group:"results" placeholder:"FILE" help:"Write the weights at the end, as safetensors."`
-	Load  string `group:"results" placeholder:"FILE" help:"Start from saved weights."`
-	Price prices `group:"results" placeholder:"PER_HOUR" help:"This machine's hourly price, for costs. With --host: HOST=PER_HOUR,..."`
+	Save    string  `group:"results" placeholder:"FILE" help:"Write the weights at the end, as safetensors."`
+	Load    string  `group:"results" placeholder:"FILE" help:"Start from saved weights."`
+	Price   prices  `group:"results" placeholder:"PER_HOUR" help:"This machine's hourly price, for costs. With --host: HOST=PER_HOUR,..."`
+	JobSize jobSize `group:"results" placeholder:"SAMPLES" help:"Project the time and cost of a job of so many samples, such as 10M or 1.5B."`
 	resultFlags
 }
 
@@ -97,16 +98,36 @@ func (f runFlags) jobs() ([]engine.Job, error) {
 
 // crossKernels leaves alone a CPU lane that is there to be compared with a GPU's.
 func (f runFlags) crossKernels(jobs []engine.Job) (crossed []engine.Job) {
-	mixed := slices.ContainsFunc(f.Device, func(device word) bool { return device != "cpu" })
+	besideGPU := slices.ContainsFunc(f.Device, func(device word) bool { return device != "cpu" })
 	for _, job := range jobs {
 		lanes := []engine.Job{job}
-		if job.Device != "cpu" || !mixed {
+		if job.Device != "cpu" || !besideGPU {
 			lanes = cross(lanes, f.Kernels, func(j *engine.Job, v word) { j.Kernels = string(v) })
-			lanes = cross(lanes, f.Precision, func(j *engine.Job, v word) { j.Precision = string(v) })
+			lanes = cross(lanes, f.precisionsOn(job.Device), func(j *engine.Job, v word) { j.Precision = string(v) })
 		}
 		crossed = append(crossed, lanes...)
 	}
 	return crossed
+}
+
+// precisionsOn gives the CPU one lane for all the precisions that are fp32 there. It keeps the others, to be refused.
+func (f runFlags) precisionsOn(device string) []word {
+	if len(f.Precision) < 2 || !f.isCPU(device) {
+		return f.Precision
+	}
+	isFP32 := func(precision word) bool { return precision == "auto" || precision == "fp32" || precision == "mixed" }
+	if others := slices.DeleteFunc(slices.Clone(f.Precision), isFP32); len(others) > 0 {
+		return others
+	}
+	return f.Precision[:1]
+}
+
+// isCPU says whether a device is the CPU on every host. It may wake the driver.
+func (f runFlags) isCPU(device string) bool {
+	if cmp.Or(device, "auto") != "auto" || len(f.Host) > 0 {
+		return device == "cpu"
+	}
+	return !slices.ContainsFunc(engine.Devices(), func(d engine.Device) bool { return d.Name != "cpu" && d.Unusable == "" })
 }
 
 func cross[T any](jobs []engine.Job, values []T, set func(*engine.Job, T)) []engine.Job {
@@ -125,7 +146,7 @@ func cross[T any](jobs []engine.Job, values []T, set func(*engine.Job, T)) []eng
 
 // plan returns the jobs that each host is to run, and the rest that a session needs.
 func (f runFlags) plan() ([]engine.Job, bench.Options, error) {
-	options := bench.Options{Name: f.machineName(), Repeat: int(f.Repeat)}
+	options := bench.Options{Name: f.machineName(), Repeat: int(f.Repeat), JobSize: int64(f.JobSize)}
 	if !f.NoHistory {
 		options.Keep = history.Save
 	}

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"gpubench-tui/internal/result"
 )
 
 // count is a flag's whole number of at least 1.
@@ -59,3 +61,14 @@ func (s *share) UnmarshalText(typed []byte) error {
 	*s = share(value)
 	return nil
 }
+
+// jobSize is a flag's number of samples: 50000, 1.5M or 10B.
+type jobSize int64
+
+func (s *jobSize) UnmarshalText(typed []byte) error {
+	size, err := result.ParseJobSize(string(typed))
+	*s = jobSize(size)
+	return err
+}
+
+func (s jobSize) String() string { return result.SpellJobSize(int64(s)) }

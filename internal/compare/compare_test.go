@@ -317,8 +317,8 @@ func TestAPriceByIDHoldsForAllRepeats(t *testing.T) {
 	if err := SetPrices(map[string]float64{"A1": 2}, runs); err != nil {
 		t.Fatal(err)
 	}
-	expect(t, "the price of the lane named", Of(runs).Lanes[0].Median(PricePerHour), 2)
-	expect(t, "the price of the other", Of(runs).Lanes[1].Median(PricePerHour), 9)
+	expect(t, "the price of the lane named", Of(runs).Lanes[0].Median((*result.Run).PricePerHour), 2)
+	expect(t, "the price of the other", Of(runs).Lanes[1].Median((*result.Run).PricePerHour), 9)
 }
 
 func TestARunThatOnlyEvaluatedIsNoFaster(t *testing.T) {

@@ -20,6 +20,8 @@ type Lane struct {
 	Speed, Seconds Estimate
 	// CostPerMillion has as its median the cost at the median speed, so that the two agree.
 	CostPerMillion Estimate
+	// Projection is at the median speed too. Its size is 0 if the runs have none.
+	Projection result.Projection
 	// Steady and WholeRun are speed-ups over the baseline.
 	Steady, WholeRun SpeedUp
 	// Scaling is the speed per GPU as a share of that of the lane ScalingFrom, which has fewer.
@@ -38,12 +40,15 @@ func newLane(letter string, runs []result.Run) Lane {
 		Letter: letter, Runs: runs, Outcome: runs[0].Outcome(),
 		Speed: estimate(runs, (*result.Run).Speed), Seconds: estimate(runs, (*result.Run).TotalSeconds),
 		Steady: none, WholeRun: none, Scaling: math.NaN(), CostPerMillion: estimate(runs, costPerMillion),
-		gpus: runs[0].GPUCount(), model: runs[0].DeviceModel(), pricePerHour: estimate(runs, PricePerHour).Median,
+		gpus: runs[0].GPUCount(), model: runs[0].DeviceModel(), pricePerHour: estimate(runs, (*result.Run).PricePerHour).Median,
 	}
 	if lane.pricePerHour > 0 {
 		typical := result.Run{SamplesPerSecond: number.Of(lane.Speed.Median)}
 		typical.SetPrice(lane.pricePerHour)
 		lane.CostPerMillion.Median = costPerMillion(&typical)
+	}
+	if projection := runs[0].Projection; projection != nil {
+		lane.Projection = result.Project(projection.Size, lane.Speed.Median, lane.pricePerHour)
 	}
 	return lane
 }
@@ -60,14 +65,6 @@ func (l Lane) Whole() bool { return l.Outcome == engine.Finished }
 // Median is that of a figure, over the repeats that have it.
 func (l Lane) Median(figure func(*result.Run) float64) float64 {
 	return estimate(l.Runs, figure).Median
-}
-
-// PricePerHour is a run's hourly price. A price of 0 that no cost bears out was left out of the record.
-func PricePerHour(run *result.Run) float64 {
-	if run.Cost == nil || run.Cost.PerHour == 0 && CostPerRun(run) != 0 && costPerMillion(run) != 0 {
-		return math.NaN()
-	}
-	return run.Cost.PerHour
 }
 
 // CostPerRun is what a whole job cost.

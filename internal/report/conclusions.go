@@ -120,6 +120,15 @@ func segment(segments []result.Segment, index int) string {
 	if index > 0 {
 		ratio = phrase(" (%s the first)", text.Ratio(speed/number.Value(segments[0].SamplesPerSecond)))
 	}
-	settings := join(", ", s.Device, threads(s.Device, s.Threads), phrase("augment %s", s.Augment), phrase("pipeline %s", s.Pipeline))
-	return text.Unit(speed, "samples/s") + ratio + phrase(" on %s", settings)
+	precision := s.Precision
+	if s.Device == "cpu" { // which has only one
+		precision = ""
+	}
+	settings := join(", ", s.Device, threads(s.Device, s.Threads), precision, phrase("augment %s", s.Augment), phrase("pipeline %s", s.Pipeline))
+	var skipped string
+	if s.SkippedSteps != nil {
+		skipped = text.Plural(*s.SkippedSteps, "step") + " skipped"
+	}
+	figures := join(", ", FLOPRate(s.Arithmetic), MFU(s.Arithmetic, s.Precision), skipped)
+	return text.Unit(speed, "samples/s") + ratio + phrase(" on %s", settings) + phrase("; %s", figures)
 }

@@ -12,6 +12,12 @@ import (
 	"gpubench-tui/internal/text"
 )
 
+// lastColumns come after all the others, which scripts may read by their places.
+var lastColumns = []string{
+	"flops_per_second", "mfu_percent", "peak_derived", "skipped_steps", "cudnn", "cublaslt",
+	"projection_size", "projection_seconds", "projection_cost",
+}
+
 // asCSV has a row for each lane, with figures unrounded, and empty where they are missing.
 func asCSV(c compare.Comparison) []byte {
 	var kinds []string
@@ -23,7 +29,9 @@ func asCSV(c compare.Comparison) []byte {
 	var rows [][]string
 	for i := range c.Lanes {
 		var header, row []string
-		for _, f := range append(fields(c, i), notes) {
+		columns := append(fields(c, i), notes)
+		slices.SortStableFunc(columns, func(a, b field) int { return slices.Index(lastColumns, a.key) - slices.Index(lastColumns, b.key) })
+		for _, f := range columns {
 			header, row = append(header, f.key), append(row, csvCell(f.value))
 		}
 		if i == 0 {

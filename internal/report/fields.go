@@ -27,6 +27,7 @@ func fields(c compare.Comparison, index int) []field {
 		{"threads", number.Of(result.Stated(config.Threads))}, {"workers", number.Of(result.Stated(config.Workers))},
 		{"batch", number.Of(result.Stated(config.Batch))}, {"augment", config.Augment}, {"pipeline", config.Pipeline},
 		{"kernels", config.Kernels}, {"precision", config.Precision}, {"version", run.Version},
+		{"cudnn", config.CuDNN}, {"cublaslt", config.CuBLASLt}, {"peak_derived", run.PeakDerived},
 	}
 	for _, m := range measures {
 		all = append(all, field{m.key, number.Of(m.value(lane))})

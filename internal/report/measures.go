@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"math"
 
 	"gpubench-tui/engine"
@@ -40,9 +41,12 @@ var measures = []measure{
 		"scaling_efficiency", "Scaling efficiency", func(l compare.Lane) float64 { return l.Scaling }, share,
 		func(l compare.Lane) string { return phrase("against %s", l.ScalingFrom) },
 	},
+	{"flops_per_second", "Arithmetic", median(flopsPerSecond), func(v float64) string { return cmp.Or(flopRate(v), text.Missing) }, nil},
+	{"mfu_percent", "MFU", median(mfuPercent), mfu, func(l compare.Lane) string { return ofPeak(arithmetic(l), l.First().Config.Precision) }},
 	{"latency_median_seconds", "Latency, median", median(latencyMedian), text.Seconds, nil},
 	{"latency_p99_seconds", "Latency, p99", median(latencyP99), text.Seconds, nil},
 	{"steps", "Steps", median(steps), count, nil},
+	{"skipped_steps", "  skipped in fp16", median(skippedSteps), count, nil},
 	{"total_seconds", "Total time", func(l compare.Lane) float64 { return l.Seconds.Median }, text.Seconds, nil},
 	{"setup_seconds", "  setup", median(setupSeconds), text.Seconds, nil},
 	{"train_seconds", stepsTitle, median(trainSeconds), text.Seconds, nil},
@@ -58,10 +62,13 @@ var measures = []measure{
 	{"gpu_energy_joules", "GPU energy", median((*result.Run).EnergyJoules), joules, nil},
 	{"cpu_percent", "CPU utilization", median(cpuPercent), text.Percentage, nil},
 	{"peak_memory_bytes", "RAM, peak", median(hostMemory), text.Bytes, nil},
-	{"price_per_hour", "Price per hour", median(compare.PricePerHour), text.Money, nil},
+	{"price_per_hour", "Price per hour", median((*result.Run).PricePerHour), text.Money, nil},
 	{"cost_per_run", "Cost per run", median(compare.CostPerRun), text.Money, nil},
 	{"cost_per_million_samples", "Cost per million", costPerMillion, text.Money, nil},
 	{"cost_to_accuracy", "Cost to accuracy", ofAll(compare.CostToAccuracy), text.Money, nil},
+	{key: "projection_size", value: jobSize},
+	{"projection_seconds", "Projected time", projectedSeconds, longTime, func(l compare.Lane) string { return forSize(l.Projection) }},
+	{"projection_cost", "Projected cost", projectedCost, text.Money, nil},
 }
 
 func costPerMillion(lane compare.Lane) float64 { return lane.CostPerMillion.Median }

@@ -42,12 +42,14 @@ func Summary(lane compare.Lane) []Remark {
 	if repeated(lane) {
 		lines.add("Repeats", fmt.Sprintf("%d; the figures are medians", len(lane.Runs)))
 	}
-	lines.add("Steps", join(" ", count(lane.Median(steps)), phrase("(%s samples)", count(lane.Median(samples)))))
+	lines.add("Steps", join(" ", count(lane.Median(steps)), phrase("(%s samples)", count(lane.Median(samples)))),
+		phrase("%s skipped in fp16", count(lane.Median(skippedSteps))))
 	lines.add("Time", join(": ", text.Seconds(lane.Seconds.Median), join(", ",
 		phrase("setup %s", text.Seconds(lane.Median(setupSeconds))),
 		phrase(doing(lane)+" %s", text.Seconds(lane.Median(trainSeconds))),
 		phrase("evaluation %s", text.Seconds(lane.Median(evalSeconds))))))
 	lines.add("Throughput", throughput(lane))
+	lines.add("Arithmetic", FLOPRate(arithmetic(lane)), MFU(arithmetic(lane), run.Config.Precision))
 	lines.add("Input", phrase("waited for %s of the "+doing(lane)+" time", share(lane.Median(inputWaitShare))),
 		phrase("ceiling %s samples/s", text.Figure(lane.Median(ceiling))))
 	lines.add("Gradients", phrase("summed across GPUs for %s of the training time", share(lane.Median(communicationShare))))
@@ -64,7 +66,8 @@ func Summary(lane compare.Lane) []Remark {
 	lines.add("Cost", phrase("%s per run", text.Money(lane.Median(compare.CostPerRun))),
 		phrase("%s per million samples", text.Money(lane.CostPerMillion.Median)),
 		phrase("%s to the target", text.Money(ofAll(compare.CostToAccuracy)(lane))),
-		phrase("at %s per hour", text.Money(lane.Median(compare.PricePerHour))))
+		phrase("at %s per hour", text.Money(lane.Median((*result.Run).PricePerHour))))
+	lines.add("Projected", Projected(lane.Projection))
 	lines.add("Id", ids(lane))
 	return lines
 }
@@ -75,8 +78,9 @@ func job(run *result.Run) remarks {
 	config, data := run.Config, run.Data
 	lines.add("Model", phrase("%s parameters", count(result.Stated(config.Parameters))),
 		phrase("batch %s", count(result.Stated(config.Batch))), phrase("weights from %s", config.Load))
+	kernels := join(", ", config.Vector, phrase("cuDNN %s", config.CuDNN), phrase("cuBLASLt %s", config.CuBLASLt))
 	lines.add("Device", config.Device, hardware(run), threads(config.Device, config.Threads),
-		join(" ", phrase("%s kernels", config.Kernels), phrase("(%s)", config.Vector)), config.Precision)
+		join(" ", phrase("%s kernels", config.Kernels), phrase("(%s)", kernels)), config.Precision)
 	sizes := join(" and ", phrase("%s training", count(result.Stated(data.TrainSamples))), phrase("%s test", count(result.Stated(data.TestSamples))))
 	lines.add("Data", data.Source, phrase("%s samples", sizes), phrase("augment %s", config.Augment), phrase("pipeline %s", config.Pipeline))
 	return lines

@@ -1,6 +1,10 @@
 package result
 
-import "gpubench-tui/internal/number"
+import (
+	"math"
+
+	"gpubench-tui/internal/number"
+)
 
 // SetPrice works out the run's costs at an hourly price.
 func (r *Run) SetPrice(perHour float64) {
@@ -11,6 +15,15 @@ func (r *Run) SetPrice(perHour float64) {
 		PerMillionSamples: number.Of(perSecond * 1e6 / r.Speed()),
 		ToAccuracy:        number.Of(perSecond * number.Value(r.SecondsToAccuracy)),
 	}
+	r.settleProjection()
+}
+
+// PricePerHour is the run's hourly price. A price of 0 that no cost bears out was left out of the record.
+func (r *Run) PricePerHour() float64 {
+	if r.Cost == nil || r.Cost.PerHour == 0 && number.Value(r.Cost.Run) != 0 && number.Value(r.Cost.PerMillionSamples) != 0 {
+		return math.NaN()
+	}
+	return r.Cost.PerHour
 }
 
 // settleCost makes a record's costs follow from its price. A cost that holds

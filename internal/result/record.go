@@ -109,6 +109,8 @@ func Decode(content []byte) ([]Run, error) {
 			return nil, fmt.Errorf("run %d %w; correct it, or write the file again with run --json", i+1, err)
 		}
 		run.settleCost()
+		run.settleArithmetic()
+		run.settleProjection()
 	}
 	return record.Runs, nil
 }
@@ -154,6 +156,8 @@ func (r *Run) check() error {
 		return fmt.Errorf("has the status %q, which is not finished, stopped, diverged or failed", r.Status)
 	case r.SamplesPerSecond != nil && *r.SamplesPerSecond < 0:
 		return errors.New("has a negative samples_per_second")
+	case number.Value(r.FLOPsPerSecond) < 0 || number.Value(r.MFUPercent) < 0 || number.Value(r.SkippedSteps) < 0:
+		return errors.New("has a negative flops_per_second, mfu_percent or skipped_steps")
 	case min(r.Seconds.Total, r.Seconds.Setup, r.Seconds.Train, r.Seconds.Eval) < 0:
 		return errors.New("has negative seconds")
 	case r.Cost != nil && r.Cost.PerHour < 0:

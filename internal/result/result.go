@@ -36,6 +36,10 @@ type Run struct {
 	// SamplesPerSecond is nil for a run of several segments, each of which has its own.
 	SamplesPerSecond        *float64 `json:"samples_per_second"`
 	CeilingSamplesPerSecond *float64 `json:"ceiling_samples_per_second"`
+	// Arithmetic is SamplesPerSecond in FLOPs, and missing where that is.
+	Arithmetic
+	// SkippedSteps counts the fp16 steps whose gradients overflowed. It is nil if there were no fp16 steps.
+	SkippedSteps *int64 `json:"skipped_steps"`
 	// Latency is measured in prediction.
 	Latency *engine.Latency `json:"latency"`
 
@@ -46,10 +50,12 @@ type Run struct {
 	SecondsToAccuracy *float64   `json:"seconds_to_accuracy"`
 	Epochs            []Epoch    `json:"epochs"`
 
-	GPUs     []GPU     `json:"gpus"`
-	Host     Host      `json:"host"`
-	Cost     *Cost     `json:"cost"`
-	Findings []Finding `json:"findings"`
+	GPUs []GPU `json:"gpus"`
+	Host Host  `json:"host"`
+	Cost *Cost `json:"cost"`
+	// Projection is nil unless a job size was given.
+	Projection *Projection `json:"projection"`
+	Findings   []Finding   `json:"findings"`
 	// Warnings are reasons to doubt the figures.
 	Warnings []Finding `json:"warnings"`
 	// Segments has one entry unless the run was steered.
@@ -135,7 +141,7 @@ type Finding struct {
 	Next string `json:"next"`
 }
 
-// Segment is a stretch of a run with one device, augmentation and pipeline.
+// Segment is a stretch of a run with one device, precision, augmentation and pipeline.
 type Segment struct {
 	Device   string `json:"device"`
 	Threads  int    `json:"threads"`
@@ -144,11 +150,19 @@ type Segment struct {
 
 	Kernels   string `json:"kernels,omitzero"`
 	Precision string `json:"precision,omitzero"`
-	// Where it starts: in samples, on the training clock, and on the job's clock.
+	// These are as in the config.
+	CuDNN         string `json:"cudnn,omitzero"`
+	CuBLASLt      string `json:"cublaslt,omitzero"`
+	KernelProblem string `json:"kernel_problem,omitzero"`
+	// Where it starts: in steps, in samples, on the training clock, and on the job's clock.
+	StartSteps        int64   `json:"start_steps,omitzero"`
 	StartSamples      int64   `json:"start_samples"`
 	StartTrainSeconds float64 `json:"start_train_seconds"`
 	StartSeconds      float64 `json:"start_seconds"`
 	engine.Speed
+	Arithmetic
+	// SkippedSteps is the segment's own count, and nil unless it trained in fp16.
+	SkippedSteps *int64 `json:"skipped_steps,omitzero"`
 }
 
 // Series holds a run's curves. Each has a bounded number of points, which

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"slices"
 	"strings"
 
 	"gpubench-tui/engine"
@@ -26,10 +27,18 @@ func noCuDNN(run result.Run) *result.Finding {
 	if !run.Config.CuDNNMissing || run.Status == engine.Failed {
 		return nil
 	}
+	gain := "It may speed up large ones."
+	switch device := run.Device; {
+	case lacksBuiltinTensorCores(device):
+		gain = "They do not use this GPU's tensor cores, as cuDNN does in fp16."
+	case run.Config.Precision == "fp32" && slices.Contains(device.Precisions, "tf32"):
+		gain = "It may speed up large ones, and with it `--precision auto` allows tf32."
+	case device.ComputeCapability == "9.0" || strings.HasPrefix(device.ComputeCapability, "10."):
+		gain = "They cannot reach the full rate of this GPU's tensor cores, as cuDNN and cuBLASLt may."
+	}
 	return &result.Finding{
 		Kind: kindNoCuDNN,
-		Why: "cuDNN was not found, so the built-in fp32 kernels ran. It may speed up large convolutions, " +
-			"most of all on Ampere and newer GPUs, where it uses tensor cores.",
+		Why:  "cuDNN was not found, so the convolutions ran on the built-in kernels. " + gain,
 		Next: "To measure the gain, " + nvlib.InstallCuDNN + ", and run with `--kernels builtin,auto`.",
 	}
 }

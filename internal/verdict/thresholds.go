@@ -17,6 +17,7 @@ const (
 	fewSMsPercent     = 30
 	manySMsPercent    = 60
 	lowPeakPercent    = 10
+	halfPeakRatio     = 1.5
 
 	tinyStepMilliseconds  = 0.5
 	shortStepMilliseconds = 2
@@ -49,4 +50,7 @@ const (
 
 	trustedSeconds = 2
 	driftPercent   = 10
+
+	skippedPercent    = 10
+	leastSkippedSteps = 5
 )

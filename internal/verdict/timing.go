@@ -167,8 +167,12 @@ func (t timing) slack(gpu result.GPU) string {
 	return ""
 }
 
-// percentOfPeak takes a core to do one multiply-add in each cycle of the top clock.
+// percentOfPeak is of the fp32 peak at any precision, since it is only to show that the GPU has work. For a GPU
+// with no known peak, it takes a core to do one multiply-add in each cycle of the top clock.
 func (t timing) percentOfPeak() float64 {
+	if peak, known := t.run.Device.Peaks["fp32"]; known {
+		return 100 * t.flopsPerSecond / peak.FLOPsPerSecond
+	}
 	var cores, megahertz *float64
 	if i := slices.IndexFunc(t.run.GPUs, isUsed); i >= 0 && i < len(t.run.Machine.GPUs) {
 		if count := t.run.Machine.GPUs[i].CUDACores; count != nil {
@@ -180,10 +184,17 @@ func (t timing) percentOfPeak() float64 {
 }
 
 func (t timing) peakNote() string {
-	if ofPeak := t.percentOfPeak(); ofPeak >= 0 && t.run.Config.Precision == "fp32" {
-		return fmt.Sprintf(" (%s of its fp32 peak)", text.Percentage(ofPeak))
+	ofPeak, precision := number.Value(t.MFUPercent), t.run.Config.Precision
+	if precision == "fp32" {
+		ofPeak = t.percentOfPeak()
 	}
-	return ""
+	if !(ofPeak >= 0) {
+		return ""
+	}
+	if t.PeakDerived {
+		precision = "derived " + precision
+	}
+	return fmt.Sprintf(" (%s of its %s peak)", text.Percentage(ofPeak), precision)
 }
 
 func (t timing) computeBound(note, next string) *result.Finding {

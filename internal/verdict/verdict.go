@@ -17,6 +17,7 @@ const (
 	kindLaunchBound        = "launch-bound"
 	kindComputeBound       = "compute-bound"
 	kindCommunicationBound = "communication-bound"
+	kindFullPrecision      = "full-precision"
 	kindGPUsIdle           = "gpus-idle"
 	kindThrottled          = "throttled"
 	kindShared             = "shared"
@@ -24,13 +25,15 @@ const (
 	kindNoCuDNN            = "no-cudnn"
 	kindCuDNNFailed        = "cudnn-failed"
 
-	kindTooShort    = "too-short"
-	kindDrifting    = "drifting"
-	kindGraphFailed = "graph-failed"
+	kindTooShort      = "too-short"
+	kindDrifting      = "drifting"
+	kindGraphFailed   = "graph-failed"
+	kindKernelDropped = "kernel-dropped"
+	kindSkippedSteps  = "skipped-steps"
 )
 
 // Findings judges the last segment of one of the engine's runs, finished or
-// not, most important first. The run's readings must be that segment's.
+// not, most important first. The run's config, device and readings must be that segment's.
 func Findings(run result.Run) []result.Finding {
 	t, ok := timingOf(run)
 	failed, missing := cuDNNFailed(run.Config), noCuDNN(run)
@@ -60,7 +63,7 @@ func Findings(run result.Run) []result.Finding {
 	if idle != nil {
 		idle.Next = spareGPUsCure(bound)
 	}
-	return list(tenant, starved, throttled, failed, bound, t.inputWait(), idle, lodger, missing)
+	return list(tenant, starved, throttled, failed, bound, t.fullPrecision(bound), t.inputWait(), idle, lodger, missing)
 }
 
 func list(findings ...*result.Finding) []result.Finding {

@@ -12,13 +12,14 @@ import (
 	"gpubench-tui/internal/text"
 )
 
-// Warnings gives the reasons to doubt the speed of a run that has ended.
+// Warnings gives the reasons to doubt the figures of a run that has ended.
 func Warnings(run result.Run) []result.Finding {
+	dropped, skipped := kernelDropped(run), skippedSteps(run)
 	if len(run.Segments) == 0 || run.Segments[len(run.Segments)-1].SamplesPerSecond == nil {
-		return list()
+		return list(dropped, skipped)
 	}
 	last := run.Segments[len(run.Segments)-1]
-	return list(graphFailed(last), cmp.Or(tooShort(last.Speed), drifting(last.Speed)))
+	return list(dropped, graphFailed(last), skipped, cmp.Or(tooShort(last.Speed), drifting(last.Speed)))
 }
 
 func graphFailed(segment result.Segment) *result.Finding {

@@ -54,6 +54,7 @@ func TestCompletion(t *testing.T) {
 		"run --frob --steps ":            "words",
 		"run --device cpu,":              "words cpu,auto cpu,cuda cpu,cuda:all",
 		"run --pipeline=auto,c":          "words --pipeline=auto,cached",
+		"run --precision ":               "words auto fp32 tf32 bf16 fp16 mixed",
 		"run --host ":                    "words t4 v100 local",
 		"run --load ":                    "files",
 		"run --data=fa":                  "files --data=fashion-mnist",
@@ -75,7 +76,7 @@ func TestCompletion(t *testing.T) {
 func TestCompletionOffersWhatARefusalLists(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
-	for _, flag := range []string{"--mode", "--pipeline", "--kernels", "--precision"} {
+	for _, flag := range []string{"--mode", "--pipeline", "--kernels"} {
 		u.run(2, "run", flag, "frob").says("; use " + strings.Join(u.offered("run " + flag + " ")[1:], ", ") + "\n")
 	}
 }
