@@ -190,8 +190,12 @@ func marks(run curve, at func(result.Segment) float64) []chart.Mark {
 // difference names a segment by what sets it apart from another.
 func difference(s, other result.Segment) string {
 	switch {
+	case s.Device != other.Device && s.Precision != other.Precision && s.Device != cpuName:
+		return s.Device + " in " + s.Precision
 	case s.Device != other.Device:
 		return s.Device
+	case s.Precision != other.Precision:
+		return s.Precision
 	case s.Threads != other.Threads:
 		return text.Plural(s.Threads, "thread")
 	case s.Augment != other.Augment:

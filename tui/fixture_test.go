@@ -33,7 +33,7 @@ func useEmptyHome(tb testing.TB) {
 
 func someFlags(given choices) []Flag {
 	var flags []Flag
-	for name := range strings.FieldsSeq("device batch threads augment data epochs steps duration no-eval save price host") {
+	for name := range strings.FieldsSeq("device precision batch threads augment data epochs steps duration no-eval save price host") {
 		flags = append(flags, Flag{Name: name, Help: "What --" + name + " does.", Value: given[name], Switch: name == "no-eval"})
 	}
 	return flags

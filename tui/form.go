@@ -13,12 +13,13 @@ import (
 
 // The fields that the form treats apart. All but the first are flags' names.
 const (
-	presetField  = "preset"
-	dataField    = "data"
-	augmentField = "augment"
-	deviceField  = "device"
-	threadsField = "threads"
-	hostField    = "host"
+	presetField    = "preset"
+	dataField      = "data"
+	augmentField   = "augment"
+	deviceField    = "device"
+	precisionField = "precision"
+	threadsField   = "threads"
+	hostField      = "host"
 )
 
 // Besides the names of devices, the device field may list these.
@@ -32,7 +33,7 @@ const (
 var lengthFields = []string{"duration", "epochs", "steps", "target-accuracy"}
 
 // resultFields say how a result is kept, and nothing of the job.
-var resultFields = []string{"name", "price", "no-history"}
+var resultFields = []string{"name", "price", "job-size", "no-history"}
 
 // choices holds each field's text. An empty one leaves the choice to the preset or the machine.
 type choices map[string]string
@@ -117,7 +118,9 @@ func (f form) commands() [][]string {
 	case slices.Equal(others, []string{cpuName}) && !f.values.remote():
 		return [][]string{f.arguments(others, cmp.Or(threads, fmt.Sprint(f.threads))+",1")}
 	}
-	return [][]string{f.arguments(others, threads), f.arguments([]string{cpuName}, "1")}
+	cpuOnly := form{flags: f.flags, values: maps.Clone(f.values)}
+	cpuOnly.values["kernels"], cpuOnly.values[precisionField] = "", "" // which are meant for the GPUs
+	return [][]string{f.arguments(others, threads), cpuOnly.arguments([]string{cpuName}, "1")}
 }
 
 func (f form) arguments(devices []string, threads string) []string {

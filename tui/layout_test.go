@@ -147,7 +147,7 @@ func TestChartsAreDroppedByImportance(t *testing.T) {
 		want                       string
 	}{
 		{1, 1, 80, 24, "Loss,GPU utilization,GPU memory,Throughput,Power"},
-		{8, 2, 80, 24, "Loss,GPU utilization,GPU memory,Power,Throughput,GPUs"},
+		{8, 2, 80, 24, "Loss,GPU utilization,GPU memory,Throughput,Power,GPUs"},
 		{8, 30, 80, 24, "Loss,GPU utilization,GPU memory,Throughput,Power"},
 		{0, 2, 80, 24, "Loss,CPU,Memory,Throughput,Cores"},
 		{1, 2, 120, 40, "Loss,GPU utilization,Throughput,GPU memory,Accuracy,Power"},

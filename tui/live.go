@@ -171,10 +171,11 @@ func (l *live) keys() keys.Table {
 	}
 	table := slices.Concat(ofOneHost, ofAllHosts)
 	if l.race() { // the way to stop rented machines must not be the hint that has no room
-		choose := keys.Vertical("host", "Show another host's readings; c, d, a and i act on the one in view", l.chooseHost)
+		choose := keys.Vertical("host", "Show another host's readings; c, d, p, a and i act on the one in view", l.chooseHost)
 		table = slices.Concat(keys.Table{choose.Unless(l.showsResult())}, ofAllHosts, ofOneHost)
 	}
 	return l.result.keys(l.showsResult(), append(table,
+		keys.Binding{Keys: "p", Hint: "precision", Help: "Go on in the GPU's next precision", Off: idle, Do: l.act(l.nextPrecision)},
 		logScaleKey(&l.logLoss),
 		chartsKey(&l.charts).Unless(!ended),
 		keys.Binding{Keys: "enter esc", Hint: "new run", Help: "Back to Setup", Off: !idle, Do: keys.Run(showSetup)},
@@ -204,6 +205,9 @@ func (l *live) caption() []theme.Line {
 		return items
 	}
 	details := []string{"batch " + text.Count(config.Batch), augmentation(config.Augment), config.Pipeline + " input"}
+	if config.Device != cpuName && config.Precision != "" {
+		details = slices.Insert(details, 0, config.Precision)
+	}
 	if config.Mode != "train" {
 		details = slices.Insert(details, 0, config.Mode)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"gpubench-tui/internal/number"
+	"gpubench-tui/internal/report"
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/text"
 	"gpubench-tui/tui/internal/canvas"
@@ -27,6 +28,7 @@ func (l *live) drawFooter(c *canvas.Canvas) {
 	}
 	c.CutBottom(rows).Inset(1, 0).Lines(lines)
 	if c.Height >= 3*chartHeight {
+		l.drawArithmetic(c.CutBottom(1).Inset(1, 0))
 		l.drawGauges(c.CutBottom(1).Inset(1, 0))
 	}
 }
@@ -138,4 +140,26 @@ func (l *live) drawGauges(c canvas.Canvas) {
 		parts = slices.Insert(parts, 2, append(theme.Line{theme.Warning.Of(strings.Repeat("░", clamp(waiting, width)))}, rest...))
 	}
 	c.PutRight(0, canvas.Fit(c.Width, "  ", parts...)...)
+}
+
+// drawArithmetic shows the current segment's speed in FLOPs, and what the job size would take at that speed.
+func (l *live) drawArithmetic(c canvas.Canvas) {
+	run := l.state.Lanes[l.focus()].Run
+	segment := last(run.Segments)
+	if segment.SamplesPerSecond == nil {
+		return
+	}
+	if run.Projection != nil {
+		projected := labelled("projected", report.Projected(result.Project(run.Projection.Size, *segment.SamplesPerSecond, run.PricePerHour())))
+		c.CutRight(min(canvas.Width(projected...), c.Width)).Put(0, 0, projected...)
+		c.CutRight(min(2, c.Width))
+	}
+	parts := []theme.Line{{theme.Plain.Of(report.FLOPRate(segment.Arithmetic))}}
+	if mfu := report.MFU(segment.Arithmetic, segment.Precision); mfu != "" {
+		parts = append(parts, theme.Line{theme.Plain.Of(mfu)})
+	}
+	if run.SkippedSteps != nil {
+		parts = append(parts, labelled("skipped", text.Plural(*run.SkippedSteps, "step")))
+	}
+	c.Put(0, 0, canvas.Fit(c.Width, "  ", parts...)...)
 }

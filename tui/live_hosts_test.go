@@ -92,7 +92,7 @@ func TestAHostSaysWhatItIsDoing(t *testing.T) {
 	}
 	root.Update(keyNamed("end"))
 	expectIn(t, plainFrame(root, 80, 24), `D failed on vm-3: cannot connect \(ssh: refused\)`)
-	for _, do := range []func() error{view.compare, view.nextDevice, view.nextAugment, view.nextPipeline} {
+	for _, do := range []func() error{view.compare, view.nextDevice, view.nextPrecision, view.nextAugment, view.nextPipeline} {
 		if err := do(); err == nil || err.Error() != "the run on vm-3 ended before it began to train" {
 			t.Error(err)
 		}

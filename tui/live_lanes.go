@@ -101,7 +101,7 @@ func (l *live) laneName(index, width int) theme.Line {
 	}
 	varied, job := "", lane.Job
 	if len(lane.Run.Segments) > 1 {
-		job.Augment, job.Pipeline = config.Augment, config.Pipeline
+		job.Augment, job.Pipeline, job.Precision = config.Augment, config.Pipeline, config.Precision
 	}
 	for _, setting := range laneSettings {
 		for _, other := range lanes {

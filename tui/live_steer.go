@@ -83,6 +83,30 @@ func (l *live) nextDevice() error {
 	return l.steer(change)
 }
 
+func (l *live) nextPrecision() (err error) {
+	lane := l.state.Lanes[l.focus()]
+	if len(lane.Run.Segments) == 0 {
+		return l.notBegun()
+	}
+	if l.asked.Precision, err = precisionAfter(lane.Setup, l.asked.Precision); err != nil {
+		return err
+	}
+	return l.steer(engine.Control{Precision: l.asked.Precision})
+}
+
+// precisionAfter goes from fp32 straight to the GPU's best, and then back down.
+func precisionAfter(setup engine.Setup, asked string) (string, error) {
+	names := slices.Clone(setup.Device.Precisions)
+	switch {
+	case setup.Config.Device == cpuName:
+		return "", errors.New("the CPU always computes in fp32; only a run on a GPU can change its precision")
+	case len(names) < 2:
+		return "", errors.New("this GPU has no tensor cores, so it computes in fp32 only")
+	}
+	slices.Reverse(names)
+	return next(names, setup.Config.Precision, asked), nil
+}
+
 func (l *live) nextAugment() error {
 	lane := l.state.Lanes[l.focus()]
 	names := presets.AugmentNames()

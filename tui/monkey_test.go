@@ -58,7 +58,7 @@ func tinyJobs(t *testing.T) func([]string) ([]engine.Job, bench.Options, error) 
 
 // With no slash or dot among them, no key can name a file outside the working folder.
 var monkeyKeys = strings.Fields("enter enter enter tab tab esc esc esc space space up down down left right home end backspace " +
-	"c d d d a i s l v e ? q 1 x 名")
+	"c d d d p a i s l v e ? q 1 x 名")
 
 func TestRandomKeysLeakNothing(t *testing.T) {
 	if !emulator.Inside(t, 2) {

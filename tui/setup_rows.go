@@ -39,7 +39,7 @@ type row struct {
 }
 
 func (s *setup) rows() []row {
-	rows := slices.Concat([]row{s.modelRow(), s.dataRow(), s.augmentRow()}, s.deviceRows(), []row{s.lengthRow(), s.moreRow()})
+	rows := slices.Concat([]row{s.modelRow(), s.dataRow(), s.augmentRow()}, s.deviceRows(), []row{s.precisionRow(), s.lengthRow(), s.moreRow()})
 	if s.more {
 		for _, flag := range s.moreFlags() {
 			rows = append(rows, s.flagRow(flag))
@@ -277,7 +277,7 @@ func (s *setup) lengthRow() row {
 
 func (s *setup) moreFlags() []Flag {
 	return slices.DeleteFunc(slices.Clone(s.flags), func(f Flag) bool {
-		return f.Name == dataField || f.Name == augmentField || f.Name == deviceField
+		return f.Name == dataField || f.Name == augmentField || f.Name == deviceField || f.Name == precisionField
 	})
 }
 
@@ -314,7 +314,7 @@ func (s *setup) moreRow() row {
 // suggestions are what the arrow keys go through. Any other value can be typed.
 var suggestions = map[string]string{
 	"mode": "predict train,predict", "batch": "8 16 32 64 128 256 512 1024", "pipeline": "stream cached device",
-	"kernels": "builtin cudnn builtin,cudnn", "precision": "fp32 tf32 fp32,tf32",
+	"kernels": "builtin cudnn builtin,cudnn", "job-size": "1M 100M 10B",
 	"threads": "1 2 4 8 16", "workers": "1 2 4 8 16", "epochs": "1 2 3 5 10", "steps": "10 100 1000",
 	"duration": "10s 30s 60s 5m", "target-accuracy": "90% 95% 98% 99%", "repeat": "3 5 10", "seed": "2 3 4",
 }
