@@ -2,6 +2,7 @@ package engine
 
 import (
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -96,16 +97,16 @@ func TestOneGPUFailingEndsTheRun(t *testing.T) {
 }
 
 func TestChoosingSeveralGPUs(t *testing.T) {
-	// The loader gives up at a library that it finds and cannot read.
+	// This takes the place of the emulator's NCCL. The loader gives up at a library that it finds and cannot read.
 	broken := t.TempDir()
 	write(t, filepath.Join(broken, "libnccl.so.2"), nil)
 	for gpus, cases := range map[int]map[string]string{
 		1: {"cuda:all": "", "cuda:0+1": "no such GPU; use cuda:0"},
-		2: {"cuda:1": "", "cuda:all": "pip install nvidia-nccl-cu12", "cuda:0+0": "twice", "cuda:0+": "there is no --device", "cuda:all+1": "there is no --device"},
+		2: {"cuda:1": "", "cuda:all": "nvidia-nccl-cu12", "cuda:0+0": "twice", "cuda:0+": "there is no --device", "cuda:all+1": "there is no --device"},
 	} {
 		t.Run(strings.Repeat("gpu", gpus), func(t *testing.T) {
-			path := strings.Replace(emulator.Env(t, gpus)[0], "=", "="+broken+":", 1)
-			if !emulator.Inside(t, gpus, path, "VIRTUAL_ENV=", "CONDA_PREFIX=", "PYTHONHOME="+broken, "CUDA_HOME="+broken) {
+			path := regexp.MustCompile(`[^:]*/nccl-\w+.*`).ReplaceAllLiteralString(emulator.Env(t, gpus)[0], broken)
+			if !emulator.Inside(t, gpus, path, "VIRTUAL_ENV=", "CONDA_PREFIX=", "PYTHONHOME="+broken, "CUDA_HOME="+broken, "HOME="+broken) {
 				return
 			}
 			for device, words := range cases {

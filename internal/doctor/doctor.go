@@ -80,8 +80,8 @@ func Examine(ctx context.Context) Report {
 
 func gather(ctx context.Context) (f facts) {
 	var slow sync.WaitGroup
-	slow.Go(func() { f.cuDNN.Found, f.cuDNN.err = nvlib.Find(ctx, nvlib.CuDNN) })
-	slow.Go(func() { f.nccl.Found, f.nccl.err = nvlib.Find(ctx, nvlib.NCCL) })
+	slow.Go(func() { f.cuDNN.Found, f.cuDNN.err = nvlib.Find(ctx, nvlib.CuDNN, 0) })
+	slow.Go(func() { f.nccl.Found, f.nccl.err = nvlib.Find(ctx, nvlib.NCCL, 0) })
 	m := monitor.Open()
 	defer m.Close()
 	f.devices, f.machine, f.sample, f.onBus = engine.Devices(), m.Machine(), m.Sample(), gpusOnBus("/sys/bus/pci/devices")

@@ -4,6 +4,7 @@ package nvlib
 #cgo LDFLAGS: -ldl
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
@@ -30,17 +31,30 @@ static void* open_from(void* opener, const char* name) {
 	return library;
 }
 
+static const char* path_of(void* library) {
+	struct link_map* map;
+	return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "";
+}
+
 // cuDNN opens its parts, and cuBLASLt, at the first convolution, and aborts then if one is missing.
-static void check_parts(void* cudnn) {
-	size_t (*cuda)(void) = dlsym(cudnn, "cudnnGetCudartVersion");
+// This returns the path of that cuBLASLt.
+static const char* check_parts(void* cudnn, int cuda) {
 	unsigned (*ops)(void) = dlsym(cudnn, "cudnnOpsVersionCheck"), (*cnn)(void) = dlsym(cudnn, "cudnnCnnVersionCheck");
-	if (!cuda || !ops || !cnn) return;
+	if (!cuda || !ops || !cnn) return "";
 	if (ops() != 0 || cnn() != 0) FAIL("its parts are of different versions\n");
 	open_from(cudnn, "libcudnn_heuristic.so.9");
 	open_from(cudnn, "libcudnn_engines_runtime_compiled.so.9");
 	char blas[40];
-	snprintf(blas, sizeof blas, "libcublasLt.so.%zu", cuda() / 1000);
-	open_from(open_from(cudnn, "libcudnn_engines_precompiled.so.9"), blas);
+	snprintf(blas, sizeof blas, "libcublasLt.so.%d", cuda);
+	return path_of(open_from(open_from(cudnn, "libcudnn_engines_precompiled.so.9"), blas));
+}
+
+// Returns the newest major version of CUDA that the driver runs, or 0. This call starts no GPU.
+static int driver_cuda(void) {
+	void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+	int (*ask)(int*) = driver ? dlsym(driver, "cuDriverGetVersion") : NULL;
+	int version = 0;
+	return ask && ask(&version) == 0 ? version / 1000 : 0;
 }
 
 // Runs before Go does, so that an abort is the library's plain message and leaves no core file.
@@ -51,23 +65,74 @@ __attribute__((constructor)) static void probe_if_asked(void) {
 	setvbuf(stdout, NULL, _IONBF, 0);
 	void* library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
 	if (!library) FAIL("%s\n", dlerror());
-	size_t (*cudnn)(void) = dlsym(library, "cudnnGetVersion");
+	size_t (*cudnn)(void) = dlsym(library, "cudnnGetVersion"), (*cublaslt)(void) = dlsym(library, "cublasLtGetVersion");
 	int (*nccl)(int*) = dlsym(library, "ncclGetVersion");
-	int version = 0;
+	int version = 0, cuda = 0;
+	const char* blas = "";
 	if (cudnn) {
+		size_t (*runtime)(void) = dlsym(library, "cudnnGetCudartVersion");
 		version = cudnn();
-		check_parts(library);
-	} else if (nccl && nccl(&version) != 0) {
-		version = 0;
+		cuda = runtime ? runtime() / 1000 : 0;
+		blas = check_parts(library, cuda);
+	} else if (nccl) {
+		if (nccl(&version) != 0) version = 0;
+	} else if (cublaslt) {
+		version = cublaslt();
+		cuda = version / 10000;
 	}
-	Dl_info file;
-	if (version == 0 || !dladdr(cudnn ? (void*)cudnn : (void*)nccl, &file)) FAIL("it gives no version\n");
-	printf("\n%d %s\n", version, file.dli_fname);
+	if (version == 0) FAIL("it gives no version\n");
+	printf("\n%d %d %d\t%s\t%s\n", version, cuda, cuda ? driver_cuda() : 0, path_of(library), blas);
 	_exit(0);
 }
 */
 import "C"
 
-// probeVariable makes any program that imports this package print the version
-// and the path of the library that it names, and exit.
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+)
+
+// probeVariable makes any program that imports this package describe the library that it names, and exit.
 const probeVariable = "GPUBENCH_PROBE_LIBRARY"
+
+// patience is for a library of a gigabyte on a cold network disk.
+const patience = 20 * time.Second
+
+// probe loads one copy in a child process.
+func probe(ctx context.Context, path string) (Found, error) {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	child := exec.CommandContext(ctx, "/proc/self/exe")
+	child.Env = append(os.Environ(), probeVariable+"="+path)
+	var messages bytes.Buffer
+	child.Stderr = &messages
+	output, err := child.Output()
+	// cuDNN may print to stdout too, so the answer is the last line.
+	lines := strings.Split(strings.TrimSuffix(string(output), "\n"), "\n")
+	if fields := strings.Split(lines[len(lines)-1], "\t"); err == nil && len(fields) == 3 {
+		found := Found{Path: fields[1], cuBLASLt: fields[2]}
+		if _, err = fmt.Sscan(fields[0], &found.number, &found.cudaMajor, &found.driverCUDAMajor); err == nil {
+			found.Version = spell(found.number)
+			return found, nil
+		}
+	}
+	why, _, _ := strings.Cut(strings.TrimSpace(messages.String()+string(output)), "\n")
+	if strings.HasPrefix(why, path+": cannot open shared object file") {
+		return Found{}, ErrNotFound
+	}
+	return Found{}, fmt.Errorf("%s does not work: %s", path, cmp.Or(why, fmt.Sprint(err)))
+}
+
+func spell(number int) string {
+	perMajor := 10000
+	if number < 10000 { // NCCL before 2.9
+		perMajor = 1000
+	}
+	return fmt.Sprintf("%d.%d.%d", number/perMajor, number%perMajor/100, number%100)
+}

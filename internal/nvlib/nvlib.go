@@ -1,131 +1,123 @@
-// Package nvlib says what the GPU path needs of NVIDIA's software, and finds the optional
-// libraries, cuDNN and NCCL. A broken cuDNN aborts whoever calls it, so a child process does.
+// Package nvlib says what the GPU path needs of NVIDIA's software, and finds the optional libraries:
+// cuDNN, cuBLASLt and NCCL. A broken cuDNN aborts whoever calls it, so a child process does.
 package nvlib
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"iter"
-	"os"
-	"os/exec"
-	"path/filepath"
-	"strconv"
-	"strings"
-	"time"
+	"sync"
+
+	"gpubench-tui/internal/text"
 )
 
-// Library is the file name of one.
-type Library string
+// Library is one of them.
+type Library struct {
+	name    string
+	files   []string // its sonames, the newest first
+	folder  string   // below ownFolder
+	install string
+	repair  string
+}
 
 // The libraries.
-const (
-	CuDNN Library = "libcudnn.so.9"
-	NCCL  Library = "libnccl.so.2"
-)
-
-// The remedies for a library that is absent, and for one that is broken.
-const (
-	InstallNCCL  = "install it with `pip install nvidia-nccl-cu12`, or put its folder in LD_LIBRARY_PATH"
-	InstallCuDNN = "install it with `pip install nvidia-cudnn-cu12`, or put its folder in LD_LIBRARY_PATH"
-	RepairCuDNN  = "reinstall it with `pip install --force-reinstall nvidia-cudnn-cu12`"
+var (
+	CuDNN    = &Library{"cuDNN", []string{"libcudnn.so.9"}, "cudnn", InstallCuDNN, RepairCuDNN}
+	CuBLASLt = &Library{"cuBLASLt", []string{"libcublasLt.so.13", "libcublasLt.so.12"}, "cublas", InstallCuBLASLt, RepairCuBLASLt}
+	NCCL     = &Library{"NCCL", []string{"libnccl.so.2"}, "nccl", InstallNCCL, RepairNCCL}
 )
 
 // Found is a copy of a library that loads and answers.
-type Found struct{ Path, Version string }
+type Found struct {
+	Path, Version string
+
+	number int // the version, as the library gives it
+	// The major versions of CUDA that it was built for, and that the driver runs. 0 is unknown.
+	cudaMajor, driverCUDAMajor int
+	cuBLASLt                   string // the path of the one that a cuDNN opens
+}
 
 // ErrNotFound means that there is no copy at all.
 var ErrNotFound = errors.New("not found")
 
-// patience is for a library of a gigabyte on a cold network disk.
-const patience = 20 * time.Second
+type query struct {
+	library *Library
+	compute int
+}
 
-// Find returns the first copy that works. If there are only broken ones, its error is the first's.
-func Find(ctx context.Context, library Library) (Found, error) {
-	var broken error
-	for path := range candidates(ctx, library) {
+// answers holds what Find has found, since loading a gigabyte to ask again takes seconds.
+var answers sync.Map
+
+// Find returns the first copy that works, and that suits the driver and a GPU of this compute capability: 86 for
+// 8.6, or 0 for any. If no copy does, its error is the first's. The error has no remedy; Remedy gives that.
+func Find(ctx context.Context, library *Library, compute int) (Found, error) {
+	if found, known := answers.Load(query{library, compute}); known {
+		return found.(Found), nil
+	}
+	var preferred string
+	if library == CuBLASLt {
+		// The loader keeps one library of each name, so cuDNN would be handed any other copy that we had opened.
+		cuDNN, _ := Find(ctx, CuDNN, compute) // without one, there is no preference
+		preferred = cuDNN.cuBLASLt
+	}
+	var first error
+	for path := range library.candidates(ctx, preferred) {
 		found, err := probe(ctx, path)
 		if err == nil {
+			err = library.unfit(found, compute)
+		}
+		if err == nil {
+			answers.Store(query{library, compute}, found)
 			return found, nil
 		}
 		if !errors.Is(err, ErrNotFound) {
-			broken = cmp.Or(broken, err)
+			first = cmp.Or(first, err)
 		}
 	}
-	return Found{}, cmp.Or(broken, ErrNotFound)
+	return Found{}, cmp.Or(first, ErrNotFound)
 }
 
-// candidates yields the bare name, which the loader looks up, and then the files in the usual places.
-func candidates(ctx context.Context, library Library) iter.Seq[string] {
-	return func(yield func(string) bool) {
-		below := func(root string, patterns ...string) bool {
-			for _, pattern := range patterns {
-				if !filepath.IsAbs(root) {
-					break
-				}
-				matches, _ := fs.Glob(os.DirFS(root), pattern+"/"+string(library)) // the patterns are well formed
-				for _, match := range matches {
-					if !yield(filepath.Join(root, match)) {
-						return false
-					}
-				}
+// turing is the compute capability of the oldest GPUs that CUDA 13 and cuDNN 9.11 support.
+const turing = 75
+
+func beforeTuring(compute int) bool { return compute > 0 && compute < turing }
+
+// unfit says why a copy that loads cannot serve the driver or a GPU.
+func (l *Library) unfit(found Found, compute int) error {
+	const turingOnlyCUDA, turingOnlyCuDNN = 13, 91100
+	switch {
+	case found.driverCUDAMajor > 0 && found.cudaMajor > found.driverCUDAMajor:
+		return fmt.Errorf("%s %s is built for CUDA %d, and the driver runs only CUDA %d (%s)",
+			l.name, found.Version, found.cudaMajor, found.driverCUDAMajor, found.Path)
+	case beforeTuring(compute) && (found.cudaMajor >= turingOnlyCUDA || l == CuDNN && found.number >= turingOnlyCuDNN):
+		return fmt.Errorf("%s %s has dropped GPUs of compute capability %d.%d (%s)",
+			l.name, found.Version, compute/10, compute%10, found.Path)
+	}
+	return nil
+}
+
+// Once returns a function that finds and loads a library for the first GPU that asks, by its compute capability,
+// and says for each GPU whether that copy serves it. Its errors are safe to print, and end with the remedy.
+func Once(library *Library, load func(path string) error) func(major, minor int) (Found, error) {
+	var (
+		once   sync.Once
+		found  Found
+		failed error
+	)
+	return func(major, minor int) (Found, error) {
+		compute := 10*major + minor
+		once.Do(func() {
+			if found, failed = Find(context.Background(), library, compute); failed == nil {
+				failed = load(found.Path)
 			}
-			return true
+		})
+		switch err := cmp.Or(failed, library.unfit(found, compute)); {
+		case errors.Is(err, ErrNotFound):
+			return Found{}, fmt.Errorf("%s was %w; %s", library.name, err, library.Remedy(err, compute))
+		case err != nil:
+			return Found{}, fmt.Errorf("%s; %s", text.Safe(err.Error()), library.Remedy(err, compute))
 		}
-		const wheels = "nvidia/*/lib"
-		if !yield(string(library)) {
-			return
-		}
-		for _, environment := range []string{os.Getenv("VIRTUAL_ENV"), os.Getenv("CONDA_PREFIX")} {
-			if !below(environment, "lib", "lib/python*/site-packages/"+wheels) {
-				return
-			}
-		}
-		for _, packages := range pythonPath(ctx) {
-			if !below(packages, wheels) {
-				return
-			}
-		}
-		below(cmp.Or(os.Getenv("CUDA_HOME"), os.Getenv("CUDA_PATH"), "/usr/local/cuda"), "lib64", "lib")
+		return found, nil
 	}
-}
-
-func pythonPath(ctx context.Context) []string {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	output, _ := exec.CommandContext(ctx, "python3", "-c", `import sys; print(*sys.path, sep="\n")`).Output() // Python is optional
-	return strings.Split(string(output), "\n")
-}
-
-func probe(ctx context.Context, path string) (Found, error) {
-	ctx, cancel := context.WithTimeout(ctx, patience)
-	defer cancel()
-	child := exec.CommandContext(ctx, "/proc/self/exe")
-	child.Env = append(os.Environ(), probeVariable+"="+path)
-	var messages bytes.Buffer
-	child.Stderr = &messages
-	output, err := child.Output()
-	// cuDNN may print to stdout too, so the answer is the last line.
-	lines := strings.Split(strings.TrimSpace(string(output)), "\n")
-	digits, resolved, _ := strings.Cut(lines[len(lines)-1], " ")
-	number, notANumber := strconv.Atoi(digits)
-	if err == nil && notANumber == nil {
-		return Found{Path: resolved, Version: spell(number)}, nil
-	}
-	why, _, _ := strings.Cut(strings.TrimSpace(messages.String()+string(output)), "\n")
-	if strings.HasPrefix(why, path+": cannot open shared object file") {
-		return Found{}, ErrNotFound
-	}
-	return Found{}, fmt.Errorf("%s does not work: %s", path, cmp.Or(why, fmt.Sprint(err)))
-}
-
-func spell(number int) string {
-	perMajor := 10000
-	if number < 10000 { // NCCL before 2.9
-		perMajor = 1000
-	}
-	return fmt.Sprintf("%d.%d.%d", number/perMajor, number%perMajor/100, number%100)
 }

@@ -13,6 +13,7 @@ import (
 	"gpubench-tui/engine/internal/conform"
 	"gpubench-tui/engine/internal/cuda/lib/cudnn"
 	"gpubench-tui/engine/internal/cuda/lib/driver"
+	"gpubench-tui/engine/internal/dtype"
 	"gpubench-tui/engine/internal/plan"
 )
 
@@ -134,7 +135,7 @@ func (d *Device) holdTrials(ctx context.Context, handle *cudnn.Handle, trials []
 		return err
 	}
 	for _, t := range trials {
-		conv, failure := handle.Describe(t.pass, t.Geometry, t.tf32)
+		conv, failure := handle.Describe(t.pass, t.Geometry, map[bool]dtype.Precision{true: dtype.TF32}[t.tf32])
 		var o outcome // a shape that cuDNN cannot describe is left to the built-in kernels
 		if failure == nil {
 			if o, err = k.hold(ctx, t, conv.Algorithms(4*t.workspaceLen()), d.precedent(t.problem)); o.algorithm == nil {

@@ -58,7 +58,7 @@ func TestWithoutCuDNNAFindingSaysHowToGetIt(t *testing.T) {
 	if !strings.Contains(u.run(0, "doctor").stdout, "not found, so a GPU runs") {
 		t.Skip("this machine has cuDNN on the loader's path")
 	}
-	u.run(2, briefly(u, "--kernels cudnn")...).says("pip install nvidia-cudnn-cu12")
+	u.run(2, briefly(u, "--kernels cudnn")...).says("pip install", "nvidia-cudnn-cu12")
 	runs := u.run(0, briefly(u, "--kernels auto,builtin")...).runs()
 	if !hasFinding(runs[0], "no-cudnn") || hasFinding(runs[1], "no-cudnn") {
 		t.Errorf("the findings are %v, and with builtin %v", runs[0].Findings, runs[1].Findings)

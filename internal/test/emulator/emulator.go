@@ -19,9 +19,12 @@ import (
 // childVariable holds the name of the test that a child process is for.
 const childVariable = "GPUBENCH_EMULATED_TEST"
 
-// CuDNN begins the setting that adds a stand-in for cuDNN. It goes on with "on",
-// or with the rules that testdata/cudnn/cudnn.cpp lists.
-const CuDNN = "GPUBENCH_EMULATED_CUDNN="
+// These begin the settings that add stand-ins for NVIDIA's optional libraries. Each goes on with
+// "on", or with the rules that testdata/standin/rules.h lists. Both may be set at once.
+const (
+	CuDNN    = "GPUBENCH_EMULATED_CUDNN="
+	CuBLASLt = "GPUBENCH_EMULATED_CUBLASLT="
+)
 
 // packageFolder is where go test starts a test binary.
 var packageFolder, _ = os.Getwd()
@@ -31,11 +34,13 @@ var packageFolder, _ = os.Getwd()
 // are whole assignments, such as "GPUBENCH_EMULATED_MEMORY=1000000".
 func Env(tb testing.TB, gpus int, settings ...string) []string {
 	tb.Helper()
-	find := libraryPath
-	if slices.ContainsFunc(settings, func(s string) bool { return strings.HasPrefix(s, CuDNN) }) {
-		find = libraryPathWithCuDNN
+	switched := func(library string) string {
+		if slices.ContainsFunc(settings, func(s string) bool { return strings.HasPrefix(s, library) }) {
+			return library + "on"
+		}
+		return library
 	}
-	path, err := find()
+	path, err := libraryPath(switched(CuDNN), switched(CuBLASLt))
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -87,12 +92,15 @@ func Rerun(t *testing.T, env ...string) bool {
 
 func isChild() bool { return os.Getenv(childVariable) != "" }
 
-var (
-	libraryPath          = sync.OnceValues(func() (string, error) { return build(CuDNN) })
-	libraryPathWithCuDNN = sync.OnceValues(func() (string, error) { return build(CuDNN + "on") })
-)
+// builds holds a function that builds once, for each choice of stand-ins.
+var builds sync.Map
 
-func build(setting string) (string, error) {
+func libraryPath(settings ...string) (string, error) {
+	once, _ := builds.LoadOrStore(strings.Join(settings, " "), sync.OnceValues(func() (string, error) { return build(settings) }))
+	return once.(func() (string, error))()
+}
+
+func build(settings []string) (string, error) {
 	root := packageFolder
 	for !exists(filepath.Join(root, "go.mod")) && root != filepath.Dir(root) {
 		root = filepath.Dir(root)
@@ -105,7 +113,7 @@ func build(setting string) (string, error) {
 	}
 	var messages bytes.Buffer
 	script := exec.Command(filepath.Join(root, "scripts", "with-emulated-gpu"), "printenv", "LD_LIBRARY_PATH")
-	script.Env, script.Stderr = append(os.Environ(), setting), &messages
+	script.Env, script.Stderr = append(os.Environ(), settings...), &messages
 	path, err := script.Output()
 	if err != nil {
 		return "", fmt.Errorf("building the emulated GPU, which needs g++: %w\n%s", err, &messages)

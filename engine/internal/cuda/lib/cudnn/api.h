@@ -17,11 +17,15 @@ struct CUstream_st;
   X(CUDNN_STATUS_NOT_INITIALIZED, 1001)                    \
   X(CUDNN_STATUS_BAD_PARAM, 2000)                          \
   X(CUDNN_STATUS_NOT_SUPPORTED, 3000)                      \
+  X(CUDNN_STATUS_NOT_SUPPORTED_ARCH_MISMATCH, 3007)        \
   X(CUDNN_STATUS_EXECUTION_FAILED, 5000)                   \
   X(CUDNN_DATA_FLOAT, 0)                                   \
+  X(CUDNN_DATA_HALF, 2)                                    \
+  X(CUDNN_DATA_BFLOAT16, 9)                                \
   X(CUDNN_TENSOR_NHWC, 1)                                  \
   X(CUDNN_CROSS_CORRELATION, 1)                            \
   X(CUDNN_DEFAULT_MATH, 0)                                 \
+  X(CUDNN_TENSOR_OP_MATH, 1)                               \
   X(CUDNN_FMA_MATH, 3)                                     \
   X(CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, 0)           \
   X(CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM, 1)   \

@@ -12,13 +12,12 @@ package cudnn
 import "C"
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"unsafe"
 
 	"gpubench-tui/engine/internal/cuda/lib/driver"
+	"gpubench-tui/engine/internal/dtype"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/internal/nvlib"
 	"gpubench-tui/internal/text"
@@ -30,13 +29,8 @@ type Handle struct {
 	Version string
 }
 
-var library = sync.OnceValues(func() (nvlib.Found, error) {
-	found, err := nvlib.Find(context.Background(), nvlib.CuDNN)
-	if err != nil {
-		return found, err
-	}
-	return found, load(found.Path)
-})
+// library is the copy that suits the first GPU to ask. A process can hold only one, as its parts find each other by name.
+var library = nvlib.Once(nvlib.CuDNN, load)
 
 func load(path string) error {
 	cPath := C.CString(path)
@@ -51,22 +45,13 @@ func load(path string) error {
 // Open starts cuDNN on the GPU that is bound to the calling thread. Its error
 // says why cuDNN cannot be used, and the remedy.
 func Open(gpu driver.Properties) (*Handle, error) {
-	// Release 9.11 dropped every GPU before Turing.
-	const turingOnly, turing = 91100, 75
-	found, err := library()
-	switch {
-	case errors.Is(err, nvlib.ErrNotFound):
-		return nil, fmt.Errorf("cuDNN 9 was %w; %s", err, nvlib.InstallCuDNN)
-	case err != nil:
-		return nil, fmt.Errorf("%s; %s", text.Safe(err.Error()), nvlib.RepairCuDNN)
-	case C.version() >= turingOnly && 10*gpu.Major+gpu.Minor < turing:
-		return nil, fmt.Errorf("cuDNN %s has dropped GPUs of compute capability %d.%d; "+
-			"install an older one: pip install 'nvidia-cudnn-cu12<9.11'", found.Version, gpu.Major, gpu.Minor)
+	found, err := library(gpu.Major, gpu.Minor)
+	if err != nil {
+		return nil, err
 	}
 	var handle C.cudnnHandle_t
 	if err := check("cudnnCreate", C.create(&handle)); err != nil {
-		return nil, fmt.Errorf("cuDNN %s does not start: %w; install one built for a CUDA version "+
-			"no newer than the one that nvidia-smi shows", found.Version, err)
+		return nil, fmt.Errorf("cuDNN %s does not start: %w; %s", found.Version, err, nvlib.RepairCuDNN)
 	}
 	return &Handle{handle, found.Version}, nil
 }
@@ -104,6 +89,7 @@ const (
 
 // passes has each one's algorithms, with the one that usually wins on NHWC
 // first. Those left out take only NCHW, or lay out every window in memory.
+// Algorithms asks cuDNN which of them take a given type and shape.
 var passes = [...]struct {
 	call       string
 	algorithms []C.uint
@@ -136,16 +122,22 @@ func use(handle C.cudnnHandle_t, stream driver.Stream) error {
 	return check("cudnnSetStream", C.set_stream(handle, unsafe.Pointer(stream)))
 }
 
-// Describe makes a Convolution. With tf32, cuDNN may round its operands for the tensor cores.
-func (h *Handle) Describe(pass Pass, g ops.Geometry, tf32 bool) (*Convolution, error) {
+// arithmetic is each precision in cuDNN's terms. Its default math allows TF32, and FMA math forbids it.
+var arithmetic = [...]struct{ dataType, math C.uint }{
+	dtype.Full:   {C.API_CUDNN_DATA_FLOAT, C.API_CUDNN_FMA_MATH},
+	dtype.TF32:   {C.API_CUDNN_DATA_FLOAT, C.API_CUDNN_DEFAULT_MATH},
+	dtype.BFloat: {C.API_CUDNN_DATA_BFLOAT16, C.API_CUDNN_TENSOR_OP_MATH},
+	dtype.Half:   {C.API_CUDNN_DATA_HALF, C.API_CUDNN_TENSOR_OP_MATH},
+}
+
+// Describe makes a Convolution. All three tensors have the precision's storage type, the
+// filters' gradient too, and sums are float32. TF32 is allowed to cuDNN, not forced on it.
+func (h *Handle) Describe(pass Pass, g ops.Geometry, precision dtype.Precision) (*Convolution, error) {
 	shape := func(s ops.Shape) C.Shape { return C.Shape{n: C.int(s.N), h: C.int(s.H), w: C.int(s.W), c: C.int(s.C)} }
 	geometry := C.Geometry{
 		x: shape(g.In), y: shape(g.Out), w: shape(ops.Shape{N: g.Out.C, H: g.Height, W: g.Width, C: g.In.C}),
 		pad_h: C.int(g.PadH), pad_w: C.int(g.PadW), stride_h: C.int(g.StrideH), stride_w: C.int(g.StrideW),
-		math: C.API_CUDNN_FMA_MATH,
-	}
-	if tf32 {
-		geometry.math = C.API_CUDNN_DEFAULT_MATH
+		_type: arithmetic[precision].dataType, math: arithmetic[precision].math,
 	}
 	c := &Convolution{handle: h.handle, pass: pass}
 	if err := check("describing a convolution", C.describe(&c.descriptors, geometry)); err != nil {

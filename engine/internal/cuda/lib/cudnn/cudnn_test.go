@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"gpubench-tui/engine/internal/cuda/lib/driver"
+	"gpubench-tui/engine/internal/dtype"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/internal/test/emulator"
 	"gpubench-tui/internal/test/testenv"
@@ -34,14 +35,15 @@ const passVariable = "GPUBENCH_LOGGED_PASS"
 // TestMain makes one call with a null handle, if asked to. The real cuDNN logs its arguments, and may then crash.
 func TestMain(m *testing.M) {
 	var pass Pass
-	if _, err := fmt.Sscan(os.Getenv(passVariable), &pass); err != nil {
+	var precision dtype.Precision
+	if _, err := fmt.Sscan(os.Getenv(passVariable), &pass, &precision); err != nil {
 		os.Exit(m.Run())
 	}
 	if err := load(filepath.Join(os.Getenv("GPUBENCH_CUDNN"), "lib", "libcudnn.so.9")); err != nil {
 		panic(err)
 	}
 	window := ops.Window{Height: 5, Width: 4, StrideH: 2, StrideW: 3, PadH: 1, PadW: 0}
-	conv, err := (&Handle{}).Describe(pass, window.Slide(ops.Shape{N: 6, H: 17, W: 31, C: 7}, 9), pass == InputGrad)
+	conv, err := (&Handle{}).Describe(pass, window.Slide(ops.Shape{N: 6, H: 17, W: 31, C: 7}, 9), precision)
 	if err != nil {
 		panic(err)
 	}
@@ -62,28 +64,34 @@ func logged(output, call string) string {
 
 func TestTheRealLibraryLogsWhatWeMeanToPass(t *testing.T) {
 	realPrefix(t)
-	const (
-		// cuDNN lists dimensions as NCHW, whatever their strides.
-		x = "xDesc= dataType=CUDNN_DATA_FLOAT nbDims=4 dimA=[6,7,17,31] strideA=[3689,1,217,7] "
-		y = "yDesc= dataType=CUDNN_DATA_FLOAT nbDims=4 dimA=[6,9,8,10] strideA=[720,1,90,9] "
-		w = "dimA=[9,7,5,4] format=CUDNN_TENSOR_NHWC "
-	)
 	common := []string{
 		"alpha=1.000000", "beta=0.000000", "workSpace=0xd000 workSpaceSizeInBytes=4096",
 		"mode=CUDNN_CROSS_CORRELATION dataType=CUDNN_DATA_FLOAT", "padA=[1,0] strideA=[2,3] dilationA=[1,1] groupCount=1",
 	}
-	for pass, wants := range map[Pass][]string{
-		Forward:    {x + "xData=0xa000", w + "wData=0xb000", y + "yData=0xc000", "CUDNN_FMA_MATH", "FWD_ALGO_IMPLICIT_PRECOMP_GEMM"},
-		InputGrad:  {x + "dxData=0xa000", w + "wData=0xb000", y + "dyData=0xc000", "CUDNN_DEFAULT_MATH", "BWD_DATA_ALGO_1"},
-		FilterGrad: {x + "xData=0xa000", w + "dwData=0xb000", y + "dyData=0xc000", "CUDNN_FMA_MATH", "BWD_FILTER_ALGO_1"},
+	for _, c := range []struct {
+		pass                      Pass
+		precision                 dtype.Precision
+		dataType, math, algorithm string
+		x, w, y                   string
+	}{
+		{Forward, dtype.Full, "FLOAT", "FMA", "FWD_ALGO_IMPLICIT_PRECOMP_GEMM", "x", "w", "y"},
+		{InputGrad, dtype.TF32, "FLOAT", "DEFAULT", "BWD_DATA_ALGO_1", "dx", "w", "dy"},
+		{FilterGrad, dtype.BFloat, "BFLOAT16", "TENSOR_OP", "BWD_FILTER_ALGO_1", "x", "dw", "dy"},
+		{Forward, dtype.Half, "HALF", "TENSOR_OP", "FWD_ALGO_IMPLICIT_PRECOMP_GEMM", "x", "w", "y"},
 	} {
 		child := exec.CommandContext(t.Context(), os.Args[0])
-		child.Env = append(os.Environ(), fmt.Sprint(passVariable, "=", pass), "CUDNN_LOGLEVEL_DBG=3", "CUDNN_LOGDEST_DBG=stdout")
+		child.Env = append(os.Environ(), fmt.Sprintf("%s=%d %d", passVariable, c.pass, c.precision), "CUDNN_LOGLEVEL_DBG=3", "CUDNN_LOGDEST_DBG=stdout")
 		output, _ := child.Output()
-		got := logged(string(output), passes[pass].call)
-		for _, want := range append(wants, common...) {
+		got, typed := logged(string(output), passes[c.pass].call), "Desc= dataType=CUDNN_DATA_"+c.dataType
+		for _, want := range append([]string{
+			// cuDNN lists dimensions as NCHW, whatever their strides.
+			c.x + typed + " nbDims=4 dimA=[6,7,17,31] strideA=[3689,1,217,7] " + c.x + "Data=0xa000",
+			c.w + typed, "dimA=[9,7,5,4] format=CUDNN_TENSOR_NHWC " + c.w + "Data=0xb000",
+			c.y + typed + " nbDims=4 dimA=[6,9,8,10] strideA=[720,1,90,9] " + c.y + "Data=0xc000",
+			"CUDNN_" + c.math + "_MATH", c.algorithm,
+		}, common...) {
 			if !strings.Contains(got, want+" ") {
-				t.Errorf("%s was not given %s, but %s", passes[pass].call, want, got)
+				t.Errorf("%s in %s was not given %s, but %s", passes[c.pass].call, c.precision, want, got)
 			}
 		}
 	}
@@ -108,7 +116,7 @@ func TestAHalfInstalledLibraryIsExplained(t *testing.T) {
 					t.Fatal(err)
 				}
 			}
-			if !emulator.Rerun(t, "LD_LIBRARY_PATH="+half, "CUDA_VISIBLE_DEVICES=", "PATH=", "VIRTUAL_ENV=", "CONDA_PREFIX=", "CUDA_HOME="+half) {
+			if !emulator.Rerun(t, "LD_LIBRARY_PATH="+half, "CUDA_VISIBLE_DEVICES=", "PATH=", "VIRTUAL_ENV=", "CONDA_PREFIX=", "CUDA_HOME="+half, "HOME="+half) {
 				return
 			}
 			if _, err := Open(driver.Properties{Major: 9}); err == nil || !strings.Contains(err.Error(), want) {

@@ -17,7 +17,6 @@ static int open_library(const char *path, char *why, size_t size) {
   return 0;
 }
 
-static size_t version(void) { return cudnnGetVersion(); }
 static const char *status_name(unsigned status) { return cudnnGetErrorString(status); }
 static unsigned create(cudnnHandle_t *handle) { return cudnnCreate(handle); }
 static unsigned set_stream(cudnnHandle_t handle, void *stream) { return cudnnSetStream(handle, stream); }
@@ -29,7 +28,7 @@ typedef struct {
 typedef struct {
   Shape x, w, y;
   int pad_h, pad_w, stride_h, stride_w;
-  unsigned math;
+  unsigned type, math;
 } Geometry;
 
 typedef struct {
@@ -46,16 +45,16 @@ enum { FORWARD, INPUT_GRAD, FILTER_GRAD };
     if (status != API_CUDNN_STATUS_SUCCESS) return status; \
   } while (0)
 
-static unsigned describe_tensor(cudnnTensorDescriptor_t *tensor, Shape s) {
+static unsigned describe_tensor(cudnnTensorDescriptor_t *tensor, Shape s, unsigned type) {
   TRY(cudnnCreateTensorDescriptor(tensor));
-  return cudnnSetTensor4dDescriptor(*tensor, API_CUDNN_TENSOR_NHWC, API_CUDNN_DATA_FLOAT, s.n, s.c, s.h, s.w);
+  return cudnnSetTensor4dDescriptor(*tensor, API_CUDNN_TENSOR_NHWC, type, s.n, s.c, s.h, s.w);
 }
 
 static unsigned describe(Descriptors *d, Geometry g) {
-  TRY(describe_tensor(&d->x, g.x));
-  TRY(describe_tensor(&d->y, g.y));
+  TRY(describe_tensor(&d->x, g.x, g.type));
+  TRY(describe_tensor(&d->y, g.y, g.type));
   TRY(cudnnCreateFilterDescriptor(&d->w));
-  TRY(cudnnSetFilter4dDescriptor(d->w, API_CUDNN_DATA_FLOAT, API_CUDNN_TENSOR_NHWC, g.w.n, g.w.c, g.w.h, g.w.w));
+  TRY(cudnnSetFilter4dDescriptor(d->w, g.type, API_CUDNN_TENSOR_NHWC, g.w.n, g.w.c, g.w.h, g.w.w));
   TRY(cudnnCreateConvolutionDescriptor(&d->conv));
   TRY(cudnnSetConvolution2dDescriptor(d->conv, g.pad_h, g.pad_w, g.stride_h, g.stride_w, 1, 1,
                                       API_CUDNN_CROSS_CORRELATION, API_CUDNN_DATA_FLOAT));

@@ -28,15 +28,15 @@ import (
 func Load() error { return load() }
 
 var load = sync.OnceValue(func() error {
-	found, err := nvlib.Find(context.Background(), nvlib.NCCL)
+	found, err := nvlib.Find(context.Background(), nvlib.NCCL, 0)
 	if errors.Is(err, nvlib.ErrNotFound) {
-		return fmt.Errorf("several GPUs need NCCL, and there is no %s; %s", nvlib.NCCL, nvlib.InstallNCCL)
+		return fmt.Errorf("several GPUs need NCCL, and there is no libnccl.so.2; %s", nvlib.InstallNCCL)
 	}
 	if err == nil {
 		err = open(found.Path)
 	}
 	if err != nil {
-		return fmt.Errorf("several GPUs need NCCL, and %s; %s", text.Safe(err.Error()), nvlib.InstallNCCL)
+		return fmt.Errorf("several GPUs need NCCL, and %s; %s", text.Safe(err.Error()), nvlib.RepairNCCL)
 	}
 	return nil
 })

@@ -1,54 +1,43 @@
 // A stand-in for libcudnn.so.9, for tests: plain loops, queued on the emulated GPU.
 //
 // It offers algorithms 0 and 1 of each pass, and algorithm 1 needs a workspace.
-// GPUBENCH_EMULATED_CUDNN is "on", or a list of rules such as "1=wrong,0=slow":
-//
-//   0, 1 or all = wrong      the last elements of the result are off
-//                 idle       it writes nothing
-//                 rounding   it rounds to TF32 even where that is forbidden
-//                 failing    it is offered, and then gives an error
-//                 declining  it is offered, and then not supported
-//                 greedy     it wants a terabyte of workspace
-//                 slow       it takes 10 ms more
-//   create=failing           there is no handle to be had
-//   version=aborting         the first call ends the process, as when a sibling library is missing
-//
+// GPUBENCH_EMULATED_CUDNN is "on", or rules of ../standin/rules.h.
 // GPUBENCH_EMULATED_CUDNN_VERSION is what cudnnGetVersion gives.
 
-#include <algorithm>
 #include <array>
-#include <bit>
-#include <cstdio>
-#include <cstdlib>
-#include <cstring>
-#include <functional>
-#include <span>
-#include <string>
-#include <thread>
-#include <vector>
 
+#include "../standin/elements.h"
+#include "../standin/rules.h"
 #include "api.h"
 
 #define DECLARE_FUNCTION(result, symbol, parameters) extern "C" result symbol parameters;
 CUDNN_FUNCTIONS(DECLARE_FUNCTION)
 
-// In ../cuda/for_cudnn.cpp.
-extern "C" void *gpubench_emulated_host_address(const void *address, size_t bytes);
-extern "C" bool gpubench_emulated_stream_is_live(CUstream_st *stream);
-extern "C" unsigned gpubench_emulated_host_work(CUstream_st *stream, std::function<void()> work);
+using namespace standin;
 
 struct cudnnContext {
   CUstream_st *stream;
+  int computeMajor;
 };
 
 // A tensor's or a filter's dimensions, in either of cuDNN's orders.
 struct Dense {
+  Type type;
   bool nhwc;
   int n, c, h, w;
 
   size_t elements() const { return size_t(n) * c * h * w; }
-  size_t at(size_t in, size_t ic, size_t ih, size_t iw) const {
-    return nhwc ? ((in * h + ih) * w + iw) * c + ic : ((in * c + ic) * h + ih) * w + iw;
+
+  // Visits each element's offset in memory, and in the order of the loops below: NHWC, or HWCN for a filter.
+  template <typename Visit>
+  void offsets(bool filter, Visit visit) const {
+    const size_t pixels = size_t(h) * w;
+    for (int in = 0; in < n; in++)
+      for (size_t pixel = 0; pixel < pixels; pixel++)
+        for (int ic = 0; ic < c; ic++) {
+          const size_t last = (in * pixels + pixel) * c + ic;
+          visit(nhwc ? last : (size_t(in) * c + ic) * pixels + pixel, filter ? (pixel * c + ic) * n + in : last);
+        }
   }
 };
 
@@ -65,31 +54,19 @@ namespace {
 
 constexpr unsigned ok = API_CUDNN_STATUS_SUCCESS;
 
-long setting(const char *name, long otherwise) { return getenv(name) ? atol(getenv(name)) : otherwise; }
-
-bool scripted(const std::string &rule) {
-  const char *rules = getenv("GPUBENCH_EMULATED_CUDNN");
-  return rules && ("," + std::string(rules) + ",").find("," + rule + ",") != std::string::npos;
-}
-
-bool is(unsigned algorithm, const std::string &how) {
-  return scripted("all=" + how) || scripted(std::to_string(algorithm) + "=" + how);
-}
+const Rules rules{"GPUBENCH_EMULATED_CUDNN"};
 
 unsigned refuse(const char *reason) {
   fprintf(stderr, "emulated cuDNN: %s\n", reason);
   return API_CUDNN_STATUS_BAD_PARAM;
 }
 
-float *onHost(const void *address, size_t bytes) {
-  return static_cast<float *>(gpubench_emulated_host_address(address, bytes));
-}
-
 unsigned describe(Dense *dense, unsigned format, unsigned type, int n, int c, int h, int w) {
-  if (type != API_CUDNN_DATA_FLOAT || format > API_CUDNN_TENSOR_NHWC || std::min({n, c, h, w}) < 1) {
-    return refuse("a descriptor is empty, or not of floats in NCHW or NHWC");
+  const bool half = type == API_CUDNN_DATA_HALF, bfloat = type == API_CUDNN_DATA_BFLOAT16;
+  if ((type != API_CUDNN_DATA_FLOAT && !half && !bfloat) || format > API_CUDNN_TENSOR_NHWC || std::min({n, c, h, w}) < 1) {
+    return refuse("a descriptor is empty, or not of fp32, fp16 or bf16 in NCHW or NHWC");
   }
-  *dense = {format == API_CUDNN_TENSOR_NHWC, n, c, h, w};
+  *dense = {half ? Type::f16 : bfloat ? Type::bf16 : Type::f32, format == API_CUDNN_TENSOR_NHWC, n, c, h, w};
   return ok;
 }
 
@@ -106,15 +83,17 @@ struct Problem {
         y.w != (x.w + 2 * conv.padW - (w.w - 1) * conv.dilationW - 1) / conv.strideW + 1) {
       return refuse("the descriptors do not fit each other");
     }
+    if (x.type != w.type || x.type != y.type) return refuse("the tensors are of different types");
+    if (x.type == Type::bf16 && handle->computeMajor < 8) return API_CUDNN_STATUS_NOT_SUPPORTED_ARCH_MISMATCH;
     if (algorithm > 1) return API_CUDNN_STATUS_NOT_SUPPORTED;
-    *bytes = is(algorithm, "greedy") ? 1ull << 40 : algorithm * sizeof(float) * (x.elements() + w.elements() + y.elements());
+    *bytes = rules.is(algorithm, "greedy") ? 1ull << 40 : algorithm * bytesOf(x.type) * (x.elements() + w.elements() + y.elements());
     return ok;
   }
 
-  // Visits the offsets of the three elements that meet in each multiplication.
+  // Visits each element of x with the row of filter taps and the pixel of y that it meets. Both are y.c long.
   template <typename Visit>
   void products(Visit visit) const {
-    for (int n = 0; n < y.n; n++)
+    for (size_t n = 0; n < size_t(y.n); n++)
       for (int p = 0; p < y.h; p++)
         for (int q = 0; q < y.w; q++)
           for (int r = 0; r < w.h; r++)
@@ -122,45 +101,52 @@ struct Problem {
               const int row = p * conv.strideH - conv.padH + (conv.flipped ? w.h - 1 - r : r) * conv.dilationH;
               const int column = q * conv.strideW - conv.padW + (conv.flipped ? w.w - 1 - s : s) * conv.dilationW;
               if (row < 0 || row >= x.h || column < 0 || column >= x.w) continue;
-              for (int k = 0; k < y.c; k++)
-                for (int c = 0; c < x.c; c++) visit(std::array{x.at(n, c, row, column), w.at(k, c, r, s), y.at(n, k, p, q)});
+              const size_t in = ((n * x.h + row) * x.w + column) * x.c, tap = (size_t(r) * w.w + s) * x.c;
+              for (int c = 0; c < x.c; c++) visit(in + c, (tap + c) * y.c, ((n * y.h + p) * y.w + q) * y.c);
             }
   }
-};
 
-float toTF32(float value) { return std::bit_cast<float>((std::bit_cast<unsigned>(value) + 0x1000) & ~0x1fffu); }
+  // Adds the products of two operands to the third.
+  void accumulate(Operand result, double *xs, double *ws, double *ys) const {
+    const size_t k = y.c;
+    if (result == X) products([=](size_t i, size_t j, size_t o) { xs[i] += dot(ws + j, ys + o, k); });
+    if (result == W) products([=](size_t i, size_t j, size_t o) { addScaled(ws + j, xs[i], ys + o, k); });
+    if (result == Y) products([=](size_t i, size_t j, size_t o) { addScaled(ys + o, xs[i], ws + j, k); });
+  }
+};
 
 // Queues result = alpha * the sums of the other two operands' products + beta * result.
 unsigned convolve(cudnnHandle_t handle, const Problem &problem, Operand result, const std::array<const void *, 3> &operands,
                   unsigned algorithm, void *workspace, size_t bytes, const void *alphaAt, const void *betaAt) {
   size_t needed;
   if (const unsigned status = problem.workspace(handle, algorithm, &needed)) return status;
-  if (is(algorithm, "failing")) return API_CUDNN_STATUS_EXECUTION_FAILED;
-  if (is(algorithm, "declining")) return API_CUDNN_STATUS_NOT_SUPPORTED;
+  if (rules.is(algorithm, "failing")) return API_CUDNN_STATUS_EXECUTION_FAILED;
+  if (rules.is(algorithm, "declining")) return API_CUDNN_STATUS_NOT_SUPPORTED;
   if (bytes < needed) return refuse("the workspace is too small");
-  const std::array lengths = {problem.x.elements(), problem.w.elements(), problem.y.elements()};
-  std::array<float *, 3> at;
-  for (const Operand i : {X, W, Y}) at[i] = onHost(operands[i], sizeof(float) * lengths[i]);
-  float *scratch = onHost(workspace, bytes);
-  if (!at[X] || !at[W] || !at[Y] || (bytes > 0 && !scratch)) return refuse("an operand or the workspace leaves this GPU's memory");
+  const Type type = problem.x.type;
+  const std::array tensors = {problem.x, problem.w, problem.y};
+  std::array<Elements, 3> at;
+  for (const Operand i : {X, W, Y}) {
+    if (type != Type::f32 && !aligned(operands[i], 16)) return refuse("tensor cores need operands aligned to 16 bytes");
+    at[i] = {type, gpubench_emulated_host_address(operands[i], bytesOf(type) * tensors[i].elements())};
+  }
+  void *scratch = gpubench_emulated_host_address(workspace, bytes);
+  if (!at[X].data || !at[W].data || !at[Y].data || (bytes > 0 && !scratch)) return refuse("an operand or the workspace leaves this GPU's memory");
 
   const float alpha = *static_cast<const float *>(alphaAt), beta = *static_cast<const float *>(betaAt);
-  const bool tf32 = problem.conv.math != API_CUDNN_FMA_MATH && setting("GPUBENCH_EMULATED_COMPUTE", 0) >= 80 &&
-                    setting("NVIDIA_TF32_OVERRIDE", 1) != 0;
-  const auto work = [=, rounds = tf32 || is(algorithm, "rounding")] {
-    if (is(algorithm, "slow")) std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    if (is(algorithm, "idle")) return;
-    if (bytes > 0) memset(scratch, 0xff, bytes);  // NaNs, in whatever else lives there
-    std::vector<double> sums(lengths[result]);
-    const int first = (result + 1) % 3, second = (result + 2) % 3;
-    problem.products([&](const std::array<size_t, 3> &i) {
-      const float a = at[first][i[first]], b = at[second][i[second]];
-      sums[i[result]] += rounds ? double(toTF32(a)) * toTF32(b) : double(a) * b;
-    });
-    if (is(algorithm, "wrong")) {
-      for (double &sum : std::span(sums).last(std::min<size_t>(sums.size(), 32))) sum += 1;
+  const bool tf32 = problem.conv.math != API_CUDNN_FMA_MATH && hasTF32(handle->computeMajor);
+  const auto work = [=, rounds = tf32 || rules.is(algorithm, "rounding")] {
+    if (!rules.begin(algorithm, scratch, bytes)) return;
+    std::array<std::vector<double>, 3> values;
+    for (const Operand i : {X, W, Y}) {
+      values[i].resize(tensors[i].elements());
+      if (i != result) tensors[i].offsets(i == W, [&](size_t stored, size_t ordered) { values[i][ordered] = at[i].operand(stored, rounds); });
     }
-    for (size_t i = 0; i < sums.size(); i++) at[result][i] = alpha * sums[i] + (beta == 0 ? 0 : beta * at[result][i]);
+    problem.accumulate(result, values[X].data(), values[W].data(), values[Y].data());
+    std::vector<double> sums(values[result].size());
+    tensors[result].offsets(result == W, [&](size_t stored, size_t ordered) { sums[stored] = values[result][ordered]; });
+    rules.spoil(algorithm, sums);
+    for (size_t i = 0; i < sums.size(); i++) at[result].set(i, alpha * sums[i] + (beta == 0 ? 0 : beta * at[result].get(i)));
   };
   return gpubench_emulated_host_work(handle->stream, work) == 0 ? ok : unsigned{API_CUDNN_STATUS_EXECUTION_FAILED};
 }
@@ -180,7 +166,7 @@ unsigned destroy(T *made) {
 }  // namespace
 
 size_t cudnnGetVersion() {
-  if (scripted("version=aborting")) {
+  if (rules.has("version=aborting")) {
     fputs("Unable to load libcudnn_graph.so.9\n", stderr);
     abort();
   }
@@ -195,7 +181,9 @@ const char *cudnnGetErrorString(unsigned status) {
 }
 
 unsigned cudnnCreate(cudnnHandle_t *handle) {
-  return scripted("create=failing") ? unsigned{API_CUDNN_STATUS_NOT_INITIALIZED} : create(handle);
+  if (rules.has("create=failing")) return API_CUDNN_STATUS_NOT_INITIALIZED;
+  *handle = new cudnnContext{nullptr, computeMajor()};
+  return ok;
 }
 
 unsigned cudnnSetStream(cudnnHandle_t handle, CUstream_st *stream) {
@@ -221,7 +209,7 @@ unsigned cudnnSetFilter4dDescriptor(cudnnFilterDescriptor_t filter, unsigned typ
 unsigned cudnnSetConvolution2dDescriptor(cudnnConvolutionDescriptor_t conv, int padH, int padW, int strideH, int strideW,
                                          int dilationH, int dilationW, unsigned mode, unsigned type) {
   if (type != API_CUDNN_DATA_FLOAT || std::min(padH, padW) < 0 || std::min({strideH, strideW, dilationH, dilationW}) < 1) {
-    return refuse("a convolution is not of floats, or has a bad padding, stride or dilation");
+    return refuse("a convolution does not sum in fp32, or has a bad padding, stride or dilation");
   }
   *conv = {padH, padW, strideH, strideW, dilationH, dilationW, mode != API_CUDNN_CROSS_CORRELATION, conv->math};
   return ok;
