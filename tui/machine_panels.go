@@ -151,7 +151,7 @@ func (m *machinePanels) processLines() []theme.Line {
 		if gpu.Processes != nil {
 			none = "none"
 		}
-		for _, process := range gpu.Processes {
+		for _, process := range watch.Processes(gpu) {
 			style := theme.Plain
 			if slices.Contains(m.state.OwnPIDs, process.PID) {
 				style = gpuInk

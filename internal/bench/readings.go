@@ -143,10 +143,13 @@ func (r *Readings) sum(run *result.Run, usedUUIDs []string) {
 		gpu, before := g.sum(figure), gpuAt(r.before, i)
 		gpu.Used = g.uuid != "" && slices.Contains(usedUUIDs, g.uuid)
 		gpu.UtilizationBeforePercent, gpu.MemoryBeforeBytes = before.UtilizationPercent, before.MemoryUsedBytes
+		if before.GraphicsProcesses != nil {
+			gpu.GraphicsProcessesBefore = new(int64(len(before.GraphicsProcesses)))
+		}
 		if gpu.Used { // elsewhere, none of the processes need be the job's
 			g.tenants.sum(&gpu, figure)
 		}
-		if r.seconds >= leastEnergySeconds {
+		if r.seconds >= leastEnergySeconds && !gpu.Lost {
 			gpu.EnergyJoules = g.energy.joules()
 		}
 		run.GPUs[i] = gpu

@@ -12,13 +12,15 @@ import (
 
 // gpuReadings is one GPU's part of Readings.
 type gpuReadings struct {
-	uuid, name                 string
-	utilization, power         laggedMean
-	smActivity, tensorActivity laggedMean
-	peakMemory                 *uint64
-	peakTemperature            *float64
-	powerLimit, maxClock       *float64
-	energy                     energy
+	uuid, name                    string
+	utilization, power            laggedMean
+	smActivity, tensorActivity    laggedMean
+	peakMemory                    *uint64
+	peakTemperature               *float64
+	powerLimit, defaultPowerLimit *float64
+	maxClock                      *float64
+	lost                          bool
+	energy                        energy
 	// reasonSeconds is the working time for which the throttle reasons are known.
 	reasonSeconds float64
 	throttles     map[string]throttle
@@ -26,6 +28,7 @@ type gpuReadings struct {
 }
 
 type throttle struct {
+	samples int
 	seconds float64
 	clock   mean
 }
@@ -33,6 +36,7 @@ type throttle struct {
 func (g *gpuReadings) add(last, now monitor.GPU, at tick) {
 	g.peakMemory, g.peakTemperature = larger(g.peakMemory, now.MemoryUsedBytes), larger(g.peakTemperature, now.TemperatureCelsius)
 	g.powerLimit, g.maxClock = cmp.Or(now.PowerLimitWatts, g.powerLimit), cmp.Or(now.MaxSMClockMegahertz, g.maxClock)
+	g.defaultPowerLimit, g.lost = cmp.Or(now.DefaultPowerLimitWatts, g.defaultPowerLimit), g.lost || now.Lost
 	g.energy.add(last, now, at.seconds)
 	g.utilization.add(number.Value(now.UtilizationPercent), at)
 	g.power.add(number.Value(now.PowerWatts), at)
@@ -47,21 +51,25 @@ func (g *gpuReadings) add(last, now monitor.GPU, at tick) {
 	g.reasonSeconds += at.seconds
 	for _, reason := range now.ThrottleReasons {
 		held := g.throttles[reason]
-		g.throttles[reason] = throttle{held.seconds + at.seconds, held.clock.plus(weighted(number.Value(now.SMClockMegahertz), at.seconds))}
+		g.throttles[reason] = throttle{
+			held.samples + 1, held.seconds + at.seconds, held.clock.plus(weighted(number.Value(now.SMClockMegahertz), at.seconds)),
+		}
 	}
 }
 
 func (g *gpuReadings) sum(figure func(laggedMean) *float64) result.GPU {
 	gpu := result.GPU{
-		UUID: g.uuid, Name: g.name,
-		MeanUtilizationPercent: figure(g.utilization), PeakMemoryBytes: g.peakMemory, MeanPowerWatts: figure(g.power),
-		MeanSMActivityPercent: figure(g.smActivity), MeanTensorActivityPercent: figure(g.tensorActivity),
-		PeakTemperatureCelsius: g.peakTemperature, PowerLimitWatts: g.powerLimit, MaxClockMegahertz: g.maxClock,
+		UUID: g.uuid, Name: g.name, Lost: g.lost, PeakMemoryBytes: g.peakMemory, PeakTemperatureCelsius: g.peakTemperature,
+		PowerLimitWatts: g.powerLimit, DefaultPowerLimitWatts: g.defaultPowerLimit, MaxClockMegahertz: g.maxClock,
+	}
+	if !g.lost { // else they would describe only the time before the loss
+		gpu.MeanUtilizationPercent, gpu.MeanPowerWatts = figure(g.utilization), figure(g.power)
+		gpu.MeanSMActivityPercent, gpu.MeanTensorActivityPercent = figure(g.smActivity), figure(g.tensorActivity)
 	}
 	for _, reason := range slices.Sorted(maps.Keys(g.throttles)) {
 		held := g.throttles[reason]
 		gpu.Throttles = append(gpu.Throttles, result.Throttle{
-			Reason: reason, TimePercent: shorten(100 * held.seconds / g.reasonSeconds), MeanClockMegahertz: held.clock.short(),
+			Reason: reason, Samples: held.samples, TimePercent: shorten(100 * held.seconds / g.reasonSeconds), MeanClockMegahertz: held.clock.short(),
 		})
 	}
 	return gpu

@@ -16,7 +16,8 @@ type owner struct {
 	pid   int
 }
 
-// tenants follows the processes on one GPU that are not the job's.
+// tenants follows the processes on one GPU that are not the job's. Those that draw are
+// no tenants, even if they compute too, as browsers do.
 type tenants struct {
 	// first is the list once the job was surely in it.
 	first                         []monitor.GPUProcess
@@ -27,8 +28,11 @@ func (t *tenants) add(before, now monitor.GPU, job owner, at tick) {
 	if !at.working || !at.late || now.Processes == nil {
 		return
 	}
+	computing := slices.DeleteFunc(slices.Clone(now.Processes), func(p monitor.GPUProcess) bool {
+		return indexOfPID(now.GraphicsProcesses, p.PID) >= 0
+	})
 	if len(t.first) == 0 {
-		t.first = now.Processes
+		t.first = computing
 	}
 	isOwn := job.IsOwn
 	if isOwn == nil {
@@ -36,7 +40,7 @@ func (t *tenants) add(before, now monitor.GPU, job owner, at tick) {
 		isOwn = func(p monitor.GPUProcess) bool { return p.PID == own }
 	}
 	var others, joined, bytes float64
-	for _, process := range now.Processes {
+	for _, process := range computing {
 		if isOwn(process) {
 			continue
 		}

@@ -93,7 +93,7 @@ func findings(c compare.Comparison, title string, of func(result.Run) []result.F
 					continue
 				}
 				foundIn[finding.Kind] = repeat
-				why := Remark{Text: sentence(finding.Why)}
+				why := Remark{Text: sentence(finding.Why) + inRepeats(lane, of, finding.Kind)}
 				if finding.Why = ""; evidence[finding] == nil {
 					order, evidence[finding] = append(order, finding), map[string][]Remark{}
 				}
@@ -110,6 +110,20 @@ func findings(c compare.Comparison, title string, of func(result.Run) []result.F
 		lines.add(title, join(" ", append(parts, phrase(nextStep+"%s", sentence(finding.Next)))...))
 	}
 	return lines
+}
+
+// inRepeats says how many of a lane's repeats have a kind, unless all do. They may differ in their verdicts.
+func inRepeats(lane compare.Lane, of func(result.Run) []result.Finding, kind string) string {
+	count := 0
+	for _, run := range lane.Runs {
+		if slices.ContainsFunc(of(run), func(f result.Finding) bool { return f.Kind == kind }) {
+			count++
+		}
+	}
+	if count == len(lane.Runs) {
+		return ""
+	}
+	return fmt.Sprintf(" (In %d of %d repeats.)", count, len(lane.Runs))
 }
 
 // segment spells a segment's speed with its ratio to the first, and what was changed for it.

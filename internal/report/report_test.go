@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -89,6 +90,15 @@ Warning  [drifting] It slowed.
 	if got := string(Text(compare.Of(fullRuns(1)))); got != want {
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
+}
+
+func TestAFindingOfSomeRepeatsSaysHowMany(t *testing.T) {
+	runs := fullRuns(3)
+	for i := range runs {
+		runs[i].ID, runs[i].Group, runs[i].Lane = strconv.Itoa(i), "group", "A"
+	}
+	runs[2].Findings = []result.Finding{{Kind: "cpu-starved", Why: "Crowded.", Next: "Stop them."}}
+	says(t, Text(compare.Of(runs)), "It waited. (In 2 of 3 repeats.) Next", "Crowded. (In 1 of 3 repeats.) Next", "It slowed. Next")
 }
 
 func TestSegmentsAndErrors(t *testing.T) {

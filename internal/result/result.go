@@ -85,14 +85,18 @@ type GPU struct {
 	MeanTensorActivityPercent *float64 `json:"mean_tensor_activity_percent"`
 	PeakTemperatureCelsius    *float64 `json:"peak_temperature_celsius"`
 	PowerLimitWatts           *float64 `json:"power_limit_watts"`
+	DefaultPowerLimitWatts    *float64 `json:"default_power_limit_watts"`
 	MaxClockMegahertz         *float64 `json:"max_clock_megahertz"`
+	// Lost marks a GPU that fell off the bus or needs a reset. It has no means, and no energy.
+	Lost bool `json:"lost,omitzero"`
 	// Throttles has an entry for each reason that was seen while training.
 	Throttles []Throttle `json:"throttles,omitzero"`
 
 	// The readings from just before the job, when none of its work can be in them.
 	UtilizationBeforePercent *float64 `json:"utilization_before_percent"`
 	MemoryBeforeBytes        *uint64  `json:"memory_before_bytes"`
-	// MeanOtherProcesses counts the compute processes that are not the job's, and
+	GraphicsProcessesBefore  *int64   `json:"graphics_processes_before"`
+	// MeanOtherProcesses counts the compute processes that neither are the job's nor draw, and
 	// MeanJoinedProcesses those of them that came while it was training.
 	MeanOtherProcesses  *float64 `json:"mean_other_processes"`
 	MeanJoinedProcesses *float64 `json:"mean_joined_processes"`
@@ -103,6 +107,8 @@ type GPU struct {
 // Throttle is one reason for which a GPU's clock was held down.
 type Throttle struct {
 	Reason string `json:"reason"`
+	// Samples counts the samples that showed it.
+	Samples int `json:"samples,omitzero"`
 	// TimePercent is how much of the time it applied, and MeanClockMegahertz the clock then.
 	TimePercent        float64  `json:"time_percent"`
 	MeanClockMegahertz *float64 `json:"mean_clock_megahertz"`

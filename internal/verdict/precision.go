@@ -12,9 +12,9 @@ import (
 
 // fullPrecision tells a compute-bound run in fp32 or tf32 of its GPU's half precision.
 // It quotes the peaks and no gain, since only a run can measure one.
-func (t timing) fullPrecision(bound *result.Finding) *result.Finding {
+func (t timing) fullPrecision() *result.Finding {
 	device := t.run.Device
-	if bound == nil || bound.Kind != kindComputeBound || !slices.Contains(device.Precisions, "fp16") || t.Precision != "fp32" && t.Precision != "tf32" {
+	if !slices.Contains(device.Precisions, "fp16") || t.Precision != "fp32" && t.Precision != "tf32" {
 		return nil
 	}
 	half := device.Precisions[len(device.Precisions)-1]

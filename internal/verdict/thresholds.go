@@ -26,13 +26,17 @@ const (
 	idleGPUPercent       = 5
 	communicationPercent = 25
 
+	leastSlowdownSamples = 3
 	slowdownTimePercent  = 10
+	fullClockPercent     = 90
 	powerCapTimePercent  = 50
-	powerCapClockPercent = 50
+	powerCapClockPercent = 33.3
+	loweredCapPercent    = 95
 
 	// BusyBeforePercent is the utilization from which a GPU is busy before a job.
 	BusyBeforePercent   = 20
 	heldBeforeGibibytes = 1
+	desktopBusyPercent  = 60
 	tenantTimePercent   = 25
 	tenantMemoryPercent = 25
 
@@ -45,6 +49,7 @@ const (
 	watchedIdlePercent  = 40
 	watchedBusyPercent  = 80
 	watchedPowerPercent = 70
+	lowPowerPercent     = 30
 	watchedLeastCores   = 0.5
 	startUpSeconds      = 15
 

@@ -103,7 +103,7 @@ func (t timing) decodes() bool { return t.Pipeline == "stream" && t.run.Data.Nee
 
 func (t timing) augments() bool { return t.Augment != "none" }
 
-// deviceBound says what limits a run that does not wait for input, if the evidence tells.
+// deviceBound says what limits a run that does not wait for input, or why the evidence on a GPU does not tell.
 func (t timing) deviceBound() *result.Finding {
 	if !t.onGPU {
 		if t.busyPercent >= deviceBusyPercent {
@@ -117,8 +117,9 @@ func (t timing) deviceBound() *result.Finding {
 	gpu := usedGPU(t.run)
 	sms, ofPeak := number.Value(gpu.MeanSMActivityPercent), t.percentOfPeak()
 	if slack := t.slack(gpu); slack != "" {
-		if t.stepMilliseconds >= longStepMilliseconds { // a larger batch would not fill it
-			return nil
+		if t.stepMilliseconds >= longStepMilliseconds {
+			return t.inconclusive(slack+", yet a step takes "+text.Seconds(t.stepMilliseconds/1000)+", so the batch is not too small",
+				"Look for other work on this machine with `gpubench-tui watch`, then run again.")
 		}
 		return &result.Finding{
 			Kind: kindLaunchBound,
@@ -130,7 +131,24 @@ func (t timing) deviceBound() *result.Finding {
 	if t.stepMilliseconds >= longStepMilliseconds || sms >= manySMsPercent || ofPeak >= lowPeakPercent {
 		return t.computeBound(t.peakNote(), "The GPU is the limit, so a faster one would help.")
 	}
-	return nil
+	running := "the GPU was at work " + text.Percentage(min(100*t.BusySeconds/t.Seconds, 100))
+	if gpu.MeanUtilizationPercent != nil {
+		running = "a kernel ran " + text.Percentage(*gpu.MeanUtilizationPercent)
+	}
+	next := "Run it on another GPU, and set the two side by side with `gpubench-tui compare`."
+	if t.largerBatch() > t.run.Config.Batch {
+		next = t.batchCure() + "; if the speed rises, the GPU had room."
+	}
+	return t.inconclusive(fmt.Sprintf("%s of the time, at %s/s%s, in steps of %s, which shows neither a full GPU nor one that lacks work",
+		running, text.FLOP(t.flopsPerSecond), t.peakNote(), text.Seconds(t.stepMilliseconds/1000)), next)
+}
+
+// inconclusive is silent while a run is too short to be trusted, which has its own warning.
+func (t timing) inconclusive(why, next string) *result.Finding {
+	if t.Seconds < trustedSeconds {
+		return nil
+	}
+	return inconclusive(why, next)
 }
 
 // communicationBound needs a run of one segment, since the time is not kept for each.
@@ -230,12 +248,16 @@ func older(version *string, major float64) bool {
 	return err == nil && value < major
 }
 
-func (t timing) batchCure() string {
+func (t timing) largerBatch() int {
 	samples := t.run.Data.TrainSamples
 	if t.run.Config.Mode == "predict" && t.run.Data.TestSamples > 0 {
 		samples = t.run.Data.TestSamples
 	}
-	if batch := min(4*t.run.Config.Batch, samples); batch > t.run.Config.Batch {
+	return min(4*t.run.Config.Batch, samples)
+}
+
+func (t timing) batchCure() string {
+	if batch := t.largerBatch(); batch > t.run.Config.Batch {
 		return fmt.Sprintf("Try `--batch %d`", batch)
 	}
 	return "The batch holds all the data, so a cheaper GPU would do"

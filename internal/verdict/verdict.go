@@ -17,6 +17,8 @@ const (
 	kindLaunchBound        = "launch-bound"
 	kindComputeBound       = "compute-bound"
 	kindCommunicationBound = "communication-bound"
+	kindWaiting            = "waiting"
+	kindInconclusive       = "inconclusive"
 	kindFullPrecision      = "full-precision"
 	kindGPUsIdle           = "gpus-idle"
 	kindThrottled          = "throttled"
@@ -25,6 +27,7 @@ const (
 	kindNoCuDNN            = "no-cudnn"
 	kindCuDNNFailed        = "cudnn-failed"
 
+	kindGPULost       = "gpu-lost"
 	kindTooShort      = "too-short"
 	kindDrifting      = "drifting"
 	kindGraphFailed   = "graph-failed"
@@ -32,38 +35,43 @@ const (
 	kindSkippedSteps  = "skipped-steps"
 )
 
-// Findings judges the last segment of one of the engine's runs, finished or
-// not, most important first. The run's config, device and readings must be that segment's.
+// Findings judges the last segment of one of the engine's runs, finished or not. The
+// verdict comes first. The run's config, device and readings must be that segment's.
 func Findings(run result.Run) []result.Finding {
 	t, ok := timingOf(run)
 	failed, missing := cuDNNFailed(run.Config), noCuDNN(run)
-	if !ok {
+	switch {
+	case usedGPULost(run):
+		return list()
+	case !ok:
 		return list(failed, missing)
 	}
+	l := limits{device: t.deviceBound()}
 	// With a GPU that is kept busy, the cores are not what the run lacks.
-	var starved, tenant, lodger, throttled, idle *result.Finding
 	if !t.onGPU {
-		starved = cpuStarved(run, float64(t.Threads))
+		l.starved = cpuStarved(run, float64(t.Threads))
 	} else if t.waitPercent >= inputMentionPercent || t.busyPercent < deviceBusyPercent {
-		starved = cpuStarved(run, float64(run.Config.Workers))
+		l.starved = cpuStarved(run, float64(run.Config.Workers))
 	}
+	l.input = t.inputBound(l.starved != nil)
+	var lodger, idle *result.Finding
 	if t.onGPU {
-		tenant, lodger = shared(run)
-		throttled, idle = firstThrottled(run, isUsed), gpusIdle(run, fewerGPUs)
+		l.tenant, lodger = shared(run)
+		l.throttled, idle = throttled(run), gpusIdle(run, fewerGPUs)
 	}
 
-	input := t.inputBound(starved != nil)
-	if input != nil {
-		return list(starved, input, tenant, throttled, failed, idle, lodger)
+	found := l.ranked()
+	if l.input != nil {
+		return append(found, list(failed, idle, lodger)...)
 	}
-	var bound *result.Finding
-	if tenant == nil && (starved == nil || !t.onGPU) { // else the GPU's timings are not this run's alone
-		bound = t.deviceBound()
+	var precision *result.Finding
+	if leadsWith(found, kindComputeBound) { // only then would more arithmetic help
+		precision = t.fullPrecision()
+		if idle != nil {
+			idle.Next = "Try `--device cuda:all`, or rent a machine with fewer GPUs."
+		}
 	}
-	if idle != nil {
-		idle.Next = spareGPUsCure(bound)
-	}
-	return list(tenant, starved, throttled, failed, bound, t.fullPrecision(bound), t.inputWait(), idle, lodger, missing)
+	return append(found, list(failed, precision, t.inputWait(), idle, lodger, missing)...)
 }
 
 func list(findings ...*result.Finding) []result.Finding {

@@ -133,8 +133,10 @@ func TestDevice(t *testing.T) {
 		"gaps between kernels":      {healthy(utilization(35)), kindLaunchBound, "only 35%"},
 		"tiny kernels":              {healthy(light, steps(10000), utilization(100)), kindLaunchBound, "160 GFLOP/s (2% of"},
 		"short steps at full speed": {healthy(steps(30000)), kindComputeBound, ""},
-		"100% alone says nothing":   {healthy(light, utilization(100)), "", ""},
-		"gaps in long steps":        {healthy(gaps, steps(10)), "", ""},
+		"100% alone says nothing":   {healthy(light, utilization(100)), kindInconclusive, "Try `--batch 256`; if the speed rises"},
+		"nor does 68%":              {healthy(light, utilization(68)), kindInconclusive, "a kernel ran 68% of the time, at 160 GFLOP/s"},
+		"too short to say so":       {healthy(light, inSegment(func(s *result.Segment) { s.Seconds, s.BusySeconds, s.Steps = 1.9, 1.9, 190 })), "", ""},
+		"gaps in long steps":        {healthy(gaps, steps(10)), kindInconclusive, "so the batch is not too small"},
 		"all the data":              {healthy(gaps, inRun(func(r *result.Run) { r.Config.Batch = 2000 })), kindLaunchBound, "all the data"},
 		"too brief":                 {healthy(waits(0.4, "stream"), inSegment(func(s *result.Segment) { s.Seconds = 0.9 })), "", ""},
 		"two steps":                 {healthy(steps(2)), "", ""},
@@ -169,15 +171,14 @@ func TestCPUStarved(t *testing.T) {
 		return inRun(func(r *result.Run) { r.Host.MeanQuotaThrottledPercent = &percent })
 	}
 	steal := inRun(func(r *result.Run) { r.Host.MeanStolenPercent = new(40.0) })
-	const starved = "cpu-starved compute-bound"
 	check(t, Findings, map[string]scenario{
-		"a loop on every core": {healthy(onCPU, cores(100, 4)), starved, "took 3.9 of the 8 cores, and this job got 4.0"},
+		"a loop on every core": {healthy(onCPU, cores(100, 4)), kindCPUStarved, "took 3.9 of the 8 cores, and this job got 4.0"},
 		"our own workers":      {healthy(onCPU, waits(5, "stream")), kindInputBound, ""},
 		"room for one thread":  {healthy(onCPU, cores(100, 1), inSegment(func(s *result.Segment) { s.Threads = 1 })), kindComputeBound, ""},
 		"cores to spare":       {healthy(onCPU, cores(70, 3)), kindComputeBound, ""},
-		"quota":                {healthy(onCPU, quota(25)), starved, "withheld 25%"},
+		"quota":                {healthy(onCPU, quota(25)), kindCPUStarved, "withheld 25%"},
 		"a quota that is kept": {healthy(onCPU, quota(2)), kindComputeBound, ""},
-		"steal":                {healthy(onCPU, steal, cores(100, 4.8)), starved, "stole 40%"},
+		"steal":                {healthy(onCPU, steal, cores(100, 4.8)), kindCPUStarved, "stole 40%"},
 		"a GPU that is fed":    {healthy(cores(100, 1)), kindComputeBound, ""},
 		"a GPU that waits":     {healthy(cores(100, 1), waits(5, "stream")), "cpu-starved input-bound", ""},
 		"one sample":           {healthy(onCPU, cores(100, 4), inRun(func(r *result.Run) { r.Host.SampledSeconds = 1 })), kindComputeBound, ""},
@@ -186,21 +187,28 @@ func TestCPUStarved(t *testing.T) {
 
 func TestWatched(t *testing.T) {
 	sms := func(percent float64) change { return inGPU(func(g *result.GPU) { g.MeanSMActivityPercent = &percent }) }
+	watts := func(mean float64) change { return inGPU(func(g *result.GPU) { g.MeanPowerWatts = &mean }) }
 	runnable := inRun(func(r *result.Run) { r.Host.MeanRunnableProcesses = new(1.0) })
 	check(t, Watched, map[string]scenario{
-		"one core":      {healthy(utilization(15)), kindInputBound, "idle 85% of the time while one core was busy"},
-		"every core":    {healthy(utilization(15), cores(100, 7.8)), kindInputBound, "8 cores were busy: likely input-bound. Cache"},
-		"spare GPUs":    {healthy(utilization(15), spareGPU), "input-bound gpus-idle", "fewer GPUs"},
-		"no use":        {healthy(utilization(0), inGPU(func(g *result.GPU) { g.Used = false })), kindInputBound, "check that first"},
-		"asleep":        {healthy(utilization(0), cores(100, 0)), "", ""},
-		"MIG":           {healthy(inGPU(func(g *result.GPU) { g.MeanUtilizationPercent = nil })), "", ""},
-		"100% alone":    {healthy(utilization(100)), "", ""},
-		"few SMs":       {healthy(sms(10)), kindLaunchBound, "only 10%"},
-		"many SMs":      {healthy(sms(85), spareGPU), "compute-bound gpus-idle", "torchrun"},
-		"power":         {healthy(inGPU(func(g *result.GPU) { g.MeanPowerWatts = new(63.0) })), kindComputeBound, "90% of the power cap"},
-		"crowded":       {healthy(utilization(15), runnable, cores(100, 0.4)), "cpu-starved input-bound", ""},
-		"has its core":  {healthy(utilization(15), runnable, cores(100, 1)), kindInputBound, ""},
-		"over too soon": {healthy(utilization(15), inRun(func(r *result.Run) { r.Host.SampledSeconds = 1 })), "", ""},
+		"one core":            {healthy(utilization(15)), kindInputBound, "idle 85% of the time while one core was busy"},
+		"every core":          {healthy(utilization(15), cores(100, 7.8)), kindInputBound, "8 cores were busy: likely input-bound. Cache"},
+		"spare GPUs":          {healthy(utilization(15), spareGPU), "input-bound gpus-idle", "fewer GPUs"},
+		"no use":              {healthy(utilization(0), inGPU(func(g *result.GPU) { g.Used = false })), kindInputBound, "check that first"},
+		"asleep":              {healthy(utilization(0), cores(100, 0)), kindWaiting, "idle 100% of the time, and the program used only 0% of a core"},
+		"asleep, with no GPU": {healthy(utilization(0), cores(100, 0), inGPU(func(g *result.GPU) { g.Used = false })), "", ""},
+		"no CPU time":         {healthy(utilization(15), inRun(func(r *result.Run) { r.Host.MeanOwnCores = nil })), kindInconclusive, "could not be read"},
+		"in between":          {healthy(utilization(68), cores(10, 0.1)), kindInconclusive, "ran 68% of the time, too little"},
+		"little power":        {healthy(watts(20)), kindLaunchBound, "did little, at only 29% of the power cap"},
+		"some power":          {healthy(watts(21)), kindInconclusive, ""},
+		"little, when hot":    {healthy(watts(20), slowed("thermal", 100, 300)), kindThrottled, ""},
+		"MIG":                 {healthy(inGPU(func(g *result.GPU) { g.MeanUtilizationPercent = nil })), kindInconclusive, "does not report"},
+		"100% alone":          {healthy(utilization(100)), kindInconclusive, "tiny kernels"},
+		"few SMs":             {healthy(sms(10)), kindLaunchBound, "only 10%"},
+		"many SMs":            {healthy(sms(85), spareGPU), "compute-bound gpus-idle", "torchrun"},
+		"power":               {healthy(watts(63)), kindComputeBound, "90% of the power cap"},
+		"crowded":             {healthy(utilization(15), runnable, cores(100, 0.4)), "cpu-starved input-bound", ""},
+		"has its core":        {healthy(utilization(15), runnable, cores(100, 1)), kindInputBound, ""},
+		"over too soon":       {healthy(utilization(15), inRun(func(r *result.Run) { r.Host.SampledSeconds = 1 })), "", ""},
 	})
 	check(t, Machine, map[string]scenario{
 		"busy cores are no fault": {healthy(cores(100, 0)), "", ""},
@@ -227,19 +235,27 @@ func TestWarnings(t *testing.T) {
 	})
 }
 
+// anyRun draws ten seconds on one of some devices, with readings that may be missing.
+func anyRun(t *rapid.T, devices ...string) result.Run {
+	reading := func(most float64) *float64 { return rapid.Ptr(rapid.Float64Range(0, most), true).Draw(t, "reading") }
+	pick := func(choices ...string) string { return rapid.SampledFrom(choices).Draw(t, "choice") }
+	return healthy(waits(rapid.Float64Range(0, 9).Draw(t, "wait"), pick("stream", "cached", "device")), spareGPU,
+		func(r *result.Run, s *result.Segment, _ *result.GPU) {
+			g := &r.GPUs[0]
+			s.Device, s.Augment, s.Steps = pick(devices...), pick("none", "full"), rapid.Int64Range(0, 1e5).Draw(t, "steps")
+			r.Config.FLOPsPerSample = rapid.Int64Range(1e6, 1e9).Draw(t, "FLOPs")
+			r.CeilingSamplesPerSecond, r.Host.MeanCPUPercent, r.Host.MeanOwnCores = reading(1e5), reading(100), reading(8)
+			r.Host.MeanStolenPercent, r.Host.MeanRunnableProcesses = reading(100), reading(4)
+			g.MeanUtilizationPercent, g.MeanSMActivityPercent, g.MaxClockMegahertz = reading(100), reading(100), reading(2000)
+			g.UtilizationBeforePercent, g.MeanOtherProcesses, g.MemoryBeforeBytes = reading(100), reading(2), nil
+			g.MeanPowerWatts, g.DefaultPowerLimitWatts = reading(70), reading(140)
+			g.Throttles = []result.Throttle{{Reason: pick("thermal", powerCap, "sync-boost"), Samples: 24, TimePercent: 60, MeanClockMegahertz: reading(2000)}}
+		})
+}
+
 func TestFindingsQuoteOnlyWhatWasMeasuredAndAdviseOnlyWhatIsNew(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		reading := func(most float64) *float64 { return rapid.Ptr(rapid.Float64Range(0, most), true).Draw(t, "reading") }
-		pick := func(choices ...string) string { return rapid.SampledFrom(choices).Draw(t, "choice") }
-		run := healthy(waits(rapid.Float64Range(0, 9).Draw(t, "wait"), pick("stream", "cached", "device")), spareGPU,
-			func(r *result.Run, s *result.Segment, g *result.GPU) {
-				s.Device, s.Augment, s.Steps = pick("cpu", "cuda:0"), pick("none", "full"), rapid.Int64Range(0, 1e5).Draw(t, "steps")
-				r.CeilingSamplesPerSecond, r.Host.MeanCPUPercent, r.Host.MeanOwnCores = reading(1e5), reading(100), reading(8)
-				r.Host.MeanStolenPercent, r.Host.MeanRunnableProcesses = reading(100), reading(4)
-				g.MeanUtilizationPercent, g.MeanSMActivityPercent, g.MaxClockMegahertz = reading(100), reading(100), reading(2000)
-				g.UtilizationBeforePercent, g.MeanOtherProcesses, g.MemoryBeforeBytes = reading(100), reading(2), nil
-				g.Throttles = []result.Throttle{{Reason: pick("thermal", "power-cap"), TimePercent: 60, MeanClockMegahertz: reading(2000)}}
-			})
+		run := anyRun(t, "cpu", "cuda:0")
 		segment := run.Segments[0]
 		wrong := regexp.MustCompile("NaN|Inf|n/a|%!|--pipeline " + segment.Pipeline + "|--augment " + segment.Augment + "|--(workers|threads) 8")
 		for _, judge := range []func(result.Run) []result.Finding{Findings, Watched, Machine, Warnings} {

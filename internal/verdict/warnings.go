@@ -14,12 +14,12 @@ import (
 
 // Warnings gives the reasons to doubt the figures of a run that has ended.
 func Warnings(run result.Run) []result.Finding {
-	dropped, skipped := kernelDropped(run), skippedSteps(run)
+	lost, dropped, skipped := gpuLost(run), kernelDropped(run), skippedSteps(run)
 	if len(run.Segments) == 0 || run.Segments[len(run.Segments)-1].SamplesPerSecond == nil {
-		return list(dropped, skipped)
+		return list(lost, dropped, skipped)
 	}
 	last := run.Segments[len(run.Segments)-1]
-	return list(dropped, graphFailed(last), skipped, cmp.Or(tooShort(last.Speed), drifting(last.Speed)))
+	return list(lost, dropped, graphFailed(last), skipped, cmp.Or(tooShort(last.Speed), drifting(last.Speed)))
 }
 
 func graphFailed(segment result.Segment) *result.Finding {

@@ -1,6 +1,7 @@
 package verdict
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -11,37 +12,41 @@ import (
 	"gpubench-tui/internal/text"
 )
 
-// Watched judges a program from outside, by the machine's readings alone, most important first.
+// Watched judges a program from outside, by the machine's readings alone. The verdict comes first.
 func Watched(run result.Run) []result.Finding {
-	if !sampled(run) {
-		return []result.Finding{}
+	if !sampled(run) || usedGPULost(run) {
+		return list()
 	}
 	gpu := busiest(run)
-	tenant, lodger := shared(run)
-	var starved, bound *result.Finding
+	l := limits{input: watchedInputBound(run, gpu), throttled: throttled(run)}
+	var lodger *result.Finding
+	l.tenant, lodger = shared(run)
 	wantedCores := number.Value(run.Host.MeanRunnableProcesses)
 	if fed := gpu.Used && number.Value(gpu.MeanUtilizationPercent) >= watchedBusyPercent; !fed && wantedCores >= watchedLeastCores {
-		starved = cpuStarved(run, wantedCores)
+		l.starved = cpuStarved(run, wantedCores)
 	}
-	if tenant == nil { // else the GPU's readings are not this program's alone
-		bound = watchedDeviceBound(gpu)
+	if l.input == nil && l.tenant == nil { // a tenant may be what it waits for
+		l.input = waiting(run, gpu)
 	}
-	throttled := firstThrottled(run, isUsed)
-	if input := watchedInputBound(run, gpu); input != nil { // which more GPUs would only make worse
-		return list(starved, input, tenant, throttled, gpusIdle(run, fewerGPUs), lodger)
+	if l.throttled != nil {
+		gpu.MeanPowerWatts = nil // a slowed GPU draws little, however much work it has
 	}
-	next := fewerGPUs
-	if bound != nil && bound.Kind == kindComputeBound {
+	if slices.ContainsFunc(run.GPUs, isUsed) {
+		l.device = cmp.Or(watchedDeviceBound(gpu), watchedInconclusive(gpu))
+	}
+
+	found, next := l.ranked(), fewerGPUs
+	if leadsWith(found, kindComputeBound) {
 		next = "Spread the job over them, as with `torchrun --nproc-per-node gpu`, or rent a machine with fewer."
 	}
-	return list(tenant, starved, throttled, bound, gpusIdle(run, next), lodger)
+	return append(found, list(gpusIdle(run, next), lodger)...)
 }
 
 // BeforeWork filters the findings of a watched program whose GPU has yet
 // to work. For a while that is importing and loading, not waiting for input.
 func BeforeWork(findings []result.Finding, elapsed time.Duration) []result.Finding {
 	return slices.DeleteFunc(findings, func(f result.Finding) bool {
-		return f.Kind == kindInputBound && elapsed < startUpSeconds*time.Second
+		return (f.Kind == kindInputBound || f.Kind == kindWaiting) && elapsed < startUpSeconds*time.Second
 	})
 }
 
@@ -52,7 +57,7 @@ func Machine(run result.Run) []result.Finding {
 		run.Host.MeanOwnCores = nil // every process is as much its own as any other
 		starved = cpuStarved(run, run.Machine.Cores)
 	}
-	return list(firstThrottled(run, isUsed), starved, gpusIdle(run, "Give them work, or rent a machine with fewer GPUs."))
+	return list(throttled(run), starved, gpusIdle(run, "Give them work, or rent a machine with fewer GPUs."))
 }
 
 // busiest returns the busiest of the GPUs used or, if none was and all idled, of
@@ -94,6 +99,21 @@ func watchedInputBound(run result.Run, gpu result.GPU) *result.Finding {
 	return nil
 }
 
+// waiting finds a program that keeps neither its GPU nor a core busy.
+func waiting(run result.Run, gpu result.GPU) *result.Finding {
+	idle, own := 100-number.Value(gpu.MeanUtilizationPercent), number.Value(run.Host.MeanOwnCores)
+	if gpu.Used && idle >= watchedIdlePercent && own < watchedLeastCores {
+		return &result.Finding{
+			Kind: kindWaiting,
+			Why: fmt.Sprintf("The GPU sat idle %s of the time, and the program used only %s of a core: it likely waits on something else.",
+				text.Percentage(idle), text.Percentage(100*own)),
+			Next: "Look at the disk, the network and locks; a faster GPU would not help. If it hands its work to a daemon, " +
+				"as `docker run` does, watch that with `--pid`.",
+		}
+	}
+	return nil
+}
+
 // watchedDeviceBound needs more than utilization, which is 100% even for one tiny kernel after another.
 func watchedDeviceBound(gpu result.GPU) *result.Finding {
 	utilization, sms := number.Value(gpu.MeanUtilizationPercent), number.Value(gpu.MeanSMActivityPercent)
@@ -103,13 +123,32 @@ func watchedDeviceBound(gpu result.GPU) *result.Finding {
 		return &result.Finding{Kind: kind, Why: why, Next: next}
 	}
 	const faster = "A faster GPU would help, and so may mixed precision if it is not in use."
+	const larger = "Try a larger batch; a faster GPU would gain little."
 	switch busy := gpu.Used && utilization >= watchedBusyPercent; {
 	case busy && sms < fewSMsPercent:
-		return found(kindLaunchBound, "but on only "+text.Percentage(sms)+" of the multiprocessors", "Try a larger batch; a faster GPU would gain little.")
+		return found(kindLaunchBound, "but on only "+text.Percentage(sms)+" of the multiprocessors", larger)
 	case busy && sms >= manySMsPercent:
 		return found(kindComputeBound, "on "+text.Percentage(sms)+" of the multiprocessors", faster)
 	case busy && power >= watchedPowerPercent:
 		return found(kindComputeBound, "at "+text.Percentage(power)+" of the power cap", faster)
+	case busy && power < lowPowerPercent:
+		return found(kindLaunchBound, "but did little, at only "+text.Percentage(power)+" of the power cap", larger)
 	}
 	return nil
+}
+
+func watchedInconclusive(gpu result.GPU) *result.Finding {
+	utilization := number.Value(gpu.MeanUtilizationPercent)
+	ran := "a kernel ran " + text.Percentage(utilization) + " of the time"
+	const larger = "Try a larger batch; if the speed rises, the GPU had room."
+	switch {
+	case gpu.MeanUtilizationPercent == nil:
+		return inconclusive("the GPU does not report its utilization, as under MIG", larger)
+	case utilization >= watchedBusyPercent:
+		return inconclusive(ran+", but tiny kernels do that too, and no other reading shows whether the GPU was full", larger)
+	case 100-utilization >= watchedIdlePercent:
+		return inconclusive(ran+", and the program's CPU time could not be read", larger)
+	}
+	return inconclusive(ran+", too little for the GPU to be the limit and too much for input to be",
+		"A profiler, such as PyTorch's, shows what fills the gaps: often input, logging or evaluation.")
 }

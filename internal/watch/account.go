@@ -108,6 +108,7 @@ func (a *account) result(pricePerHour *float64) result.Run {
 		a.readings.Fill(&run, a.used(a.readings.Evidence(run, nil).GPUs))
 		run.Host.MeanRunnableProcesses, run.Findings = number.Of(a.runnable/a.looks), a.judge()
 	}
+	run.Warnings = verdict.Warnings(run)
 	if pricePerHour != nil {
 		run.SetPrice(*pricePerHour)
 	}

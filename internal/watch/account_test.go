@@ -52,15 +52,15 @@ func TestWhichGPUsAreTheProgramsAndWhatFollows(t *testing.T) {
 		used, kinds         string
 	}{
 		"a neighbour starts on another": {quiet, quiet, gpus{gpu("a", 10, processes{ours}), gpu("b", 99, processes{neighbour})}, "a", "input-bound"},
-		"a slow start is not input":     {quiet, quiet, gpus{gpu("a", 95, processes{ours}), quiet[1]}, "a", "gpus-idle"},
+		"a slow start is not input":     {quiet, quiet, gpus{gpu("a", 95, processes{ours}), quiet[1]}, "a", "inconclusive gpus-idle"},
 		"a neighbour joins": {
 			quiet, gpus{gpu("a", 95, processes{ours}), quiet[1]}, gpus{gpu("a", 95, processes{ours, neighbour}), quiet[1]}, "a", "shared gpus-idle",
 		},
 		"the host's ids": {
-			gpus{gpu("a", 99, processes{{PID: 5}}), quiet[1]}, quiet, gpus{gpu("a", 99, processes{{PID: 5}}), gpu("b", 95, processes{unnamed})}, "b", "",
+			gpus{gpu("a", 99, processes{{PID: 5}}), quiet[1]}, quiet, gpus{gpu("a", 99, processes{{PID: 5}}), gpu("b", 95, processes{unnamed})}, "b", "inconclusive",
 		},
-		"several ranks in a container": {quiet, quiet, gpus{gpu("a", 95, processes{unnamed, {PID: 89}}), gpu("b", 95, processes{{PID: 89}})}, "ab", ""},
-		"no list of processes":         {quiet, quiet, gpus{quiet[0], gpu("b", 95, nil)}, "b", "gpus-idle"},
+		"several ranks in a container": {quiet, quiet, gpus{gpu("a", 95, processes{unnamed, {PID: 89}}), gpu("b", 95, processes{{PID: 89}})}, "ab", "inconclusive"},
+		"no list of processes":         {quiet, quiet, gpus{quiet[0], gpu("b", 95, nil)}, "b", "inconclusive gpus-idle"},
 		"only a neighbour computes":    {quiet, quiet, gpus{quiet[0], gpu("b", 95, processes{neighbour})}, "", ""},
 	} {
 		run := accountOf(30, true, func(second int) gpus { return []gpus{c.before, c.early, c.late}[(second+19)/20] }).result(nil)

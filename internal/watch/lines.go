@@ -3,6 +3,7 @@ package watch
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,12 +20,24 @@ func Lines(sample monitor.Sample) []string {
 	}
 	for _, gpu := range sample.GPUs {
 		lines = append(lines, fmt.Sprintf("GPU %-2d %s", gpu.Index, strings.Join(gpuFacts(gpu), ", ")))
-		for _, process := range gpu.Processes {
+		for _, process := range Processes(gpu) {
 			lines = append(lines, fmt.Sprintf("       %s %d, %s", cmp.Or(process.Name, "process"), process.PID, size(process.MemoryBytes)))
 		}
 	}
 	host := sample.Host
 	return append(lines, fmt.Sprintf("Host   CPU %s, RAM %s of %s", percent(host.CPUPercent), size(host.MemoryUsedBytes), size(host.MemoryTotalBytes)))
+}
+
+// Processes lists a GPU's compute processes, and then those that only draw, with "(graphics)" after their names.
+func Processes(gpu monitor.GPU) []monitor.GPUProcess {
+	all := slices.Clone(gpu.Processes)
+	for _, process := range gpu.GraphicsProcesses {
+		if !slices.ContainsFunc(gpu.Processes, func(p monitor.GPUProcess) bool { return p.PID == process.PID }) {
+			process.Name = cmp.Or(process.Name, "process") + " (graphics)"
+			all = append(all, process)
+		}
+	}
+	return all
 }
 
 func gpuFacts(gpu monitor.GPU) []string {

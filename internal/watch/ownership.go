@@ -62,13 +62,15 @@ func (o *ownership) see(gpus []monitor.GPU, inTree func(pid int) bool) {
 }
 
 // uses says whether the program may have used a GPU. Where no process of its was
-// ever listed, that is one which nobody else is on, if it worked or its memory grew.
+// ever listed, that is one which nobody else is on, if it worked, its memory grew, or it
+// was lost meanwhile. The work of a desktop that was already drawing does not count.
 func (o *ownership) uses(gpu result.GPU) bool {
 	if len(o.own) > 0 {
 		return o.own[gpu.UUID]
 	}
 	grew := number.Value(gpu.PeakMemoryBytes)-number.Value(gpu.MemoryBeforeBytes) >= leastContextBytes
-	return !o.foreign[gpu.UUID] && (grew || verdict.AtWork(gpu.MeanUtilizationPercent))
+	desktop := number.Value(gpu.GraphicsProcessesBefore) > 0 && verdict.AtWork(gpu.UtilizationBeforePercent)
+	return !o.foreign[gpu.UUID] && (grew || gpu.Lost || verdict.AtWork(gpu.MeanUtilizationPercent) && !desktop)
 }
 
 // atWork says whether a GPU that may be the program's is working just now.

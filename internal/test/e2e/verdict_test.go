@@ -60,7 +60,7 @@ func TestABusyLoopOnEveryCoreStarvesARun(t *testing.T) {
 	}
 	u := newUser(t)
 	run := u.run(0, "run", u.write("tiny.toml", tinyPreset), "--duration", "2.7s", "--no-eval", "--json", "-").runs()[0]
-	if !hasFinding(run, "cpu-starved") {
+	if !hasFinding(run, "cpu-starved") || hasFinding(run, "compute-bound") {
 		t.Errorf("the findings are %v", run.Findings)
 	}
 	if !run.Data.Images || run.Data.NeedsDecoding { // MNIST is held as pixels
