@@ -7,11 +7,12 @@ import (
 	"errors"
 	"maps"
 	"os"
-	"runtime"
 	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
+
+	"gpubench-tui/internal/test/heap"
 )
 
 const (
@@ -48,14 +49,6 @@ func packed(content []byte) []byte {
 	_, _ = writer.Write(content)
 	_ = writer.Close()
 	return out.Bytes()
-}
-
-func allocatedBytes(work func()) int {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	work()
-	runtime.ReadMemStats(&after)
-	return int(after.TotalAlloc - before.TotalAlloc)
 }
 
 func TestLayouts(t *testing.T) {
@@ -132,7 +125,7 @@ func TestFaultsAreNamedWithoutAllocatingTheClaim(t *testing.T) {
 		maps.Copy(folder, fault.change)
 		maps.DeleteFunc(folder, func(_ string, content []byte) bool { return content == nil })
 		var err error
-		used := allocatedBytes(func() { _, err = folder.read() })
+		used := heap.Allocated(func() { _, err = folder.read() })
 		if err == nil || errors.Is(err, ErrNone) || !strings.Contains(err.Error(), fault.want) || used > 4<<20 {
 			t.Errorf("want %q, got %v after allocating %d bytes", fault.want, err, used)
 		}
@@ -152,7 +145,7 @@ func TestEveryCutIsRefused(t *testing.T) {
 func TestMNISTIsAllocatedOnce(t *testing.T) {
 	var set *Set
 	var err error
-	used := allocatedBytes(func() { set, err = Read(os.DirFS("../mnist")) })
+	used := heap.Allocated(func() { set, err = Read(os.DirFS("../mnist")) })
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -19,7 +19,7 @@ import (
 // forms holds a file of each kind. The picture package compares their pixels with Pillow's.
 const forms = "../picture/testdata/lossy/"
 
-func contents(t *testing.T, path string) []byte {
+func contents(t testing.TB, path string) []byte {
 	file, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
