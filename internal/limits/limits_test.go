@@ -114,7 +114,11 @@ func TestMemory(t *testing.T) {
 			"cg/pod/job/memory.max": "1000\n", "cg/pod/job/memory.current": "100\n",
 			"cg/pod/memory.max": "2000\n", "cg/pod/memory.current": "1700\n",
 		}, 1000, 300},
-		"v1 no limit": {version1, tree{"cg/my memory/memory.limit_in_bytes": "9223372036854771712\n"}, 10240000, 5120000},
+		"high alone":         {version2, tree{"cg/pod/job/memory.max": "max\n", "cg/pod/job/memory.high": "800\n", "cg/pod/job/memory.current": "100\n"}, 800, 700},
+		"high under max":     {version2, tree{"cg/pod/job/memory.max": "1000\n", "cg/pod/job/memory.high": "800\n"}, 800, 800},
+		"high over max":      {version2, tree{"cg/pod/job/memory.max": "1000\n", "cg/pod/job/memory.high": "3000\n"}, 1000, 1000},
+		"an ancestor's high": {version2, tree{"cg/pod/job/memory.high": "max\n", "cg/pod/memory.high": "600\n"}, 600, 600},
+		"v1 no limit":        {version1, tree{"cg/my memory/memory.limit_in_bytes": "9223372036854771712\n"}, 10240000, 5120000},
 		"v1 hidden ancestor": {version1, tree{
 			"cg/my memory/memory.limit_in_bytes": "5000\n", "cg/my memory/memory.usage_in_bytes": "900\n",
 			"cg/my memory/memory.stat": "inactive_file 1\nhierarchical_memory_limit 1000\ntotal_active_file 50\ntotal_inactive_file 250\n",

@@ -3,6 +3,7 @@ package limits
 import (
 	"context"
 	"fmt"
+	"math"
 	"path/filepath"
 
 	"github.com/shirou/gopsutil/v4/common"
@@ -31,9 +32,16 @@ func (s system) readMemory() (total, available uint64, err error) {
 
 // memoryBytes returns a group's limit, if it has one, and the memory in it that
 // cannot be reclaimed. The kernel's file lists leave out tmpfs and shared
-// memory, which rightly count as held.
+// memory, which rightly count as held. Past memory.high a process is not killed,
+// but is slowed so much that its speed would mean nothing.
 func (g group) memoryBytes() (limit, held uint64, ok bool) {
-	if limit, ok = g.number("memory.max"); ok {
+	limit = math.MaxUint64
+	for _, file := range []string{"memory.max", "memory.high"} {
+		if value, isSet := g.number(file); isSet {
+			limit, ok = min(limit, value), true
+		}
+	}
+	if ok {
 		used, _ := g.number("memory.current")
 		stat := g.statistics("memory.stat")
 		return limit, remainder(used, stat["active_file"]+stat["inactive_file"]), true
