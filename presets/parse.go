@@ -13,17 +13,20 @@ func Parse(file string, text []byte) (Preset, error) {
 	if len(text) > maxFileBytes {
 		return Preset{}, fmt.Errorf("%s: it is over 1 MiB, the limit for a preset; is it the right file?", file)
 	}
+	offsets, err := findKeys(text)
+	if err != nil {
+		return Preset{}, fmt.Errorf("%s: %w", file, err)
+	}
 	var values map[string]any
 	if err := toml.Unmarshal(text, &values); err != nil {
-		cause := strings.TrimPrefix(err.Error(), "toml: ")
 		if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, _ := decode.Position()
 			file = fmt.Sprintf("%s: line %d", file, line)
 		}
-		return Preset{}, fmt.Errorf("%s: not valid TOML: %s; `gpubench-tui presets mnist --toml` prints an example", file, cause)
+		return Preset{}, fmt.Errorf("%s: %w", file, notTOML(err))
 	}
 
-	doc := &document{file: file, text: text, offsets: findKeys(text)}
+	doc := &document{file: file, text: text, offsets: offsets}
 	top := doc.table("", "top level", values)
 	top.allow("description", "model", "data", "train")
 	top.require("model")
@@ -35,4 +38,8 @@ func Parse(file string, text []byte) (Preset, error) {
 		return Preset{}, doc.err
 	}
 	return p, nil
+}
+
+func notTOML(cause error) error {
+	return fmt.Errorf("not valid TOML: %s; `gpubench-tui presets mnist --toml` prints an example", strings.TrimPrefix(cause.Error(), "toml: "))
 }
