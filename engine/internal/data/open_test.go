@@ -220,11 +220,9 @@ func TestANameIsReadFromTheCache(t *testing.T) {
 	t.Cleanup(xdg.Reload)
 	t.Setenv("XDG_CACHE_HOME", cache)
 	xdg.Reload()
-	// With an ended context, a miss in the cache could not become a download.
-	ended, cancel := context.WithCancel(t.Context())
-	cancel()
+	t.Setenv("GPUBENCH_MIRROR", "no address") // so that a miss in the cache could not become a download
 	r := reader{files: newFingerprint()}
-	found := must(r.read(ended, "fashion-mnist", true))(t)
+	found := must(r.read(t.Context(), "fashion-mnist", true))(t)
 	equal(t, "classes", found.train.classesPresent(), "T-shirt/top", "Ankle boot")
 }
 

@@ -1,6 +1,7 @@
 package data
 
 import (
+	"cmp"
 	"context"
 	"embed"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"gpubench-tui/engine/internal/data/fetch"
 	"gpubench-tui/engine/internal/data/idx"
 	"gpubench-tui/engine/internal/ops"
+	"gpubench-tui/internal/interrupt"
 )
 
 //go:embed mnist/*.gz
@@ -34,7 +36,7 @@ func (r *reader) note(format string, values ...any) {
 func (r *reader) read(ctx context.Context, source string, wantTest bool) (collection, error) {
 	if source == mnistName {
 		files, _ := fs.Sub(embedded, "mnist") // a valid name
-		return r.readPacked(files, nil)
+		return r.readPacked(ctx, files, nil)
 	}
 	folder := source
 	if slices.Contains(fetch.Names(), source) {
@@ -51,7 +53,7 @@ func (r *reader) read(ctx context.Context, source string, wantTest bool) (collec
 	if err != nil {
 		return collection{}, err
 	}
-	found, err := r.readPacked(os.DirFS(folder), fetch.Classes(source))
+	found, err := r.readPacked(ctx, os.DirFS(folder), fetch.Classes(source))
 	switch {
 	case errors.Is(err, cifar.ErrNone):
 		return r.readFolder(ctx, folder, entries, wantTest)
@@ -72,7 +74,8 @@ func (r *reader) readTest(ctx context.Context, source string) (images, error) {
 }
 
 // readPacked reads IDX files or CIFAR batches. With neither, its error is cifar.ErrNone.
-func (r *reader) readPacked(files fs.FS, classes []string) (collection, error) {
+func (r *reader) readPacked(ctx context.Context, files fs.FS, classes []string) (collection, error) {
+	files = interrupt.FS(ctx, files)
 	set, err := idx.Read(files)
 	if errors.Is(err, idx.ErrNone) {
 		var batches *cifar.Set
@@ -81,7 +84,7 @@ func (r *reader) readPacked(files fs.FS, classes []string) (collection, error) {
 		}
 	}
 	if err != nil {
-		return collection{}, err
+		return collection{}, cmp.Or(ctx.Err(), err)
 	}
 	for _, file := range set.Files {
 		r.files.add(file.Name, file.Bytes)

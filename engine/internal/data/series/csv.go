@@ -2,12 +2,12 @@ package series
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -15,6 +15,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"gpubench-tui/internal/interrupt"
 )
 
 const (
@@ -37,7 +39,7 @@ func readTable(ctx context.Context, path string, label labelChoice) (*table, err
 }
 
 func (t *table) read(ctx context.Context, path string) error {
-	file, err := os.Open(path)
+	file, err := interrupt.Open(ctx, path)
 	if err != nil {
 		return err
 	}
@@ -50,7 +52,25 @@ func (t *table) read(ctx context.Context, path string) error {
 		return fmt.Errorf("it has %d bytes, and the limit is 2 GiB: use a part of it", info.Size())
 	}
 	t.files = []File{{Name: printable(filepath.Base(path)), Bytes: info.Size()}}
+	err = t.parse(&sizeLimit{file, maxFileBytes})
+	return cmp.Or(ctx.Err(), err)
+}
 
+// sizeLimit refuses what runs past the limit in a file that does not state its size, such as a pipe.
+type sizeLimit struct {
+	from      io.Reader
+	bytesLeft int64
+}
+
+func (l *sizeLimit) Read(into []byte) (int, error) {
+	n, err := l.from.Read(into)
+	if l.bytesLeft -= int64(n); l.bytesLeft < 0 {
+		return 0, errors.New("it runs past the limit of 2 GiB: use a part of it")
+	}
+	return n, err
+}
+
+func (t *table) parse(file io.Reader) error {
 	text := bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), sampleBytes)
 	start, err := text.Peek(sampleBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -64,7 +84,7 @@ func (t *table) read(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	if err := s.fill(ctx, newRecords(text, found.separator)); err != nil {
+	if err := s.fill(newRecords(text, found.separator)); err != nil {
 		return err
 	}
 	return s.sortColumns(t)
@@ -96,11 +116,8 @@ func newSheet(found layout, label labelChoice) (*sheet, error) {
 	return s, nil
 }
 
-func (s *sheet) fill(ctx context.Context, in *records) error {
+func (s *sheet) fill(in *records) error {
 	for {
-		if err := ctx.Err(); err != nil {
-			return err
-		}
 		row, err := in.next()
 		if errors.Is(err, io.EOF) {
 			return nil

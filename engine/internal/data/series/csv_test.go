@@ -109,7 +109,9 @@ func TestFaultsAreLocated(t *testing.T) {
 		_, err := read(t, text, "state")
 		wantError(t, err, want)
 	}
-	_, err := read(t, "NA,NA,NA,0\n"+g[1:].csv(), "4")
+	_, err := read(t, g.csv()+strings.Repeat(`"`+strings.Repeat("x", 1<<19)+"\n\",", 9), "state")
+	wantError(t, err, "line 42 is longer than the limit of 4 MiB")
+	_, err = read(t, "NA,NA,NA,0\n"+g[1:].csv(), "4")
 	wantError(t, err, `line 1, column 1: "NA"`)
 }
 

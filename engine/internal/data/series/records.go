@@ -11,7 +11,9 @@ import (
 
 const (
 	maxRecordBytes = 1 << 20
-	saveAsCSV      = "save the data as CSV in UTF-8, with commas, semicolons or tabs between the columns"
+	// maxRowBytes is for a row whose quoted cells take it over several lines.
+	maxRowBytes = 4 << 20
+	saveAsCSV   = "save the data as CSV in UTF-8, with commas, semicolons or tabs between the columns"
 )
 
 // record is a row that has something in it. Its cells are unquoted and trimmed.
@@ -43,6 +45,7 @@ type records struct {
 	lines     *bufio.Scanner
 	separator byte
 	line      int
+	rowBytes  int // in the lines of the row being read
 	cells     []string
 }
 
@@ -71,6 +74,7 @@ func (r *records) nextLine() (string, error) {
 	r.line++
 	switch {
 	case r.lines.Scan():
+		r.rowBytes += len(r.lines.Bytes()) + 1
 		return r.lines.Text(), nil
 	case errors.Is(r.lines.Err(), bufio.ErrTooLong):
 		return "", fmt.Errorf("line %d is longer than the limit of 1 MiB: %s", r.line, saveAsCSV)
@@ -83,6 +87,7 @@ func (r *records) nextLine() (string, error) {
 // next returns the next record, whose cells last until the following call, or io.EOF.
 func (r *records) next() (record, error) {
 	for {
+		r.rowBytes = 0
 		rest, err := r.nextLine()
 		if err != nil {
 			return record{}, err
@@ -92,6 +97,9 @@ func (r *records) next() (record, error) {
 			var cell string
 			if cell, rest, more, err = r.cutCell(rest); err != nil {
 				return record{}, err
+			}
+			if r.rowBytes > maxRowBytes {
+				return record{}, fmt.Errorf("the row that begins on line %d is longer than the limit of 4 MiB: %s", row.line, saveAsCSV)
 			}
 			row.cells = append(row.cells, strings.TrimSpace(strings.TrimRight(cell, "\x00"))) // fixed-width exports pad with NUL
 		}
