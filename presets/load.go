@@ -9,9 +9,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/adrg/xdg"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"gpubench-tui/internal/home"
 )
 
 //go:embed builtin/*.toml
@@ -73,7 +74,7 @@ func loadFile(path string) (Preset, error) {
 }
 
 func userFiles() []string {
-	folder := filepath.Join(xdg.ConfigHome, "gpubench-tui", "presets")
+	folder := filepath.Join(home.Config(), "presets")
 	entries, _ := os.ReadDir(folder) // most users have no such folder
 	var paths []string
 	for _, entry := range entries {

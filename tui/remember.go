@@ -9,9 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/adrg/xdg"
-
 	"gpubench-tui/engine"
+	"gpubench-tui/internal/home"
 	"gpubench-tui/internal/outfile"
 	"gpubench-tui/tui/internal/theme"
 )
@@ -19,7 +18,7 @@ import (
 // forgotten are the fields that would do harm if they came back unasked.
 var forgotten = append([]string{"save", "load"}, resultFields...)
 
-func choicesFile() string { return filepath.Join(xdg.ConfigHome, "gpubench-tui", "console.json") }
+func choicesFile() string { return filepath.Join(home.Config(), "console.json") }
 
 // recall returns the choices of the last run, or none if they cannot be read.
 func recall() choices {

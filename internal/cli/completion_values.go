@@ -12,6 +12,7 @@ import (
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/history"
+	"gpubench-tui/internal/home"
 	"gpubench-tui/internal/report"
 	"gpubench-tui/internal/text"
 	"gpubench-tui/presets"
@@ -96,7 +97,7 @@ var (
 
 // sshHosts returns the hosts that ~/.ssh/config itself names, without its patterns.
 func sshHosts() (hosts []string) {
-	config, _ := os.ReadFile(filepath.Join(os.Getenv("HOME"), ".ssh", "config")) // many have none
+	config, _ := os.ReadFile(filepath.Join(home.Folder(), ".ssh", "config")) // many have none
 	for _, line := range sshHostLine.FindAllStringSubmatch(string(config), -1) {
 		hosts = append(hosts, strings.Fields(line[1])...)
 	}

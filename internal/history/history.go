@@ -16,9 +16,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/adrg/xdg"
 	"github.com/google/renameio/v2"
 
+	"gpubench-tui/internal/home"
 	"gpubench-tui/internal/result"
 )
 
@@ -28,7 +28,7 @@ const extension = ".json"
 var ErrNoSuchRun = errors.New("no such run in history")
 
 // folder is where the runs are.
-func folder() string { return filepath.Join(xdg.DataHome, "gpubench-tui", "runs") }
+func folder() string { return filepath.Join(home.Data(), "runs") }
 
 func pathOf(id string) string { return filepath.Join(folder(), id+extension) }
 
