@@ -4,8 +4,11 @@ import (
 	"crypto"
 	_ "crypto/md5" // registers the hashes that the publishers give
 	_ "crypto/sha256"
+	"errors"
+	"net/url"
 	"path"
 	"slices"
+	"strings"
 )
 
 // dataset says where a named dataset comes from and how to know that it is whole.
@@ -23,7 +26,32 @@ type source struct {
 	sum  string
 }
 
-func (s source) fileName() string { return path.Base(s.url) }
+func (s source) fileName() string {
+	address, _, _ := strings.Cut(s.url, "?")
+	return path.Base(address)
+}
+
+// String is the address, without the password that a mirror's may hold.
+func (s source) String() string {
+	address, _ := url.Parse(s.url) // one that fails is shown as empty
+	return address.Redacted()
+}
+
+// at returns the dataset as a mirror has it: the published files, by their names, under one address.
+func (d dataset) at(mirror string) (dataset, error) {
+	if mirror == "" {
+		return d, nil
+	}
+	base, err := url.Parse(mirror)
+	if err != nil || base.Host == "" || base.Scheme != "http" && base.Scheme != "https" {
+		return d, errors.New(mirrorVariable + " is not an address that begins with https:// or http://")
+	}
+	d.sources = slices.Clone(d.sources)
+	for i, file := range d.sources {
+		d.sources[i].url = base.JoinPath(file.fileName()).String()
+	}
+	return d, nil
+}
 
 const kerasDatasets = "https://storage.googleapis.com/tensorflow/tf-keras-datasets/"
 

@@ -7,15 +7,17 @@
 //
 // A dataset lives in $XDG_CACHE_HOME/gpubench-tui/NAME; delete that folder to fetch it anew. It is built
 // in a hidden folder beside it, under a lock, and renamed into place once it is whole, so no crash and no
-// second process leaves half of one. The next call for it removes what a killed process left.
+// second process leaves half of one. What has been downloaded waits in another hidden folder, so that
+// a broken download resumes, in that call or a later one.
 //
-// Downloads honour HTTPS_PROXY and NO_PROXY, and give up after 30 seconds without a byte. A published file
-// that the user has put in $XDG_CACHE_HOME/gpubench-tui/archives is verified and used in place of its
-// download, and is never changed or removed. An archive is refused if it has a link, an entry outside its
-// folder, or more than 2 GiB or 100,000 entries.
+// Downloads honour HTTPS_PROXY, NO_PROXY and GPUBENCH_MIRROR. A connection counts as broken after 30 seconds
+// without a byte. A published file that the user has put in $XDG_CACHE_HOME/gpubench-tui/archives is verified
+// and used in place of its download, and is never changed or removed. An archive is refused if it has a link,
+// an entry outside its folder, or more than 2 GiB or 100,000 entries.
 package fetch
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,8 +26,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/adrg/xdg"
+	"gpubench-tui/internal/home"
 )
+
+const mirrorVariable = "GPUBENCH_MIRROR"
 
 // ErrDownload is in every error of Folder but those for an unknown name and a cancelled context.
 var ErrDownload = errors.New("could not fetch")
@@ -49,12 +53,13 @@ func Missing(source string) bool {
 }
 
 func userCache() cache {
-	return cache{root: filepath.Join(xdg.CacheHome, "gpubench-tui"), patience: 30 * time.Second, maxBytes: 2 << 30}
+	return cache{root: home.Cache(), mirror: os.Getenv(mirrorVariable), patience: 30 * time.Second, maxBytes: 2 << 30}
 }
 
 // cache is a folder of datasets.
 type cache struct {
 	root     string
+	mirror   string        // unless empty, it stands in for the publishers
 	patience time.Duration // how long a connection may stay silent
 	maxBytes int64         // of a dataset, packed or unpacked
 }
@@ -83,10 +88,15 @@ func (c cache) remedy(set dataset) string {
 		urls = append(urls, file.url)
 	}
 	return fmt.Sprintf("To bring it by hand, download %s into the folder %q, without unpacking, and run again. "+
-		"Or use --data synthetic, which needs no files.", strings.Join(urls, " and "), c.archives())
+		"Or set %s to an address that has the same, or use --data synthetic, which needs no files.",
+		strings.Join(urls, " and "), c.archives(), mirrorVariable)
 }
 
 func (c cache) install(ctx context.Context, set dataset, target, workshop string, progress func(done, total int64)) error {
+	set, err := set.at(c.mirror)
+	if err != nil {
+		return err
+	}
 	if err := os.MkdirAll(c.archives(), 0o755); err != nil {
 		return fmt.Errorf("%w; set XDG_CACHE_HOME to a folder that can be written", err)
 	}
@@ -102,28 +112,41 @@ func (c cache) install(ctx context.Context, set dataset, target, workshop string
 		return nil
 	}
 	defer os.RemoveAll(workshop)
-	unpacked := filepath.Join(workshop, "unpacked")
-	if err := os.MkdirAll(unpacked, 0o755); err != nil {
+	unpacked, downloads := filepath.Join(workshop, "unpacked"), filepath.Join(c.root, "."+set.name+".download")
+	if err := cmp.Or(os.MkdirAll(unpacked, 0o755), os.MkdirAll(downloads, 0o755)); err != nil {
 		return err
 	}
-	paths, err := c.gather(ctx, set.sources, workshop, progress)
+	paths, err := c.gather(ctx, set.sources, downloads, progress)
 	if err != nil {
 		return err
 	}
-	for i, path := range paths {
-		if err := set.sources[i].verify(ctx, path); err != nil {
-			return c.blame(set.sources[i], path, err)
-		}
-		if err := unpack(ctx, path, unpacked, c.maxBytes); err != nil {
-			return c.blame(set.sources[i], path, err)
-		}
+	content, err := c.build(ctx, set, paths, unpacked)
+	if ctx.Err() != nil {
+		return ctx.Err()
 	}
-	content := unwrap(unpacked)
-	if err := set.countImages(content); err != nil {
-		return c.blame(set.sources[0], paths[0], err)
+	// Whole files have either served or proved wrong.
+	if err := cmp.Or(err, os.RemoveAll(downloads)); err != nil {
+		return err
 	}
 	_ = os.Remove(target) // an empty folder would be in the way
 	return os.Rename(content, target)
+}
+
+// build verifies a dataset's files and unpacks them into dir. It returns the folder that has their content.
+func (c cache) build(ctx context.Context, set dataset, paths []string, dir string) (string, error) {
+	for i, path := range paths {
+		if err := set.sources[i].verify(ctx, path); err != nil {
+			return "", c.blame(set.sources[i], path, err)
+		}
+		if err := unpack(ctx, path, dir, c.maxBytes); err != nil {
+			return "", c.blame(set.sources[i], path, err)
+		}
+	}
+	content := unwrap(dir)
+	if err := set.countImages(content); err != nil {
+		return "", c.blame(set.sources[0], paths[0], err)
+	}
+	return content, nil
 }
 
 // gather returns a local path for each source: the user's own copy, or else a download into dir.
@@ -146,7 +169,7 @@ func (c cache) blame(file source, path string, err error) error {
 	if filepath.Dir(path) == c.archives() {
 		return fmt.Errorf("%q: %w; replace or remove that file", path, err)
 	}
-	return fmt.Errorf("%s: %w", file.url, err)
+	return fmt.Errorf("%s: %w; the next try will download it anew", file, err)
 }
 
 func hasEntries(dir string) bool {

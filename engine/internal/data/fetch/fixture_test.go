@@ -90,7 +90,7 @@ func wantPhoto(t *testing.T, c cache, set dataset) {
 	if err != nil || string(content) != photo {
 		t.Errorf("got %q, %v", content, err)
 	}
-	wantAbsent(t, c, ".pets.partial")
+	wantAbsent(t, c, ".pets.partial", ".pets.download")
 }
 
 func wantAbsent(t *testing.T, c cache, names ...string) {
