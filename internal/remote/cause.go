@@ -20,10 +20,18 @@ var remedies = []struct{ sign, remedy string }{
 	{"Could not resolve hostname", "check the name, or add it to ~/.ssh/config; a port is written ssh://NAME:PORT"},
 }
 
+// refusedOverride is the error of an ssh that is too old for one of the overrides.
+type refusedOverride struct{ index int }
+
+func (refusedOverride) Error() string { return "ssh does not know an option" }
+
 // notConnected explains an ssh that ended before the host's shell had answered.
-func (c *client) notConnected(destination string) error {
+func (c *client) notConnected(destination string, overrides []string) error {
 	c.stop(time.Second)
 	said := c.said.take()
+	if index := unknownOverride(overrides, said); index >= 0 && c.status == sshFailed {
+		return refusedOverride{index}
+	}
 	if c.status != sshFailed {
 		said = append(c.chatter.take(), said...)
 	}

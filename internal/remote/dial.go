@@ -1,12 +1,14 @@
 package remote
 
 import (
+	"bytes"
 	"context"
 	_ "embed"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,26 +33,39 @@ func (h Host) Dial(ctx context.Context, stray int, report func(runner.Report)) (
 	if err != nil {
 		return nil, fmt.Errorf("cannot read this program, to find it on the host: %w", err)
 	}
-	c, err := startClient(string(h))
-	if err != nil {
-		return nil, err
+	d := dialing{name: string(h), overrides: slices.Clone(overrides), own: own, report: report, host: survey{}}
+	for {
+		link, err := d.dial(ctx, stray)
+		refused, again := errors.AsType[refusedOverride](err)
+		if !again {
+			return link, err
+		}
+		d.overrides = slices.Delete(d.overrides, refused.index, refused.index+1)
 	}
-	defer context.AfterFunc(ctx, func() { c.stop(0) })()
-	d := dialing{client: c, name: string(h), own: own, report: report, host: survey{}}
-	if err := d.start(); err != nil {
-		c.stop(0)
-		return nil, err
-	}
-	return openLink(c, stray, report)
 }
 
 // dialing is the talk with start.sh.
 type dialing struct {
 	*client
-	name   string
-	own    program
-	report func(runner.Report)
-	host   survey
+	name      string
+	overrides []string
+	own       program
+	report    func(runner.Report)
+	host      survey
+}
+
+func (d *dialing) dial(ctx context.Context, stray int) (runner.Link, error) {
+	c, err := startClient(d.name, d.overrides)
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { c.stop(0) })()
+	d.client = c
+	if err := d.start(); err != nil {
+		c.stop(0)
+		return nil, err
+	}
+	return openLink(c, stray, d.report)
 }
 
 func (d *dialing) start() error {
@@ -63,8 +78,10 @@ func (d *dialing) start() error {
 	}
 	if errors.Is(err, errQuiet) {
 		return fmt.Errorf("no answer within %.0f s; check that the machine is up, and that `ssh %s true` asks for nothing", patience.Seconds(), d.name)
+	} else if errors.Is(err, errTooLong) {
+		return err
 	} else if err != nil {
-		return d.notConnected(d.name)
+		return d.notConnected(d.name, d.overrides)
 	}
 	choice, err := d.own.choose(d.host)
 	if err != nil {
@@ -94,13 +111,16 @@ func (d *dialing) await(last string, within time.Duration) error {
 		if err != nil {
 			return err
 		}
-		said, ours := strings.CutPrefix(string(line), "gpubench-tui-says ")
+		said, ours := bytes.CutPrefix(line, []byte("gpubench-tui-says "))
 		if !ours {
-			fmt.Fprintf(&d.chatter, "%s\n", line)
+			_, _ = d.chatter.Write(append(line, '\n')) // to memory
 			continue
 		}
-		key, value, _ := strings.Cut(said, " ")
-		if d.host[key] = value; key == last {
+		key, value, _ := strings.Cut(string(said), " ")
+		if slices.Contains(surveyKeys, key) {
+			d.host[key] = value
+		}
+		if key == last {
 			return nil
 		}
 	}

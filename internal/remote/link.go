@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync/atomic"
@@ -24,7 +25,7 @@ func openLink(c *client, stray int, report func(runner.Report)) (runner.Link, er
 	l.requests.post(line{Stray: stray})
 	first, err := l.next(patience)
 	if err == nil && first.Identity == nil {
-		err = errors.New(first.Lost)
+		err = errors.New(cmp.Or(first.Lost, "its first report does not say what it is"))
 	}
 	if err != nil {
 		close(l.requests.closing)
@@ -66,6 +67,8 @@ func (l *link) next(patience time.Duration) (runner.Report, error) {
 		text, err := l.read()
 		if errors.Is(err, errQuiet) {
 			return runner.Report{}, errors.New("the connection was lost (the host stopped answering)")
+		} else if errors.Is(err, errTooLong) {
+			return runner.Report{}, err
 		} else if err != nil {
 			return runner.Report{}, l.whyClosed()
 		}

@@ -65,6 +65,8 @@ func numbers(dotted string) (parts []int) {
 // survey is what start.sh has said of a host, by key.
 type survey map[string]string
 
+var surveyKeys = []string{"system", "libc", "folder", "cached", "installed", "version"}
+
 // The choices that start.sh takes.
 const (
 	useCached    = "cached"

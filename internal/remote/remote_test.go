@@ -63,10 +63,12 @@ func TestLinesAmongChatter(t *testing.T) {
 		`$ {"gpubench_protocol":1,"report":{"lost":"x"}}`:  "",
 		`{"gpubench_protocol":1,"new":1,"report":{}}`:      "",
 		`{"gpubench_protocol":2,"report":"of a new kind"}`: "speaks protocol 2",
+		`{"gpubench_protocol":0,"report":{}}`:              "speaks protocol 0",
 		`{"gpubench_protocol":1,"repWelcome`:               "damaged",
 	} {
 		got := ""
-		if l, ours, err := parse([]byte(text)); !ours {
+		read, _ := newLineReader(strings.NewReader(text + "\n")).next()
+		if l, ours, err := parse(read); !ours {
 			got = "chatter"
 		} else if err != nil {
 			got = err.Error()
@@ -77,9 +79,12 @@ func TestLinesAmongChatter(t *testing.T) {
 			t.Errorf("%s: got %q", text, got)
 		}
 	}
-	scanner := newScanner(strings.NewReader("whole\r\ncut sho"))
-	if !scanner.Scan() || scanner.Text() != "whole" || scanner.Scan() {
-		t.Errorf("it ended at %q", scanner.Text())
+	lines := newLineReader(strings.NewReader("whole\r\ncut sho"))
+	if first, err := lines.next(); string(first) != "whole" || err != nil {
+		t.Errorf("the first line is %q, %v", first, err)
+	}
+	if second, err := lines.next(); !errors.Is(err, io.EOF) {
+		t.Errorf("the second line is %q, %v", second, err)
 	}
 }
 
@@ -122,7 +127,7 @@ func TestWhatCameWhileThisProcessWasAwayIsRead(t *testing.T) {
 	defer in.Close()
 	defer out.Close()
 	c := &client{stdout: in}
-	c.lines = newScanner(c)
+	c.lines = newLineReader(c)
 	_, _ = out.WriteString("the end\n")
 	c.allow(-time.Minute)
 	if text, err := c.read(); string(text) != "the end" {

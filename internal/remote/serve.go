@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"gpubench-tui/engine"
+	"gpubench-tui/internal/home"
 	"gpubench-tui/internal/runner"
 	"gpubench-tui/monitor"
 )
@@ -74,8 +75,14 @@ func serve(ctx context.Context, in io.Reader, out io.WriteCloser) {
 func listen(in io.Reader, received chan<- line, end context.CancelCauseFunc) error {
 	unheard := time.AfterFunc(silence, func() { end(errSilence) })
 	defer unheard.Stop()
-	for scanner := newScanner(in); scanner.Scan(); unheard.Reset(silence) {
-		l, _, err := parse(scanner.Bytes())
+	for lines := newLineReader(in); ; unheard.Reset(silence) {
+		text, err := lines.next()
+		if errors.Is(err, errTooLong) {
+			return err
+		} else if err != nil {
+			return errClosed
+		}
+		l, _, err := parse(text)
 		if err != nil {
 			return err
 		}
@@ -84,7 +91,6 @@ func listen(in io.Reader, received chan<- line, end context.CancelCauseFunc) err
 		}
 		received <- l
 	}
-	return errClosed
 }
 
 func obey(ctx context.Context, received <-chan line, report func(runner.Report)) {
@@ -139,7 +145,7 @@ func expandHome(job *engine.Job) {
 	job.Data = cmp.Or(job.Data, job.Preset.Data.Source)
 	for _, path := range []*string{&job.Data, &job.TestData, &job.Load, &job.Save} {
 		if rest, found := strings.CutPrefix(*path, "~/"); found {
-			*path = filepath.Join(os.Getenv("HOME"), rest)
+			*path = filepath.Join(home.Folder(), rest)
 		}
 	}
 }

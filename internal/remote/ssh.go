@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -28,11 +27,22 @@ func CheckDestination(destination string) error {
 	return nil
 }
 
-// sshOptions are those that scp sets, so that a config made for logins opens no port and
-// runs no command of its own, and BatchMode, since nobody could answer a prompt.
-var sshOptions = []string{
-	"-T", "-x", "-o", "BatchMode=yes", "-o", "ClearAllForwardings=yes", "-o", "ControlMaster=no",
-	"-o", "ForwardAgent=no", "-o", "PermitLocalCommand=no", "-o", "RemoteCommand=none",
+// overrides prevail over the user's config. One made for logins or tunnels must open no port, run no command
+// of its own, and leave us a shell with its input, in the foreground. Nobody could answer a prompt.
+var overrides = []string{
+	"BatchMode=yes", "ClearAllForwardings=yes", "ControlMaster=no", "ForwardAgent=no", "PermitLocalCommand=no",
+	"RemoteCommand=none",                                                // since OpenSSH 7.6
+	"SessionType=default", "StdinNull=no", "ForkAfterAuthentication=no", // since 8.7
+}
+
+// unknownOverride returns the index of the override that an older ssh has refused, or -1. Such a
+// client cannot have that option in its config either, so it is run again without. Passing
+// IgnoreUnknown would not do, since it would displace the config's own IgnoreUnknown.
+func unknownOverride(overrides, said []string) int {
+	return slices.IndexFunc(overrides, func(override string) bool {
+		name, _, _ := strings.Cut(override, "=")
+		return len(said) > 0 && strings.HasSuffix(strings.ToLower(said[len(said)-1]), "bad configuration option: "+strings.ToLower(name))
+	})
 }
 
 // client is an ssh process, with sh at its other end.
@@ -40,7 +50,7 @@ type client struct {
 	process *os.Process
 	stdin   io.WriteCloser
 	stdout  *os.File
-	lines   *bufio.Scanner
+	lines   *lineReader
 	// overdue is set once the time that was allowed has run out.
 	overdue atomic.Bool
 	// said is the end of its stderr, and chatter that of its stdout, as far as that is not ours.
@@ -50,12 +60,16 @@ type client struct {
 	status int
 }
 
-func startClient(destination string) (*client, error) {
+func startClient(destination string, overrides []string) (*client, error) {
 	if err := CheckDestination(destination); err != nil {
 		return nil, err
 	}
 	c := &client{exited: make(chan struct{})}
-	command := exec.Command("ssh", slices.Concat(sshOptions, []string{"--", destination, "exec sh"})...)
+	arguments := []string{"-T", "-x"}
+	for _, override := range overrides {
+		arguments = append(arguments, "-o", override)
+	}
+	command := exec.Command("ssh", append(arguments, "--", destination, "exec sh")...)
 	// A jump host's ssh does not inherit BatchMode. Without a terminal it cannot
 	// prompt over the console, and Ctrl-C leaves the link up for an orderly stop.
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
@@ -72,7 +86,7 @@ func startClient(destination string) (*client, error) {
 		stdout.Close()
 		return nil, fmt.Errorf("cannot start ssh (%w); install OpenSSH's client, as with apt install openssh-client", err)
 	}
-	c.process, c.stdout, c.lines = command.Process, stdout, newScanner(c)
+	c.process, c.stdout, c.lines = command.Process, stdout, newLineReader(c)
 	go func() {
 		_ = command.Wait() // the status says it all
 		c.status = command.ProcessState.ExitCode()
@@ -85,12 +99,12 @@ func startClient(destination string) (*client, error) {
 // errQuiet is the error of a read that has run out of time.
 var errQuiet = errors.New("quiet")
 
-// read returns the next line, or io.EOF or errQuiet.
+// read returns the next line, or io.EOF, errQuiet or errTooLong.
 func (c *client) read() ([]byte, error) {
-	switch {
-	case c.lines.Scan():
-		return c.lines.Bytes(), nil
-	case errors.Is(c.lines.Err(), os.ErrDeadlineExceeded):
+	switch line, err := c.lines.next(); {
+	case err == nil, errors.Is(err, errTooLong):
+		return line, err
+	case errors.Is(err, os.ErrDeadlineExceeded):
 		return nil, errQuiet
 	}
 	return nil, io.EOF
@@ -138,8 +152,9 @@ func (t *tail) Write(more []byte) (int, error) {
 	const keptBytes = 64 << 10
 	t.mutex.Lock()
 	defer t.mutex.Unlock()
-	t.bytes = append(t.bytes, more...)
-	t.bytes = t.bytes[max(len(t.bytes)-keptBytes, 0):]
+	if t.bytes = append(t.bytes, more...); len(t.bytes) > 2*keptBytes {
+		t.bytes = slices.Delete(t.bytes, 0, len(t.bytes)-keptBytes)
+	}
 	return len(more), nil
 }
 

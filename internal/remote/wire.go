@@ -7,8 +7,10 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
 	"gpubench-tui/internal/runner"
@@ -38,8 +40,11 @@ const (
 	silence = 10 * time.Second
 	grace   = 3 * time.Second
 
-	maxLineBytes = 256 << 20
-	maxQueued    = 1 << 16
+	// The longest messages are a preset's text, and the list of a dataset's bad files.
+	maxMessageBytes = 32 << 20
+	// Of a longer line that is no message, only the end is kept.
+	maxChatterBytes = 16 << 10
+	maxQueued       = 1 << 16
 )
 
 // outbox writes lines in order, and a heartbeat when there are none, without holding up whoever posts them.
@@ -83,21 +88,54 @@ func (o *outbox) post(l line) bool {
 	}
 }
 
-// newScanner drops a last line that was cut short.
-func newScanner(from io.Reader) *bufio.Scanner {
-	scanner := bufio.NewScanner(from)
-	scanner.Buffer(nil, maxLineBytes)
-	scanner.Split(func(data []byte, _ bool) (int, []byte, error) { return bufio.ScanLines(data, false) })
-	return scanner
+var errTooLong = fmt.Errorf("a message is over the limit of %d MiB; see that no login script prints in the background, "+
+	"and that the dataset has no huge number of bad files", maxMessageBytes>>20)
+
+// lineReader reads lines in bounded memory, however much a login script prints.
+type lineReader struct {
+	from *bufio.Reader
+	line []byte
+}
+
+func newLineReader(from io.Reader) *lineReader {
+	return &lineReader{from: bufio.NewReaderSize(from, 64<<10)}
+}
+
+// next returns a line, which lasts until the following call: from its opening on if it is a
+// message, and else its last maxChatterBytes. A last line that was cut short is dropped.
+func (r *lineReader) next() ([]byte, error) {
+	r.line = r.line[:0]
+	for isMessage := false; ; {
+		piece, err := r.from.ReadSlice('\n')
+		whole := err == nil
+		if !whole && !errors.Is(err, bufio.ErrBufferFull) {
+			return nil, err
+		}
+		if len(r.line)+len(piece) > maxMessageBytes {
+			return nil, errTooLong
+		}
+		if len(r.line)+len(piece) > cap(r.line) { // append's smaller steps would leave four times the line as garbage
+			r.line = slices.Grow(r.line, max(len(r.line), len(piece)))
+		}
+		if r.line = append(r.line, piece...); !isMessage {
+			start := bytes.Index(r.line, []byte(opening))
+			if isMessage = start >= 0; !isMessage {
+				start = max(len(r.line)-maxChatterBytes, 0)
+			}
+			r.line = slices.Delete(r.line, 0, start)
+		}
+		if whole {
+			return bytes.TrimRight(r.line, "\r\n"), nil
+		}
+	}
 }
 
 // parse returns false for text that is not ours.
 func parse(text []byte) (l line, ours bool, err error) {
-	at := bytes.Index(text, []byte(opening))
-	if at < 0 {
+	if !bytes.HasPrefix(text, []byte(opening)) {
 		return line{}, false, nil
 	}
-	if err = json.Unmarshal(text[at:], &l); l.Protocol != protocol && l.Protocol != 0 {
+	if err = json.Unmarshal(text, &l); l.Protocol != protocol && (l.Protocol != 0 || err == nil) {
 		err = fmt.Errorf("the other side speaks protocol %d, and this side %d; install the same version on both", l.Protocol, protocol)
 	} else if err != nil {
 		err = fmt.Errorf("a message was damaged (%w); see that no login script prints in the background", err)
