@@ -7,7 +7,7 @@ import (
 	"io"
 	"math"
 	"os"
-	"strings"
+	"slices"
 	"sync"
 
 	"github.com/charmbracelet/x/ansi"
@@ -30,7 +30,7 @@ const (
 type Pane struct {
 	mutex       sync.Mutex
 	parser      *ansi.Parser
-	lines       [][]rune
+	lines       [][]rune // past its length lie the buffers of earlier lines, for reuse
 	row, column int
 
 	archive  *os.File
@@ -49,12 +49,22 @@ func (p *Pane) Write(output []byte) (int, error) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	for _, b := range output {
-		if endsLine := b == '\r' || b == '\n'; endsLine && p.parser.State() != parser.GroundState {
-			p.parser.Reset() // a stray byte can open a sequence that would swallow all that follows
+		if isPlain(rune(b)) && p.parser.State() == parser.GroundState { // nearly all, and the program waits for us
+			p.print(rune(b))
+		} else {
+			p.parse(b)
 		}
-		p.parser.Advance(b)
 	}
 	return len(output), nil
+}
+
+func isPlain(r rune) bool { return r >= ' ' && r <= '~' }
+
+func (p *Pane) parse(b byte) {
+	if endsLine := b == '\r' || b == '\n'; endsLine && p.parser.State() != parser.GroundState {
+		p.parser.Reset() // a stray byte can open a sequence that would swallow all that follows
+	}
+	p.parser.Advance(b)
 }
 
 func (p *Pane) print(r rune) {
@@ -62,12 +72,12 @@ func (p *Pane) print(r rune) {
 		p.column = 0
 		p.lineFeed()
 	}
-	line := p.lines[p.row]
-	for len(line) <= p.column {
-		line = append(line, ' ')
+	line := &p.lines[p.row]
+	for len(*line) <= p.column {
+		*line = append(*line, ' ')
 	}
-	line[p.column] = r
-	p.lines[p.row], p.column = line, p.column+1
+	(*line)[p.column] = r
+	p.column++
 }
 
 func (p *Pane) control(code byte) {
@@ -133,7 +143,8 @@ func (p *Pane) lineFeed() {
 	if p.row++; p.row < len(p.lines) {
 		return
 	}
-	if p.lines = append(p.lines, nil); len(p.lines) < 2*heldLines {
+	p.lines = slices.Grow(p.lines, 1)[:p.row+1]
+	if p.lines[p.row] = p.lines[p.row][:0]; len(p.lines) < 2*heldLines {
 		return
 	}
 	if p.archive == nil && p.lost == nil {
@@ -144,15 +155,35 @@ func (p *Pane) lineFeed() {
 	if p.lost == nil {
 		p.lost = writeLines(p.archive, p.lines[:heldLines])
 	}
-	p.lines, p.row, p.archived = append([][]rune(nil), p.lines[heldLines:]...), p.row-heldLines, p.archived+heldLines
+	for i := range heldLines {
+		p.lines[i], p.lines[heldLines+i] = p.lines[heldLines+i], p.lines[i]
+	}
+	p.lines, p.row, p.archived = p.lines[:heldLines], p.row-heldLines, p.archived+heldLines
 }
 
-func plain(line []rune) string { return text.Safe(strings.TrimRight(string(line), " ")) }
+func trimmed(line []rune) []rune {
+	for len(line) > 0 && line[len(line)-1] == ' ' {
+		line = line[:len(line)-1]
+	}
+	return line
+}
+
+// appendLine appends a line as text that cannot steer a terminal.
+func appendLine(to []byte, line []rune) []byte {
+	line = trimmed(line)
+	for i, r := range line {
+		if !isPlain(r) {
+			return append(to, text.Safe(string(line[i:]))...)
+		}
+		to = append(to, byte(r))
+	}
+	return to
+}
 
 func writeLines(to io.Writer, lines [][]rune) error {
-	out := bufio.NewWriter(to) // it keeps the first error for Flush
+	out := bufio.NewWriterSize(to, 64<<10)
 	for _, line := range lines {
-		fmt.Fprintln(out, plain(line))
+		_, _ = out.Write(append(appendLine(out.AvailableBuffer(), line), '\n')) // it keeps the first error for Flush
 	}
 	return out.Flush()
 }
@@ -160,7 +191,7 @@ func writeLines(to io.Writer, lines [][]rune) error {
 // filled leaves out the blank lines at the end.
 func (p *Pane) filled() [][]rune {
 	end := len(p.lines)
-	for end > 0 && strings.TrimLeft(string(p.lines[end-1]), " ") == "" {
+	for end > 0 && len(trimmed(p.lines[end-1])) == 0 {
 		end--
 	}
 	return p.lines[:end]
@@ -174,7 +205,7 @@ func (p *Pane) Lines(end, count int) (lines []string, ended, total int) {
 	held := p.filled()
 	last := min(max(end-p.archived, count), len(held))
 	for _, line := range held[max(last-count, 0):last] {
-		lines = append(lines, plain(line))
+		lines = append(lines, string(appendLine(nil, line)))
 	}
 	return lines, p.archived + last, p.archived + len(held)
 }

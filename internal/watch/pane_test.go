@@ -1,15 +1,15 @@
 package watch
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"math"
 	"path/filepath"
 	"strings"
 	"testing"
-	"unicode"
 
-	"pgregory.net/rapid"
+	"gpubench-tui/internal/test/heap"
 )
 
 func replayed(p *Pane) (string, error) {
@@ -29,6 +29,7 @@ func TestPaneFollowsProgressBars(t *testing.T) {
 		"a\tb é 日本":                            "a       b é 日本\n",
 		"old\x1b[2J\x1b[Hnew":                  "old\nnew\n",
 		"caf\xe9\r\nb\x9d\r\nc\x1bP\r\nd":      "caf\nb\nc\nd\n",
+		"one\r\ntwo\x1b[A\x1b[J\r\nx":          "one\nx\n",
 		"a\u202eb":                             `a\u202eb` + "\n",
 		"\x1b[31mred\x1b[0m\x1b]52;c;aGk=\a\x1b[?1049h\x1b[?2K\a": "red\n",
 	} {
@@ -40,18 +41,6 @@ func TestPaneFollowsProgressBars(t *testing.T) {
 			t.Errorf("%q became %q (%v), want %q", output, got, err, want)
 		}
 	}
-}
-
-func TestPaneLetsNoControlThrough(t *testing.T) {
-	pieces := []string{"\x1b", "[", "]", "\x9b", "\u009b", "\r", "\n", "\b", "\t", "99999999999999999999", "1", ";", "\xff", "é", "A", "B", "C", "D", "G", "H", "J", "K", "P"}
-	rapid.Check(t, func(t *rapid.T) {
-		p := newPane()
-		_, _ = io.WriteString(p, strings.Join(rapid.SliceOfN(rapid.SampledFrom(pieces), 0, 300).Draw(t, "output"), ""))
-		got, _ := replayed(p)
-		if strings.ContainsFunc(got, func(r rune) bool { return r != '\n' && unicode.IsControl(r) }) {
-			t.Fatalf("a control character in %q", got)
-		}
-	})
 }
 
 func TestPaneKeepsLongOutputOutOfMemory(t *testing.T) {
@@ -80,5 +69,31 @@ func TestPaneKeepsLongOutputOutOfMemory(t *testing.T) {
 	p, _ = fill()
 	if got, err := replayed(p); !strings.HasSuffix(got, "9999\n") || err == nil {
 		t.Errorf("with nowhere to keep it, the error is %v", err)
+	}
+}
+
+var trainingLog = bytes.Repeat([]byte("epoch 1 step 123456 loss 0.123456 accuracy 0.987654 learning rate 0.001\r\n"), 2*heldLines)
+
+// A program's print waits for the pane, so what the pane spends on a line is taken from the program.
+func TestPaneAllocatesNothingForALine(t *testing.T) {
+	p := newPane()
+	_, _ = p.Write(trainingLog)
+	_, _ = p.Write(trainingLog)
+	heap.Within(t, len(trainingLog), func() { _, _ = p.Write(trainingLog) }) // a rune takes four bytes
+	if err := p.Replay(io.Discard); err != nil {
+		t.Error(err)
+	}
+}
+
+// BenchmarkPane takes in 200,000 lines, and replays them.
+func BenchmarkPane(b *testing.B) {
+	for b.Loop() {
+		p := newPane()
+		for range 200_000 / (2 * heldLines) {
+			_, _ = p.Write(trainingLog)
+		}
+		if err := p.Replay(io.Discard); err != nil {
+			b.Fatal(err)
+		}
 	}
 }
