@@ -72,7 +72,9 @@ func decode(fsys fs.FS, file File) (array, error) {
 		return array{}, err
 	}
 	// gzip compares its checksum only at the end of the stream.
-	if _, err := io.CopyN(io.Discard, in, 1); err != nil && !errors.Is(err, io.EOF) {
+	if _, err := io.CopyN(io.Discard, in, 1); err == nil {
+		return array{}, fmt.Errorf("its header claims %v, or %.0f bytes, less than the file unpacks to", dims, claimed)
+	} else if !errors.Is(err, io.EOF) {
 		return array{}, err
 	}
 	return array{dims: dims, values: values}, nil
