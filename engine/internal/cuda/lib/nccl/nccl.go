@@ -33,6 +33,7 @@ var load = sync.OnceValue(func() error {
 		return fmt.Errorf("several GPUs need NCCL, and there is no libnccl.so.2; %s", nvlib.InstallNCCL)
 	}
 	if err == nil {
+		divertLog()
 		err = open(found.Path)
 	}
 	if err != nil {
@@ -55,14 +56,14 @@ func check(call string, status C.uint) error {
 	if status == C.API_ncclSuccess {
 		return nil
 	}
-	remedy := "run with NCCL_DEBUG=WARN to see why"
+	remedy := "run with NCCL_DEBUG=INFO and NCCL_DEBUG_FILE=nccl.log to see more"
 	switch status {
 	case C.API_ncclUnhandledCudaError:
 		remedy += ": a GPU may have failed or be out of memory, or this NCCL may be for a newer driver or GPU"
 	case C.API_ncclSystemError:
 		remedy += ": a container may need a larger /dev/shm, as with --shm-size=1g"
 	}
-	return fmt.Errorf("NCCL error %d in %s: %s; %s", status, call, text.Safe(C.GoString(C.call_ncclGetErrorString(status))), remedy)
+	return fmt.Errorf("NCCL error %d in %s: %s%s; %s", status, call, text.Safe(C.GoString(C.call_ncclGetErrorString(status))), newWarnings(), remedy)
 }
 
 // Clique is a communicator for each of some GPUs, by rank. One thread queues

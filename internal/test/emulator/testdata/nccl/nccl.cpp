@@ -37,6 +37,23 @@ unsigned refuse(const char *reason) {
   return API_ncclInvalidUsage;
 }
 
+// The real one takes its log's stream as it is loaded, and prints its version apart from that log.
+FILE *const logStream = stdout;
+
+void debug(FILE *stream, const char *line) {
+  const char *level = getenv("NCCL_DEBUG");
+  if (level == nullptr || *level == 0) return;
+  fprintf(stream, "%s\n", line);
+  fflush(stream);
+}
+
+// Returns the failure that a call has been told to have, if any.
+unsigned injected(const char *call) {
+  const unsigned status = gpubench_emulated_status(call);
+  if (status != API_ncclSuccess) debug(logStream, "\nhost:1:1 [0] nccl.cpp:1 NCCL WARN an emulated failure");
+  return status;
+}
+
 // With GPUBENCH_EMULATED_LINK=silent, the calls in which the real one connects never return.
 void awaitLink() {
   const char *link = getenv("GPUBENCH_EMULATED_LINK");
@@ -45,7 +62,7 @@ void awaitLink() {
 }
 
 unsigned addCall(const void *from, void *to, size_t count, unsigned type, unsigned op, ncclComm_t comm, void *stream) {
-  if (const unsigned injected = gpubench_emulated_status("ncclAllReduce")) return injected;
+  if (const unsigned status = injected("ncclAllReduce")) return status;
   if (!grouping) return refuse("a thread that drives several GPUs must group its calls");
   if (from != to || type != API_ncclFloat32 || op != API_ncclSum) return refuse("only float32 sums in place are emulated");
   calls.push_back({comm, count, {comm->ordinal, to, stream}});
@@ -64,7 +81,8 @@ const char *ncclGetErrorString(unsigned status) {
 }
 
 unsigned ncclCommInitAll(ncclComm_t *comms, int count, const int *ordinals) {
-  if (const unsigned injected = gpubench_emulated_status(__func__)) return injected;
+  debug(stdout, "NCCL version 2.18.5");
+  if (const unsigned status = injected(__func__)) return status;
   awaitLink();
   const size_t ranks = count;
   if (std::set(ordinals, ordinals + ranks).size() != ranks) return refuse("a GPU is listed twice");
@@ -103,7 +121,7 @@ unsigned ncclGroupEnd() {
 }
 
 unsigned ncclCommGetAsyncError(ncclComm_t, unsigned *status) {
-  *status = gpubench_emulated_status(__func__);
+  *status = injected(__func__);
   return API_ncclSuccess;
 }
 
