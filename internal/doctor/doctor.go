@@ -56,6 +56,7 @@ type facts struct {
 	vector      string
 	terminal    terminal
 
+	compute      int // the first GPU's compute capability, which decides among copies of cuDNN
 	cuDNNProblem string
 }
 
@@ -80,11 +81,12 @@ func Examine(ctx context.Context) Report {
 
 func gather(ctx context.Context) (f facts) {
 	var slow sync.WaitGroup
-	slow.Go(func() { f.cuDNN.Found, f.cuDNN.err = nvlib.Find(ctx, nvlib.CuDNN, 0) })
 	slow.Go(func() { f.nccl.Found, f.nccl.err = nvlib.Find(ctx, nvlib.NCCL, 0) })
 	m := monitor.Open()
 	defer m.Close()
 	f.devices, f.machine, f.sample, f.onBus = engine.Devices(), m.Machine(), m.Sample(), gpusOnBus("/sys/bus/pci/devices")
+	f.compute = firstCompute(f.devices, f.machine)
+	slow.Go(func() { f.cuDNN.Found, f.cuDNN.err = nvlib.Find(ctx, nvlib.CuDNN, f.compute) })
 	if preset, err := presets.Load("mnist"); err == nil {
 		description, _ := engine.Describe(engine.Job{Preset: preset, Device: "cpu"}) // on an error, it names no vector unit
 		f.vector = description.Config.Vector
@@ -136,7 +138,7 @@ func (f facts) checkNCCL() Check {
 	}
 	check.Status, check.Detail = Note, f.nccl.err.Error()+"; only --device cuda:all and its like need it"
 	if gpus := len(f.devices) - 1; gpus > 1 {
-		check.Remedy = new(nvlib.InstallNCCL)
+		check.Remedy = new(nvlib.NCCL.Remedy(f.nccl.err, f.compute))
 	}
 	return check
 }
