@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -19,6 +20,18 @@ func TestCausesLeadAndTheirEffectsYield(t *testing.T) {
 		"hot, beside a spare": {healthy(hot, spareGPU, on(t4, "fp32")), "throttled gpus-idle", fewerGPUs},
 		"shared, with gaps":   {healthy(busyBefore(90, 0), utilization(35)), kindShared, ""},
 	})
+	check(t, Watched, map[string]scenario{
+		"waiting beside a tenant": {healthy(busyBefore(25, 0), utilization(25), cores(10, 0)), kindShared, ""},
+	})
+}
+
+func TestAProgramThatIsStartingUpIsNotYetWaiting(t *testing.T) {
+	loading := healthy(utilization(0), cores(10, 0))
+	for elapsed, want := range map[time.Duration]string{14 * time.Second: "", 15 * time.Second: kindWaiting} {
+		if kinds, _ := spell(BeforeWork(Watched(loading), elapsed)); kinds != want {
+			t.Errorf("after %v: [%s], want [%s]", elapsed, kinds, want)
+		}
+	}
 }
 
 func TestEverySteadyRunOnAGPULeadsWithOneVerdict(t *testing.T) {
