@@ -36,12 +36,12 @@ type directDevice struct {
 
 // openDirect asks NVML for the handle again, since go-nvml keeps its copy private.
 func openDirect(libraryPath string, index int) (directDevice, nvml.Return) {
-	var handle unsafe.Pointer
+	handle := new(unsafe.Pointer)
 	device := directDevice{libraryPath: libraryPath}
 	status := device.call("nvmlDeviceGetHandleByIndex_v2", func(function unsafe.Pointer) C.int {
-		return C.get_handle(function, C.uint(index), &handle)
+		return C.get_handle(function, C.uint(index), handle)
 	})
-	device.handle = handle
+	device.handle = *handle
 	return device, status
 }
 
