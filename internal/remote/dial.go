@@ -76,11 +76,12 @@ func (d *dialing) start() error {
 		d.report(runner.Report{Answered: true})
 		err = d.await("choose", patience)
 	}
-	if errors.Is(err, errQuiet) {
+	switch {
+	case errors.Is(err, errQuiet):
 		return fmt.Errorf("no answer within %.0f s; check that the machine is up, and that `ssh %s true` asks for nothing", patience.Seconds(), d.name)
-	} else if errors.Is(err, errTooLong) {
+	case errors.Is(err, errTooLong):
 		return err
-	} else if err != nil {
+	case err != nil:
 		return d.notConnected(d.name, d.overrides)
 	}
 	choice, err := d.own.choose(d.host)

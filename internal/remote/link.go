@@ -65,11 +65,12 @@ func (l *link) next(patience time.Duration) (runner.Report, error) {
 			l.allow(patience)
 		}
 		text, err := l.read()
-		if errors.Is(err, errQuiet) {
+		switch {
+		case errors.Is(err, errQuiet):
 			return runner.Report{}, errors.New("the connection was lost (the host stopped answering)")
-		} else if errors.Is(err, errTooLong) {
+		case errors.Is(err, errTooLong):
 			return runner.Report{}, err
-		} else if err != nil {
+		case err != nil:
 			return runner.Report{}, l.whyClosed()
 		}
 		var message line
