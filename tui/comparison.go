@@ -141,9 +141,10 @@ func (v *comparison) lines(width int, headlines []theme.Line) []theme.Line {
 
 // speedBars is the comparison at a glance.
 func (v *comparison) speedBars(width int) []theme.Line {
+	compared := func(lane compare.Lane) bool { return lane.Stands(compare.SpeedCompared) && lane.Speed.Known() }
 	fastest, labels, known := 0.0, 0, 0
 	for _, lane := range v.Lanes {
-		if lane.Speed.Known() {
+		if compared(lane) {
 			fastest, labels, known = max(fastest, lane.Speed.Median), max(labels, canvas.TextWidth(lane.Label)), known+1
 		}
 	}
@@ -158,7 +159,7 @@ func (v *comparison) speedBars(width int) []theme.Line {
 	}
 	var lines []theme.Line
 	for i, lane := range v.Lanes {
-		if !lane.Speed.Known() {
+		if !compared(lane) {
 			continue
 		}
 		ratio := ""

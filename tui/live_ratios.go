@@ -5,6 +5,7 @@ import (
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/bench"
+	"gpubench-tui/internal/compare"
 	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/text"
@@ -19,6 +20,9 @@ func (l *live) ratios() []theme.Line {
 	var lines []theme.Line
 	index := l.subject()
 	run := l.curveOf(index)
+	if compare.StandingOf(&run.Run) == compare.Unranked {
+		return nil
+	}
 	if n := len(run.Segments); n > 1 && min(run.Segments[n-1].Seconds, run.Segments[n-2].Seconds) >= leastSeconds {
 		now, before := run.Segments[n-1], run.Segments[n-2]
 		if number.Value(now.SamplesPerSecond) < number.Value(before.SamplesPerSecond) {
@@ -44,10 +48,10 @@ func (l *live) ratios() []theme.Line {
 	return lines
 }
 
-// measured says whether a lane has one speed.
+// measured says whether a lane has one speed to compare.
 func (l *live) measured(index int) bool {
 	run := &l.state.Lanes[index].Run
-	return run.Error == nil && len(run.Segments) == 1 && run.Segments[0].Seconds >= leastSeconds
+	return compare.StandingOf(run) >= compare.SpeedCompared && len(run.Segments) == 1 && run.Segments[0].Seconds >= leastSeconds
 }
 
 // baselineOf returns the measured lane that one is held against, or -1: the latest repeat
@@ -79,7 +83,7 @@ func (l *live) probeRatio(index int) theme.Line {
 	if lane.Phase != engine.Ended {
 		return theme.Line{theme.Plain.Of("Measuring "), probe.badge(), theme.Plain.Of(" until its speed is steady…")}
 	}
-	if lane.Run.Status != engine.Finished {
+	if compare.StandingOf(&lane.Run) == compare.Unranked {
 		return theme.Line{probe.badge(), theme.Plain.Of(" was stopped before its speed was steady.")}
 	}
 	line := faster(run, run.Segments[lane.ProbeSegment], probe, last(probe.Segments))
@@ -90,16 +94,21 @@ func (l *live) probeRatio(index int) theme.Line {
 	return line
 }
 
-// faster puts the faster of two first, and names their hosts if those differ.
+// faster puts the faster of two first, and names their hosts if those differ. Of a steered run it takes the last segment.
 func faster(a curve, inA result.Segment, b curve, inB result.Segment) theme.Line {
 	if number.Value(inA.SamplesPerSecond) < number.Value(inB.SamplesPerSecond) {
 		return faster(b, inB, a, inA)
 	}
-	var onA, onB string
-	if a.Name != b.Name {
-		onA, onB = " on "+shortName(a.Name), " on "+shortName(b.Name)
+	which := func(run curve) (words string) {
+		if len(run.Segments) > 1 {
+			words = "'s last segment"
+		}
+		if a.Name != b.Name {
+			words += " on " + shortName(run.Name)
+		}
+		return words
 	}
-	return theme.Line{a.badge(), theme.Plain.Of(onA + " is "), speedRatio(inA, inB), theme.Plain.Of(" as fast as "), b.badge(), theme.Plain.Of(onB + ".")}
+	return theme.Line{a.badge(), theme.Plain.Of(which(a) + " is "), speedRatio(inA, inB), theme.Plain.Of(" as fast as "), b.badge(), theme.Plain.Of(which(b) + ".")}
 }
 
 func speedRatio(of, to result.Segment) theme.Span {

@@ -20,7 +20,7 @@ type Comparison struct {
 	Baseline int
 	// Subject is the preset, mode and machine, and Shared the settings, as far as all lanes have them in common.
 	Subject, Shared []string
-	// Fastest and Cheapest are nil unless two whole lanes have the figure.
+	// Fastest and Cheapest are nil unless two ranked lanes have the figure.
 	Fastest, Cheapest *Winner
 	// Grid is nil unless the lanes form one.
 	Grid  *Grid

@@ -367,24 +367,28 @@ func TestSlowerHoldsLikeAgainstLike(t *testing.T) {
 	moreWorkers := edited(before, func(r *result.Run) { r.Config.Workers, r.Version = 8, "2" })
 	reversed := race(100, 50, 400, 150)
 	slices.Reverse(reversed)
+	lacking := regexp.MustCompile(`^(\w+) .* has no like .*`)
 	pair := regexp.MustCompile(`^(\w+) .* slower than (\w+) .*`)
 	for name, test := range map[string]struct {
 		c    Comparison
 		want string
 	}{
-		"no change":               {Of(before, race(100, 50, 400, 200)), ""},
-		"one lane slowed":         {Of(before, race(100, 50, 300, 200)), "G<C"},
-		"another order":           {Of(before, reversed), "E<D"},
-		"a setting of all":        {Of(before, moreWorkers), ""},
-		"three files":             {Of(before, race(100, 99, 400, 200), race(100, 50, 400, 100)), "L<D"},
-		"a lane with no match":    {Of(before[:2], before[:2], one(80, func(r *result.Run) { r.Config.Augment = "flip" })), "E<A"},
-		"a lane that is not held": {Of(before[:2], one(100)), "B<A"},
-		"one file":                {Of(before), "B<A"},
-		"files of one lane":       {Of(one(100), one(400, augmented), one(95, augmented), one(80, augmented)), "D<A"},
+		"no change":                 {Of(before, race(100, 50, 400, 200)), ""},
+		"one lane slowed":           {Of(before, race(100, 50, 300, 200)), "G<C"},
+		"another order":             {Of(before, reversed), "E<D"},
+		"a setting of all":          {Of(before, moreWorkers), ""},
+		"three files":               {Of(before, race(100, 99, 400, 200), race(100, 50, 400, 100)), "L<D"},
+		"a lane with no match":      {Of(before[:2], before[:2], one(80, func(r *result.Run) { r.Config.Augment = "flip" })), "E<A"},
+		"a lane is lacking":         {Of(before[:2], one(100)), "B missing"},
+		"the first lane is lacking": {Of(before, before[1:]), "A missing"},
+		"a file for each machine":   {Of(before, before[:2], before[2:]), ""},
+		"one job twice at first":    {Of(slices.Concat(one(100), one(100)), one(100)), ""},
+		"one file":                  {Of(before), "B<A"},
+		"files of one lane":         {Of(one(100), one(400, augmented), one(95, augmented), one(80, augmented)), "D<A"},
 	} {
 		failures, err := test.c.Slower(10)
 		for i, failure := range failures {
-			failures[i] = pair.ReplaceAllString(failure, "$1<$2")
+			failures[i] = lacking.ReplaceAllString(pair.ReplaceAllString(failure, "$1<$2"), "$1 missing")
 		}
 		if got := strings.Join(failures, " "); err != nil || got != test.want {
 			t.Errorf("%s: got %q, %v; want %q", name, got, err, test.want)
@@ -398,9 +402,11 @@ func TestAProbeHasOnlyASteadySpeedUp(t *testing.T) {
 	expect(t, "steady", lane.Steady.Ratio, 2)
 	expect(t, "whole run", lane.WholeRun.Ratio, math.NaN())
 
-	steered := func(r *result.Run) { r.Segments = []result.Segment{{Augment: "none"}, {Augment: "full"}} }
-	for _, note := range of(made("a", 100, steered), made("b", 200, probe, augmented)).Notes {
-		if note.Kind == "different-augmentation" {
+	steered := func(r *result.Run) {
+		r.Segments = []result.Segment{{Augment: "none", Precision: "fp32"}, {Augment: "full", Precision: "bf16"}}
+	}
+	for _, note := range of(made("a", 100, steered), made("b", 200, probe, augmented, func(r *result.Run) { r.Config.Precision = "bf16" })).Notes {
+		if strings.HasPrefix(note.Kind, "different-") {
 			t.Errorf("%+v", note)
 		}
 	}

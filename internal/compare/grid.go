@@ -9,7 +9,7 @@ import (
 // Grid lays lanes out by machine and configuration.
 type Grid struct {
 	Machines, Configurations []string
-	// Lanes has a row for each machine, of indexes; -1 where there is no whole run.
+	// Lanes has a row for each machine, of indexes; -1 where there is no ranked lane.
 	Lanes [][]int
 }
 
@@ -35,17 +35,17 @@ func heldPipeline(run *result.Run) string {
 	return pipeline(run)
 }
 
-// fillsCell leaves out a probe, whose time is not a job's.
-func (l Lane) fillsCell() bool { return l.Whole() && !l.First().Probe }
+// fillsCell leaves out a probe, which nobody set up as part of a grid.
+func (l Lane) fillsCell() bool { return l.Stands(RankedBySpeed) && !l.First().Probe }
 
-// gridBy needs one whole lane at most in a cell, and half of the cells filled,
+// gridBy needs one ranked lane at most in a cell, and half of the cells filled,
 // with some in one row and some in one column.
 func gridBy(lanes []Lane, ofMachine, ofConfiguration []facet) *Grid {
-	whole := slices.DeleteFunc(slices.Clone(lanes), func(l Lane) bool { return !l.fillsCell() })
-	machine := telling(whole, nil, ofMachine)
-	configuration := telling(whole, machine, ofConfiguration)
-	rows, columns := distinct(whole, machine...), distinct(whole, configuration...)
-	if len(whole) <= max(rows, columns) || 2*len(whole) < rows*columns || distinct(whole, slices.Concat(machine, configuration)...) < len(whole) {
+	ranked := slices.DeleteFunc(slices.Clone(lanes), func(l Lane) bool { return !l.fillsCell() })
+	machine := telling(ranked, nil, ofMachine)
+	configuration := telling(ranked, machine, ofConfiguration)
+	rows, columns := distinct(ranked, machine...), distinct(ranked, configuration...)
+	if len(ranked) <= max(rows, columns) || 2*len(ranked) < rows*columns || distinct(ranked, slices.Concat(machine, configuration)...) < len(ranked) {
 		return nil
 	}
 	grid := &Grid{Lanes: make([][]int, rows)}

@@ -28,6 +28,7 @@ type Lane struct {
 	Scaling     float64
 	ScalingFrom string
 
+	ruling         ruling
 	scalingAssumed bool
 	gpus           int
 	model          string
@@ -37,7 +38,7 @@ type Lane struct {
 func newLane(letter string, runs []result.Run) Lane {
 	none := SpeedUp{Ratio: math.NaN()}
 	lane := Lane{
-		Letter: letter, Runs: runs, Outcome: runs[0].Outcome(),
+		Letter: letter, Runs: runs, Outcome: runs[0].Outcome(), ruling: judgeRepeats(runs),
 		Speed: estimate(runs, (*result.Run).Speed), Seconds: estimate(runs, (*result.Run).TotalSeconds),
 		Steady: none, WholeRun: none, Scaling: math.NaN(), CostPerMillion: estimate(runs, costPerMillion),
 		gpus: runs[0].GPUCount(), model: runs[0].DeviceModel(), pricePerHour: estimate(runs, (*result.Run).PricePerHour).Median,
@@ -59,8 +60,8 @@ func (l Lane) First() *result.Run { return &l.Runs[0] }
 // Title names the lane in a sentence.
 func (l Lane) Title() string { return l.Letter + " (" + l.Label + ")" }
 
-// Whole says whether the lane ran to its end in one configuration. No other is ranked.
-func (l Lane) Whole() bool { return l.Outcome == engine.Finished }
+// Stands says whether the lane has at least a standing.
+func (l Lane) Stands(least Standing) bool { return l.ruling.standing >= least }
 
 // Median is that of a figure, over the repeats that have it.
 func (l Lane) Median(figure func(*result.Run) float64) float64 {

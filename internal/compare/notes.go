@@ -30,10 +30,10 @@ var aspects = []aspect{
 		func(run *result.Run) string { return named("fingerprint", run.Data.Fingerprint) },
 		labelling,
 	}},
-	{"augmentation", []facet{augmentation}},
+	{"augmentation", []facet{func(run *result.Run) string { return lastSegment(run).Augment }}},
 	{"batch", []facet{func(run *result.Run) string { return counted(run.Config.Batch, "sample") }}},
-	{"precision", []facet{func(run *result.Run) string { return run.Config.Precision }}},
-	{"kernels", []facet{func(run *result.Run) string { return run.Config.Kernels }}},
+	{"precision", []facet{func(run *result.Run) string { return lastSegment(run).Precision }}},
+	{"kernels", []facet{func(run *result.Run) string { return lastSegment(run).Kernels }}},
 	{"version", []facet{func(run *result.Run) string { return run.Version }}},
 }
 
@@ -45,12 +45,12 @@ func trainingSamples(run *result.Run) string {
 	return counted(run.Data.TrainSamples, "training sample")
 }
 
-// augmentation is that of the last segment, which a probe of a steered run repeats.
-func augmentation(run *result.Run) string {
+// lastSegment has the settings that a run ended with, which a probe of a steered run repeats.
+func lastSegment(run *result.Run) result.Segment {
 	if n := len(run.Segments); n > 1 {
-		return run.Segments[n-1].Augment
+		return run.Segments[n-1]
 	}
-	return run.Config.Augment
+	return result.Segment{Augment: run.Config.Augment, Precision: run.Config.Precision, Kernels: run.Config.Kernels}
 }
 
 func dataSource(run *result.Run) string { return run.Data.Source }
@@ -230,14 +230,11 @@ func (c *Comparison) laneNotes() []Note {
 	}
 	notes = c.noteOn(notes, "watched", "Watched programs have no speed. Their times, energy and costs compare only if each did the same job.",
 		func(l Lane) bool { return l.First().Watched() })
-	for _, outcome := range []engine.Status{engine.Stopped, engine.Failed, engine.Diverged, result.Steered} {
-		notes = c.noteOn(notes, "not-whole", "Not a whole run ("+string(outcome)+"), so it is not ranked.",
-			func(l Lane) bool { return l.Outcome == outcome })
-	}
+	notes = c.standingNotes(notes)
 	if c.Cheapest != nil {
 		notes = c.noteOn(notes, "no-price", "No price, so it cannot be the cheapest. Give one with --price NAME=PER_HOUR, to run or to compare.",
-			func(l Lane) bool { return l.Whole() && l.First().Cost == nil })
+			func(l Lane) bool { return l.Stands(RankedBySpeed) && l.First().Cost == nil })
 	}
 	return c.noteOn(notes, "few-repeats", "Too few repeats to test a difference against the noise. Use --repeat 5.",
-		func(l Lane) bool { return l.Whole() && len(l.Runs) > 1 && len(l.Runs) < testableRepeats })
+		func(l Lane) bool { return l.Stands(RankedBySpeed) && len(l.Runs) > 1 && len(l.Runs) < testableRepeats })
 }

@@ -11,7 +11,7 @@ import (
 	"gpubench-tui/internal/text"
 )
 
-// Winner is the best of the whole lanes.
+// Winner is the best of the ranked lanes.
 type Winner struct {
 	// Lane is an index.
 	Lane int
@@ -24,11 +24,11 @@ type entrant struct {
 	Estimate
 }
 
-// ranking returns the whole lanes that have a figure, least first.
-func (c *Comparison) ranking(figure func(Lane) Estimate) []entrant {
+// ranking returns the lanes that have a standing and a figure, least first.
+func (c *Comparison) ranking(standing Standing, figure func(Lane) Estimate) []entrant {
 	var entrants []entrant
 	for i, lane := range c.Lanes {
-		if e := figure(lane); lane.Whole() && e.Known() {
+		if e := figure(lane); lane.Stands(standing) && e.Known() {
 			entrants = append(entrants, entrant{i, e})
 		}
 	}
@@ -38,23 +38,26 @@ func (c *Comparison) ranking(figure func(Lane) Estimate) []entrant {
 
 // rank goes by the sample where lanes have speeds, and otherwise by the whole job, if their jobs were equally long.
 func (c *Comparison) rank() {
-	base := c.Lanes[c.Baseline]
-	equallyLong := !slices.ContainsFunc(c.Lanes, func(l Lane) bool { return l.Whole() && lengths(l, base) != sameAmount })
-	bySpeed := c.ranking(func(l Lane) Estimate { return estimate(l.Runs, func(run *result.Run) float64 { return -run.Speed() }) })
-	byTime := c.ranking(func(l Lane) Estimate { return l.Seconds })
-	bySampleCost := c.ranking(func(l Lane) Estimate { return l.CostPerMillion })
-	byRunCost := c.ranking(func(l Lane) Estimate { return estimate(l.Runs, CostPerRun) })
+	bySpeed := c.ranking(RankedBySpeed, func(l Lane) Estimate { return estimate(l.Runs, func(run *result.Run) float64 { return -run.Speed() }) })
+	byTime := c.ranking(RankedByTime, func(l Lane) Estimate { return l.Seconds })
+	bySampleCost := c.ranking(RankedBySpeed, func(l Lane) Estimate { return l.CostPerMillion })
+	byRunCost := c.ranking(RankedByTime, func(l Lane) Estimate { return estimate(l.Runs, CostPerRun) })
 
 	if len(bySpeed) > 1 {
 		c.Fastest = c.fastest(bySpeed, text.Unit(-bySpeed[0].Median, "samples/s"))
-	} else if len(byTime) > 1 && equallyLong {
+	} else if len(byTime) > 1 && c.equallyLong(byTime) {
 		c.Fastest = c.fastest(byTime, text.Seconds(byTime[0].Median))
 	}
 	if len(bySampleCost) > 1 {
 		c.Cheapest = c.cheapest(bySampleCost, "per million samples")
-	} else if len(byRunCost) > 1 && equallyLong {
+	} else if len(byRunCost) > 1 && c.equallyLong(byRunCost) {
 		c.Cheapest = c.cheapest(byRunCost, "per run")
 	}
+}
+
+func (c *Comparison) equallyLong(entrants []entrant) bool {
+	best := c.Lanes[entrants[0].index]
+	return !slices.ContainsFunc(entrants, func(e entrant) bool { return lengths(c.Lanes[e.index], best) != sameAmount })
 }
 
 // fastest gives the margin over the baseline or, if that won, over the runner-up.
@@ -100,6 +103,9 @@ func (c *Comparison) caveats(entrants []entrant) string {
 	best := c.Lanes[entrants[0].index].First()
 	if slices.ContainsFunc(entrants, func(e entrant) bool { return !sameWork(best, c.Lanes[e.index].First()) }) {
 		caveats += " The lanes did different work."
+	}
+	if c.Lanes[entrants[0].index].ruling.kind == missedTarget {
+		caveats += " It missed the target accuracy."
 	}
 	return caveats
 }

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"gpubench-tui/engine"
 	"gpubench-tui/internal/result"
 )
 
@@ -19,9 +18,9 @@ func ratio(a, b Estimate) SpeedUp { return SpeedUp{Ratio: a.Median / b.Median, D
 // relate gives each lane its ratios. The baseline's are 1 only where another lane has one.
 func (c *Comparison) relate() {
 	for _, suits := range []func(Lane) bool{
-		func(l Lane) bool { return l.Whole() && l.Speed.Known() },
+		func(l Lane) bool { return l.Stands(RankedBySpeed) && l.Speed.Known() },
 		Lane.steady,
-		func(l Lane) bool { return l.Whole() && l.Seconds.Known() },
+		func(l Lane) bool { return l.Stands(RankedByTime) && l.Seconds.Known() },
 	} {
 		if i := slices.IndexFunc(c.Lanes, suits); i >= 0 {
 			c.Baseline = i
@@ -44,8 +43,8 @@ func (c *Comparison) relate() {
 	}
 }
 
-// steady says whether the lane has a speed to compare. Stopping a run does not spoil that.
-func (l Lane) steady() bool { return l.Speed.Known() && (l.Whole() || l.Outcome == engine.Stopped) }
+// steady says whether the lane has a speed to compare.
+func (l Lane) steady() bool { return l.Stands(SpeedCompared) && l.Speed.Known() }
 
 func steadySpeedUp(lane, base Lane) SpeedUp {
 	if !lane.steady() || !base.steady() {
@@ -69,7 +68,7 @@ func wholeRunSpeedUp(lane, base Lane) SpeedUp {
 type length int
 
 const (
-	incomparable length = iota // one is not a whole job, or only one was watched
+	incomparable length = iota // one is not ranked by time, or only one was watched
 	sameAmount                 // of samples, or to one accuracy; or nothing says otherwise
 	sameTime                   // of training
 	unequal
@@ -83,8 +82,7 @@ func lengths(a, b Lane) length {
 		tolerance = 0.1
 	}
 	switch amountA, amountB := a.Median(samples), b.Median(samples); {
-	case !a.Whole() || !b.Whole() || first.Probe || second.Probe,
-		first.Watched() != second.Watched() || onlyLooked(first) || onlyLooked(second):
+	case !a.Stands(RankedByTime) || !b.Stands(RankedByTime) || first.Watched() != second.Watched():
 		return incomparable
 	case math.IsNaN(amountA + amountB), near(amountA, amountB, tolerance), reachedSameTarget(first, second):
 		return sameAmount
@@ -92,11 +90,6 @@ func lengths(a, b Lane) length {
 		return sameTime
 	}
 	return unequal
-}
-
-// onlyLooked says whether a watch followed no program, so that its time is just how long someone looked.
-func onlyLooked(run *result.Run) bool {
-	return run.Watched() && run.Config.Preset == "" && run.Version != ""
 }
 
 // samples is how many a run worked through. Where a record does not say, it is near enough to tell lengths apart.

@@ -8,7 +8,7 @@ import (
 )
 
 // scales says whether a lane can be either end of a scaling efficiency.
-func (l Lane) scales() bool { return l.Whole() && l.Speed.Known() && l.gpus > 0 }
+func (l Lane) scales() bool { return l.Stands(RankedBySpeed) && l.Speed.Known() && l.gpus > 0 }
 
 // scale holds a lane against the one that did the same work on the fewest GPUs
 // of the same model, and prefers one on the same machine. Where records give no
@@ -66,6 +66,6 @@ func (c *Comparison) scalingNotes() []Note {
 	}
 	return c.noteOn(notes, "no-gpu-count", "No scaling efficiency, for the record does not say how many GPUs "+result.AllGPUs+" is. List them in its gpus.",
 		func(l Lane) bool {
-			return l.First().Config.Device == result.AllGPUs && l.gpus == 0 && l.Whole()
+			return l.First().Config.Device == result.AllGPUs && l.gpus == 0 && l.Stands(RankedBySpeed)
 		})
 }

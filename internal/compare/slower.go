@@ -9,41 +9,48 @@ import (
 	"gpubench-tui/internal/text"
 )
 
-// Slower returns a sentence for each later lane that is over so many percent
-// slower than the one it is held against, or that cannot be shown not to be.
+// Slower returns a sentence for each later lane that is over so many percent slower than the one
+// it is held against, or that cannot be shown not to be, and for each job that the later sets lack.
 func (c Comparison) Slower(percent float64) ([]string, error) {
 	if len(c.Lanes) < 2 {
 		return nil, errors.New("there is no later run to check against the first; give two, which are not repeats of one job")
 	}
-	if first := c.Lanes[0]; !first.Whole() || !first.Speed.Known() && !first.Seconds.Known() {
+	if first := c.Lanes[0]; !first.Stands(RankedBySpeed) || !first.Speed.Known() && !first.Seconds.Known() {
 		return nil, fmt.Errorf("the first run, %s, is not a whole run with a speed or a time; put one first that is", first.Title())
 	}
 	var failures []string
-	references := c.references()
+	jobs, references := c.pair()
+	later := jobs[c.firstSet:]
 	for i, lane := range c.Lanes {
-		if slices.Contains(references, i) {
-			continue
+		var failure string
+		switch {
+		case len(later) > 0 && lane.Stands(RankedBySpeed) && !slices.Contains(later, jobs[i]):
+			failure = lane.Title() + " has no like among the later runs, so it cannot be checked; run it again, or leave it out"
+		case !slices.Contains(references, i):
+			failure = shortfall(lane, c.Lanes[references[i]], percent)
 		}
-		if failure := shortfall(lane, c.Lanes[references[i]], percent); failure != "" {
-			failures = append(failures, failure)
-		}
+		failures = append(failures, failure)
 	}
-	return failures, nil
+	return stated(failures...), nil
 }
 
-// references gives each lane the index of the one that it is held against. For a lane of
-// a later set, that is the first set's whole lane that it matches in all that tells those
-// apart. For any other, it is the very first.
-func (c Comparison) references() []int {
-	before := c.Lanes[:c.firstSet]
-	whole := slices.DeleteFunc(slices.Clone(before), func(l Lane) bool { return !l.Whole() })
-	facets := telling(whole, nil, append([]facet{machineName, deviceName}, settings...))
-	references := make([]int, len(c.Lanes))
-	for i := len(before); i < len(c.Lanes); i++ {
-		job := spell(c.Lanes[i].First(), facets)
-		references[i] = max(slices.IndexFunc(before, func(l Lane) bool { return l.Whole() && spell(l.First(), facets) == job }), 0)
+// pair names each lane's job by all that tells the first set's ranked lanes apart, and gives it the index of the
+// lane that it is held against. For a lane of a later set, that is the first set's of the same job. For any other, it is the very first.
+func (c Comparison) pair() (jobs []string, references []int) {
+	ranked := slices.DeleteFunc(slices.Clone(c.Lanes[:c.firstSet]), func(l Lane) bool { return !l.Stands(RankedBySpeed) })
+	facets := telling(ranked, nil, append([]facet{machineName, deviceName}, settings...))
+	firsts := map[string]int{}
+	for i, lane := range c.Lanes {
+		job := spell(lane.First(), facets)
+		reference, seen := firsts[job]
+		if i < c.firstSet {
+			if reference = 0; !seen && lane.Stands(RankedBySpeed) {
+				firsts[job] = i
+			}
+		}
+		jobs, references = append(jobs, job), append(references, reference)
 	}
-	return references
+	return jobs, references
 }
 
 // shortfall is empty if a lane passes.
@@ -55,8 +62,8 @@ func shortfall(lane, reference Lane, percent float64) string {
 	const rounding = 1e-9
 	slower := 1 - speedUp.Ratio
 	switch {
-	case !lane.Whole():
-		return fmt.Sprintf("%s is not a whole run (%s), so it cannot pass", lane.Title(), lane.Outcome)
+	case !lane.Stands(RankedBySpeed):
+		return lane.Title() + " cannot pass: " + lane.ruling.reason
 	case math.IsNaN(slower):
 		return fmt.Sprintf("%s has no speed or time to hold against that of %s", lane.Title(), reference.Title())
 	case slower <= percent/100+rounding:

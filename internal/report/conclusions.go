@@ -65,7 +65,7 @@ func laneRemarks(lane compare.Lane) []Remark {
 	lines.add("Error", *cmp.Or(run.Error, new(string)))
 	if len(run.Segments) > 1 {
 		for i := range run.Segments {
-			lines.add(fmt.Sprintf("Segment %d", i+1), segment(run.Segments, i))
+			lines.add(fmt.Sprintf("Segment %d", i+1), segment(run.Segments, i, lane.Stands(compare.SegmentsCompared)))
 		}
 	}
 	if skipped := run.Data.Skipped; len(skipped) > 0 {
@@ -126,12 +126,12 @@ func inRepeats(lane compare.Lane, of func(result.Run) []result.Finding, kind str
 	return fmt.Sprintf(" (In %d of %d repeats.)", count, len(lane.Runs))
 }
 
-// segment spells a segment's speed with its ratio to the first, and what was changed for it.
-func segment(segments []result.Segment, index int) string {
+// segment spells a segment's speed, its ratio to the first if they may be compared, and what was changed for it.
+func segment(segments []result.Segment, index int, compared bool) string {
 	s := segments[index]
 	speed := number.Value(s.SamplesPerSecond)
 	var ratio string
-	if index > 0 {
+	if index > 0 && compared {
 		ratio = phrase(" (%s the first)", text.Ratio(speed/number.Value(segments[0].SamplesPerSecond)))
 	}
 	precision := s.Precision

@@ -50,11 +50,11 @@ func asHTML(c compare.Comparison) []byte {
 	if len(c.Lanes) == 1 {
 		p.Summary = Summary(c.Lanes[0])
 	}
-	p.addBars(c, "Samples/s: more is better", func(l compare.Lane) float64 { return l.Speed.Median }, text.Figure)
-	p.addBars(c, "Cost per million samples: less is better", costPerMillion, text.Money)
+	p.addBars(c, compare.RankedBySpeed, "Samples/s: more is better", func(l compare.Lane) float64 { return l.Speed.Median }, text.Figure)
+	p.addBars(c, compare.RankedBySpeed, "Cost per million samples: less is better", costPerMillion, text.Money)
 	if len(p.Bars) == 0 {
-		p.addBars(c, "Total time", func(l compare.Lane) float64 { return l.Seconds.Median }, text.Seconds)
-		p.addBars(c, "Cost per run", median(compare.CostPerRun), text.Money)
+		p.addBars(c, compare.RankedByTime, "Total time", func(l compare.Lane) float64 { return l.Seconds.Median }, text.Seconds)
+		p.addBars(c, compare.RankedByTime, "Cost per run", median(compare.CostPerRun), text.Money)
 	}
 
 	var out bytes.Buffer
@@ -70,12 +70,12 @@ func laneStyle(lane int) string {
 	return fmt.Sprintf("colour%d dash%d", lane%laneColours, lane/laneColours%3)
 }
 
-// addBars sets the whole lanes side by side, if two have the figure.
-func (p *page) addBars(c compare.Comparison, title string, figure func(compare.Lane) float64, spell func(float64) string) {
+// addBars sets the lanes of a standing side by side, if two have the figure.
+func (p *page) addBars(c compare.Comparison, standing compare.Standing, title string, figure func(compare.Lane) float64, spell func(float64) string) {
 	var indexes []int
 	var largest float64
 	for i, lane := range c.Lanes {
-		if value := figure(lane); lane.Whole() && !math.IsNaN(value) {
+		if value := figure(lane); lane.Stands(standing) && !math.IsNaN(value) {
 			indexes, largest = append(indexes, i), max(largest, value)
 		}
 	}

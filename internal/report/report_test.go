@@ -102,10 +102,12 @@ func TestAFindingOfSomeRepeatsSaysHowMany(t *testing.T) {
 }
 
 func TestSegmentsAndErrors(t *testing.T) {
-	says(t, Text(compare.Of(decode(`{"name": "a", "status": "failed", "error": "out of memory", "segments": [
-		{"device": "cpu", "threads": 2, "samples_per_second": 100}, {"device": "cuda:0", "samples_per_second": 1330}, {"device": "cpu"}]}`))),
-		"a · failed", "Error out of memory", "Segment 1 100 samples/s on cpu, 2 threads",
-		"Segment 2 1,330 samples/s (13.3x the first) on cuda:0", "Segment 3 n/a on cpu")
+	const segments = `"segments": [
+		{"device": "cpu", "threads": 2, "samples_per_second": 100}, {"device": "cuda:0", "samples_per_second": 1330}, {"device": "cpu"}]}`
+	says(t, Text(compare.Of(decode(`{"name": "a", `+segments))),
+		"Segment 1 100 samples/s on cpu, 2 threads", "Segment 2 1,330 samples/s (13.3x the first) on cuda:0", "Segment 3 n/a on cpu")
+	says(t, Text(compare.Of(decode(`{"name": "a", "status": "failed", "error": "out of memory", `+segments))),
+		"a · failed", "Error out of memory", "Segment 2 1,330 samples/s on cuda:0")
 }
 
 func TestTableOfSparseRecords(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"gpubench-tui/engine"
 	"gpubench-tui/internal/compare"
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/text"
@@ -52,7 +53,7 @@ func Lanes(c compare.Comparison) Table {
 		table.Header = append(table.Header, text.Safe(lane.Letter+compare.Separator+lane.Label))
 	}
 	table.add("Hardware", c.Lanes, func(l compare.Lane) string { return cmp.Or(hardware(l.First()), text.Missing) })
-	if slices.ContainsFunc(c.Lanes, func(l compare.Lane) bool { return !l.Whole() }) {
+	if slices.ContainsFunc(c.Lanes, func(l compare.Lane) bool { return l.Outcome != engine.Finished }) {
 		table.add("Status", c.Lanes, func(l compare.Lane) string { return string(l.Outcome) })
 	}
 	if slices.ContainsFunc(c.Lanes, repeated) {
@@ -119,9 +120,12 @@ func Grid(c compare.Comparison) Table {
 }
 
 func gridCell(lane compare.Lane) string {
-	var speed string
+	var speed, seconds string
 	if lane.Speed.Known() {
 		speed = text.Figure(lane.Speed.Median) + "/s"
 	}
-	return cmp.Or(join(", ", speed, text.Seconds(lane.Seconds.Median)), text.Missing)
+	if lane.Stands(compare.RankedByTime) {
+		seconds = text.Seconds(lane.Seconds.Median)
+	}
+	return cmp.Or(join(", ", speed, seconds), text.Missing)
 }

@@ -93,3 +93,20 @@ func TestARemarkKeepsItsRow(t *testing.T) {
 		}
 	}
 }
+
+func TestOnlyAWholeJobsTimeIsInTheGridAndTheBars(t *testing.T) {
+	var runs []string
+	for i, lane := range []string{`"a", "config": {"batch": 1}`, `"a", "config": {"batch": 2}`, `"b", "config": {"batch": 1}, "target_accuracy": 0.9`} {
+		runs = append(runs, fmt.Sprintf(`{"name": %s, "samples_per_second": %d00, "seconds": {"total": %[2]d}}`, lane, i+1))
+	}
+	if got, want := fmt.Sprint(Grid(compare.Of(decode(runs...))).Rows), "[[a 100/s, 1.00 s 200/s, 2.00 s] [b 300/s n/a]]"; got != want {
+		t.Errorf("the grid is %s, want %s", got, want)
+	}
+	const watched = `{"config": {"mode": "watch"}, "seconds": {"total": 2}, "attached": %t}`
+	for attached, want := range map[bool]int{false: 2, true: 0} {
+		c := compare.Of(decode(fmt.Sprintf(watched, false), fmt.Sprintf(watched, attached)))
+		if got := strings.Count(string(asHTML(c)), `height="16" rx="3"`); got != want {
+			t.Errorf("with attached %t, there are %d bars", attached, got)
+		}
+	}
+}

@@ -23,6 +23,8 @@ type Run struct {
 
 	// Probe marks a run that lasted only until its speed was steady, so its times are not a job's.
 	Probe bool `json:"probe,omitzero"`
+	// Attached marks a watch of a process that was already running, so its times are not a job's either.
+	Attached bool `json:"attached,omitzero"`
 
 	Config  engine.Config   `json:"config"`
 	Data    engine.Data     `json:"data"`

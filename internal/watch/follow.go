@@ -22,7 +22,7 @@ func (w *Watcher) follow(ctx context.Context) {
 	end := w.sampleUntilEnd(ctx)
 	w.sample()
 	run := w.account.result(w.options.PricePerHour)
-	if !end.stopped {
+	if cutShort := end.timeUp && w.Program != nil; !end.stopped && !cutShort {
 		run.Status = engine.Finished
 	}
 	if w.Program != nil {

@@ -122,7 +122,7 @@ func Start(ctx context.Context, options Options) (*Watcher, error) {
 	}
 	w.account = newAccount(result.Run{
 		ID: result.NewID(first.Time), Name: options.Name, Started: first.Time.UTC().Truncate(time.Second), Version: version.String(),
-		Status: engine.Stopped, Machine: machine, Config: engine.Config{Mode: "watch", Preset: subject},
+		Status: engine.Stopped, Attached: options.PID != 0, Machine: machine, Config: engine.Config{Mode: "watch", Preset: subject},
 		Data:        engine.Data{Classes: []string{}, Skipped: []engine.Skip{}},
 		FirstLosses: []*float64{}, Epochs: []result.Epoch{}, Segments: []result.Segment{}, Warnings: []result.Finding{},
 	}, first, owners)
