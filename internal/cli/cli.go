@@ -3,9 +3,11 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"strings"
 
@@ -29,11 +31,12 @@ type commands struct {
 	Doctor   doctorCommand   `cmd:"" help:"Say what works on this machine, and the remedy for what does not."`
 	Selftest selftestCommand `cmd:"" help:"Check every kernel on every device against the reference."`
 
+	ShowHelp    helpCommand        `cmd:"" name:"help" help:"Print the help, or that of a command."`
 	Completion  completionCommand  `cmd:"" help:"Print the script that completes these commands in bash, zsh or fish."`
 	Complete    completeCommand    `cmd:"" name:"__complete" hidden:"" passthrough:""`
 	RemoteLanes remoteLanesCommand `cmd:"" hidden:""`
 
-	Version kong.VersionFlag `help:"Print the version."`
+	Version versionFlag `help:"Print the version."`
 }
 
 // Main runs a command line and returns the exit status.
@@ -41,18 +44,32 @@ func Main(args []string) int {
 	ctx, stop := untilSignal()
 	defer stop()
 	parsed, err := newParser(ctx).Parse(args)
-	if err != nil {
+	switch _, unwritten := errors.AsType[*fs.PathError](err); {
+	case unwritten: // the help or the version, which the parser prints
+		err = unlessReaderLeft(err)
+	case err != nil:
 		err = badInput(fmt.Errorf("%w; see %s --help", err, programName))
-	} else {
+	default:
 		err = parsed.Run()
 	}
-	return exitStatus(ctx, err)
+	return exitStatus(ctx, cmp.Or(err, unlessReaderLeft(stdout.err)))
+}
+
+// versionFlag is Kong's, but for checking its write.
+type versionFlag bool
+
+func (versionFlag) BeforeReset(parser *kong.Kong) error {
+	_, err := fmt.Fprintln(stdout, programName, version.String())
+	if err == nil {
+		parser.Exit(0)
+	}
+	return err
 }
 
 func newParser(ctx context.Context) *kong.Kong {
 	return kong.Must(&commands{},
 		kong.Name(programName), kong.Description(description),
-		kong.Vars{"version": programName + " " + version.String(), "datasets": strings.Join(engine.Datasets(), ", ")},
+		kong.Vars{"datasets": strings.Join(engine.Datasets(), ", ")},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.Groups{
 			"lanes": "Lanes (each takes a list, and every combination is run):", "data": "Data:",

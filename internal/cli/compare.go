@@ -30,6 +30,9 @@ func (c compareCommand) Run() error {
 	if format == nil {
 		return badInput(fmt.Errorf("--format: %q is not one of text, markdown, csv, json and html", c.Format))
 	}
+	if c.Format == "" && report.AsksForOtherFormat(c.Output) {
+		return badInput(fmt.Errorf("--output: the ending of %s names a format that this program does not write; use .txt, .md, .csv, .json or .html", c.Output))
+	}
 	if err := checkOutput(c.Output); err != nil {
 		return err
 	}

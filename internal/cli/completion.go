@@ -3,7 +3,6 @@ package cli
 import (
 	"embed"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -20,7 +19,7 @@ type completionCommand struct {
 func (c completionCommand) Run() error {
 	script, err := completionScripts.ReadFile("completions/" + programName + "." + c.Shell)
 	if err == nil {
-		_, err = os.Stdout.Write(script)
+		_, err = stdout.Write(script)
 	}
 	return err
 }
@@ -33,7 +32,7 @@ type completeCommand struct {
 }
 
 func (c completeCommand) Run(parser *kong.Kong) error {
-	_, err := fmt.Print(complete(parser.Model.Node, c.Words))
+	_, err := fmt.Fprint(stdout, complete(parser.Model.Node, c.Words))
 	return unlessReaderLeft(err)
 }
 
@@ -73,7 +72,8 @@ func complete(root *kong.Node, words []string) offer {
 	}
 
 	offered := at.offer(current)
-	if len(words) == 1 {
+	namesCommand := len(words) == 1 || len(words) == 2 && words[0] == "help"
+	if namesCommand {
 		for _, command := range root.Children {
 			if !command.Hidden {
 				offered.choices = append(offered.choices, choice{command.Name, firstSentence(command.Help)})
@@ -81,7 +81,7 @@ func complete(root *kong.Node, words []string) offer {
 		}
 	}
 	offered.choices = slices.DeleteFunc(offered.choices, func(c choice) bool { return !strings.HasPrefix(c.word, current) })
-	if len(words) == 1 && len(offered.choices) > 0 {
+	if namesCommand && len(offered.choices) > 0 {
 		offered.files = false
 	}
 	return offered

@@ -38,30 +38,15 @@ func (c consoleCommand) Run(ctx context.Context, parsed *kong.Context) error {
 	// Even where hang-ups are ignored, a console must not outlive its terminal.
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
 	defer stop()
-	snapshot, err := tui.Run(ctx, tui.Options{
-		Preset: c.Preset, Flags: formFlags(parsed), Parse: parseRun, Start: c.Start, ASCII: c.ASCII,
+	var snapshot bench.Snapshot
+	withRuns(func() {
+		snapshot, err = tui.Run(ctx, tui.Options{Preset: c.Preset, Flags: formFlags(parsed), Parse: parseRun, Start: c.Start, ASCII: c.ASCII})
 	})
 	if errors.Is(err, tui.ErrNoTerminal) {
 		return badInput(fmt.Errorf("%w; to train without one, use: %s run %s", err, programName, cmp.Or(c.Preset, "mnist")))
 	}
-
-	// After a signal, a terminal that has stopped reading must not hold up the exit.
-	concluded := make(chan error, 1)
-	go func() {
-		newStatusLines().show(snapshot.Notes)
-		concluded <- c.conclude(snapshot)
-	}()
-	select {
-	case outcome := <-concluded:
-		return cmp.Or(err, outcome)
-	case <-ctx.Done():
-	}
-	select {
-	case outcome := <-concluded:
-		return cmp.Or(err, outcome)
-	case <-time.After(time.Second):
-		return nil
-	}
+	newStatusLines().show(snapshot.Notes)
+	return cmp.Or(err, c.conclude(snapshot))
 }
 
 // fixedFlags are about the console itself, and so not in its form.

@@ -1,6 +1,28 @@
 package cli
 
-import "strings"
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/alecthomas/kong"
+)
+
+type helpCommand struct {
+	Command string `arg:"" optional:"" help:"A command's name."`
+}
+
+func (c helpCommand) Run(parser *kong.Kong) error {
+	args := []string{"--help"}
+	if c.Command != "" {
+		if !slices.ContainsFunc(parser.Model.Children, func(command *kong.Node) bool { return command.Name == c.Command }) {
+			return badInput(fmt.Errorf("there is no command %q; %s help lists them", c.Command, programName))
+		}
+		args = []string{c.Command, "--help"}
+	}
+	_, err := parser.Parse(args) // which exits, once the help is written
+	return unlessReaderLeft(err)
+}
 
 const description = `Trains a real model on the CPU or an NVIDIA GPU, shows it live beside the hardware's readings, and says what holds it back.`
 
@@ -102,6 +124,13 @@ func (selftestCommand) Help() string {
 	return examples(
 		example{"Check every device before you trust its results", "selftest"},
 		example{"Only the second GPU", "selftest --device cuda:1"},
+	)
+}
+
+func (helpCommand) Help() string {
+	return examples(
+		example{"List the commands", "help"},
+		example{"The flags of run, with examples", "help run"},
 	)
 }
 

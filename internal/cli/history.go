@@ -1,11 +1,8 @@
 package cli
 
 import (
-	"errors"
 	"fmt"
 	"io"
-	"os"
-	"syscall"
 
 	"gpubench-tui/internal/history"
 	"gpubench-tui/internal/report"
@@ -31,9 +28,9 @@ func (c historyCommand) Run() error {
 	switch {
 	case c.JSON == standardOutput:
 	case len(listing.Runs) == 0:
-		_, err = fmt.Printf("No runs are saved yet. Make one with: %s run\n", programName)
+		_, err = fmt.Fprintf(stdout, "No runs are saved yet. Make one with: %s run\n", programName)
 	default:
-		_, err = os.Stdout.Write(report.HistoryText(listing.Runs))
+		_, err = stdout.Write(report.HistoryText(listing.Runs))
 	}
 	for _, damage := range listing.Damaged {
 		complain(fmt.Errorf("left out a damaged file: %w", damage))
@@ -42,12 +39,4 @@ func (c historyCommand) Run() error {
 		return err
 	}
 	return unlessReaderLeft(writeOutput(c.JSON, func(to io.Writer) error { return result.Encode(to, listing.Runs) }))
-}
-
-// unlessReaderLeft drops the error of a write that failed only because a reader such as head had seen enough.
-func unlessReaderLeft(err error) error {
-	if errors.Is(err, syscall.EPIPE) {
-		return nil
-	}
-	return err
 }

@@ -71,4 +71,7 @@ func (f runFlags) hosts() ([]bench.Host, error) {
 // remoteLanesCommand is what a console starts on a host.
 type remoteLanesCommand struct{}
 
-func (remoteLanesCommand) Run(ctx context.Context) error { return remote.Serve(ctx) }
+func (remoteLanesCommand) Run(ctx context.Context) (err error) {
+	withRuns(func() { err = remote.Serve(ctx) })
+	return err
+}

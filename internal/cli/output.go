@@ -2,13 +2,38 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"os"
+	"syscall"
 
 	"gpubench-tui/internal/outfile"
 	"gpubench-tui/internal/text"
 )
+
+// stdout keeps the first error of a write, so that no command ends well with its output lost.
+var stdout = &checkedWriter{to: os.Stdout}
+
+type checkedWriter struct {
+	to  io.Writer
+	err error
+}
+
+func (w *checkedWriter) Write(content []byte) (n int, err error) {
+	if w.err == nil {
+		n, w.err = w.to.Write(content)
+	}
+	return n, w.err
+}
+
+// unlessReaderLeft drops the error of a write that failed only because a reader such as head had seen enough.
+func unlessReaderLeft(err error) error {
+	if errors.Is(err, syscall.EPIPE) {
+		return nil
+	}
+	return err
+}
 
 // standardOutput is the path that means stdout.
 const standardOutput = "-"
@@ -39,7 +64,7 @@ func writeOutput(path string, encode func(io.Writer) error) error {
 	case "":
 		return nil
 	case standardOutput:
-		return encode(os.Stdout)
+		return encode(stdout)
 	}
 	return outfile.Write(path, encode)
 }
@@ -59,5 +84,5 @@ func forPeople(jsonPath string) io.Writer {
 	if jsonPath == standardOutput {
 		return os.Stderr
 	}
-	return os.Stdout
+	return stdout
 }

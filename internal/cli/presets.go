@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"text/tabwriter"
 
@@ -31,7 +30,7 @@ func (c presetsCommand) Run() error {
 		return badInput(err)
 	}
 	if c.TOML {
-		_, err := fmt.Print(preset.TOML) // valid TOML holds no escape character
+		_, err := fmt.Fprint(stdout, preset.TOML) // valid TOML holds no escape character
 		return err
 	}
 	job := engine.Job{Preset: preset, Batch: int(c.Batch), Device: string(c.Device)}
@@ -49,7 +48,7 @@ func (c presetsCommand) Run() error {
 
 // listPresets names a file that is at fault, and lists the others all the same.
 func listPresets() error {
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	table := tabwriter.NewWriter(stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "Preset\tParameters\tBatch\tData\tDescription")
 	for _, name := range presets.Names() {
 		preset, err := presets.Load(name)
@@ -68,8 +67,8 @@ func listPresets() error {
 }
 
 func printModel(preset presets.Preset, training, prediction engine.Description) error {
-	fmt.Printf("%s\n\n", text.Safe(strings.TrimSuffix(preset.Name+": "+preset.Description, ": ")))
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(stdout, "%s\n\n", text.Safe(strings.TrimSuffix(preset.Name+": "+preset.Description, ": ")))
+	table := tabwriter.NewWriter(stdout, 0, 0, 2, ' ', 0)
 	row := func(name, kind, output, parameters, flops string) {
 		fmt.Fprintln(table, strings.TrimRight(fmt.Sprintf("%s\t%s\t%16s\t%10s\t%11s", name, kind, output, parameters, flops), " "))
 	}
@@ -88,10 +87,10 @@ func printModel(preset presets.Preset, training, prediction engine.Description) 
 	if err := table.Flush(); err != nil {
 		return err
 	}
-	fmt.Printf("\n%s parameters, for %d classes\n", text.Count(training.Config.Parameters), preset.Data.Classes)
-	fmt.Printf("%s a sample to train, %s to predict\n",
+	fmt.Fprintf(stdout, "\n%s parameters, for %d classes\n", text.Count(training.Config.Parameters), preset.Data.Classes)
+	fmt.Fprintf(stdout, "%s a sample to train, %s to predict\n",
 		text.FLOP(float64(training.Config.FLOPsPerSample)), text.FLOP(float64(prediction.Config.FLOPsPerSample)))
-	_, err := fmt.Printf("%s of memory to train, %s to predict, at batch %s on %s, which has %s free\n",
+	_, err := fmt.Fprintf(stdout, "%s of memory to train, %s to predict, at batch %s on %s, which has %s free\n",
 		text.Bytes(float64(training.NeedBytes)), text.Bytes(float64(prediction.NeedBytes)),
 		text.Count(training.Config.Batch), training.Config.Device, text.Bytes(float64(training.FreeBytes)))
 	return err

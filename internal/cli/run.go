@@ -25,11 +25,14 @@ func (c runCommand) Run(ctx context.Context) error {
 	if err := c.check(jobs, options); err != nil {
 		return err
 	}
-	session := bench.Start(ctx, jobs, options)
-	progress := showProgress(session)
-	session.Wait()
-	session.Close()
-	progress.finish()
+	var session *bench.Session
+	withRuns(func() {
+		session = bench.Start(ctx, jobs, options)
+		progress := showProgress(session)
+		session.Wait()
+		session.Close()
+		progress.finish()
+	})
 	return c.conclude(session.Snapshot())
 }
 

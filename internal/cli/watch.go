@@ -62,7 +62,9 @@ func (c watchCommand) Run(ctx context.Context) error {
 		options.Signals = takeOverSignals()
 	}
 	if c.JSON != standardOutput {
-		outcome, err := tui.Watch(ctx, options, c.ASCII)
+		var outcome watch.Outcome
+		var err error
+		withRuns(func() { outcome, err = tui.Watch(ctx, options, c.ASCII) })
 		switch {
 		case outcome.Run.ID != "":
 			return cmp.Or(c.conclude(outcome, os.Stdout), err)
@@ -88,14 +90,15 @@ func (c watchCommand) runPlain(ctx context.Context, options watch.Options) error
 	if watcher.Program != nil {
 		return c.conclude(watcher.Wait(), os.Stderr)
 	}
+	go withRuns(func() { watcher.Wait() })
 	for seconds := time.Tick(time.Second); ; {
 		select {
 		case <-seconds:
-			if recent := watcher.State().Recent; printSample(options.Stdout, recent[len(recent)-1]) != nil {
+			if recent := watcher.State().Recent; printSample(forPeople(c.JSON), recent[len(recent)-1]) != nil {
 				stop() // nobody is reading
 			}
 		case <-watcher.Done():
-			return c.conclude(watcher.Wait(), options.Stdout)
+			return c.conclude(watcher.Wait(), forPeople(c.JSON))
 		}
 	}
 }
@@ -127,8 +130,8 @@ func takeOverSignals() <-chan os.Signal {
 
 // conclude prints what a pane held and the summary. A command's failure outranks our own.
 func (c watchCommand) conclude(outcome watch.Outcome, summary io.Writer) error {
-	// The run is kept by now, so a terminal that has stopped reading must not make us hard to end.
-	time.AfterFunc(time.Second, func() { signal.Reset(syscall.SIGTERM) })
+	signals := stopSignals() // which no command is left to answer
+	go func() { exitIfStuck(<-signals) }()
 	runs := []result.Run{outcome.Run}
 	err := writeOutput(c.JSON, func(to io.Writer) error { return result.Encode(to, runs) })
 	if outcome.Output != nil {
@@ -142,7 +145,7 @@ func (c watchCommand) conclude(outcome watch.Outcome, summary io.Writer) error {
 	if len(c.Command) > 0 {
 		fmt.Fprintln(summary)
 	}
-	_, _ = summary.Write(report.Text(compare.Of(runs))) // a reader that has gone must not change the exit status
+	_, _ = summary.Write(report.Text(compare.Of(runs))) // stdout keeps its own error, and the loss of a terminal or of stderr must not change the exit status
 	if outcome.ExitStatus != 0 {
 		return exit{status: outcome.ExitStatus, cause: err}
 	}

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"syscall"
 
 	"github.com/google/renameio/v2"
@@ -29,6 +30,12 @@ func Write(path string, encode func(io.Writer) error) error {
 	return explain(path, write(path, encode))
 }
 
+// replacing is held for reading while a file is being replaced.
+var replacing sync.RWMutex
+
+// Settle waits for the files that are being replaced, and lets no other begin, so that the process can exit. It waits for no pipe or device.
+func Settle() { replacing.Lock() }
+
 func write(path string, encode func(io.Writer) error) error {
 	pending, err := begin(path)
 	if err != nil {
@@ -41,6 +48,8 @@ func write(path string, encode func(io.Writer) error) error {
 		}
 		return errors.Join(encode(stream), stream.Close())
 	}
+	replacing.RLock()
+	defer replacing.RUnlock()
 	defer pending.Cleanup() //nolint:errcheck // after a failure, that failure is the one to report
 	if err := encode(pending); err != nil {
 		return err

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 )
 
 func writing(contents string, err error) func(io.Writer) error {
@@ -76,4 +77,20 @@ func TestBadPathsAreNamed(t *testing.T) {
 			t.Errorf("%s: %v", path, err)
 		}
 	}
+}
+
+func TestSettleWaitsForAFileThatIsBeingReplaced(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "weights")
+	begun := make(chan struct{})
+	go func() {
+		_ = Write(path, func(to io.Writer) error {
+			close(begun)
+			time.Sleep(50 * time.Millisecond)
+			return writing("new", nil)(to)
+		})
+	}()
+	<-begun
+	Settle()
+	defer replacing.Unlock()
+	holds(t, path, "new", 1)
 }

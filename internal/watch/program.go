@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"regexp"
 	"syscall"
 	"time"
 
@@ -27,6 +28,8 @@ type Program struct {
 	exited   chan struct{}
 }
 
+var assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
+
 func startProgram(options Options) (*Program, error) {
 	p := &Program{command: exec.Command(options.Command[0], options.Command[1:]...), exited: make(chan struct{})}
 	var err error
@@ -39,6 +42,8 @@ func startProgram(options Options) (*Program, error) {
 	switch name := options.Command[0]; {
 	case err == nil:
 		return p, nil
+	case assignment.MatchString(name):
+		return nil, fmt.Errorf("cannot run %q: only a shell reads that as a setting; put env first, as in watch -- env NAME=VALUE python train.py", name)
 	case errors.Is(err, exec.ErrNotFound):
 		return nil, fmt.Errorf("command not found: %q; check its spelling and PATH, and give each argument as a word of its own", name)
 	case errors.Is(err, fs.ErrNotExist):

@@ -2,20 +2,18 @@ package weights
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"math"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/nlpodyssey/safetensors"
 
 	"gpubench-tui/engine/internal/graph"
+	"gpubench-tui/internal/interrupt"
 )
 
 // Encode writes the weights as a safetensors file that PyTorch's load_state_dict takes.
@@ -69,7 +67,7 @@ func Load(ctx context.Context, path string, model *graph.Model) (Weights, error)
 }
 
 func readAtMost(ctx context.Context, path string, limitBytes int64) ([]byte, error) {
-	file, err := os.Open(path)
+	file, err := interrupt.Open(ctx, path)
 	if err != nil {
 		return nil, err
 	}
@@ -80,15 +78,8 @@ func readAtMost(ctx context.Context, path string, limitBytes int64) ([]byte, err
 	}
 	// Growing step by step would take several times the file's size.
 	data := bytes.NewBuffer(make([]byte, 0, min(info.Size(), limitBytes)+bytes.MinRead))
-	for limited := io.LimitReader(file, limitBytes); ; {
-		_, err := io.CopyN(data, limited, 4*stopCheckLen)
-		if errors.Is(err, io.EOF) {
-			return data.Bytes(), nil
-		}
-		if err := cmp.Or(err, ctx.Err()); err != nil {
-			return nil, err
-		}
-	}
+	_, err = data.ReadFrom(io.LimitReader(file, limitBytes))
+	return data.Bytes(), err
 }
 
 const sameModel = "use the preset and the dataset that it was saved with"

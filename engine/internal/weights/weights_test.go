@@ -122,10 +122,10 @@ func TestAStopIsAnsweredWithinATensor(t *testing.T) {
 	model := oneTensor(t, 2*stopCheckLen)
 	path, file := filepath.Join(t.TempDir(), "w"), encode(t, zeroed(model))
 	must(t, os.WriteFile(path, file, 0o600))
-	_, drawing := Initial(&endsLater{}, model, "torch", 1)
-	_, reading := readAtMost(&endsLater{}, path, int64(len(file)))
-	_, decoding := Decode(&endsLater{}, file, model)
-	_, loading := Load(&endsLater{}, path, model)
+	_, drawing := Initial(&endsLater{Context: t.Context()}, model, "torch", 1)
+	_, reading := readAtMost(&endsLater{Context: t.Context()}, path, int64(len(file)))
+	_, decoding := Decode(&endsLater{Context: t.Context()}, file, model)
+	_, loading := Load(&endsLater{Context: t.Context()}, path, model)
 	for what, err := range map[string]error{"drawing": drawing, "reading": reading, "decoding": decoding, "loading": loading} {
 		if !errors.Is(err, context.Canceled) {
 			t.Errorf("%s gave %v", what, err)

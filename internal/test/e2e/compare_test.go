@@ -28,6 +28,7 @@ func TestCompareGivesThePublishedCostsInEveryFormat(t *testing.T) {
 	for _, format := range []string{"csv", "json"} {
 		u.run(0, append(command, "--format", format)...).says("10.869", "12.658", "7.083", "11.333", "10.555", "0.858", "0.625")
 	}
+	u.run(0, append(command, "--output", "report.log")...)
 	printed := u.run(0, append(command, "--output", "report.html")...).stdout
 	if page, err := os.ReadFile(filepath.Join(u.home, "report.html")); printed != "" || !strings.HasPrefix(string(page), "<!DOCTYPE html>") {
 		t.Errorf("printed %q and wrote %.40q: %v", printed, page, err)
@@ -60,6 +61,7 @@ func TestCompareRefusesBadInput(t *testing.T) {
 		"no later run":                  {good, "--fail-slower", "10"},
 		"would replace good.json":       {good, "--output", "./good.json"},
 		"cannot write":                  {good, "--output", "no/folder.md"},
+		"x.PDF names a format":          {good, "--output", "x.PDF"},
 		"expected":                      {},
 	} {
 		if o := u.run(2, append([]string{"compare"}, args...)...).says(want); o.stdout != "" {
@@ -81,4 +83,36 @@ func TestAnotherLabelColumnIsOtherData(t *testing.T) {
 	if o := u.run(0, "compare", "even.json", "third.json", "--format", "csv").says("different-data"); strings.Contains(o.stdout, "different-losses") {
 		t.Error("the losses of other labels are held against a run:", o.stdout)
 	}
+}
+
+func TestAWatchThatSawPartOfAJobIsNotRanked(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.run(0, "watch", "--json", "whole.json", "--", "sleep", "1")
+	u.run(0, "watch", "--json", "cut.json", "--duration", "0.2s", "--", "sleep", "60").says("stopped")
+	u.run(0, "watch", "--json", "late.json", "--duration", "0.2s", "--pid", fmt.Sprint(os.Getpid()))
+	o := u.run(0, "compare", "whole.json", "cut.json", "late.json", "--format", "json").
+		says(`"fastest": null`, "B: Not a whole run (stopped), so it is not ranked", "C: No job was watched from its start, so it is not ranked")
+	if strings.Count(o.stdout, `"whole_run_speed_up": null`) != 3 {
+		t.Error(o.stdout)
+	}
+}
+
+func TestALaneThatMissedItsTargetHasNoWholeRunSpeedUp(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	printed := u.run(0, "run", u.write("tiny.toml", tinyPreset), "--batch", "64,20000", "--epochs", "1", "--target-accuracy", "85%").
+		says("Steady speed-up", "B: It missed the target accuracy").stdout
+	if strings.Contains(printed, "Whole-run") || strings.Contains(printed, "over the whole run") {
+		t.Error(printed)
+	}
+}
+
+func TestCompareFailsWhenALaneIsLacking(t *testing.T) {
+	u := newUser(t)
+	lane := `{"name": "vm", "config": {"batch": %d}, "samples_per_second": 100}`
+	u.write("old.json", fmt.Sprintf(`{"schema": 1, "runs": [`+lane+`,`+lane+`]}`, 32, 64))
+	u.write("new.json", fmt.Sprintf(`{"schema": 1, "runs": [`+lane+`]}`, 32))
+	u.run(1, "compare", "old.json", "new.json", "--fail-slower", "90").says("B (batch 64) has no like among the later runs")
+	u.run(0, "compare", "old.json", "old.json", "--fail-slower", "90")
 }

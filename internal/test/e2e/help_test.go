@@ -35,6 +35,17 @@ func TestHelpAndCompletionListTheSameCommands(t *testing.T) {
 	u.run(2, "completion", "csh").says("bash", "zsh", "fish")
 }
 
+func TestHelpIsACommandToo(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	for _, command := range [][]string{{}, {"run"}, {"compare"}, {"watch"}, {"help"}} {
+		if got, want := u.run(0, append([]string{"help"}, command...)...).stdout, u.run(0, append(command, "--help")...).stdout; got != want || got == "" {
+			t.Errorf("help %v prints:\n%s\nwant:\n%s", command, got, want)
+		}
+	}
+	u.run(2, "help", "frob").says(`no command "frob"`)
+}
+
 func TestCompletion(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
@@ -44,6 +55,7 @@ func TestCompletion(t *testing.T) {
 	id := u.run(0, "run", "mine", "--steps", "1", "--no-eval", "--json", "-").runs()[0].ID
 	for line, want := range map[string]string{
 		"com":                            "words compare completion",
+		"help co":                        "words console compare completion",
 		"__":                             "files",
 		"mi":                             "words mine",
 		"--ascii mi":                     "files mine",

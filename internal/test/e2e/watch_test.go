@@ -65,7 +65,7 @@ func TestWatchCallsABusyCoreBesideAnIdleGPUInputBound(t *testing.T) {
 		t.Errorf("the findings are %v", run.Findings)
 	}
 	seconds := run.Seconds.Total
-	if joules := run.EnergyJoules(); run.Status != engine.Finished || *run.Cost.Run != seconds || !(joules > 49.9*seconds && joules < 50.1*seconds) {
+	if joules := run.EnergyJoules(); run.Status != engine.Stopped || *run.Cost.Run != seconds || !(joules > 49.9*seconds && joules < 50.1*seconds) {
 		t.Errorf("%s after %v s, with %v J and a cost of %v", run.Status, seconds, joules, *run.Cost.Run)
 	}
 	u.run(0, "history").says(run.ID, "watch sh -c", "box")
@@ -107,6 +107,8 @@ func TestWatchRefusesBadInput(t *testing.T) {
 	u := newUser(t)
 	u.run(2, "watch", "--", "no-such-command").says("command not found")
 	u.run(2, "watch", "--", "./"+u.write("train.py", "")).says("not executable")
+	u.run(2, "watch", "--", "VAR=0", "true").says("put env first")
+	u.run(2, "watch", "--", "VAR=/a/b", "true").says("put env first")
 	u.run(2, "watch", "--pid", "5000000").says("no process 5000000")
 	u.run(2, "watch", "--pid", "5000000", "--", "true").says("not both")
 	u.run(2, "watch", "--duration", "1s", "--").says("no command follows")
