@@ -216,10 +216,12 @@ func TestNotes(t *testing.T) {
 }
 
 func TestLabelsNameWhatDiffers(t *testing.T) {
+	beforeSetup := func(r *result.Run) { r.Data, r.Config.Pipeline, r.Machine.OS = engine.Data{}, "auto", "linux" }
 	gpu := func(r *result.Run) { r.Config.Device, r.Config.Pipeline = "cuda:0", "device" }
 	id := func(id string) change { return func(r *result.Run) { r.ID = id } }
 	for want, c := range map[string]Comparison{
 		"box · cpu":                   of(made("box", 1)),
+		"box · cpu|box · cpu":         of(made("box", 1, ended(engine.Failed), beforeSetup), made("box", 1)),
 		"cpu|cuda:0":                  of(made("box", 1), made("box", 1, gpu)),
 		"a|b":                         of(made("a", 1), made("b", 1, gpu)),
 		"augment none|augment full":   of(made("box", 1), made("box", 1, augmented)),

@@ -21,7 +21,14 @@ func presetName(run *result.Run) string  { return run.Config.Preset }
 func modeName(run *result.Run) string    { return run.Config.Mode }
 func parameters(run *result.Run) string  { return counted(run.Config.Parameters, "parameter") }
 func deviceName(run *result.Run) string  { return run.Config.Device }
-func pipeline(run *result.Run) string    { return named("pipeline", run.Config.Pipeline) }
+
+// pipeline is unknown for a run that ended before its auto was resolved.
+func pipeline(run *result.Run) string {
+	if run.Config.Pipeline == "auto" && run.Measured() {
+		return ""
+	}
+	return named("pipeline", run.Config.Pipeline)
+}
 
 // settings are in the order that they are tried as labels, so that one that follows from another is left out.
 var settings = settingsWith(pipeline)
@@ -93,14 +100,19 @@ func distinct(lanes []Lane, facets ...facet) int {
 }
 
 // telling returns the candidates that each tell more lanes apart than the given facets and the earlier candidates do.
+// That one lane states a facet and another does not, as when it failed early, is no difference.
 func telling(lanes []Lane, given, candidates []facet) []facet {
 	facets := slices.Clone(given)
 	for _, f := range candidates {
-		if with := append(slices.Clip(facets), f); distinct(lanes, with...) > distinct(lanes, facets...) {
+		if with := append(slices.Clip(facets), f); varies(lanes, f) && distinct(lanes, with...) > distinct(lanes, facets...) {
 			facets = with
 		}
 	}
 	return facets[len(given):]
+}
+
+func varies(lanes []Lane, f facet) bool {
+	return distinct(slices.DeleteFunc(slices.Clone(lanes), func(l Lane) bool { return f(l.First()) == "" }), f) > 1
 }
 
 func (c *Comparison) label() {
