@@ -25,7 +25,7 @@ size_t pendingCopies;  // of all threads
 
 CopyQueue &thisQueue() {
   needCapability(80, "cp.async");
-  return copyQueues[thisThread->index.x];
+  return copyQueues[thisThread->index];
 }
 
 }  // namespace

@@ -5,6 +5,9 @@
 #include <ucontext.h>
 #endif
 
+// Checking the emulator's own pointers would add much to the time that kernels take to compile, and to run.
+#define ALWAYS_INLINE inline __attribute__((always_inline, no_sanitize("alignment")))
+
 namespace emulator {
 
 class Fiber {
@@ -12,7 +15,7 @@ class Fiber {
   // Makes the fiber begin, or begin again, in a function that never returns.
   void start(void (*main)());
   // Suspends this fiber, which must be the running one.
-  void switchTo(Fiber &other);
+  ALWAYS_INLINE void switchTo(Fiber &other);
 
  private:
 #ifdef __x86_64__
@@ -29,7 +32,7 @@ class Fiber {
 
 // swapcontext makes a system call, which would take most of a kernel's time. This is inlined so that the
 // compiler saves only the registers that are live, and so that each place has its own jump to predict.
-inline __attribute__((always_inline)) void Fiber::switchTo(Fiber &other) {
+ALWAYS_INLINE void Fiber::switchTo(Fiber &other) {
   auto *from = &context, *to = &other.context;
   asm volatile(R"(
     lea 1f(%%rip), %%rax

@@ -51,26 +51,28 @@ typedef float Sums __attribute__((vector_size(16), aligned(4)));
 typedef unsigned Words __attribute__((vector_size(16), aligned(4)));
 
 ALWAYS_INLINE void loadMatrices(Stop stop, unsigned (&r)[4], const void *row, unsigned line) {
-  thisWarp.rows[thisThread->lane] = row;
+  const size_t lane = thisThread->lane;
+  thisWarp.rows[lane] = row;
   suspend(stop, line);
-  *reinterpret_cast<Words *>(r) = *reinterpret_cast<Words *>(thisWarp.results[thisThread->lane]);
+  *reinterpret_cast<Words *>(r) = *reinterpret_cast<Words *>(thisWarp.results[lane]);
 }
 
 ALWAYS_INLINE void multiply(Stop stop, float (&sums)[4], Words a, unsigned b0, unsigned b1, unsigned line) {
-  const unsigned lane = thisThread->lane;
+  const size_t lane = thisThread->lane;
   *reinterpret_cast<Words *>(thisWarp.a[lane]) = a;
   thisWarp.b[0][lane] = b0;
   thisWarp.b[1][lane] = b1;
   suspend(stop, line);
-  *reinterpret_cast<Sums *>(sums) += *reinterpret_cast<Sums *>(thisWarp.results[thisThread->lane]);
+  *reinterpret_cast<Sums *>(sums) += *reinterpret_cast<Sums *>(thisWarp.results[lane]);
 }
 
-// A V that must lie at a multiple of its size, which -fsanitize=alignment checks.
+// Traps, as -fsanitize=alignment does, unless a V lies at a multiple of its size.
 template <typename V>
-struct alignas(sizeof(V)) Aligned {
+ALWAYS_INLINE V *aligned(V *address) {
   static_assert(sizeof(V) <= 16, "no instruction moves more than 16 bytes");
-  V value;
-};
+  if (reinterpret_cast<size_t>(address) % sizeof(V) != 0) __builtin_trap();
+  return address;
+}
 
 }  // namespace emulated
 
@@ -140,7 +142,7 @@ void cp_async_wait() {
 template <typename V>
 ALWAYS_INLINE V load_global(const V *from) {
   emulator::globalBytes += sizeof(V);
-  return reinterpret_cast<const emulated::Aligned<V> *>(from)->value;
+  return *emulated::aligned(from);
 }
 
 template <typename V>
@@ -151,19 +153,19 @@ ALWAYS_INLINE V fetch_global(const V *from) {
 template <typename V>
 ALWAYS_INLINE void store_global(V *to, V value) {
   emulator::globalBytes += sizeof(V);
-  reinterpret_cast<emulated::Aligned<V> *>(to)->value = value;
+  *emulated::aligned(to) = value;
 }
 
 template <typename V>
 ALWAYS_INLINE V load_shared(const V *from, unsigned line = __builtin_LINE()) {
   if (emulator::counting) [[unlikely]] emulator::logShared(from, sizeof(V), line);
-  return reinterpret_cast<const emulated::Aligned<V> *>(from)->value;
+  return *emulated::aligned(from);
 }
 
 template <typename V>
 ALWAYS_INLINE void store_shared(V *to, V value, unsigned line = __builtin_LINE()) {
   if (emulator::counting) [[unlikely]] emulator::logShared(to, sizeof(V), line);
-  reinterpret_cast<emulated::Aligned<V> *>(to)->value = value;
+  *emulated::aligned(to) = value;
 }
 
 }  // namespace

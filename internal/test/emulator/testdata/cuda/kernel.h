@@ -5,8 +5,6 @@
 
 #include "fiber.h"
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-
 #pragma GCC visibility push(hidden)
 namespace emulator {
 
@@ -38,8 +36,7 @@ constexpr unsigned stopBits = 4;
 struct alignas(64) Thread {
   Fiber fiber;
   Thread *next;  // the lane that runs after it; after the last, the scheduler
-  Index index;
-  unsigned lane;
+  unsigned index, lane;
 };
 
 // The operands and results of a warp-wide instruction, by lane. One warp runs at a time.
@@ -57,6 +54,8 @@ extern unsigned thisCapability;
 extern bool counting;
 // The bytes that the running kernel has moved. Adding to it is cheaper than asking whether to count.
 extern size_t globalBytes;
+
+ALWAYS_INLINE Index threadIndex() { return {thisThread->index, 0, 0}; }
 
 // Hands over to the next lane, and returns once the warp's instruction is done.
 ALWAYS_INLINE void suspend(Stop stop, unsigned line) {

@@ -4,13 +4,15 @@
 
 #include "kernel.h"
 
-#define threadIdx (emulator::thisThread->index)
+#define threadIdx emulator::threadIndex()
 #define blockIdx emulator::thisBlock
 #define blockDim emulator::blockSize
 #define gridDim emulator::gridSize
 
 #define __device__
-#define __forceinline__ ALWAYS_INLINE
+#ifndef __forceinline__
+#define __forceinline__ inline __attribute__((always_inline))
+#endif
 #define __align__(bytes) __attribute__((aligned(bytes)))
 #define __syncthreads() emulator::suspend(emulator::Stop::barrier, __LINE__)
 

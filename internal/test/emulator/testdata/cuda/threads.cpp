@@ -143,9 +143,9 @@ Status abandonKernel(int signal) {
   if (signal == explained) return explainedStatus;
   if (signal == SIGILL || signal == SIGTRAP) {  // the traps of -fsanitize
     return refuse(API_CUDA_ERROR_MISALIGNED_ADDRESS, "%s: thread %u makes a misaligned access", thisKernel->name,
-                  thisThread->index.x);
+                  thisThread->index);
   }
-  return refuse(API_CUDA_ERROR_ILLEGAL_ADDRESS, "%s: thread %u goes out of bounds", thisKernel->name, thisThread->index.x);
+  return refuse(API_CUDA_ERROR_ILLEGAL_ADDRESS, "%s: thread %u goes out of bounds", thisKernel->name, thisThread->index);
 }
 
 }  // namespace
@@ -166,7 +166,7 @@ Status runGrid(const Kernel &kernel, const Index &grid, unsigned threadCount, co
   for (; startedThreads < threadCount; startedThreads++) {
     Thread &thread = threads[startedThreads];
     thread.fiber.start(threadMain);
-    thread.index.x = startedThreads;
+    thread.index = startedThreads;
     thread.lane = startedThreads % warpSize;
   }
 
