@@ -33,7 +33,7 @@ func (r *run) obeyPause(ctx context.Context) error {
 		if !ok {
 			return ctx.Err()
 		}
-		if control.Device != "" || control.Threads != 0 || control.Augment != "" || control.Pipeline != "" {
+		if control != (Control{Pause: control.Pause, Resume: control.Resume}) {
 			r.changes = append(r.changes, control)
 		}
 		switch {
@@ -101,48 +101,51 @@ func (r *run) change(ctx context.Context, control Control) error {
 // rebuild makes all that is new before it gives up anything old.
 func (r *run) rebuild(ctx context.Context, control Control) error {
 	job := r.job
-	job.Device, job.Threads = cmp.Or(control.Device, r.rig.device.Info().Name), cmp.Or(control.Threads, job.Threads)
+	job.Device, job.Threads = cmp.Or(control.Device, r.segment.device.Info().Name), cmp.Or(control.Threads, job.Threads)
 	job.Augment, job.Pipeline = cmp.Or(control.Augment, job.Augment), cmp.Or(control.Pipeline, job.Pipeline)
+	job.Precision = cmp.Or(control.Precision, job.Precision)
 	job, err := job.resolve()
 	if err != nil {
 		return err
 	}
-	stays := job.Device == r.rig.device.Info().Name && job.Threads == r.job.Threads
-	if control.Pipeline == data.Device {
-		if _, _, err := deviceFor(job); err != nil {
-			return err
-		}
+	stays := job.Device == r.segment.device.Info().Name && job.Threads == r.job.Threads && job.Precision == r.job.Precision
+	// A job keeps what it had on a GPU while it is on the CPU, but a control cannot ask for it there.
+	if _, _, err := deviceFor(Job{Device: job.Device, Threads: job.Threads, Pipeline: control.Pipeline, Precision: control.Precision, Kernels: "builtin"}); err != nil {
+		return err
 	}
-	var built *rig
+	var built *segment
 	if stays {
-		built = &r.rig
+		built = &r.segment
 	}
-	rig, err := planRig(job, r.model, r.dataset, built)
+	next, err := planSegment(job, r.model, r.dataset, built)
 	if err != nil {
 		return err
 	}
-	feed, err := r.openFeed(ctx, rig)
+	feed, err := r.openFeed(ctx, next)
 	if err != nil {
 		return err
 	}
 	if !stays {
-		moved, err := r.move(ctx, rig, feed)
+		moved, err := r.move(ctx, next, feed)
 		if err != nil {
 			return err
 		}
 		_ = r.backend.Close() // its state is safe, and nothing more is asked of it
 		r.backend = moved
-	} else if rig.holdsData() != r.rig.holdsData() {
+		if r.skippedSteps != nil {
+			r.earlierSkips = *r.skippedSteps
+		}
+	} else if next.holdsData() != r.segment.holdsData() {
 		if err := r.hold(ctx, r.backend, feed); err != nil {
 			return err
 		}
 	}
-	r.job, r.rig, r.feed = job, rig, feed
+	r.job, r.segment, r.feed = job, next, feed
 	return nil
 }
 
 // move copies the run's state to a new back end.
-func (r *run) move(ctx context.Context, to rig, feed *data.Feed) (backend.Backend, error) {
+func (r *run) move(ctx context.Context, to segment, feed *data.Feed) (backend.Backend, error) {
 	moved, err := to.device.Open(ctx, to.program)
 	if err != nil {
 		return nil, err
@@ -155,7 +158,7 @@ func (r *run) move(ctx context.Context, to rig, feed *data.Feed) (backend.Backen
 		if size == 0 {
 			continue
 		}
-		values := make([]float32, size)
+		values := make([]float32, size/plan.WordBytes)
 		if err = r.backend.Read(plan.Space(space), values); err == nil {
 			err = moved.Write(plan.Space(space), values)
 		}

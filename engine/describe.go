@@ -43,12 +43,13 @@ func Describe(job Job) (Description, error) {
 	if err != nil {
 		return Description{}, err
 	}
-	augment, _ := job.augmentation() // resolve has checked it
-	r := rig{
-		device: device, program: program(job, model, job.Batch, job.Batch, job.Batch),
+	arithmetic, _ := job.arithmeticOn(device) // deviceFor has checked it
+	augment, _ := job.augmentation()          // resolve has checked it
+	s := segment{
+		device: device, program: program(job, arithmetic, model, job.Batch, job.Batch, job.Batch),
 		feed: data.Options{Workers: job.Workers, Augment: augment}, batch: job.Batch,
 	}
-	d := Description{Config: r.config(job), Device: describeDevice(device), NoGPU: noGPU}
+	d := Description{Config: s.config(job), Device: describeDevice(device), NoGPU: noGPU}
 	for _, layer := range model.Layers {
 		d.Layers = append(d.Layers, Layer{
 			Name: layer.Name, Kind: layer.Kind, Output: [3]int{layer.Out.C, layer.Out.H, layer.Out.W},
@@ -57,7 +58,7 @@ func Describe(job Job) (Description, error) {
 	}
 
 	need, err := needAt(job.Batch, func(batch int) (backend.Memory, error) {
-		return programNeed(device, program(job, model, batch, batch, batch))
+		return programNeed(device, program(job, arithmetic, model, batch, batch, batch))
 	})
 	if err != nil {
 		return Description{}, err

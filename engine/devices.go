@@ -87,14 +87,14 @@ func describeDevice(device backend.Device) Device {
 
 var gpuName = regexp.MustCompile(`^cuda(:all|:\d+(\+\d+)*)?$`)
 
-// deviceFor is findDevice, but refuses a device that cannot serve the job's pipeline or kernels.
+// deviceFor is findDevice, but refuses a device that cannot serve the job's pipeline, kernels or precision.
 func deviceFor(job Job) (device backend.Device, noGPU string, err error) {
 	device, noGPU, err = findDevice(job.Device, job.Threads)
 	switch {
 	case err != nil:
 		return nil, "", err
 	case job.Pipeline != data.Device || isGPU(device):
-		return device, noGPU, checkKernelsOn(device, job)
+		return device, noGPU, job.checkArithmeticOn(device)
 	case noGPU != "":
 		return nil, "", fmt.Errorf("--pipeline device needs a GPU, so use --pipeline cached: %s", noGPU)
 	}
@@ -126,10 +126,10 @@ func findGPUs(name string) (backend.Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	var chosen []*cuda.Device
+	var chosen []cuda.Device
 	if name == "cuda:all" {
 		name = "cuda" // which says why, if none is usable
-		chosen = slices.DeleteFunc(slices.Clone(gpus), func(gpu *cuda.Device) bool { return gpu.Info().Unusable != nil })
+		chosen = slices.DeleteFunc(slices.Clone(gpus), func(gpu cuda.Device) bool { return gpu.Info().Unusable != nil })
 	}
 	if len(chosen) == 0 {
 		for one := range strings.SplitSeq(strings.ReplaceAll(name, "+", "+cuda:"), "+") {
@@ -150,7 +150,7 @@ func findGPUs(name string) (backend.Device, error) {
 }
 
 // findGPU takes "cuda" for the first usable GPU.
-func findGPU(gpus []*cuda.Device, name string) (_ *cuda.Device, err error) {
+func findGPU(gpus []cuda.Device, name string) (_ cuda.Device, err error) {
 	var names []string
 	for _, gpu := range gpus {
 		info := gpu.Info()
@@ -163,7 +163,7 @@ func findGPU(gpus []*cuda.Device, name string) (_ *cuda.Device, err error) {
 		}
 		err = cmp.Or(err, info.Unusable)
 	}
-	return nil, cmp.Or(err, errors.New("there is no such GPU; use "+strings.Join(names, ", ")))
+	return cuda.Device{}, cmp.Or(err, errors.New("there is no such GPU; use "+strings.Join(names, ", ")))
 }
 
 // replicas is the number of batches that a device takes in a step.

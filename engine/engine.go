@@ -51,11 +51,10 @@ type run struct {
 
 	dataset *data.Dataset
 	model   *graph.Model
-	rig     rig
+	segment segment
 	backend backend.Backend
 	feed    *data.Feed
 	batches *data.Batches
-	labels  []float32
 	place   data.Place // of the next batch
 
 	tally

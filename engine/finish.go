@@ -59,7 +59,7 @@ func (r *run) measureCeiling(ctx context.Context) error {
 		return nil
 	}
 
-	batches := r.feed.Batches(r.rig.timed, data.Place{})
+	batches := r.feed.Batches(r.segment.timed, data.Place{})
 	batch, err := batches.Next(ctx)
 	work := r.work(r.job.planMode(), batch)
 	work.Input, work.Picks, work.Labels = slices.Clone(work.Input), slices.Clone(work.Picks), slices.Clone(work.Labels)
@@ -67,7 +67,7 @@ func (r *run) measureCeiling(ctx context.Context) error {
 	batches.Close()
 
 	start, samples := time.Now(), 0
-	for ; err == nil && time.Since(start) < budget; samples += len(work.Labels) {
+	for ; err == nil && time.Since(start) < budget; samples += work.Samples {
 		err = r.backend.Submit(ctx, work)
 	}
 	if err == nil {

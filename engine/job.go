@@ -23,9 +23,9 @@ type Job struct {
 	Threads int `json:"threads,omitzero"`
 	Workers int `json:"workers,omitzero"`
 	Batch   int `json:"batch,omitzero"`
-	// Kernels and Precision are those of a GPU's convolutions and dense layers.
+	// Kernels and Precision are a GPU's. A CPU has its own kernels, and computes in fp32.
 	Kernels   string `json:"kernels,omitzero"`   // auto, builtin, cudnn
-	Precision string `json:"precision,omitzero"` // auto, fp32, tf32
+	Precision string `json:"precision,omitzero"` // auto, fp32, tf32, bf16, fp16, mixed
 
 	Data        string `json:"data,omitzero"`
 	TestData    string `json:"test_data,omitzero"`
@@ -66,6 +66,7 @@ const (
 // resolve checks what can be checked without a device or data, and fills in the defaults.
 func (j Job) resolve() (Job, error) {
 	j.Mode, j.Device, j.Pipeline = cmp.Or(j.Mode, "train"), cmp.Or(j.Device, "auto"), cmp.Or(j.Pipeline, "auto")
+	j.Kernels, j.Precision = cmp.Or(j.Kernels, "auto"), cmp.Or(j.Precision, "auto")
 	j.Threads = cmp.Or(j.Threads, limits.Threads())
 	j.Workers = cmp.Or(j.Workers, j.Threads)
 	j.Batch, j.Data = cmp.Or(j.Batch, j.Preset.Train.Batch), cmp.Or(j.Data, j.Preset.Data.Source)
@@ -83,7 +84,8 @@ func (j Job) resolve() (Job, error) {
 		inRange("--batch", j.Batch, maxBatch),
 		refuseIf(j.Save == "-", "--save writes a file, not standard output; name one, such as weights.safetensors"),
 		augmentErr,
-		j.checkKernels(),
+		oneOf("--kernels", j.Kernels, "auto", "builtin", "cudnn"),
+		oneOf("--precision", j.Precision, presets.PrecisionNames()...),
 		j.checkLimits(),
 	)
 }

@@ -30,19 +30,3 @@ func TestCuDNNTrainsAsTheCPUDoesAndSurvivesAMove(t *testing.T) {
 		t.Errorf("the segments ran on %s; declined: %v", got, seen.declined)
 	}
 }
-
-func TestSelfTestCoversCuDNN(t *testing.T) {
-	t.Parallel()
-	if !emulator.Inside(t, 1, emulator.CuDNN+"on") {
-		return
-	}
-	cases := make(map[string]int)
-	err := SelfTest(t.Context(), "cuda", func(check Check) {
-		if cases[check.Kernels]++; check.Error != nil {
-			t.Errorf("%s on %s: %s", check.Case, check.Kernels, *check.Error)
-		}
-	})
-	if err != nil || cases["cudnn"] == 0 || cases["cudnn"] != cases["builtin"] {
-		t.Errorf("the cases were %v (%v)", cases, err)
-	}
-}

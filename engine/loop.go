@@ -46,7 +46,7 @@ func (r *run) loop(ctx context.Context) error {
 func (r *run) step(ctx context.Context) (endsEpoch bool, err error) {
 	asked := time.Now()
 	if r.batches == nil {
-		r.batches = r.feed.Batches(r.rig.timed, r.place)
+		r.batches = r.feed.Batches(r.segment.timed, r.place)
 	}
 	batch, err := r.batches.Next(ctx)
 	if err != nil {
@@ -73,14 +73,10 @@ func (r *run) step(ctx context.Context) (endsEpoch bool, err error) {
 func (r *run) work(mode plan.Mode, batch data.Batch) backend.Work {
 	train, number := r.job.Preset.Train, uint32(r.submitted())
 	learningRate := train.Optimizer.LearningRate * math.Pow(train.LearningRateDecay, float64(r.place.Epoch))
-	r.labels = r.labels[:0]
-	for _, label := range batch.Labels {
-		r.labels = append(r.labels, float32(label))
-	}
 	return backend.Work{
-		Mode: mode, Input: batch.Input, Picks: batch.Picks, Labels: r.labels,
-		Step:  ops.Step{Number: number, Scale: 1 / float32(len(batch.Labels))},
-		Rates: r.rig.program.Optimizer.At(learningRate, number),
+		Mode: mode, Samples: batch.Samples, Input: batch.Input, Picks: batch.Picks, Labels: batch.Labels,
+		Step:  ops.Step{Number: number, Scale: 1 / float32(batch.Samples)},
+		Rates: r.segment.program.Optimizer.At(learningRate, number-uint32(r.earlierSkips)),
 	}
 }
 

@@ -33,10 +33,10 @@ func room(device backend.Device) (backend.Memory, error) {
 	return backend.Memory{HostBytes: max(int64(ram)-headroomBytes, 0), DeviceBytes: free}, err
 }
 
-// confineHeap makes the collector keep to the RAM that a rig's back end will
+// confineHeap makes the collector keep to the RAM that a segment's back end will
 // leave. Left alone, it lets garbage grow as large as the cached images.
-func confineHeap(r rig) error {
-	need, err := r.device.Need(r.program)
+func confineHeap(s segment) error {
+	need, err := s.device.Need(s.program)
 	if err != nil {
 		return err
 	}

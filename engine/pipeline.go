@@ -23,7 +23,7 @@ func pipelinesFor(job Job, device backend.Device) []string {
 	return []string{job.Pipeline}
 }
 
-func (r rig) holdsData() bool { return r.feed.Pipeline == data.Device }
+func (s segment) holdsData() bool { return s.feed.Pipeline == data.Device }
 
 // hold gives a back end the dataset that a feed needs it to have, or has it free one that is not needed.
 func (r *run) hold(ctx context.Context, b backend.Backend, feed *data.Feed) error {

@@ -164,7 +164,7 @@ func TestADatasetTooLargeForTheGPU(t *testing.T) {
 }
 
 func TestAFailedUploadLeavesTheRunAsItWas(t *testing.T) {
-	if !emulator.Inside(t, 1, "GPUBENCH_EMULATED_FAIL=cuMemAlloc:9:2") { // the one after the model's
+	if !emulator.Inside(t, 1, "GPUBENCH_EMULATED_FAIL=cuMemAlloc:10:2") { // the one after the model's
 		return
 	}
 	job := spoiltPhotos(t)

@@ -17,7 +17,7 @@ func (r *run) report(event Event) {
 	event.Phase = r.clock.phase
 	event.Totals = Totals{
 		Seconds: r.clock.seconds(), Steps: r.mark.Steps, Samples: r.mark.Samples,
-		Speed: speedOf(r.reading()), FirstLosses: slices.Clip(r.firstLosses),
+		Speed: speedOf(r.reading()), FirstLosses: slices.Clip(r.firstLosses), SkippedSteps: r.skippedSteps,
 	}
 	event.Totals.Seconds.InputWait, event.Totals.Seconds.Communication = r.mark.InputWait.Seconds(), r.communication.Seconds()
 	event.Totals.Speed.GraphProblem = r.graphProblem
@@ -68,7 +68,7 @@ func (r *run) progress(speed Speed) (done, remainingSeconds *float64) {
 	}
 	if limits.Epochs > 0 {
 		perEpoch, test := r.dataset.Samples()
-		if r.rig.timed == data.Test {
+		if r.segment.timed == data.Test {
 			perEpoch = test
 		}
 		toward(float64(r.mark.Samples), float64(limits.Epochs)*float64(perEpoch), number.Value(speed.SamplesPerSecond))

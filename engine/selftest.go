@@ -2,19 +2,20 @@ package engine
 
 import (
 	"context"
-	"errors"
 
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/conform"
 	"gpubench-tui/engine/internal/cpu"
+	"gpubench-tui/engine/internal/cuda"
 	"gpubench-tui/internal/limits"
 )
 
-// Check is one op case on one set of kernels.
+// Check is one op case on one set of kernels, in one precision.
 type Check struct {
-	Device  string `json:"device"`
-	Kernels string `json:"kernels"`
-	Case    string `json:"case"`
+	Device    string `json:"device"`
+	Kernels   string `json:"kernels"`
+	Precision string `json:"precision"`
+	Case      string `json:"case"`
 	// WorstError is the largest difference from the reference, as a share of
 	// its tensor's largest value. It is nil if the check failed.
 	WorstError *float64 `json:"worst_error"`
@@ -23,31 +24,20 @@ type Check struct {
 
 // SelfTest checks every kernel on a device against the reference, reporting
 // each check as it ends. On the CPU it tries each instruction set that runs
-// there, and on a GPU cuDNN too if it can be used. The error is for a device
-// that cannot be used, or an ended context.
+// there. On a GPU it tries each precision, and cuDNN and cuBLASLt too if they
+// can be used. The error is for a device that cannot be used, or an ended context.
 func SelfTest(ctx context.Context, deviceName string, report func(Check)) error {
 	device, _, err := findDevice(deviceName, limits.Threads())
 	if err != nil {
 		return err
 	}
-	variants := []backend.Device{device}
-	if !isGPU(device) {
-		variants = nil
-		for _, variant := range cpu.All(limits.Threads()) {
-			variants = append(variants, variant)
-		}
-	}
-	if variant := (onCuDNN{device}); variant.usable() {
-		variants = append(variants, variant)
-	}
-	for _, variant := range variants {
-		info := variant.Info()
-		for _, c := range conform.Cases() {
-			worst, err := c.Check(ctx, variant)
+	for _, suite := range suitesFor(device) {
+		for _, c := range suite.cases {
+			worst, err := c.Check(ctx, suite.device)
 			if ctx.Err() != nil {
 				return ctx.Err()
 			}
-			check := Check{Device: info.Name, Kernels: info.Kernels, Case: c.Name, WorstError: &worst}
+			check := Check{Device: device.Info().Name, Kernels: suite.kernels, Precision: c.Precision.String(), Case: c.Name, WorstError: &worst}
 			if err != nil {
 				check.WorstError, check.Error = nil, new(err.Error())
 			}
@@ -57,33 +47,31 @@ func SelfTest(ctx context.Context, deviceName string, report func(Check)) error 
 	return nil
 }
 
-// onCuDNN is a GPU that leaves to cuDNN every convolution that it can, in float32.
-type onCuDNN struct{ backend.Device }
-
-func cuDNNInFloat32() backend.Convolutions {
-	return backend.Convolutions{Kernels: "cudnn", Precision: "fp32"}
+// suite is the cases of one set of kernels.
+type suite struct {
+	device  backend.Device
+	kernels string
+	cases   []conform.Case
 }
 
-func (d onCuDNN) usable() bool {
-	_, err := choose(d.Device, backend.Program{Convolutions: cuDNNInFloat32()})
-	return isGPU(d.Device) && err == nil
-}
-
-func (d onCuDNN) Info() backend.Info {
-	info := d.Device.Info()
-	info.Kernels = "cudnn"
-	return info
-}
-
-// Open fails where a job would fall back, or the case would pass without having tried cuDNN.
-func (d onCuDNN) Open(ctx context.Context, program backend.Program) (backend.Backend, error) {
-	program.Convolutions = cuDNNInFloat32()
-	opened, err := d.Device.Open(ctx, program)
-	if err != nil {
-		return nil, err
+func suitesFor(device backend.Device) (suites []suite) {
+	if !isGPU(device) {
+		for _, variant := range cpu.All(limits.Threads()) {
+			suites = append(suites, suite{variant, variant.Info().Kernels, conform.Cases()})
+		}
+		return suites
 	}
-	if choice, _ := choose(d.Device, program); choice.CuDNNProblem != "" { // Open has met any error
-		return nil, errors.Join(errors.New(choice.CuDNNProblem), opened.Close())
+	builtin, libraries := suite{device: device, kernels: "builtin"}, suite{device: device, kernels: "cudnn"}
+	_, noLibraries := choose(device, backend.Program{Libraries: backend.Libraries{Use: backend.RequireLibraries}})
+	for _, precision := range precisionsOf(device) {
+		var tiles []string
+		if gpu, ok := device.(cuda.Device); ok {
+			tiles = gpu.Tiles(precision)
+		}
+		builtin.cases = append(builtin.cases, conform.Builtin(precision, tiles)...)
+		if noLibraries == nil {
+			libraries.cases = append(libraries.cases, conform.WithLibraries(precision)...)
+		}
 	}
-	return opened, nil
+	return []suite{builtin, libraries}
 }

@@ -36,14 +36,14 @@ func (r *run) setUp(ctx context.Context) (err error) {
 	if r.model, err = models.New(r.job.Preset, r.dataset.Sample, len(r.dataset.Classes)); err != nil {
 		return refuse(err)
 	}
-	if r.rig, err = planRig(r.job, r.model, r.dataset, nil); err != nil {
+	if r.segment, err = planSegment(r.job, r.model, r.dataset, nil); err != nil {
 		return refuse(err)
 	}
 	if r.job.DryRun {
 		r.announce()
 		return nil
 	}
-	if err := confineHeap(r.rig); err != nil {
+	if err := confineHeap(r.segment); err != nil {
 		return err
 	}
 
@@ -51,14 +51,14 @@ func (r *run) setUp(ctx context.Context) (err error) {
 	if err != nil {
 		return refuse(err)
 	}
-	if r.feed, err = r.openFeed(ctx, r.rig); err != nil {
+	if r.feed, err = r.openFeed(ctx, r.segment); err != nil {
 		return err
 	}
 	if err := r.allowForSkips(ctx); err != nil {
 		return err
 	}
 	r.report(Event{Loading: &Loading{What: "building the model"}})
-	if r.backend, err = r.rig.device.Open(ctx, r.rig.program); err != nil {
+	if r.backend, err = r.segment.device.Open(ctx, r.segment.program); err != nil {
 		return err
 	}
 	if err := start.To(r.backend); err != nil {
@@ -76,13 +76,13 @@ func (r *run) allowForSkips(ctx context.Context) (err error) {
 	if len(r.dataset.Skipped()) == 0 {
 		return nil
 	}
-	job, plannedBytes := r.job, r.rig.feed.PlannedBytes
-	job.Pipeline, job.Batch = r.rig.feed.Pipeline, r.rig.batch // so what was found to fit still does
-	if r.rig, err = planRig(job, r.model, r.dataset, &r.rig); err != nil {
+	job, plannedBytes := r.job, r.segment.feed.PlannedBytes
+	job.Pipeline, job.Batch = r.segment.feed.Pipeline, r.segment.batch // so what was found to fit still does
+	if r.segment, err = planSegment(job, r.model, r.dataset, &r.segment); err != nil {
 		return refuse(err)
 	}
-	r.rig.feed.PlannedBytes = plannedBytes // the back end is still to be built
-	r.feed, err = r.openFeed(ctx, r.rig)
+	r.segment.feed.PlannedBytes = plannedBytes // the back end is still to be built
+	r.feed, err = r.openFeed(ctx, r.segment)
 	return err
 }
 
@@ -106,8 +106,8 @@ func openDataset(ctx context.Context, job Job, thorough bool, progress func(data
 	return dataset, refuse(err)
 }
 
-func (r *run) openFeed(ctx context.Context, rig rig) (*data.Feed, error) {
-	options := rig.feed
+func (r *run) openFeed(ctx context.Context, s segment) (*data.Feed, error) {
+	options := s.feed
 	options.Progress = r.loading
 	feed, err := r.dataset.Feed(ctx, options)
 	return feed, refuse(err)
@@ -132,10 +132,13 @@ func loadingOf(progress data.Progress) (Phase, Loading) {
 // announce reports the setup of a segment that is about to start.
 func (r *run) announce() {
 	setup := Setup{
-		Config: r.rig.config(r.job), Device: describeDevice(r.rig.device), Data: describeData(r.dataset),
-		NoGPU: r.rig.noGPU, Limits: r.job.Limits,
+		Config: r.segment.config(r.job), Device: describeDevice(r.segment.device), Data: describeData(r.dataset),
+		NoGPU: r.segment.noGPU, Limits: r.job.Limits,
 	}
 	r.skipped = len(setup.Data.Skipped)
+	if r.job.trains() && r.segment.program.Precision.ScalesLoss() && r.skippedSteps == nil {
+		r.skippedSteps = new(int64)
+	}
 	r.report(Event{Setup: &setup})
 }
 

@@ -25,6 +25,10 @@ type tally struct {
 	mark, settled meter.Mark
 	communication time.Duration
 	graphProblem  string // in the current segment
+	// skippedSteps is nil until the job trains in fp16. A back end knows
+	// of its own skips, but not of the earlierSkips from before it was opened.
+	skippedSteps *int64
+	earlierSkips int64
 
 	firstLosses []*float64
 	latencies   meter.Latencies
@@ -60,7 +64,7 @@ func (r *run) collect() (err error) {
 }
 
 func (r *run) count(outcome backend.Outcome, waited time.Duration) {
-	if !r.job.trains() && outcome.Samples == r.rig.feed.Batch {
+	if !r.job.trains() && outcome.Samples == r.segment.feed.Batch {
 		r.latencies.Add(r.mark.Steps, outcome.Busy)
 	}
 	if len(r.firstLosses) < firstLossCount {
@@ -71,6 +75,9 @@ func (r *run) count(outcome backend.Outcome, waited time.Duration) {
 	r.mark.Busy += outcome.Busy
 	r.communication += outcome.Communication
 	r.graphProblem = outcome.GraphProblem
+	if outcome.Skipped {
+		r.skippedSteps = new(*r.skippedSteps + 1) // events share the old count
+	}
 	// A GPU works through its queue while the host waits, and idles for other
 	// reasons too. Only what is both was lost to input.
 	r.mark.InputWait += min(waited, outcome.Idle)

@@ -11,10 +11,11 @@ type Card struct {
 	ClockMHz        int // the highest that it runs at
 }
 
-// The first compute capabilities with tensor cores for fp16, and for tf32 and bf16.
+// The compute capabilities at which tensor cores changed.
 const (
-	Volta  = 70
-	Ampere = 80
+	Volta  = 70 // the first with any, for fp16
+	Turing = 75 // the first with ldmatrix and the mma.sync that later ones have
+	Ampere = 80 // the first with tf32, bf16 and cp.async
 )
 
 // Precisions lists those that the card computes in, by their names in --precision. The last is its best for training.

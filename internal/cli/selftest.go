@@ -58,18 +58,18 @@ func (c selftestCommand) Run(ctx context.Context) error {
 	return cmp.Or(writeJSON(c.JSON, record), failure)
 }
 
-// printChecks gives each failure a line, and each set of kernels a total. It returns the count of failures.
+// printChecks gives each failure a line, and each set of kernels a total in each precision. It returns the count of failures.
 func printChecks(out io.Writer, checks []engine.Check) (failures int) {
 	passed, total, worst := 0, 0, 0.0
 	for i, check := range checks {
-		label := fmt.Sprintf("%-7s %-9s", check.Device, check.Kernels)
+		label := fmt.Sprintf("%-7s %-9s %-5s", check.Device, check.Kernels, check.Precision)
 		if total++; check.Error != nil {
 			failures++
 			fmt.Fprintf(out, "%s FAILED %s: %s\n", label, check.Case, text.Safe(*check.Error))
 		} else {
 			passed, worst = passed+1, max(worst, *check.WorstError)
 		}
-		if i+1 == len(checks) || checks[i+1].Kernels != check.Kernels {
+		if i+1 == len(checks) || checks[i+1].Kernels != check.Kernels || checks[i+1].Precision != check.Precision {
 			fmt.Fprintf(out, "%s %d of %d cases passed", label, passed, total)
 			if passed > 0 {
 				fmt.Fprintf(out, ", with errors up to %.1e", worst)

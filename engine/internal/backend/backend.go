@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"gpubench-tui/engine/internal/dtype"
 	"gpubench-tui/engine/internal/graph"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/optim"
@@ -23,12 +24,34 @@ type Program struct {
 	// size is compiled when it first comes.
 	Passes []plan.Pass
 
-	Convolutions Convolutions
+	// Precision is that of the passes. A CPU takes only dtype.Full.
+	Precision dtype.Precision
+	Libraries Libraries
+	Pin       Pin
+}
+
+// Graph returns the graph of one pass, in the program's precision.
+func (p Program) Graph(pass plan.Pass) (*graph.Graph, error) {
+	g, err := p.Model.Graph(pass, p.Seed)
+	if err == nil {
+		g.Precision = p.Precision
+	}
+	return g, err
+}
+
+// LargestBatch is that of the program's passes in a mode, or 0 if it has none.
+func (p Program) LargestBatch(mode plan.Mode) (largest int) {
+	for _, pass := range p.Passes {
+		if pass.Mode == mode {
+			largest = max(largest, pass.Batch)
+		}
+	}
+	return largest
 }
 
 // Plan returns a fresh, unplaced plan of one pass, with every space but the arena sized.
 func (p Program) Plan(pass plan.Pass) (*plan.Plan, error) {
-	g, err := p.Model.Graph(pass, p.Seed)
+	g, err := p.Graph(pass)
 	if err != nil {
 		return nil, err
 	}
@@ -65,24 +88,25 @@ type Device interface {
 	Open(context.Context, Program) (Backend, error)
 }
 
-// Work is one pass over one batch. Its size is the number of labels.
+// Work is one pass over one batch.
 type Work struct {
-	Mode  plan.Mode
-	Input []float32 // NHWC
+	Mode    plan.Mode
+	Samples int
+	Input   []float32 // NHWC
 	// Picks take the place of Input while the back end holds a store.
 	Picks  []resident.Pick
-	Labels []float32
+	Labels []int32
 	Step   ops.Step
 	Rates  optim.Rates // for Train
 }
 
 // Pass returns the pass that does the work.
-func (w Work) Pass() plan.Pass { return plan.Pass{Mode: w.Mode, Batch: len(w.Labels)} }
+func (w Work) Pass() plan.Pass { return plan.Pass{Mode: w.Mode, Batch: w.Samples} }
 
 // Part returns the work on a range of the samples, which may be empty.
 func (w Work) Part(first, end int) Work {
-	length := len(w.Input) / max(len(w.Labels), 1)
-	w.Input, w.Labels = w.Input[first*length:end*length], w.Labels[first:end]
+	values, labels := len(w.Input)/max(w.Samples, 1), len(w.Labels)/max(w.Samples, 1) // of each sample
+	w.Samples, w.Input, w.Labels = end-first, w.Input[first*values:end*values], w.Labels[first*labels:end*labels]
 	if w.Picks != nil {
 		w.Picks = w.Picks[first:end]
 	}
@@ -94,6 +118,8 @@ func (w Work) Part(first, end int) Work {
 type Outcome struct {
 	Samples, Correct int
 	Loss             float32 // the samples' summed loss times Step.Scale
+	// Skipped marks a step whose scaled gradients overflowed, and which so changed no weight.
+	Skipped bool
 	// Busy is the time that the device spent on the work, copying included, and
 	// Idle the time since it ended the work before, both by the device's clock.
 	Busy, Idle time.Duration
@@ -117,7 +143,7 @@ type Backend interface {
 	Wait(context.Context) error
 	// Collect appends, in order, the outcomes that are ready and not yet collected. It does not wait.
 	Collect(outcomes []Outcome) ([]Outcome, error)
-	// Read fills to from the start of a space, as it is after all submitted work.
+	// Read fills to from the start of a space of float32, as it is after all submitted work.
 	Read(space plan.Space, to []float32) error
 	// Write sets the start of a space, after all submitted work.
 	Write(space plan.Space, from []float32) error

@@ -39,6 +39,7 @@ func Cases() []Case {
 		conv("conv 3x3, long sum over pixels", nhwc(5, 31, 29, 2), same3, linear(4)),
 		conv("conv 1x1, many channels", nhwc(2, 9, 8, 140), point, unbiased(80)),
 		conv("conv 1x1, stride 2", nhwc(2, 7, 8, 16), ops.Square(1, 2, 0), unbiased(33)),
+		conv("conv 1x1, stride 2, odd size", nhwc(1, 5, 3, 7), ops.Square(1, 2, 0), rectified(5)),
 		conv("conv 1x1, padding wider than the kernel", nhwc(2, 3, 4, 4), ops.Square(1, 1, 2), linear(6)),
 		conv("conv 5x5, kernel wider than the image", nhwc(2, 3, 2, 6), ops.Square(5, 1, 2), linear(12)),
 		conv("conv 7x7, stride 2", nhwc(1, 18, 15, 3), ops.Square(7, 2, 3), unbiased(16)),
@@ -68,6 +69,7 @@ func Cases() []Case {
 		batchNorm("batch norm", nhwc(3, 5, 4, 37), false),
 		batchNorm("batch norm, ReLU", nhwc(2, 6, 6, 64), true),
 		batchNorm("batch norm, many pixels", nhwc(4, 45, 43, 3), true),
+		batchNorm("batch norm, many pixels and channels", nhwc(2, 35, 33, 8), true),
 		batchNorm("batch norm, flat", nhwc(9, 1, 1, 300), false),
 		batchNorm("batch norm, mean far from zero", nhwc(4, 16, 16, 6), false).shifted(30),
 
@@ -78,6 +80,12 @@ func Cases() []Case {
 			y := b.Conv("a", x, point, linear(11))
 			y = b.Add("plain", y, b.Conv("b", y, same3, unbiased(11)), false)
 			return b.Add("op", b.Conv("c", y, point, rectified(11)), y, true)
+		}),
+		around("residual add of a batch norm", nhwc(3, 4, 3, 7), func(b builder, x value) value {
+			return b.Add("op", b.BatchNorm("norm", b.Conv("a", x, point, unbiased(7)), 1e-3, false), x, true)
+		}),
+		around("two parameters with one gradient", nhwc(2, 3, 3, 5), func(b builder, x value) value {
+			return b.Add("op", x, b.Variable("y", nhwc(2, 3, 3, 5)), false)
 		}),
 
 		around("conv 3x3 in tiles, pooled", nhwc(2, 16, 16, 24), func(b builder, x value) value {
@@ -99,7 +107,17 @@ func Cases() []Case {
 		network("RMSprop", optim.Config{Kind: optim.RMSprop, Decay: 0.8, Epsilon: 0.01}),
 		network("Adam", optim.Config{Kind: optim.Adam, Momentum: 0.9, Decay: 0.99, Epsilon: 0.01}),
 		{Name: "network with branches", input: nhwc(3, 9, 8, 3), define: branched, optimizer: sgd, scale: 1},
+		network("overflow", sgd).overflowing(),
+		network("stored images", sgd).from(storedImages),
+		network("stored values", sgd).from(storedValues),
 	}
+}
+
+// tileCases are for a GPU that is pinned to one tile. The first, on one multiprocessor, spans several of
+// the largest tiles in each direction. The second, on many, has sums that are split in all three passes.
+func tileCases() (unsplit, split Case) {
+	return conv("several tiles", nhwc(2, 9, 8, 136), ops.Square(1, 1, 0), rectified(136)),
+		conv("split sums", nhwc(2, 23, 22, 40), ops.Square(5, 3, 2), linear(72))
 }
 
 var sgd = optim.Config{Kind: optim.SGD, Momentum: 0.5}
@@ -146,7 +164,7 @@ func loss(name string, samples, logits int) Case {
 }
 
 // network is a small relative of the mnist model, where back ends fuse neighbours.
-func network(optimizerName string, optimizer optim.Config) Case {
+func network(variant string, optimizer optim.Config) Case {
 	define := func(b builder, x value) value {
 		x = b.Conv("conv1", x, ops.Square(3, 1, 0), rectified(8))
 		x = b.Conv("conv2", x, ops.Square(3, 1, 0), rectified(16))
@@ -154,7 +172,7 @@ func network(optimizerName string, optimizer optim.Config) Case {
 		x = b.Dropout("dropout2", b.Dense("fc1", x, rectified(21)), 0.5)
 		return b.Dense("fc2", x, linear(10))
 	}
-	return Case{Name: "network, " + optimizerName, input: nhwc(5, 11, 10, 1), define: define, optimizer: optimizer, scale: 1}
+	return Case{Name: "network, " + variant, input: nhwc(5, 11, 10, 1), define: define, optimizer: optimizer, scale: 1}
 }
 
 // branched has the neighbourhoods of Inception and ResNet blocks, and outputs with several readers.

@@ -3,12 +3,14 @@
 package conform
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
 
 	"gpubench-tui/engine/internal/backend"
+	"gpubench-tui/engine/internal/dtype"
 	"gpubench-tui/engine/internal/graph"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/optim"
@@ -17,13 +19,15 @@ import (
 	"gpubench-tui/engine/internal/rng"
 )
 
-// Tolerance is the most that an element may differ from the reference, as a
-// share of the largest element of its tensor.
-const Tolerance = 1e-4
+// Tolerance is the most that an element may differ from the reference in
+// float32, as a share of the largest element of its tensor.
+var Tolerance = dtype.Full.Tolerance()
 
 // Case is a small network built around the op that it tests.
 type Case struct {
-	Name      string
+	Name string
+	Setting
+
 	input     ops.Shape
 	define    graph.Definition
 	optimizer optim.Config
@@ -32,15 +36,32 @@ type Case struct {
 	// A learnt input is drawn from shift ± scale, and with ties it is rounded to whole numbers.
 	scale, shift float32
 	ties         bool
+	// stored has a GPU make the batch from a dataset that it holds.
+	stored storeKind
+	// overflows starts from a loss scale that fp16 gradients cannot hold.
+	overflows bool
 }
+
+// Setting is how a case is computed. The zero value is float32 on the built-in kernels.
+type Setting struct {
+	Precision dtype.Precision
+	Libraries backend.Libraries
+	Pin       backend.Pin
+}
+
+// In returns the case in another setting.
+func (c Case) In(setting Setting) Case { c.Setting = setting; return c }
 
 func (c Case) coarse() Case               { c.ties = true; return c }
 func (c Case) scaled(scale float32) Case  { c.scale = scale; return c }
 func (c Case) shifted(shift float32) Case { c.shift = shift; return c }
+func (c Case) from(kind storeKind) Case   { c.stored = kind; return c }
+func (c Case) overflowing() Case          { c.overflows = true; return c }
 
-// Check runs the case on a device and on the reference: a training step, an
-// inference, and another training step over the same memory, at a smaller
-// batch if it can be. It returns the largest error seen, or the first beyond Tolerance.
+// Check runs the case on a device and on the reference: a training step, an inference, and
+// another training step over the same memory, at a smaller batch if it can be. It returns the
+// largest error seen, or the first beyond the precision's tolerance. A device that has had
+// to drop a kernel, or do without a library, fails too.
 func (c Case) Check(ctx context.Context, device backend.Device) (worst float64, err error) {
 	program, err := c.program()
 	if err != nil {
@@ -57,30 +78,64 @@ func (c Case) Check(ctx context.Context, device backend.Device) (worst float64, 
 		last.Batch--
 	}
 	for round, pass := range []plan.Pass{program.Passes[0], program.Passes[1], last} {
-		t := c.trial(program, pass, rng.New(uint64(round), rng.Samples))
-		want, err := t.observe(ctx, reference.Open(program))
+		distance, err := c.checkPass(ctx, subject, program, pass, uint64(round))
 		if err != nil {
-			return worst, err
+			return worst, fmt.Errorf("pass %d: %w", round+1, err)
 		}
-		got, err := t.observe(ctx, subject)
-		if err != nil {
-			return worst, err
+		worst = max(worst, distance)
+	}
+	if chooser, ok := device.(backend.Chooser); ok {
+		choice, err := chooser.Choice(program)
+		if problem := cmp.Or(choice.KernelProblem, choice.LibraryProblem); err == nil && problem != "" {
+			err = errors.New(problem)
 		}
-		for i := range want {
-			distance := Distance(got[i].values, want[i].values)
-			if distance > Tolerance {
-				return worst, fmt.Errorf("pass %d: %s is off by %.2g of its scale", round+1, want[i].name, distance)
-			}
-			worst = max(worst, distance)
+		return worst, err
+	}
+	return worst, nil
+}
+
+// draws is how many sets of random numbers a pass may be tried on, below float32. There, two right
+// back ends now and then round one activation differently. If that opens a ReLU or moves a maximum,
+// some gradients differ wholly. A wrong kernel differs on every draw.
+const draws = 8
+
+var errDiffers = errors.New("of its scale")
+
+func (c Case) checkPass(ctx context.Context, subject backend.Backend, program backend.Program, pass plan.Pass, seed uint64) (worst float64, err error) {
+	for draw := range uint64(draws) {
+		worst, err = c.scenario(program, pass, rng.New(draw<<8|seed, rng.Samples)).compare(ctx, subject)
+		if c.Precision == dtype.Full || !errors.Is(err, errDiffers) {
+			break
 		}
+	}
+	return worst, err
+}
+
+func (s scenario) compare(ctx context.Context, subject backend.Backend) (worst float64, err error) {
+	want, err := s.observe(ctx, reference.Open(s.program))
+	if err != nil {
+		return 0, err
+	}
+	got, err := s.observe(ctx, subject)
+	if err != nil {
+		return 0, err
+	}
+	for i := range want {
+		distance := Distance(got[i].values, want[i].values)
+		if distance > s.program.Precision.Tolerance() {
+			return 0, fmt.Errorf("%s is off by %.2g %w", want[i].name, distance, errDiffers)
+		}
+		worst = max(worst, distance)
 	}
 	return worst, nil
 }
 
 func (c Case) program() (backend.Program, error) {
 	model, err := graph.NewModel(c.input, c.define)
-	passes := []plan.Pass{{Mode: plan.Train, Batch: c.input.N}, {Mode: plan.Infer, Batch: c.input.N}}
-	return backend.Program{Model: model, Seed: 7, Optimizer: c.optimizer, Passes: passes}, err
+	return backend.Program{
+		Model: model, Seed: 7, Optimizer: c.optimizer, Precision: c.Precision, Libraries: c.Libraries, Pin: c.Pin,
+		Passes: []plan.Pass{{Mode: plan.Train, Batch: c.input.N}, {Mode: plan.Infer, Batch: c.input.N}},
+	}, err
 }
 
 // Distance is the largest difference between two tensors, as a share of the

@@ -27,16 +27,16 @@ func TestReferenceGradientsAgreeWithFiniteDifferences(t *testing.T) {
 				t.Fatal(err)
 			}
 			key := rng.New(1, rng.Samples)
-			trial, machine := c.trial(program, program.Passes[0], key), reference.Open(program)
+			scenario, machine := c.scenario(program, program.Passes[0], key), reference.Open(program)
 			loss := func(params []float32) float64 {
-				trial.state[plan.Params] = params
-				outcome, err := trial.run(t.Context(), machine)
+				scenario.state[plan.Params] = params
+				outcome, err := scenario.run(t.Context(), machine)
 				if err != nil {
 					t.Fatal(err)
 				}
 				return float64(outcome.Loss)
 			}
-			start := trial.state[plan.Params]
+			start := scenario.state[plan.Params]
 			loss(start)
 			grads := make([]float32, len(start))
 			if err := machine.Read(plan.Grads, grads); err != nil {
@@ -48,7 +48,8 @@ func TestReferenceGradientsAgreeWithFiniteDifferences(t *testing.T) {
 					continue
 				}
 				direction, squares := make([]float32, len(start)), 0.0
-				for i := stored.Offset; i < stored.Offset+stored.Len; i++ {
+				for j := range stored.Len() {
+					i := stored.Offset/plan.WordBytes + j
 					direction[i] = grads[i] + float32(math.Abs(float64(grads[i])))*key.Uniform(uint32(i))
 					squares += float64(direction[i]) * float64(direction[i])
 				}

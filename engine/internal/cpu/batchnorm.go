@@ -6,9 +6,17 @@ import (
 	"gpubench-tui/engine/internal/plan"
 )
 
+func init() {
+	register((*compiler).batchStats)
+	register((*compiler).batchNorm)
+	register((*compiler).affineGrad)
+	register((*compiler).normInputGrad)
+}
+
 // batchStats measures each block from its own first pixel, so that a mean far
 // from zero does not drown the variance.
-func (c *compiler) batchStats(shape ops.Shape, x *plan.Tensor) {
+func (c *compiler) batchStats(op ops.BatchStats, in []*plan.Tensor) {
+	shape, x := op.Shape, in[0]
 	const sum, squares, origin = 0, 1, 2
 	stats := c.out
 	all := c.reduce(shape, 3, func(w *worker, p patch, sums [maxSums]kernel.Matrix) {
@@ -73,7 +81,8 @@ func (c *compiler) perPixel(shape ops.Shape, do func(*worker, patch)) {
 	c.patches(cut{shape.Pixels(), taskLen / groups.size}, groups, func(w *worker, _ int, p patch) { do(w, p) })
 }
 
-func (c *compiler) batchNorm(op ops.BatchNorm, x, stats, affine *plan.Tensor) {
+func (c *compiler) batchNorm(op ops.BatchNorm, in []*plan.Tensor) {
+	x, stats, affine := in[0], in[1], in[2]
 	y, scales := c.out, c.scratch(op.Shape.C)
 	c.overwrite(x)
 	c.perChannel(op.Norm, stats, func(w *worker, channel int, invStd float64) {
@@ -85,7 +94,8 @@ func (c *compiler) batchNorm(op ops.BatchNorm, x, stats, affine *plan.Tensor) {
 	})
 }
 
-func (c *compiler) affineGrad(n ops.Norm, x, stats, dy *plan.Tensor) {
+func (c *compiler) affineGrad(op ops.BatchNormAffineGrad, in []*plan.Tensor) {
+	n, x, stats, dy := op.Norm, in[0], in[1], in[2]
 	const products, sum = 0, 1
 	dAffine := c.out
 	all := c.reduce(n.Shape, 2, func(w *worker, p patch, sums [maxSums]kernel.Matrix) {
@@ -100,7 +110,8 @@ func (c *compiler) affineGrad(n ops.Norm, x, stats, dy *plan.Tensor) {
 	})
 }
 
-func (c *compiler) normInputGrad(n ops.Norm, dy, x, stats, affine, dAffine *plan.Tensor) {
+func (c *compiler) normInputGrad(op ops.BatchNormInputGrad, in []*plan.Tensor) {
+	n, dy, x, stats, affine, dAffine := op.Norm, in[0], in[1], in[2], in[3], in[4]
 	dx, channels, pixels := c.out, n.Shape.C, float64(n.Shape.Pixels())
 	scales, shifts, gains := c.scratch(channels), c.scratch(channels), c.scratch(channels)
 	c.overwrite(x) // rather than dy, which a residual branch may still need

@@ -51,7 +51,7 @@ func BenchmarkStep(b *testing.B) {
 		for _, layer := range m.program.Model.Layers {
 			flops += layer.TrainFLOPs
 		}
-		rate := float64(b.N*len(work.Labels)) / b.Elapsed().Seconds()
+		rate := float64(b.N*work.Samples) / b.Elapsed().Seconds()
 		b.ReportMetric(rate, "samples/s")
 		b.ReportMetric(rate*float64(flops)/1e9, "GFLOP/s")
 	})

@@ -2,10 +2,11 @@ package cpu
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 
 	"gpubench-tui/engine/internal/backend"
-	"gpubench-tui/engine/internal/ops"
+	"gpubench-tui/engine/internal/dtype"
 	"gpubench-tui/engine/internal/plan"
 )
 
@@ -21,6 +22,9 @@ type phase struct {
 
 // compile returns the phases of a pass, and the memory that they need.
 func (d *Device) compile(program backend.Program, pass plan.Pass) ([]phase, plan.Sizes, error) {
+	if program.Precision != dtype.Full {
+		return nil, plan.Sizes{}, fmt.Errorf("the CPU has no kernels for %v", program.Precision)
+	}
 	p, err := program.Plan(pass)
 	if err != nil {
 		return nil, plan.Sizes{}, err
@@ -34,9 +38,11 @@ func (d *Device) compile(program backend.Program, pass plan.Pass) ([]phase, plan
 	for i := range p.Calls {
 		call := &p.Calls[i]
 		c := compiler{Device: d, mode: pass.Mode, call: call, fused: call.Op.(fused), out: call.Out[0]}
-		if err := c.compile(call.In); err != nil {
-			return nil, plan.Sizes{}, err
+		compile := compilers[reflect.TypeOf(c.op)]
+		if compile == nil {
+			return nil, plan.Sizes{}, fmt.Errorf("layer %s: the CPU has no kernel for %T", call.Layer, c.op)
 		}
+		compile(&c)
 		phases = append(phases, c.phases...)
 		packed = append(packed, c.weights...)
 		call.Out = append(call.Out, c.weights...)
@@ -58,54 +64,6 @@ type compiler struct {
 	out     *plan.Tensor
 	phases  []phase
 	weights []*plan.Tensor // packed
-}
-
-func (c *compiler) compile(in []*plan.Tensor) error {
-	switch op := c.op.(type) {
-	case ops.Conv:
-		c.conv(op, in)
-	case ops.ConvInputGrad:
-		c.convInputGrad(op.Geometry, in[0], in[1])
-	case ops.ConvFilterGrad:
-		c.convFilterGrad(op.Geometry, in[0], in[1])
-	case ops.BiasGrad:
-		c.biasGrad(op.Shape, in[0])
-	case ops.MaxPool:
-		c.maxPool(op.Geometry, in[0])
-	case ops.MaxPoolGrad:
-		c.maxPoolGrad(op.Geometry, in[0], in[1])
-	case ops.AvgPool:
-		c.avgPool(op.Geometry, in[0])
-	case ops.AvgPoolGrad:
-		c.avgPoolGrad(op.Geometry, in[0])
-	case ops.BatchStats:
-		c.batchStats(op.Shape, in[0])
-	case ops.BatchNorm:
-		c.batchNorm(op, in[0], in[1], in[2])
-	case ops.BatchNormAffineGrad:
-		c.affineGrad(op.Norm, in[0], in[1], in[2])
-	case ops.BatchNormInputGrad:
-		c.normInputGrad(op.Norm, in[0], in[1], in[2], in[3], in[4])
-	case ops.ReLUGrad:
-		c.reluGrad(in[0], in[1])
-	case ops.Add:
-		c.add(op, in[0], in[1])
-	case ops.Dropout:
-		c.dropout(op, in[0], in[1])
-	case ops.Concat:
-		c.concat(op, in)
-	case ops.Slice:
-		c.slice(op, in[0])
-	case ops.Loss:
-		c.loss(op, in[0], in[1], in[2])
-	case ops.LossGrad:
-		c.lossGrad(op, in[0], in[1], in[2])
-	case ops.Correct:
-		c.correct(op, in[0], in[1])
-	default:
-		return fmt.Errorf("layer %s: the CPU has no kernel for %T", c.call.Layer, op)
-	}
-	return nil
 }
 
 func (c *compiler) phase(tasks int, do func(w *worker, task int)) {

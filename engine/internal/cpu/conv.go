@@ -6,6 +6,11 @@ import (
 	"gpubench-tui/engine/internal/plan"
 )
 
+func init() {
+	register((*compiler).conv)
+	register((*compiler).convInputGrad)
+}
+
 // convolution is one in either direction, whichever way it is computed.
 type convolution struct {
 	from, to     ops.Shape // the latter before any pool
@@ -55,7 +60,8 @@ func (c *compiler) conv(op ops.Conv, in []*plan.Tensor) {
 	c.sweep(&sweep{convolution: conv, source: x, down: down.forward(), across: across.forward()})
 }
 
-func (c *compiler) convInputGrad(g ops.Geometry, dy, filters *plan.Tensor) {
+func (c *compiler) convInputGrad(op ops.ConvInputGrad, in []*plan.Tensor) {
+	g, dy, filters := op.Geometry, in[0], in[1]
 	downward, sideways := slides(g)
 	conv, down, across := c.convolution(g.Out, g.In, dy), downward.backward(), sideways.backward()
 	filterLen, width := g.FilterLen(), len(across.order)

@@ -126,7 +126,7 @@ func TestPredictionFollowsTheWeights(t *testing.T) {
 		infer.Mode = plan.Infer
 		predict := func(work backend.Work) {
 			must(tb, b.Submit(ctx, work))
-			all = append(all, make([]float32, 8*len(work.Labels)))
+			all = append(all, make([]float32, 8*work.Samples))
 			must(tb, b.Read(plan.Logits, all[len(all)-1]))
 		}
 		predict(infer)

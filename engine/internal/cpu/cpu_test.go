@@ -195,7 +195,7 @@ func TestBatchStatsOfMillionsOfPixels(t *testing.T) {
 	}
 	must(t, m.Submit(t.Context(), work))
 	want := make([]float32, 2)
-	ops.BatchStats{Shape: shape}.Do(want, work.Input)
+	ops.BatchStats{Shape: shape}.Do([][]float32{want}, [][]float32{work.Input})
 	for i, name := range []string{"mean", "variance"} {
 		if got := m.spaces[plan.Stats][i : i+1]; conform.Distance(got, want[i:i+1]) > 1e-6 {
 			t.Errorf("the %s is %v, not %v", name, got[0], want[i])

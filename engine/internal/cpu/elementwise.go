@@ -8,6 +8,15 @@ import (
 	"gpubench-tui/engine/internal/plan"
 )
 
+func init() {
+	register((*compiler).reluGrad)
+	register((*compiler).cast)
+	register((*compiler).add)
+	register((*compiler).dropout)
+	register((*compiler).concat)
+	register((*compiler).slice)
+}
+
 // taskLen is how many elements make a task of an op that only streams through memory.
 const taskLen = 1 << 14
 
@@ -23,7 +32,7 @@ func floor(relu bool) kernel.Scalars {
 func (c *compiler) perElement(input *plan.Tensor, do func(w *worker, out kernel.Matrix, first, length int)) {
 	out, gate := c.out, c.gate
 	c.overwrite(input)
-	c.over(cut{out.Len, taskLen}, func(w *worker, first, length int) {
+	c.over(cut{out.Len(), taskLen}, func(w *worker, first, length int) {
 		part := w.row(out, first)
 		do(w, part, first, length)
 		if gate != nil {
@@ -32,19 +41,28 @@ func (c *compiler) perElement(input *plan.Tensor, do func(w *worker, out kernel.
 	})
 }
 
-func (c *compiler) reluGrad(dy, y *plan.Tensor) {
+func (c *compiler) reluGrad(_ ops.ReLUGrad, in []*plan.Tensor) {
+	dy, y := in[0], in[1]
 	c.perElement(dy, func(w *worker, dx kernel.Matrix, first, length int) {
 		w.Run(kernel.Gate, 1, length, dx, w.row(dy, first), w.row(y, first))
 	})
 }
 
-func (c *compiler) add(op ops.Add, a, b *plan.Tensor) {
+func (c *compiler) cast(_ ops.Cast, in []*plan.Tensor) {
+	c.perElement(in[0], func(w *worker, to kernel.Matrix, first, length int) {
+		w.Run(kernel.Copy, 1, length, to, w.row(in[0], first))
+	})
+}
+
+func (c *compiler) add(op ops.Add, in []*plan.Tensor) {
+	a, b := in[0], in[1]
 	c.perElement(a, func(w *worker, sum kernel.Matrix, first, length int) {
 		w.With(floor(op.ReLU)).Run(kernel.Add, 1, length, sum, w.row(a, first), w.row(b, first))
 	})
 }
 
-func (c *compiler) dropout(op ops.Dropout, x, stepWords *plan.Tensor) {
+func (c *compiler) dropout(op ops.Dropout, in []*plan.Tensor) {
+	x, stepWords := in[0], in[1]
 	c.perElement(x, func(w *worker, y kernel.Matrix, first, length int) {
 		step, bits := ops.StepOf(w.at(stepWords, 0)), math.Float32frombits
 		key, index := op.Key.Sub(step.Number), step.First*uint32(op.Shape.SampleLen())+uint32(first)
@@ -64,7 +82,8 @@ func (c *compiler) concat(op ops.Concat, in []*plan.Tensor) {
 	})
 }
 
-func (c *compiler) slice(op ops.Slice, x *plan.Tensor) {
+func (c *compiler) slice(op ops.Slice, in []*plan.Tensor) {
+	x := in[0]
 	y, gate := c.out, c.gate
 	c.over(cut{op.In.Pixels(), ceilDiv(taskLen, op.Channels)}, func(w *worker, pixel, pixels int) {
 		to, from := w.rows(y, pixel*op.Channels, op.Channels), w.rows(x, pixel*op.In.C+op.First, op.In.C)

@@ -6,6 +6,10 @@ import (
 	"gpubench-tui/engine/internal/plan"
 )
 
+func init() {
+	register((*compiler).convFilterGrad)
+}
+
 const (
 	// A task's block of the gradient, and its operands for a chunk of pixels, stay in the second-level cache.
 	maxBlockFilters = 132
@@ -31,7 +35,8 @@ type filterGrad struct {
 	weights cut // of each filter
 }
 
-func (c *compiler) convFilterGrad(g ops.Geometry, x, dy *plan.Tensor) {
+func (c *compiler) convFilterGrad(op ops.ConvFilterGrad, in []*plan.Tensor) {
+	g, x, dy := op.Geometry, in[0], in[1]
 	grads := image{g.Out, dy, c.places}
 	if suitsWinograd(g) {
 		c.winogradFilterGrad(g, x, grads)
@@ -64,9 +69,9 @@ func (c *compiler) inShares(shares, blocks int, do func(w *worker, task int)) *p
 	if shares == 1 {
 		return out
 	}
-	sums := c.scratch(shares * out.Len)
-	c.over(cut{out.Len, max(roundUp(taskLen/shares, lineLen), 32*lineLen)}, func(w *worker, first, length int) {
-		w.sumRows(shares, length, w.row(out, first), w.rows(sums, first, out.Len))
+	sums := c.scratch(shares * out.Len())
+	c.over(cut{out.Len(), max(roundUp(taskLen/shares, lineLen), 32*lineLen)}, func(w *worker, first, length int) {
+		w.sumRows(shares, length, w.row(out, first), w.rows(sums, first, out.Len()))
 	})
 	return sums
 }

@@ -54,14 +54,14 @@ func fusePool(call *plan.Call, conv ops.Conv, users, gradients []*plan.Call) {
 	call.Out[0] = pooled
 	users[0].Op = nil
 	if len(users) > 1 {
-		f.places = plan.Scratch(pooled.Len)
+		f.places = plan.Scratch(pooled.Len())
 		call.Out = append(call.Out, f.places)
 		whole, dy := users[len(users)-1].Out[0], users[1].In[1]
 		users[1].Op = nil
 		if conv.ReLU { // which passes a maximum's gradient if the pool's output is positive
 			gate := users[2]
-			gate.Op, gate.In = fused{op: ops.ReLUGrad{Elements: pooled.Len}}, []*plan.Tensor{dy, pooled}
-			dy = plan.Scratch(pooled.Len)
+			gate.Op, gate.In = fused{op: ops.ReLUGrad{Dims: pooled.Dims}}, []*plan.Tensor{dy, pooled}
+			dy = plan.Scratch(pooled.Len())
 			gate.Out[0] = dy
 		}
 		for _, gradient := range gradients {

@@ -39,14 +39,14 @@ func prepare(tb rapid.TB, b backend.Backend, program backend.Program) backend.Wo
 	must(tb, initial.To(b))
 	batch, key := program.Passes[0].Batch, rng.New(1, rng.Samples)
 	work := backend.Work{
-		Input: make([]float32, batch*program.Model.Input.SampleLen()), Labels: make([]float32, batch),
+		Input: make([]float32, batch*program.Model.Input.SampleLen()), Samples: batch, Labels: make([]int32, batch),
 		Step: ops.Step{Scale: 1 / float32(batch)}, Rates: program.Optimizer.At(1e-4, 0),
 	}
 	for i := range work.Input {
 		work.Input[i] = key.Uniform(uint32(i))
 	}
 	for i := range work.Labels {
-		work.Labels[i] = float32(i % 2)
+		work.Labels[i] = int32(i % 2)
 	}
 	return work
 }
@@ -61,7 +61,7 @@ func openTraining(tb testing.TB, device *Device, program backend.Program) (*mach
 // gradients returns those of one step, and closes the back end.
 func gradients(tb rapid.TB, b backend.Backend, program backend.Program) []float32 {
 	must(tb, b.Submit(context.Background(), prepare(tb, b, program)))
-	grads := make([]float32, program.Model.Sizes[plan.Params])
+	grads := make([]float32, program.Model.Sizes.Len(plan.Params))
 	must(tb, b.Read(plan.Grads, grads))
 	must(tb, b.Close())
 	return grads

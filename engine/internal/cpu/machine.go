@@ -9,6 +9,7 @@ import (
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/cpu/kernel"
 	"gpubench-tui/engine/internal/cpu/pool"
+	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/optim"
 	"gpubench-tui/engine/internal/plan"
 )
@@ -58,7 +59,7 @@ func (m *machine) start(sizes plan.Sizes) (err error) {
 			m.current.do(w, task)
 		}
 	}
-	m.update = updatePhase(m.program.Optimizer, m.program.Model.Sizes[plan.Params])
+	m.update = updatePhase(m.program.Optimizer, m.program.Model.Sizes.Len(plan.Params))
 	m.outcomes = make([]backend.Outcome, 0, uncollected)
 	m.pool = pool.New(m.device.threads, kernel.Flushed)
 	return nil
@@ -67,10 +68,10 @@ func (m *machine) start(sizes plan.Sizes) (err error) {
 // grow enlarges the spaces that are too small, keeping all but the arena's contents.
 func (m *machine) grow(sizes plan.Sizes) error {
 	for space, old := range m.spaces {
-		if sizes[space] <= len(old) {
+		if sizes.Len(plan.Space(space)) <= len(old) {
 			continue
 		}
-		larger, err := allocate(sizes[space])
+		larger, err := allocate(sizes.Len(plan.Space(space)))
 		if err != nil {
 			return err
 		}
@@ -103,8 +104,8 @@ func (m *machine) ready(pass plan.Pass) ([]phase, error) {
 
 // Submit implements backend.Backend.
 func (m *machine) Submit(ctx context.Context, work backend.Work) error {
-	if want := len(work.Labels) * m.program.Model.Input.SampleLen(); len(work.Input) != want {
-		return fmt.Errorf("a batch of %d samples has %d values instead of %d", len(work.Labels), len(work.Input), want)
+	if want := work.Samples * m.program.Model.Input.SampleLen(); len(work.Input) != want {
+		return fmt.Errorf("a batch of %d samples has %d values instead of %d", work.Samples, len(work.Input), want)
 	}
 	phases, err := m.ready(work.Pass())
 	if err != nil {
@@ -112,7 +113,7 @@ func (m *machine) Submit(ctx context.Context, work backend.Work) error {
 	}
 	start, step := time.Now(), work.Step.Words()
 	copy(m.spaces[plan.Step], step[:])
-	copy(m.spaces[plan.Labels], work.Labels)
+	copy(m.spaces[plan.Labels], ops.Words(work.Labels))
 	m.spaces[plan.Input], m.rates = work.Input, work.Rates
 	defer m.returnInput()
 
@@ -123,7 +124,7 @@ func (m *machine) Submit(ctx context.Context, work backend.Work) error {
 		m.run(context.Background(), m.update)
 		optim.Track(m.spaces[plan.Running], m.spaces[plan.Stats])
 	}
-	m.record(len(work.Labels), start)
+	m.record(work.Samples, start)
 	return nil
 }
 

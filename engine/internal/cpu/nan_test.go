@@ -24,7 +24,7 @@ func TestANaNInAnyWeightsReachesTheLoss(t *testing.T) {
 						continue
 					}
 					must(t, initial.To(m))
-					m.spaces[stored.Space][stored.Offset+stored.Len-1] = float32(math.NaN())
+					stored.In(m.spaces[stored.Space])[stored.Len()-1] = float32(math.NaN())
 					must(t, m.Submit(t.Context(), work))
 					if loss := m.spaces[plan.Results][plan.ResultLoss]; !math.IsNaN(float64(loss)) {
 						t.Errorf("%s, mode %d: with a NaN in %s, the loss is %v", device.Info().Kernels, work.Mode, stored.Layer, loss)

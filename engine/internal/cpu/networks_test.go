@@ -106,16 +106,16 @@ func exercise(t *testing.T, b backend.Backend, program backend.Program) (seen []
 		seen = append(seen, make([]float32, length))
 		must(t, b.Read(space, seen[len(seen)-1]))
 	}
-	samples := len(whole.Labels)
+	samples := whole.Samples
 	passes := []plan.Pass{{Batch: samples}, {Mode: plan.Infer, Batch: samples}, {Batch: samples - 1}, {Mode: plan.Infer, Batch: 1}}
 	for _, pass := range passes {
 		work := whole
-		work.Mode, work.Labels = pass.Mode, whole.Labels[:pass.Batch]
+		work.Mode, work.Samples, work.Labels = pass.Mode, pass.Batch, whole.Labels[:pass.Batch]
 		work.Input = slices.Clip(whole.Input[:pass.Batch*program.Model.Input.SampleLen()])
 		must(t, b.Submit(context.Background(), work))
 		read(plan.Logits, 8*pass.Batch)
 		if pass.Mode == plan.Train {
-			read(plan.Grads, program.Model.Sizes[plan.Params])
+			read(plan.Grads, program.Model.Sizes.Len(plan.Params))
 		}
 	}
 	must(t, b.Close())

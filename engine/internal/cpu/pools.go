@@ -6,6 +6,13 @@ import (
 	"gpubench-tui/engine/internal/plan"
 )
 
+func init() {
+	register((*compiler).maxPool)
+	register((*compiler).maxPoolGrad)
+	register((*compiler).avgPool)
+	register((*compiler).avgPoolGrad)
+}
+
 const (
 	// A strip stays in the first-level cache while each tap passes over it.
 	stripLen         = 2048
@@ -76,7 +83,8 @@ func (c *compiler) strips(g ops.Geometry, dx *plan.Tensor, visit func(*worker, s
 	})
 }
 
-func (c *compiler) maxPool(g ops.Geometry, x *plan.Tensor) {
+func (c *compiler) maxPool(op ops.MaxPool, in []*plan.Tensor) {
+	g, x := op.Geometry, in[0]
 	y := c.out
 	c.strips(g, nil, func(w *worker, s strip) {
 		w.Run(kernel.Copy, s.pixels, s.channels, s.in(w, y), s.under(w, x, 0))
@@ -86,7 +94,8 @@ func (c *compiler) maxPool(g ops.Geometry, x *plan.Tensor) {
 	})
 }
 
-func (c *compiler) maxPoolGrad(g ops.Geometry, x, dy *plan.Tensor) {
+func (c *compiler) maxPoolGrad(op ops.MaxPoolGrad, in []*plan.Tensor) {
+	g, x, dy := op.Geometry, in[0], in[1]
 	dx, gated := c.out, c.gate != nil
 	c.strips(g, dx, func(w *worker, s strip) {
 		best, place := matrix(w.workspace, s.channels), matrix(w.workspace[stripLen+lineLen:], s.channels)
@@ -106,7 +115,8 @@ func (c *compiler) maxPoolGrad(g ops.Geometry, x, dy *plan.Tensor) {
 	})
 }
 
-func (c *compiler) avgPool(g ops.Geometry, x *plan.Tensor) {
+func (c *compiler) avgPool(op ops.AvgPool, in []*plan.Tensor) {
+	g, x := op.Geometry, in[0]
 	y := c.out
 	c.strips(g, nil, func(w *worker, s strip) {
 		w.Run(kernel.Zero, s.pixels, s.channels, s.in(w, y))
@@ -117,7 +127,8 @@ func (c *compiler) avgPool(g ops.Geometry, x *plan.Tensor) {
 	})
 }
 
-func (c *compiler) avgPoolGrad(g ops.Geometry, dy *plan.Tensor) {
+func (c *compiler) avgPoolGrad(op ops.AvgPoolGrad, in []*plan.Tensor) {
+	g, dy := op.Geometry, in[0]
 	dx := c.out
 	c.strips(g, dx, func(w *worker, s strip) {
 		w.With(kernel.Scalars{1 / float32(s.window)})

@@ -6,6 +6,10 @@ import (
 	"gpubench-tui/engine/internal/plan"
 )
 
+func init() {
+	register((*compiler).biasGrad)
+}
+
 // A sum over pixels is taken in single precision within blocks of at most
 // sumPixels, and in double precision across them.
 const (
@@ -79,7 +83,8 @@ func (w *worker) sumRows(rows, cols int, to, from kernel.Matrix) {
 	w.With(kernel.Scalars{1}).Run(kernel.AddScaled, rows, cols, to, from)
 }
 
-func (c *compiler) biasGrad(shape ops.Shape, dy *plan.Tensor) {
+func (c *compiler) biasGrad(op ops.BiasGrad, in []*plan.Tensor) {
+	shape, dy := op.Shape, in[0]
 	db := c.out
 	sums := c.reduce(shape, 1, func(w *worker, p patch, sums [maxSums]kernel.Matrix) {
 		w.sumRows(p.pixels, p.channels, sums[0], p.of(w, dy))

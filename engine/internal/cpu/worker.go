@@ -41,8 +41,9 @@ func (w *worker) at(t *plan.Tensor, first int) []float32 {
 	if t == nil {
 		return nil
 	}
-	end := t.Offset + t.Len
-	return w.machine.spaces[t.Space][t.Offset+first : end : end]
+	start := t.Offset / plan.WordBytes
+	end := start + t.Dims.Len()
+	return w.machine.spaces[t.Space][start+first : end : end]
 }
 
 // rows returns a tensor as a matrix that starts at an element.

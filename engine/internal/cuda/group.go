@@ -3,24 +3,23 @@ package cuda
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/cuda/lib/nccl"
+	"gpubench-tui/engine/internal/cuda/replicas"
+	"gpubench-tui/engine/internal/cuda/session"
+	"gpubench-tui/engine/internal/cuda/tune"
 )
 
 // ncclBytes is an allowance for what NCCL takes on each GPU, which it does not tell beforehand.
 const ncclBytes = 512 << 20
 
-// Group is several GPUs that train one model together. A program's passes are those of
-// one GPU, and work is dealt out in order, up to the largest of them to each.
-type Group struct{ members []*Device }
+// Group is several GPUs that train one model together. A program's passes are those of one GPU.
+type Group struct{ members []*tune.Tuner }
 
 var (
 	_ backend.Device  = (*Group)(nil)
@@ -28,21 +27,26 @@ var (
 )
 
 // Join makes a group of two or more different GPUs, or says how to get NCCL.
-func Join(gpus []*Device) (*Group, error) {
+func Join(devices []Device) (*Group, error) {
 	if err := nccl.Load(); err != nil {
 		return nil, err
 	}
-	return &Group{slices.SortedFunc(slices.Values(gpus), func(a, b *Device) int { return a.ordinal - b.ordinal })}, nil
+	g := &Group{}
+	for _, d := range devices {
+		g.members = append(g.members, d.tuner)
+	}
+	slices.SortFunc(g.members, func(a, b *tune.Tuner) int { return a.GPU.Ordinal - b.GPU.Ordinal })
+	return g, nil
 }
 
 // Info implements backend.Device. Its UUID is the first GPU's, and its memory the smallest's.
 func (g *Group) Info() backend.Info {
-	info := g.members[0].Info()
+	info := Device{g.members[0]}.Info()
 	info.Cards = nil
 	var ordinals, models []string
-	for _, d := range g.members {
-		member := d.Info()
-		ordinals, info.UUIDs = append(ordinals, strconv.Itoa(d.ordinal)), append(info.UUIDs, member.UUID)
+	for _, tuner := range g.members {
+		member := Device{tuner}.Info()
+		ordinals, info.UUIDs = append(ordinals, strconv.Itoa(tuner.GPU.Ordinal)), append(info.UUIDs, member.UUID)
 		info.Cards = append(info.Cards, member.Cards...)
 		if !slices.Contains(models, member.Model) {
 			models = append(models, member.Model)
@@ -56,9 +60,9 @@ func (g *Group) Info() backend.Info {
 // Need implements backend.Device. Its DeviceBytes are for each GPU.
 func (g *Group) Need(program backend.Program) (need backend.Memory, err error) {
 	var own backend.Memory
-	for i, d := range g.members {
-		if i == 0 || d.properties.Name != g.members[i-1].properties.Name { // like GPUs plan alike
-			if own, err = d.Need(program); err != nil {
+	for i, tuner := range g.members {
+		if i == 0 || tuner.GPU.Properties.Name != g.members[i-1].GPU.Properties.Name { // like GPUs plan alike
+			if own, err = session.Need(tuner, program); err != nil {
 				return need, err
 			}
 		}
@@ -70,10 +74,10 @@ func (g *Group) Need(program backend.Program) (need backend.Memory, err error) {
 // FreeBytes implements backend.Device, for the GPU with the least.
 func (g *Group) FreeBytes() (int64, error) {
 	least := int64(math.MaxInt64)
-	for _, d := range g.members {
-		free, err := d.FreeBytes()
+	for _, tuner := range g.members {
+		free, err := tuner.GPU.FreeBytes()
 		if err != nil {
-			return 0, d.blame(err)
+			return 0, tuner.GPU.Blame(err)
 		}
 		least = min(least, free)
 	}
@@ -81,38 +85,29 @@ func (g *Group) FreeBytes() (int64, error) {
 }
 
 // Choice implements backend.Chooser. Each GPU chooses for itself, and what any of them uses counts.
-func (g *Group) Choice(program backend.Program) (backend.Choice, error) {
-	all := backend.Builtin()
-	for _, d := range g.members {
-		own, err := d.Choice(program)
+func (g *Group) Choice(program backend.Program) (all backend.Choice, err error) {
+	for _, tuner := range g.members {
+		own, err := tuner.Choice(program)
 		if err != nil {
 			return own, err
 		}
-		if own.CuDNN != "" {
-			all.Kernels, all.CuDNN = own.Kernels, own.CuDNN
+		if own.KernelProblem != "" {
+			own.KernelProblem += " on " + tuner.GPU.Name()
 		}
-		if own.Precision != backend.Builtin().Precision {
-			all.Precision = own.Precision
+		all = backend.Choice{
+			Precision: cmp.Or(all.Precision, own.Precision),
+			CuDNN:     cmp.Or(all.CuDNN, own.CuDNN), CuBLASLt: cmp.Or(all.CuBLASLt, own.CuBLASLt), CuDNNMissing: own.CuDNNMissing,
+			LibraryProblem: cmp.Or(all.LibraryProblem, own.LibraryProblem), KernelProblem: cmp.Or(all.KernelProblem, own.KernelProblem),
 		}
-		all.CuDNNMissing, all.CuDNNProblem = own.CuDNNMissing, cmp.Or(all.CuDNNProblem, own.CuDNNProblem)
 	}
 	return all, nil
 }
 
 // Open implements backend.Device.
 func (g *Group) Open(ctx context.Context, program backend.Program) (backend.Backend, error) {
-	t := &team{program: program, watchdog: time.NewTicker(watchEvery)}
-	if err := t.assemble(ctx, g.members); err != nil {
-		_ = t.Close() // the first error is the cause
+	opened, err := replicas.Open(ctx, g.members, program)
+	if err != nil {
 		return nil, err
 	}
-	return t, nil
-}
-
-// blame says which of several GPUs an error is from.
-func (d *Device) blame(err error) error {
-	if earlier := fault.Load(); err == nil || earlier != nil && errors.Is(err, *earlier) { // which names its own
-		return err
-	}
-	return fmt.Errorf("on cuda:%d, %w", d.ordinal, err)
+	return opened, nil
 }

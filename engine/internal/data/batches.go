@@ -9,6 +9,7 @@ import (
 
 // Batch is a run of samples. It is valid until the next call of Next, and must not be written to.
 type Batch struct {
+	Samples int
 	// Input is NHWC and normalised, and Labels has one class number for each sample.
 	Input  []float32
 	Labels []int32

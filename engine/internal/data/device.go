@@ -38,7 +38,7 @@ func (f *Feed) pickBatches(order *order) nextBatch {
 			sample := order.ref(epoch, next.index)
 			picks, labels = append(picks, f.loader.pick(sample)), append(labels, f.source.labels(sample)...)
 		}
-		batch := Batch{Picks: picks, Labels: labels}
+		batch := Batch{Samples: len(picks), Picks: picks, Labels: labels}
 		batch.setNext(next.Place, epoch)
 		return batch, true
 	}

@@ -115,7 +115,7 @@ func (p *pipeline) next(ctx context.Context) (Batch, bool) {
 
 func (p *pipeline) newSlot(size int) *slot {
 	s := &slot{
-		batch:   Batch{Input: make([]float32, size*p.length), Labels: make([]int32, size)},
+		batch:   Batch{Samples: size, Input: make([]float32, size*p.length), Labels: make([]int32, size)},
 		indices: make([]int32, size),
 		done:    make(chan struct{}, 1),
 	}
@@ -156,7 +156,7 @@ func (p *pipeline) plan(ctx context.Context) error {
 			}
 		}
 
-		s.batch = Batch{Input: s.batch.Input[:count*p.length], Labels: labels}
+		s.batch = Batch{Samples: count, Input: s.batch.Input[:count*p.length], Labels: labels}
 		s.batch.setNext(next.Place, s.epoch)
 		jobs := p.jobCount(count)
 		s.jobsLeft.Store(int32(jobs))

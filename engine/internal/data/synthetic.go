@@ -120,8 +120,9 @@ func (l syntheticLoader) batches(_ *Batches, order *order) nextBatch {
 	return func(context.Context) (Batch, bool) {
 		count := min(l.batch, len(l.labels)-place.Position)
 		batch := Batch{
-			Input:  row(noise[l.source.offset(place.Position):], 0, count*l.source.sampleLen),
-			Labels: l.labels[place.Position:][:count],
+			Samples: count,
+			Input:   row(noise[l.source.offset(place.Position):], 0, count*l.source.sampleLen),
+			Labels:  l.labels[place.Position:][:count],
 		}
 		place.Position += count
 		if place.Position == len(l.labels) {

@@ -33,6 +33,12 @@ func (p Precision) Storage() Type {
 // ScalesLoss says whether training needs dynamic loss scaling.
 func (p Precision) ScalesLoss() bool { return p == Half }
 
+// Tolerance is the most by which two right ways to compute one op may differ, as a share of the
+// output's largest element. In bf16 it is two steps of the type, and in the others it allows for long sums.
+func (p Precision) Tolerance() float64 {
+	return [...]float64{Full: 1e-4, TF32: 4e-3, BFloat: 1.6e-2, Half: 4e-3}[p]
+}
+
 // RoundOperand returns a value as a product reads it. TF32 rounds ties away from zero, as cvt.rna does.
 func (p Precision) RoundOperand(value float32) float32 {
 	const dropped = 1<<13 - 1

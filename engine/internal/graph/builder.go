@@ -5,16 +5,17 @@ import (
 	"fmt"
 
 	"gorgonia.org/gorgonia"
-	"gorgonia.org/tensor"
 
+	"gpubench-tui/engine/internal/dtype"
 	"gpubench-tui/engine/internal/ops"
+	"gpubench-tui/engine/internal/optim"
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/rng"
 	"gpubench-tui/internal/text"
 )
 
-// MaxElements bounds every tensor, and all the weights together, so that
-// kernels can index them with 32 bits and room to spare.
+// MaxElements bounds every image and filter, and all the weights together. Kernels that slide
+// windows index with 32 bits, which is much faster on a GPU.
 const MaxElements = 2_000_000_000
 
 // ErrTooLarge is wrapped by the error of a tensor beyond MaxElements.
@@ -52,32 +53,38 @@ func newBuilder(pass plan.Pass, seed uint64) *Builder {
 	b := &Builder{dropout: rng.New(seed, rng.Dropout), Graph: &Graph{
 		Expr:    gorgonia.NewGraph(),
 		Sources: make(map[*gorgonia.Node]plan.Tensor),
-		Sinks:   make(map[*gorgonia.Node]plan.Tensor),
+		Sinks:   make(map[*gorgonia.Node][]plan.Tensor),
 		pass:    pass,
 	}}
-	b.step = b.source("step", b.whole(plan.Step, ops.StepLen))
+	b.step = b.source("step", b.whole(plan.Step, dtype.I32, ops.StepLen))
 	return b
 }
 
 // whole returns a tensor that fills a space.
-func (b *Builder) whole(space plan.Space, elements int) plan.Tensor {
-	b.sizes[space] = elements
-	return plan.Tensor{Space: space, Len: elements}
+func (b *Builder) whole(space plan.Space, t dtype.Type, dims ...int) plan.Tensor {
+	tensor := plan.Tensor{Space: space, Type: t, Dims: dims}
+	b.sizes[space] = tensor.Bytes()
+	return tensor
 }
 
-// source adds a node whose value comes from memory. To Gorgonia every tensor
-// is a vector: the ops hold the shapes.
+// source adds a node whose value comes from memory.
 func (b *Builder) source(name string, place plan.Tensor) *gorgonia.Node {
-	node := gorgonia.NewVector(b.Expr, tensor.Float32, gorgonia.WithShape(place.Len), gorgonia.WithName(name))
+	node := gorgonia.NewVector(b.Expr, elementType(place.Type), gorgonia.WithShape(place.Len()), gorgonia.WithName(name))
 	b.Sources[node] = place
 	return node
+}
+
+// sink has a pass leave a node's value in memory. A node may have several sinks:
+// parameters that are added together share one gradient.
+func (g *Graph) sink(node *gorgonia.Node, place plan.Tensor) {
+	g.Sinks[node] = append(g.Sinks[node], place)
 }
 
 func (b *Builder) input(shape ops.Shape) Value {
 	if b.err = checkSize("input", shape); b.err != nil {
 		return Value{}
 	}
-	return Value{Shape: shape, node: b.source("input", b.whole(plan.Input, shape.Len()))}
+	return Value{Shape: shape, node: b.source("input", b.whole(plan.Input, dtype.F32, shape.Dims()...))}
 }
 
 // score adds the loss and the count of right answers, and returns the loss.
@@ -86,14 +93,18 @@ func (b *Builder) score(logits Value) *gorgonia.Node {
 		return nil
 	}
 	scores := ops.Scores{Samples: logits.Shape.N, Logits: logits.Shape.SampleLen()}
-	labels := b.source("labels", b.whole(plan.Labels, scores.Samples))
-	loss := b.apply("loss", ops.Loss{Scores: scores}, logits.node, labels, b.step)
-	correct := b.apply("loss", ops.Correct{Scores: scores}, logits.node, labels)
-	b.sizes[plan.Results] = plan.ResultLen
-	b.Sinks[logits.node] = b.whole(plan.Logits, logits.Shape.Len())
-	b.Sinks[loss] = plan.Tensor{Space: plan.Results, Offset: plan.ResultLoss, Len: 1}
-	b.Sinks[correct] = plan.Tensor{Space: plan.Results, Offset: plan.ResultCorrect, Len: 1}
-	return loss
+	labels := b.source("labels", b.whole(plan.Labels, dtype.I32, scores.Samples))
+	lossScale := b.source("loss scale", b.whole(plan.Scaler, dtype.F32, optim.ScalerLen))
+	results, err := b.apply("loss", ops.Loss{Scores: scores}, logits.node, labels, b.step, lossScale)
+	if !b.check(err) {
+		return nil
+	}
+	b.sink(logits.node, b.whole(plan.Logits, dtype.F32, logits.Shape.Dims()...))
+	b.whole(plan.Results, dtype.F32, plan.ResultLen)
+	for i, index := range []int{plan.ResultLoss, plan.ResultCorrect} {
+		b.sink(results[i], plan.Tensor{Space: plan.Results, Offset: index * plan.WordBytes, Dims: ops.Dims{1}})
+	}
+	return results[0]
 }
 
 // begin records a layer with this output, and says whether building goes on.
@@ -116,18 +127,18 @@ func (b *Builder) check(err error) bool {
 }
 
 // store gives the current layer a tensor in Params or Running.
-func (b *Builder) store(role Role, shape ops.Shape, elements int) Stored {
+func (b *Builder) store(role Role, shape ops.Shape, dims ops.Dims) Stored {
 	space := plan.Params
 	if role == RunningStats {
 		space = plan.Running
 	}
 	stored := Stored{
-		Tensor: plan.Tensor{Space: space, Offset: b.layout.Sizes[space], Len: elements},
+		Tensor: plan.Tensor{Space: space, Offset: b.layout.Sizes[space], Dims: dims},
 		Layer:  b.layer().Name, Role: role, Shape: shape,
 	}
 	b.layout.Stored = append(b.layout.Stored, stored)
-	b.layout.Sizes[space] += plan.Align(elements)
-	if b.layout.Sizes[space] > MaxElements {
+	b.layout.Sizes[space] += 2 * plan.Align(stored.Bytes()/2) // so that a copy in half precision is aligned too
+	if b.layout.Sizes.Len(space) > MaxElements {
 		b.check(fmt.Errorf("the model is %w: it has over %s parameters; use fewer filters or units",
 			ErrTooLarge, text.Count(MaxElements)))
 	}
@@ -135,21 +146,24 @@ func (b *Builder) store(role Role, shape ops.Shape, elements int) Stored {
 }
 
 // parameter gives the current layer a trainable tensor.
-func (b *Builder) parameter(role Role, shape ops.Shape, elements int) *gorgonia.Node {
-	stored := b.store(role, shape, elements)
-	b.layer().Parameters += elements
+func (b *Builder) parameter(role Role, shape ops.Shape, dims ops.Dims) *gorgonia.Node {
+	stored := b.store(role, shape, dims)
+	b.layer().Parameters += stored.Len()
 	node := b.source(fmt.Sprintf("%s/%d", stored.Layer, stored.Offset), stored.Tensor)
 	b.params = append(b.params, node)
 	return node
 }
 
-func (b *Builder) apply(layer string, op ops.Op, inputs ...*gorgonia.Node) *gorgonia.Node {
+// add applies an op in the current layer, and returns its first output.
+func (b *Builder) add(op ops.Op, inputs ...*gorgonia.Node) *gorgonia.Node {
 	if b.err != nil {
 		return nil
 	}
-	node, err := apply(layer, op, inputs...)
-	b.check(err)
-	return node
+	outputs, err := b.apply(b.layer().Name, op, inputs...)
+	if !b.check(err) {
+		return nil
+	}
+	return outputs[0]
 }
 
 // checkSize multiplies in floating point, where absurd sizes cannot overflow.

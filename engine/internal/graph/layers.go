@@ -44,9 +44,9 @@ func (b *Builder) linear(x Value, g ops.Geometry, role Role, weights ops.Shape, 
 	if len(b.params) == 0 { // nothing before it learns, so its input needs no gradient
 		products = 2
 	}
-	inputs := gorgonia.Nodes{x.node, b.parameter(role, weights, weights.Len())}
+	inputs := gorgonia.Nodes{x.node, b.parameter(role, weights, weights.Dims())}
 	if linear.Bias {
-		inputs = append(inputs, b.parameter(Bias, weights, weights.N))
+		inputs = append(inputs, b.parameter(Bias, weights, ops.Dims{weights.N}))
 	}
 	layer := b.layer()
 	layer.ForwardFLOPs = 2 * int64(g.Out.SampleLen()) * int64(g.FilterLen())
@@ -88,15 +88,15 @@ func (b *Builder) BatchNorm(name string, x Value, epsilon float32, relu bool) Va
 		return Value{}
 	}
 	channels := ops.Shape{N: x.Shape.C, H: 1, W: 1, C: 1}
-	affine := b.parameter(Affine, channels, 2*x.Shape.C)
-	place := b.store(RunningStats, channels, 2*x.Shape.C).Tensor
+	affine := b.parameter(Affine, channels, ops.Dims{2, x.Shape.C})
+	place := b.store(RunningStats, channels, ops.Dims{2, x.Shape.C}).Tensor
 	norm := ops.Norm{Shape: x.Shape, Epsilon: epsilon, VarianceScale: 1}
 
 	var stats *gorgonia.Node
 	if b.pass.Mode == plan.Train {
-		stats = b.apply(name, ops.BatchStats{Shape: x.Shape}, x.node)
+		stats = b.add(ops.BatchStats{Shape: x.Shape}, x.node)
 		place.Space = plan.Stats
-		b.Sinks[stats] = place
+		b.sink(stats, place)
 		norm.VarianceScale = float32(1 - 1/float64(x.Shape.Pixels()))
 	} else {
 		stats = b.source(name+"/running", place)
@@ -121,28 +121,24 @@ func (b *Builder) Add(name string, x, y Value, relu bool) Value {
 	if x.Shape != y.Shape {
 		b.check(fmt.Errorf("its branches have shapes %v and %v", x.Shape, y.Shape))
 	}
-	return b.output(ops.Add{Elements: x.Shape.Len(), ReLU: relu}, x.node, y.node)
+	return b.output(ops.Add{Dims: x.Shape.Dims(), ReLU: relu}, x.node, y.node)
 }
 
 // Concat joins branches of one height and width along their channels.
 func (b *Builder) Concat(name string, branches ...Value) Value {
 	op := ops.Concat{Out: branches[0].Shape}
 	op.Out.C = 0
-	var inputs gorgonia.Nodes
 	for _, branch := range branches {
 		op.Out.C += branch.Shape.C
 		op.Channels = append(op.Channels, branch.Shape.C)
-		inputs = append(inputs, branch.node)
 	}
-	if !b.begin(name, "concat", op.Out) {
-		return Value{}
-	}
+	joined := b.Apply(name, "concat", op, branches...)[0]
 	for _, branch := range branches {
 		if branch.Shape.H != op.Out.H || branch.Shape.W != op.Out.W {
 			b.check(fmt.Errorf("its branches have shapes %v and %v", branches[0].Shape, branch.Shape))
 		}
 	}
-	return b.output(op, inputs...)
+	return joined
 }
 
 // Variable adds an activation that is itself a parameter. Putting one before
@@ -151,12 +147,34 @@ func (b *Builder) Variable(name string, shape ops.Shape) Value {
 	if !b.begin(name, "variable", shape) {
 		return Value{}
 	}
-	return Value{Shape: shape, node: b.parameter(Free, shape, shape.Len())}
+	return Value{Shape: shape, node: b.parameter(Free, shape, shape.Dims())}
+}
+
+// Apply adds a layer of any op that has no parameters, and returns each of its outputs, which must be NHWC.
+func (b *Builder) Apply(name, kind string, op ops.Op, inputs ...Value) []Value {
+	outputs := op.Signature().Out
+	values := make([]Value, len(outputs))
+	for i, out := range outputs {
+		values[i].Shape = ops.Shape{N: out.Dims[0], H: out.Dims[1], W: out.Dims[2], C: out.Dims[3]}
+	}
+	if !b.begin(name, kind, values[0].Shape) {
+		return values
+	}
+	var in gorgonia.Nodes
+	for _, input := range inputs {
+		in = append(in, input.node)
+	}
+	if nodes, err := b.apply(name, op, in...); b.check(err) {
+		for i, node := range nodes {
+			values[i].node = node
+		}
+	}
+	return values
 }
 
 // output applies the op that ends the current layer.
 func (b *Builder) output(op ops.Op, inputs ...*gorgonia.Node) Value {
-	return Value{Shape: b.layer().Out, node: b.apply(b.layer().Name, op, inputs...)}
+	return Value{Shape: b.layer().Out, node: b.add(op, inputs...)}
 }
 
 func checkWindow(g ops.Geometry) error {

@@ -7,6 +7,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
+	"gpubench-tui/engine/internal/dtype"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/plan"
 )
@@ -15,22 +16,47 @@ import (
 func (g *Graph) Lower() *plan.Plan {
 	p := &plan.Plan{Pass: g.pass, Sizes: g.sizes}
 	tensors := make(map[*gorgonia.Node]*plan.Tensor)
+	// A node's value is made in its first sink, and copied to any others.
+	copyToSinks := func(layer string, node *gorgonia.Node, sinks []plan.Tensor) {
+		for _, sink := range sinks {
+			p.Calls = append(p.Calls, plan.Cast(layer, &sink, tensors[node]))
+		}
+	}
 	for _, node := range g.needed() {
 		if place, isSource := g.Sources[node]; isSource {
 			tensors[node] = &place
+			copyToSinks(node.Name(), node, g.Sinks[node])
 			continue
 		}
-		layer, op := opOf(node)
-		tensors[node] = plan.Scratch(op.Len())
-		if place, isSink := g.Sinks[node]; isSink {
-			tensors[node] = &place
-		}
-		call := plan.Call{Layer: layer, Op: op, Out: []*plan.Tensor{tensors[node]}}
+		call, outputs := plan.Call{}, gorgonia.Nodes{node}
 		for _, input := range g.inputs(node) {
 			call.In = append(call.In, tensors[input])
 		}
+		switch n := node.Op().(type) {
+		case *outputNode: // its op's call has made it
+			continue
+		case *opNode:
+			if call.Layer, call.Op = n.layer, n.op; n.outputs != nil {
+				outputs = n.outputs
+			}
+		default: // the addition that Gorgonia puts in where gradients meet
+			call.Layer, call.Op = "fan-out", ops.Add{Dims: call.In[0].Dims}
+		}
+		for i, out := range call.Op.(ops.Op).Signature().Out {
+			tensors[outputs[i]] = plan.New(out.Kind.Type(dtype.Full), out.Dims...)
+			if sinks := g.Sinks[outputs[i]]; len(sinks) > 0 {
+				tensors[outputs[i]] = new(sinks[0])
+			}
+			call.Out = append(call.Out, tensors[outputs[i]])
+		}
 		p.Calls = append(p.Calls, call)
+		for _, output := range outputs {
+			if sinks := g.Sinks[output]; len(sinks) > 1 {
+				copyToSinks(call.Layer, output, sinks[1:])
+			}
+		}
 	}
+	p.Autocast(g.Precision)
 	return p
 }
 
@@ -56,13 +82,4 @@ func (g *Graph) inputs(node *gorgonia.Node) gorgonia.Nodes {
 		inputs = append(inputs, children.Node().(*gorgonia.Node))
 	}
 	return inputs
-}
-
-// opOf returns a node's op. The only one that is not ours is the addition
-// that Gorgonia puts in where gradients meet.
-func opOf(node *gorgonia.Node) (layer string, op ops.Op) {
-	if ours, ok := node.Op().(*nodeOp); ok {
-		return ours.layer, ours.op
-	}
-	return "fan-out", ops.Add{Elements: node.Shape().TotalSize()}
 }

@@ -7,6 +7,7 @@ import (
 
 	"gorgonia.org/gorgonia"
 
+	"gpubench-tui/engine/internal/dtype"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/plan"
 )
@@ -50,7 +51,7 @@ type Layer struct {
 type Layout struct {
 	Layers []Layer
 	Stored []Stored
-	// Sizes holds the lengths of Params and Running.
+	// Sizes holds those of Params and Running.
 	Sizes plan.Sizes
 }
 
@@ -87,9 +88,12 @@ type Graph struct {
 	Expr *gorgonia.ExprGraph
 	// Sources are the nodes that a pass is given, and Sinks those that it
 	// must produce, each with its place in memory.
-	Sources, Sinks map[*gorgonia.Node]plan.Tensor
-	pass           plan.Pass
-	sizes          plan.Sizes
+	Sources map[*gorgonia.Node]plan.Tensor
+	Sinks   map[*gorgonia.Node][]plan.Tensor
+	// Precision is that of the plan that Lower makes, and where the nodes round if the graph itself is run.
+	Precision dtype.Precision
+	pass      plan.Pass
+	sizes     plan.Sizes
 }
 
 // Graph builds one pass. The seed keys its dropout.
@@ -113,7 +117,7 @@ func (m *Model) Graph(pass plan.Pass, seed uint64) (*Graph, error) {
 	for i, grad := range grads {
 		place := b.Sources[b.params[i]]
 		place.Space = plan.Grads
-		b.Sinks[grad] = place
+		b.sink(grad, place)
 	}
 	b.sizes[plan.Grads], b.sizes[plan.Stats] = m.Sizes[plan.Params], m.Sizes[plan.Running]
 	return b.Graph, nil

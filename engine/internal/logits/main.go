@@ -66,7 +66,8 @@ func readBatch(from io.Reader, sampleLen int) (backend.Work, error) {
 	if len(raw) == 0 || len(raw)%(4*sampleLen) != 0 {
 		return backend.Work{}, fmt.Errorf("got %d bytes; give whole samples of %d bytes each", len(raw), 4*sampleLen)
 	}
-	work := backend.Work{Mode: plan.Infer, Input: make([]float32, len(raw)/4), Labels: make([]float32, len(raw)/4/sampleLen)}
+	samples := len(raw) / 4 / sampleLen
+	work := backend.Work{Mode: plan.Infer, Samples: samples, Input: make([]float32, len(raw)/4), Labels: make([]int32, samples)}
 	_, err = binary.Decode(raw, binary.LittleEndian, work.Input)
 	return work, err
 }
@@ -83,6 +84,6 @@ func infer(ctx context.Context, model *graph.Model, saved weights.Weights, work 
 	if _, err := backend.Do(ctx, b, work); err != nil {
 		return nil, err
 	}
-	logits := make([]float32, len(work.Labels)*model.Logits)
+	logits := make([]float32, work.Samples*model.Logits)
 	return logits, b.Read(plan.Logits, logits)
 }

@@ -10,11 +10,12 @@ const StatsMomentum = 0.1
 // them is one blend of two flat buffers. A lone pixel has variance 0.
 type BatchStats struct{ Shape Shape }
 
-// Len implements Op.
-func (op BatchStats) Len() int { return 2 * op.Shape.C }
+// Signature implements Op.
+func (op BatchStats) Signature() Signature { return signature(Float, Dims{2, op.Shape.C}, Activation) }
 
 // Do implements Op.
-func (op BatchStats) Do(stats []float32, in ...[]float32) {
+func (op BatchStats) Do(out, in [][]float32) {
+	stats := out[0]
 	channels, pixels := op.Shape.C, op.Shape.Pixels()
 	sums := make([]float64, len(stats))
 	for i, x := range in[0] {
@@ -52,11 +53,14 @@ type BatchNorm struct {
 	ReLU bool
 }
 
-// Len implements Op.
-func (op BatchNorm) Len() int { return op.Shape.Len() }
+// Signature implements Op.
+func (op BatchNorm) Signature() Signature {
+	return signature(Activation, op.Shape.Dims(), Activation, Float, Float)
+}
 
 // Do implements Op.
-func (op BatchNorm) Do(y []float32, in ...[]float32) {
+func (op BatchNorm) Do(out, in [][]float32) {
+	y := out[0]
 	stats, affine, channels := in[1], in[2], op.Shape.C
 	for i, x := range in[0] {
 		c := i % channels
@@ -67,14 +71,24 @@ func (op BatchNorm) Do(y []float32, in ...[]float32) {
 	}
 }
 
+// Gradient implements Differentiable. The path through the statistics is part of x's gradient.
+func (op BatchNorm) Gradient(b Backward) []Value {
+	x, stats, affine, dy := b.In[0], b.In[1], b.In[2], throughReLU(b, op.ReLU, op.Shape.Dims())
+	dAffine := b.Apply(BatchNormAffineGrad{op.Norm}, x, stats, dy)
+	return []Value{b.Apply(BatchNormInputGrad{op.Norm}, dy, x, stats, affine, dAffine), nil, dAffine}
+}
+
 // BatchNormAffineGrad is the gradient of the affine parameter: x, stats, dy.
 type BatchNormAffineGrad struct{ Norm }
 
-// Len implements Op.
-func (op BatchNormAffineGrad) Len() int { return 2 * op.Shape.C }
+// Signature implements Op.
+func (op BatchNormAffineGrad) Signature() Signature {
+	return signature(Float, Dims{2, op.Shape.C}, Activation, Float, Activation)
+}
 
 // Do implements Op.
-func (op BatchNormAffineGrad) Do(dAffine []float32, in ...[]float32) {
+func (op BatchNormAffineGrad) Do(out, in [][]float32) {
+	dAffine := out[0]
 	stats, dy, channels := in[1], in[2], op.Shape.C
 	sums := make([]float64, len(dAffine))
 	for i, x := range in[0] {
@@ -89,16 +103,18 @@ func (op BatchNormAffineGrad) Do(dAffine []float32, in ...[]float32) {
 // dy, x, stats, affine, dAffine.
 type BatchNormInputGrad struct{ Norm }
 
-// Len implements Op.
-func (op BatchNormInputGrad) Len() int { return op.Shape.Len() }
+// Signature implements Op.
+func (op BatchNormInputGrad) Signature() Signature {
+	return signature(Activation, op.Shape.Dims(), Activation, Activation, Float, Float, Float)
+}
 
 // Do implements Op.
-func (op BatchNormInputGrad) Do(dx []float32, in ...[]float32) {
+func (op BatchNormInputGrad) Do(out, in [][]float32) {
 	dy, stats, affine, dAffine := in[0], in[2], in[3], in[4]
 	channels, pixels := op.Shape.C, float64(op.Shape.Pixels())
 	for i, x := range in[1] {
 		c := i % channels
 		viaStats := (float64(dAffine[channels+c]) + op.normalise(x, stats, c)*float64(dAffine[c])) / pixels
-		dx[i] = float32((float64(dy[i]) - viaStats) * float64(affine[c]) * op.InvStd(stats[channels+c]))
+		out[0][i] = float32((float64(dy[i]) - viaStats) * float64(affine[c]) * op.InvStd(stats[channels+c]))
 	}
 }

@@ -7,11 +7,17 @@ type Conv struct {
 	Bias, ReLU bool
 }
 
-// Len implements Op.
-func (op Conv) Len() int { return op.Out.Len() }
+// Signature implements Op.
+func (op Conv) Signature() Signature {
+	if op.Bias {
+		return signature(Activation, op.Out.Dims(), Factor, Factor, Float)
+	}
+	return signature(Activation, op.Out.Dims(), Factor, Factor)
+}
 
 // Do implements Op.
-func (op Conv) Do(y []float32, in ...[]float32) {
+func (op Conv) Do(out, in [][]float32) {
+	y := out[0]
 	x, w := in[0], in[1]
 	sums := make([]float64, len(y))
 	op.products(func(xi, wi, yi int) {
@@ -30,14 +36,28 @@ func (op Conv) Do(y []float32, in ...[]float32) {
 	}
 }
 
+// Gradient implements Differentiable. The weights' gradients come first, so that the input's is the last to read dy.
+func (op Conv) Gradient(b Backward) []Value {
+	dy, grads := throughReLU(b, op.ReLU, op.Out.Dims()), make([]Value, len(b.In))
+	if op.Bias {
+		grads[2] = b.Apply(BiasGrad{Shape: op.Out}, dy)
+	}
+	grads[1] = b.Apply(ConvFilterGrad{op.Geometry}, b.In[0], dy)
+	grads[0] = b.Apply(ConvInputGrad{op.Geometry}, dy, b.In[1])
+	return grads
+}
+
 // ConvInputGrad is the gradient of a convolution's input: dy, filters.
 type ConvInputGrad struct{ Geometry }
 
-// Len implements Op.
-func (op ConvInputGrad) Len() int { return op.In.Len() }
+// Signature implements Op.
+func (op ConvInputGrad) Signature() Signature {
+	return signature(Activation, op.In.Dims(), Factor, Factor)
+}
 
 // Do implements Op.
-func (op ConvInputGrad) Do(dx []float32, in ...[]float32) {
+func (op ConvInputGrad) Do(out, in [][]float32) {
+	dx := out[0]
 	dy, w := in[0], in[1]
 	sums := make([]float64, len(dx))
 	op.products(func(xi, wi, yi int) {
@@ -51,11 +71,14 @@ func (op ConvInputGrad) Do(dx []float32, in ...[]float32) {
 // ConvFilterGrad is the gradient of a convolution's filters: x, dy.
 type ConvFilterGrad struct{ Geometry }
 
-// Len implements Op.
-func (op ConvFilterGrad) Len() int { return op.Out.C * op.FilterLen() }
+// Signature implements Op.
+func (op ConvFilterGrad) Signature() Signature {
+	return signature(Float, op.FilterDims(), Factor, Factor)
+}
 
 // Do implements Op.
-func (op ConvFilterGrad) Do(dw []float32, in ...[]float32) {
+func (op ConvFilterGrad) Do(out, in [][]float32) {
+	dw := out[0]
 	x, dy := in[0], in[1]
 	sums := make([]float64, len(dw))
 	op.products(func(xi, wi, yi int) {
@@ -69,11 +92,12 @@ func (op ConvFilterGrad) Do(dw []float32, in ...[]float32) {
 // BiasGrad sums each channel of its input, which has the given shape: dy.
 type BiasGrad struct{ Shape Shape }
 
-// Len implements Op.
-func (op BiasGrad) Len() int { return op.Shape.C }
+// Signature implements Op.
+func (op BiasGrad) Signature() Signature { return signature(Float, Dims{op.Shape.C}, Activation) }
 
 // Do implements Op.
-func (op BiasGrad) Do(db []float32, in ...[]float32) {
+func (op BiasGrad) Do(out, in [][]float32) {
+	db := out[0]
 	sums := make([]float64, len(db))
 	for i, dy := range in[0] {
 		sums[i%op.Shape.C] += float64(dy)

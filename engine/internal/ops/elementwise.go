@@ -12,37 +12,64 @@ func relu(y []float32) {
 }
 
 // ReLUGrad passes a gradient where the activation's output was positive: dy, y.
-type ReLUGrad struct{ Elements int }
+type ReLUGrad struct{ Dims Dims }
 
-// Len implements Op.
-func (op ReLUGrad) Len() int { return op.Elements }
+// Signature implements Op.
+func (op ReLUGrad) Signature() Signature {
+	return signature(Activation, op.Dims, Activation, Activation)
+}
 
 // Do implements Op.
-func (op ReLUGrad) Do(dx []float32, in ...[]float32) {
+func (op ReLUGrad) Do(out, in [][]float32) {
 	for i, y := range in[1] {
 		if y > 0 {
-			dx[i] = in[0][i]
+			out[0][i] = in[0][i]
 		}
 	}
 }
 
-// Add joins a residual branch, or two gradients that meet: a, b.
-type Add struct {
-	Elements int
-	ReLU     bool
+// throughReLU takes the gradient of an op's output back through the ReLU that the op ends with, if it has one.
+func throughReLU(b Backward, relu bool, dims Dims) Value {
+	if !relu {
+		return b.Grad[0]
+	}
+	return b.Apply(ReLUGrad{dims}, b.Grad[0], b.Out[0])
 }
 
-// Len implements Op.
-func (op Add) Len() int { return op.Elements }
+// Cast copies a tensor, into another type if the two differ: x.
+// Graphs have none. It is added to plans, whose tensors have their types.
+type Cast struct{ Dims Dims }
+
+// Signature implements Op.
+func (op Cast) Signature() Signature { return signature(Float, op.Dims, Float) }
 
 // Do implements Op.
-func (op Add) Do(y []float32, in ...[]float32) {
+func (op Cast) Do(out, in [][]float32) { copy(out[0], in[0]) }
+
+// Add joins a residual branch, or two gradients that meet: a, b.
+type Add struct {
+	Dims Dims
+	ReLU bool
+}
+
+// Signature implements Op.
+func (op Add) Signature() Signature { return signature(Activation, op.Dims, Activation, Activation) }
+
+// Do implements Op.
+func (op Add) Do(out, in [][]float32) {
+	y := out[0]
 	for i := range y {
 		y[i] = in[0][i] + in[1][i]
 	}
 	if op.ReLU {
 		relu(y)
 	}
+}
+
+// Gradient implements Differentiable.
+func (op Add) Gradient(b Backward) []Value {
+	dy := throughReLU(b, op.ReLU, op.Dims)
+	return []Value{dy, dy}
 }
 
 // Dropout zeroes a share of its input and scales up the rest: x, step.
@@ -59,16 +86,21 @@ func (op Dropout) Threshold() uint32 { return uint32(op.Rate * (1 << 32)) }
 // Gain multiplies the elements that are kept.
 func (op Dropout) Gain() float32 { return float32(1 / (1 - op.Rate)) }
 
-// Len implements Op.
-func (op Dropout) Len() int { return op.Shape.Len() }
+// Signature implements Op.
+func (op Dropout) Signature() Signature {
+	return signature(Activation, op.Shape.Dims(), Activation, Integer)
+}
 
 // Do implements Op.
-func (op Dropout) Do(y []float32, in ...[]float32) {
+func (op Dropout) Do(out, in [][]float32) {
 	step := StepOf(in[1])
 	key, first := op.Key.Sub(step.Number), step.First*uint32(op.Shape.SampleLen())
 	for i, x := range in[0] {
 		if key.Bits(first+uint32(i)) >= op.Threshold() {
-			y[i] = x * op.Gain()
+			out[0][i] = x * op.Gain()
 		}
 	}
 }
+
+// Gradient implements Differentiable.
+func (op Dropout) Gradient(b Backward) []Value { return []Value{b.Apply(op, b.Grad[0], b.In[1])} }

@@ -6,7 +6,7 @@ import (
 )
 
 // Scores is the shape of a model's logits. One logit a sample means binary
-// cross-entropy; more mean cross-entropy. Labels are class numbers held as floats.
+// cross-entropy; more mean cross-entropy. Labels are class numbers.
 type Scores struct{ Samples, Logits int }
 
 func (s Scores) row(tensor []float32, sample int) []float32 {
@@ -26,37 +26,58 @@ func logSumExp(logits []float32) float64 {
 	return largest + math.Log(sum)
 }
 
-// Loss is the sum of the samples' losses, times the step's Scale: logits, labels, step.
-type Loss struct{ Scores }
-
-// Len implements Op.
-func (op Loss) Len() int { return 1 }
-
-// Do implements Op.
-func (op Loss) Do(loss []float32, in ...[]float32) {
-	var sum float64
-	for sample, label := range in[1] {
-		logits := op.row(in[0], sample)
-		if op.Logits == 1 {
-			sum += logSumExp(logits) - float64(label*logits[0])
-		} else {
-			sum += logSumExp(logits) - float64(logits[int(label)])
-		}
+// guess is the class of a sample's first largest logit, or 1 if its lone logit is positive.
+func guess(logits []float32) int {
+	if len(logits) == 1 && logits[0] > 0 {
+		return 1
 	}
-	loss[0] = float32(sum * float64(StepOf(in[2]).Scale))
+	return slices.Index(logits, slices.Max(logits))
 }
 
-// LossGrad is the gradient of Loss: logits, labels, step.
-type LossGrad struct{ Scores }
+// Loss gives the sum of the samples' losses times the step's Scale, and the
+// count of samples guessed right: logits, labels, step, loss scale.
+// The loss scale is the power of two that its gradient is multiplied by.
+type Loss struct{ Scores }
 
-// Len implements Op.
-func (op LossGrad) Len() int { return op.Samples * op.Logits }
+// Signature implements Op.
+func (op Loss) Signature() Signature {
+	return Signature{In: []Kind{Float, Integer, Integer, Float}, Out: []Output{{Float, Dims{1}}, {Float, Dims{1}}}}
+}
 
 // Do implements Op.
-func (op LossGrad) Do(dLogits []float32, in ...[]float32) {
-	scale := float64(StepOf(in[2]).Scale)
-	for sample, label := range in[1] {
-		logits, grads := op.row(in[0], sample), op.row(dLogits, sample)
+func (op Loss) Do(out, in [][]float32) {
+	var sum float64
+	correct := 0
+	for sample, label := range Ints(in[1]) {
+		logits := op.row(in[0], sample)
+		if op.Logits == 1 {
+			sum += logSumExp(logits) - float64(float32(label)*logits[0])
+		} else {
+			sum += logSumExp(logits) - float64(logits[label])
+		}
+		if guess(logits) == int(label) {
+			correct++
+		}
+	}
+	out[0][0], out[1][0] = float32(sum*float64(StepOf(in[2]).Scale)), float32(correct)
+}
+
+// Gradient implements Differentiable. The loss is the root of the graph, so its own gradient is 1.
+func (op Loss) Gradient(b Backward) []Value { return []Value{b.Apply(LossGrad(op), b.In...)} }
+
+// LossGrad is the gradient of Loss, and has the same inputs.
+type LossGrad struct{ Scores }
+
+// Signature implements Op.
+func (op LossGrad) Signature() Signature {
+	return signature(Float, Dims{op.Samples, op.Logits}, Loss(op).Signature().In...)
+}
+
+// Do implements Op.
+func (op LossGrad) Do(out, in [][]float32) {
+	scale := math.Ldexp(float64(StepOf(in[2]).Scale), int(in[3][0]))
+	for sample, label := range Ints(in[1]) {
+		logits, grads := op.row(in[0], sample), op.row(out[0], sample)
 		total := logSumExp(logits)
 		for class, z := range logits {
 			grad := math.Exp(float64(z) - total)
@@ -68,27 +89,4 @@ func (op LossGrad) Do(dLogits []float32, in ...[]float32) {
 			grads[class] = float32(grad * scale)
 		}
 	}
-}
-
-// Correct counts the samples whose first largest logit is their label's, or
-// whose lone logit is positive just when their label is 1: logits, labels.
-type Correct struct{ Scores }
-
-// Len implements Op.
-func (op Correct) Len() int { return 1 }
-
-// Do implements Op.
-func (op Correct) Do(count []float32, in ...[]float32) {
-	correct := 0
-	for sample, label := range in[1] {
-		logits := op.row(in[0], sample)
-		guess := slices.Index(logits, slices.Max(logits))
-		if op.Logits == 1 && logits[0] > 0 {
-			guess = 1
-		}
-		if guess == int(label) {
-			correct++
-		}
-	}
-	count[0] = float32(correct)
 }

@@ -1,75 +1,107 @@
 // Package ops defines the coarse operations that models are made of. An op is
-// plain data that holds every size it needs, and its Do is the plain loop that
-// says what it computes: the back ends' kernels are tested against it.
+// plain data that holds every size it needs. Its Do is the plain loop that says
+// what it computes, which the back ends' kernels are tested against.
 //
 // Activations are NHWC and filters OHWI. Each op's comment lists its inputs.
 package ops
 
-// Op is a pure function from flat tensors to one flat tensor.
+import (
+	"unsafe"
+
+	"gpubench-tui/engine/internal/dtype"
+)
+
+// Op is a pure function from tensors to tensors.
 type Op interface {
-	// Len is the number of elements in the output.
-	Len() int
-	// Do computes the output into out, which starts zeroed.
-	Do(out []float32, in ...[]float32)
+	Signature() Signature
+	// Do computes the outputs, which start zeroed. Every tensor is given as
+	// float32, whatever it is stored as; Ints reads one of integers.
+	Do(out, in [][]float32)
 }
 
-// Shape is the size of an activation: samples, height, width, channels.
-type Shape struct{ N, H, W, C int }
-
-// Len is the number of elements.
-func (s Shape) Len() int { return s.Pixels() * s.C }
-
-// Pixels is the number of elements in each channel.
-func (s Shape) Pixels() int { return s.N * s.H * s.W }
-
-// SampleLen is the number of elements in each sample.
-func (s Shape) SampleLen() int { return s.H * s.W * s.C }
-
-// Window is how a filter or a pool slides over its input. Padding is added on both sides.
-type Window struct {
-	Height, Width    int
-	StrideH, StrideW int
-	PadH, PadW       int
+// Signature says how an op reads each input, and what it writes.
+type Signature struct {
+	In  []Kind
+	Out []Output
 }
 
-// Square returns a window that is alike in both directions.
-func Square(size, stride, pad int) Window {
-	return Window{Height: size, Width: size, StrideH: stride, StrideW: stride, PadH: pad, PadW: pad}
+// Output is one of an op's results.
+type Output struct {
+	Kind Kind
+	Dims Dims
 }
 
-// Geometry ties a window to the shapes on either side of it. A gradient op
-// has the geometry of its forward op.
-type Geometry struct {
-	In, Out Shape
-	Window
-}
+// Kind decides an operand's type in each precision. The signatures are thus
+// what the lists of ops are to PyTorch's autocast.
+type Kind int
 
-// Slide returns the geometry of w over in, with the given output channels.
-// Positions where the window would cross the padded edge are dropped.
-func (w Window) Slide(in Shape, channels int) Geometry {
-	return Geometry{In: in, Window: w, Out: Shape{
-		N: in.N,
-		H: (in.H+2*w.PadH-w.Height)/w.StrideH + 1,
-		W: (in.W+2*w.PadW-w.Width)/w.StrideW + 1,
-		C: channels,
-	}}
-}
+// The kinds.
+const (
+	// Activation is stored in half precision, if the pass has one.
+	Activation Kind = iota
+	// Factor is an Activation or a weight that a matrix product multiplies, so TF32 rounds it too.
+	Factor
+	// Float is always float32: sums, statistics, biases, and all that the loss touches.
+	Float
+	// Integer is always int32.
+	Integer
+)
 
-// FilterLen is the number of weights in one filter of a convolution.
-func (g Geometry) FilterLen() int { return g.Height * g.Width * g.In.C }
-
-// taps visits, in row order, the places under the window of an output pixel
-// that are not padding, giving each one's index in the window and input pixel.
-func (g Geometry) taps(outPixel int, visit func(tap, inPixel int)) {
-	n, oh, ow := outPixel/(g.Out.H*g.Out.W), outPixel/g.Out.W%g.Out.H, outPixel%g.Out.W
-	for r := range g.Height {
-		for s := range g.Width {
-			h, w := oh*g.StrideH-g.PadH+r, ow*g.StrideW-g.PadW+s
-			if h >= 0 && h < g.In.H && w >= 0 && w < g.In.W {
-				visit(r*g.Width+s, (n*g.In.H+h)*g.In.W+w)
-			}
-		}
+// Type is what an operand of this kind is stored as.
+func (k Kind) Type(precision dtype.Precision) dtype.Type {
+	switch k {
+	case Float:
+		return dtype.F32
+	case Integer:
+		return dtype.I32
 	}
+	return precision.Storage()
+}
+
+// Round returns a value as an operand of this kind holds it.
+func (k Kind) Round(precision dtype.Precision, value float32) float32 {
+	if k == Factor {
+		return precision.RoundOperand(value)
+	}
+	return k.Type(precision).Round(value)
+}
+
+// signature is that of an op with one output.
+func signature(out Kind, dims Dims, in ...Kind) Signature {
+	return Signature{In: in, Out: []Output{{out, dims}}}
+}
+
+// Differentiable is an op that gradients flow back through.
+type Differentiable interface {
+	Op
+	// Gradient returns the gradient of each input. It has nil for an input
+	// that gets none, and may leave those out at the end.
+	Gradient(Backward) []Value
+}
+
+// Value is a tensor of the graph that is being differentiated.
+type Value any
+
+// Backward is what an op's gradient is built from.
+type Backward struct {
+	In, Out []Value
+	// Grad holds the gradient of each output, or nil for one that the loss does not depend on.
+	Grad []Value
+	// ApplyAll adds an op to the graph, and returns its outputs.
+	ApplyAll func(op Op, in ...Value) []Value
+}
+
+// Apply adds an op with one output.
+func (b Backward) Apply(op Op, in ...Value) Value { return b.ApplyAll(op, in...)[0] }
+
+// Ints returns the same memory as integers.
+func Ints(words []float32) []int32 {
+	return unsafe.Slice((*int32)(unsafe.Pointer(unsafe.SliceData(words))), len(words))
+}
+
+// Words is the inverse of Ints.
+func Words(ints []int32) []float32 {
+	return unsafe.Slice((*float32)(unsafe.Pointer(unsafe.SliceData(ints))), len(ints))
 }
 
 // narrow rounds sums that were kept in double precision.

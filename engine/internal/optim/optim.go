@@ -42,17 +42,20 @@ type Rates struct {
 	Step float32
 	// Root multiplies the root of Adam's second moment: its second bias correction.
 	Root float32
+	// Count is the number of updates that those corrections are for, this one included.
+	Count float32
 }
 
 // At returns the rates of a step, counted from 0.
 func (c Config) At(learningRate float64, step uint32) Rates {
-	if c.Kind != Adam {
-		return Rates{Step: float32(learningRate), Root: 1}
-	}
 	t := float64(step) + 1
+	if c.Kind != Adam {
+		return Rates{Step: float32(learningRate), Root: 1, Count: float32(t)}
+	}
 	return Rates{
-		Step: float32(learningRate / (1 - math.Pow(float64(c.Momentum), t))),
-		Root: float32(1 / math.Sqrt(1-math.Pow(float64(c.Decay), t))),
+		Step:  float32(learningRate / (1 - math.Pow(float64(c.Momentum), t))),
+		Root:  float32(1 / math.Sqrt(1-math.Pow(float64(c.Decay), t))),
+		Count: float32(t),
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// block is arena memory that is in use from one call to another, inclusive.
+// block is bytes of the arena that are in use from one call to another, inclusive.
 type block struct {
 	offset, size int
 	first, last  int
@@ -50,12 +50,12 @@ func (p *Plan) lifetimes() ([]*block, map[*Tensor]*block) {
 			}
 			b := blockOf[out]
 			if b == nil && slot == 0 && call.InPlace {
-				if source := blockOf[call.In[0]]; source != nil && source.last == i && source.size >= out.Len {
+				if source := blockOf[call.In[0]]; source != nil && source.last == i && source.size >= out.Bytes() {
 					b = source
 				}
 			}
 			if b == nil {
-				b = &block{size: Align(out.Len), first: i}
+				b = &block{size: Align(out.Bytes()), first: i}
 				blocks = append(blocks, b)
 			}
 			blockOf[out] = b

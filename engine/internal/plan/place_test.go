@@ -4,16 +4,19 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"gpubench-tui/engine/internal/dtype"
+	"gpubench-tui/engine/internal/ops"
 )
 
-// A plan is run on an arena that records who wrote each element: every read must find its own tensor.
+// A plan is run on an arena that records who wrote each byte: every read must find its own tensor.
 func TestPlaceNeverOverwritesALiveTensor(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		p, tensors := &Plan{}, []*Tensor{{Space: Input, Len: 1}}
+		p, tensors := &Plan{}, []*Tensor{{Space: Input, Dims: ops.Dims{1}}}
 		for range rapid.IntRange(1, 30).Draw(t, "calls") {
 			call := Call{In: rapid.SliceOfN(rapid.SampledFrom(tensors), 1, 3).Draw(t, "in"), InPlace: rapid.Bool().Draw(t, "in place")}
 			for _, size := range rapid.SliceOfN(rapid.IntRange(1, 100), 1, 2).Draw(t, "out") {
-				call.Out = append(call.Out, Scratch(size))
+				call.Out = append(call.Out, New(rapid.SampledFrom([]dtype.Type{dtype.F32, dtype.BF16}).Draw(t, "type"), size))
 			}
 			p.Calls, tensors = append(p.Calls, call), append(tensors, call.Out...)
 		}
@@ -21,8 +24,8 @@ func TestPlaceNeverOverwritesALiveTensor(t *testing.T) {
 
 		arena := make([]*Tensor, p.Sizes[Arena])
 		check := func(tensor *Tensor) {
-			for i := 0; tensor.Space == Arena && i < tensor.Len; i++ {
-				if arena[tensor.Offset+i] != tensor || tensor.Offset%alignment != 0 {
+			for i := 0; tensor.Space == Arena && i < tensor.Bytes(); i++ {
+				if arena[tensor.Offset+i] != tensor || tensor.Offset%Alignment != 0 {
 					t.Fatalf("%+v was overwritten or is misaligned", *tensor)
 				}
 			}
@@ -32,7 +35,7 @@ func TestPlaceNeverOverwritesALiveTensor(t *testing.T) {
 				check(in)
 			}
 			for _, out := range call.Out {
-				for i := range out.Len {
+				for i := range out.Bytes() {
 					arena[out.Offset+i] = out
 				}
 			}
@@ -46,8 +49,8 @@ func TestPlaceNeverOverwritesALiveTensor(t *testing.T) {
 }
 
 func TestAChainReusesMemory(t *testing.T) {
-	for inPlace, want := range map[bool]int{false: 2 * 64, true: 64} {
-		p, x := &Plan{}, &Tensor{Space: Input, Len: 64}
+	for inPlace, want := range map[bool]int{false: 2 * 256, true: 256} {
+		p, x := &Plan{}, &Tensor{Space: Input, Dims: ops.Dims{64}}
 		for range 10 {
 			y := Scratch(64)
 			p.Calls, x = append(p.Calls, Call{In: []*Tensor{x}, Out: []*Tensor{y}, InPlace: inPlace}), y

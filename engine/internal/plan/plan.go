@@ -5,6 +5,11 @@
 // adding scratch tensors), and then calls Place.
 package plan
 
+import (
+	"gpubench-tui/engine/internal/dtype"
+	"gpubench-tui/engine/internal/ops"
+)
+
 // Mode says what a pass computes.
 type Mode int
 
@@ -22,75 +27,11 @@ type Pass struct {
 	Batch int
 }
 
-// Space is one of the flat float32 buffers that all of a run's plans share.
-type Space int
-
-// The spaces.
-const (
-	Arena     Space = iota // activations, their gradients and scratch
-	Params                 // the weights
-	Grads                  // laid out as Params; gaps between tensors must stay zero in both
-	Optimizer              // the optimizer's state, which no call touches
-	Running                // batch norm's running statistics
-	Stats                  // this batch's statistics, laid out as Running
-	Input                  // the batch, NHWC
-	Labels                 // a class number for each sample
-	Step                   // an ops.Step
-	Logits                 // the model's output
-	Results                // ResultLoss and ResultCorrect
-	SpaceCount
-)
-
-// The layout of Results.
-const (
-	ResultLoss = iota
-	ResultCorrect
-	ResultLen
-)
-
-// alignment, in elements, puts tensors on 128-byte boundaries.
-const alignment = 32
-
-// Align rounds a length up to where the next tensor may start.
-func Align(elements int) int { return (elements + alignment - 1) / alignment * alignment }
-
-// Sizes is the length of each space, in elements.
-type Sizes [SpaceCount]int
-
-// Cover grows s until it holds other too.
-func (s *Sizes) Cover(other Sizes) {
-	for space, size := range other {
-		s[space] = max(s[space], size)
-	}
-}
-
-// Bytes is the memory that all the spaces take.
-func (s Sizes) Bytes() int64 {
-	var total int64
-	for _, size := range s {
-		total += 4 * int64(size)
-	}
-	return total
-}
-
-// Tensor is a run of elements in a space. In the Arena, Place sets its Offset.
-type Tensor struct {
-	Space       Space
-	Offset, Len int
-}
-
-// In returns the tensor's part of a buffer that is laid out as its space.
-func (t Tensor) In(space []float32) []float32 { return space[t.Offset:][:t.Len] }
-
-// Scratch returns a new tensor in the arena. As an output that no later call
-// reads, it lives for its own call only.
-func Scratch(elements int) *Tensor { return &Tensor{Space: Arena, Len: elements} }
-
 // Call is one operation on tensors.
 type Call struct {
 	// Layer names the layer that the call belongs to.
 	Layer string
-	// Op is an ops.Op with one output, until a back end puts its own in.
+	// Op is an ops.Op, until a back end puts its own in.
 	Op      any
 	In, Out []*Tensor
 	// InPlace lets Out[0] take the memory of In[0] if nothing reads that
@@ -100,10 +41,16 @@ type Call struct {
 
 // Plan is a pass as calls in an order that can be run.
 type Plan struct {
-	Pass  Pass
-	Calls []Call
+	Pass      Pass
+	Precision dtype.Precision
+	Calls     []Call
 	// Sizes has no Arena until Place has run.
 	Sizes Sizes
+}
+
+// Cast returns the call that copies one tensor to another.
+func Cast(layer string, to, from *Tensor) Call {
+	return Call{Layer: layer, Op: ops.Cast{Dims: to.Dims}, In: []*Tensor{from}, Out: []*Tensor{to}}
 }
 
 // Readers returns, for each tensor, the indices of the calls that read it, in order.

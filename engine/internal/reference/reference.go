@@ -12,6 +12,7 @@ import (
 
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/graph"
+	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/optim"
 	"gpubench-tui/engine/internal/plan"
 )
@@ -23,15 +24,18 @@ type machine struct {
 	outcomes []backend.Outcome
 }
 
-// Open returns a back end with zeroed memory.
+// Open returns a back end with zeroed memory. It computes in float32 or better, and rounds where the program's precision does.
 func Open(program backend.Program) backend.Backend {
 	m := &machine{program: program}
 	params, running := program.Model.Sizes[plan.Params], program.Model.Sizes[plan.Running]
 	for space, size := range (plan.Sizes{
 		plan.Params: params, plan.Grads: params, plan.Optimizer: program.Optimizer.Slots() * params,
-		plan.Running: running, plan.Stats: running, plan.Results: plan.ResultLen,
+		plan.Running: running, plan.Stats: running, plan.Results: plan.ResultLen * plan.WordBytes, plan.Scaler: optim.ScalerLen * plan.WordBytes,
 	}) {
-		m.spaces[space] = make([]float32, size)
+		m.spaces[space] = make([]float32, size/plan.WordBytes)
+	}
+	if program.Precision.ScalesLoss() {
+		m.spaces[plan.Scaler] = optim.NewScaler()
 	}
 	return m
 }
@@ -43,30 +47,37 @@ func (m *machine) Submit(ctx context.Context, work backend.Work) error {
 	}
 	start := time.Now()
 	step := work.Step.Words()
-	m.spaces[plan.Input], m.spaces[plan.Labels], m.spaces[plan.Step] = work.Input, work.Labels, step[:]
-	m.spaces[plan.Logits] = make([]float32, len(work.Labels)*m.program.Model.Logits)
+	m.spaces[plan.Input], m.spaces[plan.Labels], m.spaces[plan.Step] = work.Input, ops.Words(work.Labels), step[:]
+	m.spaces[plan.Logits] = make([]float32, work.Samples*m.program.Model.Logits)
 	if err := m.run(work.Pass()); err != nil {
 		return fmt.Errorf("tape machine: %w", err)
 	}
-	if work.Mode == plan.Train {
-		m.program.Optimizer.Update(m.spaces[plan.Params], m.spaces[plan.Grads], m.spaces[plan.Optimizer], work.Rates)
-		optim.Track(m.spaces[plan.Running], m.spaces[plan.Stats])
-	}
+	skipped := work.Mode == plan.Train && m.update(work.Rates)
 	results := m.spaces[plan.Results]
 	m.outcomes = append(m.outcomes, backend.Outcome{
-		Samples: len(work.Labels), Correct: int(results[plan.ResultCorrect]),
-		Loss: results[plan.ResultLoss], Busy: time.Since(start),
+		Samples: work.Samples, Correct: int(results[plan.ResultCorrect]),
+		Loss: results[plan.ResultLoss], Skipped: skipped, Busy: time.Since(start),
 	})
 	return nil
 }
 
+func (m *machine) update(rates optim.Rates) (skipped bool) {
+	optim.Track(m.spaces[plan.Running], m.spaces[plan.Stats])
+	params, grads, state := m.spaces[plan.Params], m.spaces[plan.Grads], m.spaces[plan.Optimizer]
+	if m.program.Precision.ScalesLoss() {
+		return m.program.Optimizer.UpdateScaled(params, grads, state, m.spaces[plan.Scaler], rates)
+	}
+	m.program.Optimizer.Update(params, grads, state, rates)
+	return false
+}
+
 func (m *machine) run(pass plan.Pass) error {
-	g, err := m.program.Model.Graph(pass, m.program.Seed)
+	g, err := m.program.Graph(pass)
 	if err != nil {
 		return err
 	}
 	for node, place := range g.Sources {
-		if err := gorgonia.Let(node, graph.Vector(m.slice(place))); err != nil {
+		if err := gorgonia.Let(node, graph.Vector(place.Type, m.slice(place))); err != nil {
 			return err
 		}
 	}
@@ -76,8 +87,10 @@ func (m *machine) run(pass plan.Pass) error {
 	if err := tape.RunAll(); err != nil {
 		return err
 	}
-	for node, place := range g.Sinks {
-		copy(m.slice(place), graph.Floats(node.Value()))
+	for node, places := range g.Sinks {
+		for _, place := range places {
+			copy(m.slice(place), graph.Words(node.Value()))
+		}
 	}
 	return nil
 }

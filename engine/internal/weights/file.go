@@ -28,7 +28,7 @@ func (w Weights) Encode(to io.Writer) error {
 // EncodeBytes is the memory that Encode takes: that of the largest tensor.
 func EncodeBytes(model *graph.Model) (most int64) {
 	for _, stored := range model.Stored {
-		most = max(most, 4*int64(stored.Len))
+		most = max(most, 4*int64(stored.Len()))
 	}
 	return most
 }

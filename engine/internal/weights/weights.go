@@ -25,7 +25,7 @@ func zeroed(model *graph.Model) Weights {
 	w := Weights{model: model, spaces: map[plan.Space][]float32{}}
 	for _, stored := range model.Stored {
 		if w.spaces[stored.Space] == nil {
-			w.spaces[stored.Space] = make([]float32, model.Sizes[stored.Space])
+			w.spaces[stored.Space] = make([]float32, model.Sizes.Len(stored.Space))
 		}
 	}
 	return w
@@ -41,9 +41,9 @@ func Initial(ctx context.Context, model *graph.Model, method string, seed uint64
 		values := w.values(stored)
 		switch stored.Role {
 		case graph.Affine:
-			fillOnes(values[:stored.Len/2])
+			fillOnes(values[:stored.Len()/2])
 		case graph.RunningStats:
-			fillOnes(values[stored.Len/2:])
+			fillOnes(values[stored.Len()/2:])
 		default:
 			key, limit := rng.New(seed, rng.Weights).Sub(uint32(i)), float32(bound(stored, method))
 			for j := range values {

@@ -43,7 +43,7 @@ func TestMain(m *testing.M) {
 func TestDependsOnEverySource(t *testing.T) {
 	sources := 0
 	err := filepath.WalkDir("../../..", func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Name() == ".git" {
+		if err == nil && entry.IsDir() && entry.Name() == ".git" {
 			return filepath.SkipDir
 		}
 		if strings.HasSuffix(path, ".go") {

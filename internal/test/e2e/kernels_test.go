@@ -35,13 +35,14 @@ func TestKernelsThatCannotBeHadAreRefused(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, emulator.Env(t, 1, emulator.CuDNN+"create=failing")...)
 	for flags, remedy := range map[string]string{
-		"--kernels fast":                     "use auto, builtin, cudnn",
-		"--precision fp16":                   "use auto, fp32, tf32",
-		"--kernels builtin --precision tf32": "fp32 only",
-		"--device cpu --kernels cudnn":       "use --device cuda",
-		"--device cpu --precision tf32":      "use --device cuda",
-		"--precision tf32":                   "has 7.5; use --precision fp32",
-		"--device cpu,cuda --kernels cudnn":  "does not start",
+		"--kernels fast":                    "use auto, builtin, cudnn",
+		"--precision fp8":                   "use auto, fp32, tf32, bf16, fp16",
+		"--precision bf16":                  "computes in fp32, fp16; use --precision mixed",
+		"--device cpu --precision fp16":     "use --device cuda",
+		"--device cpu --kernels cudnn":      "use --device cuda",
+		"--device cpu --precision tf32":     "use --device cuda",
+		"--precision tf32":                  "has compute capability 7.5",
+		"--device cpu,cuda --kernels cudnn": "does not start",
 	} {
 		u.run(2, briefly(u, flags)...).says(remedy)
 	}

@@ -2,6 +2,7 @@ package emulator
 
 import (
 	"encoding/binary"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -31,12 +32,8 @@ type Counts struct {
 // that it returns gives the counts since the call before.
 func Count(t *testing.T) func() Counts {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "counters")
-	t.Setenv("GPUBENCH_EMULATED_COUNTERS", path)
 	var before Counts
-	if err := os.WriteFile(path, make([]byte, binary.Size(before)), 0o600); err != nil {
-		t.Fatal(err)
-	}
+	path := shareFile(t, "GPUBENCH_EMULATED_COUNTERS", make([]byte, binary.Size(before)))
 	return func() Counts {
 		t.Helper()
 		var now Counts
@@ -64,11 +61,7 @@ func Count(t *testing.T) func() Counts {
 // in this process and in children that inherit its environment.
 func Launched(t *testing.T) func() []string {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "launched")
-	t.Setenv("GPUBENCH_EMULATED_LAUNCHED", path)
-	if err := os.WriteFile(path, nil, 0o600); err != nil {
-		t.Fatal(err)
-	}
+	path := shareFile(t, "GPUBENCH_EMULATED_LAUNCHED", nil)
 	return func() []string {
 		t.Helper()
 		text, err := os.ReadFile(path)
@@ -77,4 +70,14 @@ func Launched(t *testing.T) func() []string {
 		}
 		return slices.Compact(slices.Sorted(strings.FieldsSeq(string(text))))
 	}
+}
+
+// shareFile makes a file, and names it to the emulator in a variable.
+func shareFile(t *testing.T, variable string, contents []byte) (path string) {
+	path = filepath.Join(t.TempDir(), variable)
+	//nolint:usetesting // t.Setenv refuses a parallel test, though Inside gives it a process of its own
+	if err := errors.Join(os.Setenv(variable, path), os.WriteFile(path, contents, 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	return path
 }

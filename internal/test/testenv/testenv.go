@@ -1,4 +1,4 @@
-// Package testenv finds the outside tools that some tests need.
+// Package testenv finds the outside tools that some tests need, and keeps the longest tests for CI.
 package testenv
 
 import (
@@ -23,4 +23,12 @@ func Missing(tb testing.TB, remedy string) {
 		tb.Fatal("CI must run this test: " + remedy)
 	}
 	tb.Skip(remedy)
+}
+
+// Exhaustive skips a test that takes too much time or memory for anything but CI's main run.
+func Exhaustive(tb testing.TB) {
+	tb.Helper()
+	if os.Getenv("CI") == "" || testing.Short() {
+		tb.Skip("only CI runs it; set CI=true to run it here")
+	}
 }

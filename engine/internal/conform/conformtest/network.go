@@ -35,14 +35,14 @@ func network(logits int) graph.Definition {
 func (r recording) batch(mode plan.Mode, step, size int) backend.Work {
 	key := rng.New(r.Seed, rng.Samples).Sub(uint32(step))
 	work := backend.Work{
-		Mode: mode, Input: make([]float32, size*sample.SampleLen()), Labels: make([]float32, size),
+		Mode: mode, Input: make([]float32, size*sample.SampleLen()), Samples: size, Labels: make([]int32, size),
 		Step: ops.Step{Number: uint32(step), Scale: 1 / float32(size)},
 	}
 	for i := range work.Input {
 		work.Input[i] = key.Sub(0).Uniform(uint32(i))
 	}
 	for i := range work.Labels {
-		work.Labels[i] = float32(key.Sub(1).Below(uint32(i), max(r.Logits, 2)))
+		work.Labels[i] = int32(key.Sub(1).Below(uint32(i), max(r.Logits, 2)))
 	}
 	return work
 }

@@ -35,7 +35,7 @@ func (c *comparison) addLoss(r recording, step int, loss float32) {
 func (c *comparison) addTensors(r recording, what string, space plan.Space, got, want []float32) {
 	for _, stored := range r.model.Stored {
 		if stored.Space == space {
-			c.add(fmt.Sprintf("%s of %s (%d values)", what, stored.Layer, stored.Len), stored.In(got), stored.In(want))
+			c.add(fmt.Sprintf("%s of %s (%d values)", what, stored.Layer, stored.Len()), stored.In(got), stored.In(want))
 		}
 	}
 }

@@ -80,7 +80,7 @@ func (r recording) load(t *testing.T, b backend.Backend, name string) {
 func (r recording) saved(t *testing.T, name string, space plan.Space) []float32 {
 	holder := reference.Open(backend.Program{Model: r.model})
 	r.load(t, holder, name)
-	return read(t, holder, space, r.model.Sizes[space])
+	return read(t, holder, space, r.model.Sizes.Len(space))
 }
 
 func read(t *testing.T, b backend.Backend, space plan.Space, elements int) []float32 {

@@ -41,11 +41,11 @@ func (r recording) checkQueue(t *testing.T, open opener) {
 func (r recording) checkAbandoned(t *testing.T, open opener) {
 	b := r.start(t, open)
 	state := func() []float32 {
-		params := r.model.Sizes[plan.Params]
+		params := r.model.Sizes.Len(plan.Params)
 		return slices.Concat(
 			read(t, b, plan.Params, params),
 			read(t, b, plan.Optimizer, r.Optimizer.Slots()*params),
-			read(t, b, plan.Running, r.model.Sizes[plan.Running]),
+			read(t, b, plan.Running, r.model.Sizes.Len(plan.Running)),
 		)
 	}
 	do(t, b, r.step(0))

@@ -4,6 +4,8 @@
 // groups of channels by splits of the pixels. A reduction merges its threads'
 // tallies pairwise, within each block and then, if there are several splits,
 // in a second kernel: in a fixed order, and with little rounding.
+//
+// Variants: f32:50 bf16:80 f16:50
 #include "common.cuh"
 
 // Two sums, or a mean and the sum of squared deviations from it.
@@ -12,9 +14,13 @@ struct Tally {
 };
 
 struct Channels {
-  float *out;
+  union {
+    ELEMENT *out;   // of the input's shape
+    float *totals;  // of a reduction
+  };
   Tally *partials;  // by channel and then split
-  const float *x, *dy, *stats, *affine, *d_affine;
+  const ELEMENT *x, *dy;
+  const float *stats, *affine, *d_affine;
   unsigned pixels, channels, splits;
   Divisor lanes;  // threads side by side on one pixel, a power of two
   float epsilon, variance_scale;
@@ -45,13 +51,13 @@ struct Walk {
 struct Sums {
   static INLINE Tally merge(Tally p, Tally q) { return {p.first + q.first, p.second + q.second, 0}; }
   static INLINE void write(const Channels &a, unsigned c, Tally t) {
-    a.out[c] = t.first;
-    a.out[a.channels + c] = t.second;
+    a.totals[c] = t.first;
+    a.totals[a.channels + c] = t.second;
   }
 };
 
 struct Sum : Sums {
-  static INLINE void write(const Channels &a, unsigned c, Tally t) { a.out[c] = t.first; }
+  static INLINE void write(const Channels &a, unsigned c, Tally t) { a.totals[c] = t.first; }
 };
 
 struct Moments {
@@ -96,19 +102,19 @@ INLINE void reduce_splits(const Channels &a) {
   if (lane == 0) Kind::write(a, channel, t);
 }
 
-// Makes name_1, name_4 and name_join from a function template that tallies one thread's pixels.
-#define REDUCTION_KERNEL(name, Kind, W)         \
-  KERNEL(name##_##W, Channels, THREADS) {       \
+// Makes name_narrow, name_wide and name_join from a function template that tallies one thread's pixels.
+#define REDUCTION_KERNEL(kernel, name, Kind, W) \
+  KERNEL(kernel, Channels, THREADS) {           \
     __shared__ Tally shared[W][THREADS];        \
     const Walk<W> walk(a);                      \
     Tally mine[W] = {};                         \
     if (!walk.idle()) name(a, walk, mine);      \
     reduce_block<Kind>(a, walk, mine, shared);  \
   }
-#define REDUCTION_KERNELS(name, Kind) \
-  REDUCTION_KERNEL(name, Kind, 1)     \
-  REDUCTION_KERNEL(name, Kind, 4)     \
-  KERNEL(name##_join, Channels, THREADS) { reduce_splits<Kind>(a); }
+#define REDUCTION_KERNELS(name, Kind)                                    \
+  REDUCTION_KERNEL(TYPED(name##_narrow), name, Kind, 1)                  \
+  REDUCTION_KERNEL(TYPED(name##_wide), name, Kind, 16 / sizeof(ELEMENT)) \
+  KERNEL(TYPED(name##_join), Channels, THREADS) { reduce_splits<Kind>(a); }
 
 template <int W>
 INLINE void bias_grad(const Channels &a, const Walk<W> &walk, Tally (&mine)[W]) {
@@ -185,7 +191,7 @@ INLINE void batch_norm_add(const Channels &a) {
     Pack<W> p = load<W>(a.x + offset);
     const Pack<W> shortcut = load<W>(a.dy + offset);
     UNROLLED(i, W) {
-      const float sum = norm.linear(i, p.at[i]) + shortcut.at[i];
+      const float sum = rounded<ELEMENT>(norm.linear(i, p.at[i])) + shortcut.at[i];
       p.at[i] = a.relu ? relu(sum) : sum;
     }
     store(a.out + offset, p);

@@ -1,15 +1,17 @@
 // The second pass of a product whose sum was split. It adds the shares in a
 // fixed order, so that a run repeats bit for bit.
+//
+// Variants: f32:50 bf16:80 f16:50
 #include "conv.cuh"
 
 struct Join {
-  Outputs to;
+  Outputs<ELEMENT> to;
   Product product;
   Divisor columns;
   Divisor span;  // a block's elements, a power of two; THREADS / span threads share each one's splits
 };
 
-KERNEL(conv_join, Join, THREADS) {
+KERNEL(TYPED(conv_join), Join, THREADS) {
   __shared__ float shares[THREADS];
   const unsigned cells = a.product.rows * a.product.columns, span = a.span.value;
   const unsigned elements = cells + (a.to.row_sums ? a.product.rows : 0);
@@ -19,7 +21,7 @@ KERNEL(conv_join, Join, THREADS) {
   if (element < elements) {
 #pragma unroll 4
     for (unsigned split = a.span.quotient(threadIdx.x); split < a.product.splits; split += sharers) {
-      sum += a.to.partials[split * share_length(a.product) + element];
+      sum += load_global(a.to.partials + (split * share_length(a.product) + element));
     }
   }
   shares[threadIdx.x] = sum;
@@ -34,9 +36,9 @@ KERNEL(conv_join, Join, THREADS) {
   finish<1>(a.to, a.product, row_offset, a.columns.remainder(element), {{sum}});
 }
 
-// What the tiled kernels do on their way out, done in place to a product that cuDNN has made.
+// What the tiled kernels do on their way out, done in place to a product that a library has made.
 struct Finish {
-  Outputs to;
+  Outputs<ELEMENT> to;
   Product product;
   Divisor row_packs;
 };

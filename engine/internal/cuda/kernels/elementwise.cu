@@ -1,28 +1,30 @@
 // Ops in which a thread makes one pack from the same pack of each input, which may be the output too.
+//
+// Variants: f32:50 bf16:80 f16:50
 #include "common.cuh"
 
 struct Zero {
-  float *out;
+  ELEMENT *out;
   unsigned packs;
 };
 
 template <int W>
 INLINE void zero(const Zero &a) {
-  if (thread_index() < a.packs) store(a.out + thread_index() * W, Pack<W>{});
+  if (thread_index() < a.packs) store(a.out + Offset(thread_index()) * W, Pack<W>{});
 }
 PACKED_KERNELS(zero, Zero)
 
 // With no second input and a gate, this is the gradient of ReLU.
 struct Add {
-  float *out;
-  const float *first, *second, *gate;
+  ELEMENT *out;
+  const ELEMENT *first, *second, *gate;
   unsigned packs, relu;
 };
 
 template <int W>
 INLINE void add(const Add &a) {
   if (thread_index() >= a.packs) return;
-  const unsigned offset = thread_index() * W;
+  const Offset offset = Offset(thread_index()) * W;
   Pack<W> sum = load<W>(a.first + offset);
   if (a.second) {
     const Pack<W> second = load<W>(a.second + offset);
@@ -47,10 +49,10 @@ struct Key {
 };
 
 struct Dropout {
-  float *out;
-  const float *in;
+  ELEMENT *out;
+  const ELEMENT *in;
   const Step *step;
-  const float *gate;
+  const ELEMENT *gate;
   unsigned packs, sample_length, threshold;
   float gain;
   Key key;
@@ -59,7 +61,8 @@ struct Dropout {
 template <int W>
 INLINE void dropout(const Dropout &a) {
   if (thread_index() >= a.packs) return;
-  const unsigned offset = thread_index() * W, first = a.step->first * a.sample_length + offset;
+  const Offset offset = Offset(thread_index()) * W;
+  const unsigned first = a.step->first * a.sample_length + unsigned(offset);
   const Key key = a.key.sub(a.step->number);
   Pack<W> p = load<W>(a.in + offset);
   UNROLLED(i, W) p.at[i] = key.bits(first + i) >= a.threshold ? p.at[i] * a.gain : 0;
@@ -69,8 +72,8 @@ PACKED_KERNELS(dropout, Dropout)
 
 // Copies a run of each pixel's channels, for concatenation and its gradient.
 struct CopyChannels {
-  float *out;
-  const float *in;
+  ELEMENT *out;
+  const ELEMENT *in;
   unsigned packs;
   Divisor run_packs;
   unsigned out_channels, out_first, in_channels, in_first;

@@ -1,32 +1,54 @@
-// Package kernels holds the CUDA kernels: their sources, and the PTX that
-// go generate compiles from them and the binary embeds.
+// Package kernels holds the built-in CUDA kernels: their sources, the PTX that go generate
+// compiles from them, and beside each .cu file the Go that launches it. Making a launch
+// needs no GPU.
 package kernels
 
 import (
-	"bytes"
+	"compress/gzip"
 	"embed"
 	"fmt"
+	"io"
+
+	"gpubench-tui/engine/internal/dtype"
 )
 
 //go:generate go run ./compile . ptx
 
-//go:embed ptx/*.ptx
+//go:embed ptx/*.ptx.gz
 var modules embed.FS
 
-// Find returns the name and the PTX of the module that holds a kernel.
-func Find(kernel string) (name, ptx string, err error) {
-	files, err := modules.ReadDir("ptx")
+// PTX returns the text of a module.
+func PTX(module string) (string, error) {
+	file, err := modules.Open("ptx/" + module + ".ptx.gz")
 	if err != nil {
-		return "", "", err
+		return "", err
 	}
-	for _, file := range files {
-		text, err := modules.ReadFile("ptx/" + file.Name())
-		if err != nil {
-			return "", "", err
-		}
-		if bytes.Contains(text, []byte(".entry "+kernel+"(")) {
-			return file.Name(), string(text), nil
-		}
+	unpacked, err := gzip.NewReader(file)
+	if err != nil {
+		return "", err
 	}
-	return "", "", fmt.Errorf("there is no CUDA kernel %s", kernel)
+	text, err := io.ReadAll(unpacked)
+	return string(text), err
 }
+
+// Kernel names a kernel and the module that holds it.
+type Kernel struct {
+	Module, Name string
+	// Fast marks one that uses tensor cores or half precision, and that plain float32 kernels can replace.
+	Fast bool
+}
+
+// typed returns one variant of a kernel, from a file that has a variant for each type of activation.
+func typed(file, name string, t dtype.Type) Kernel {
+	target := 50
+	if t == dtype.BF16 {
+		target = 80
+	}
+	return Kernel{Module: fmt.Sprintf("%s_%v_sm%d", file, t, target), Name: fmt.Sprint(name, "_", t), Fast: t.IsHalf()}
+}
+
+// Dropped holds the fast kernels that must not be used, each with the reason. A key without a Name is a whole module.
+type Dropped map[Kernel]string
+
+// Has says whether a kernel, or its module, is dropped.
+func (d Dropped) Has(k Kernel) bool { return d[k] != "" || d[Kernel{Module: k.Module}] != "" }

@@ -2,13 +2,19 @@ package kernels
 
 import (
 	"bytes"
+	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
+	"strconv"
+	"strings"
 	"testing"
 
+	"gpubench-tui/internal/cards"
 	"gpubench-tui/internal/test/testenv"
 )
 
@@ -21,15 +27,6 @@ func list(t *testing.T, files fs.FS, pattern string) []string {
 	return names
 }
 
-func TestFind(t *testing.T) {
-	if name, _, err := Find("max_pool_4"); name != "pool.ptx" || err != nil {
-		t.Errorf("got %q, %v", name, err)
-	}
-	if name, _, err := Find("max_pool"); err == nil {
-		t.Errorf("part of a name was found in %s", name)
-	}
-}
-
 func TestPTXIsUpToDate(t *testing.T) {
 	testenv.Need(t, "GPUBENCH_NVRTC", "the prefix of conda's cuda-nvrtc 12.0.76")
 	t.Parallel()
@@ -38,8 +35,8 @@ func TestPTXIsUpToDate(t *testing.T) {
 		t.Fatalf("%v\n%s", err, output)
 	}
 	committed := list(t, modules, "ptx/*")
-	if sources := list(t, os.DirFS("."), "*.cu"); len(sources) != len(committed) {
-		t.Errorf("%v do not match %v", committed, sources)
+	if made := list(t, os.DirFS(fresh), "*"); len(made) != len(committed) {
+		t.Errorf("%v do not match %v", committed, made)
 	}
 	for _, name := range committed {
 		want, err := os.ReadFile(filepath.Join(fresh, filepath.Base(name)))
@@ -49,17 +46,25 @@ func TestPTXIsUpToDate(t *testing.T) {
 	}
 }
 
-// Maxwell, Turing, Hopper and Blackwell span the GPUs that the PTX is for.
+// Maxwell stands for the oldest GPUs that the PTX is for, and the rest for those that people rent.
 func TestPTXAssemblesWithoutSpills(t *testing.T) {
 	prefix := testenv.Need(t, "GPUBENCH_CUDA", "the prefix of conda's cuda-nvcc-tools 12.9")
 	t.Parallel()
-	frames := regexp.MustCompile(`for (\w+)\s+(\d+) bytes stack frame.*`)
-	for _, arch := range []string{"sm_52", "sm_75", "sm_90", "sm_120"} {
-		t.Run(arch, func(t *testing.T) {
+	frames, target := regexp.MustCompile(`for (\w+)\s+(\d+) bytes stack frame.*`), regexp.MustCompile(`\.target sm_(\d+)`)
+	for _, compute := range []int{52, 75, 80, 89, 90, 120} {
+		t.Run(fmt.Sprint("sm_", compute), func(t *testing.T) {
 			t.Parallel()
 			for _, name := range list(t, modules, "ptx/*") {
-				ptxas := exec.Command(filepath.Join(prefix, "bin", "ptxas"), "-v", "-arch="+arch, "-o", filepath.Join(t.TempDir(), "cubin"), name)
-				output, err := ptxas.CombinedOutput()
+				text, err := PTX(strings.TrimSuffix(path.Base(name), ".ptx.gz"))
+				source := filepath.Join(t.TempDir(), "module.ptx")
+				if err := errors.Join(err, os.WriteFile(source, []byte(text), 0o600)); err != nil {
+					t.Fatal(err)
+				}
+				least, _ := strconv.Atoi(target.FindStringSubmatch(text)[1])
+				if least > compute || least == cards.Turing && compute >= cards.Ampere { // the card never loads it
+					continue
+				}
+				output, err := exec.Command(filepath.Join(prefix, "bin", "ptxas"), "-v", fmt.Sprint("-arch=sm_", compute), "-o", source+".cubin", source).CombinedOutput()
 				kernels := frames.FindAllSubmatch(output, -1)
 				if err != nil || len(kernels) == 0 {
 					t.Fatalf("%s: %v\n%s", name, err, output)

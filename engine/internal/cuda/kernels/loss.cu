@@ -9,9 +9,13 @@ struct Loss {
   float *loss, *correct;
   Score *scores;
   float *gradient;  // null in inference
-  const float *logits, *labels;
+  const float *logits;
+  const int *labels;
   const Step *step;
+  const Scaler *scaler;
   unsigned samples, classes;
+
+  INLINE float gradient_scale() const { return step->scale * power_of_two(scaler->exponent); }
 };
 
 // Gives every lane the combination of all lanes' values.
@@ -31,8 +35,8 @@ INLINE float warp_sum(float value) {
 KERNEL(cross_entropy, Loss, THREADS) {
   const unsigned sample = blockIdx.x * (THREADS / WARP) + threadIdx.x / WARP, lane = threadIdx.x % WARP;
   if (sample >= a.samples) return;
-  const float *logits = a.logits + sample * a.classes;
-  const unsigned label = int(a.labels[sample]);
+  const float *logits = a.logits + Offset(sample) * a.classes;
+  const unsigned label = a.labels[sample];
 
   float largest = logits[0];
   for (unsigned c = lane; c < a.classes; c += WARP) largest = fmaxf(largest, logits[c]);
@@ -53,8 +57,9 @@ KERNEL(cross_entropy, Loss, THREADS) {
     a.scores[sample] = {largest - labelled + logf(sum), float(sum > 0 && guess == int(label))};
   }
   if (!a.gradient) return;
+  const float scale = a.gradient_scale();
   for (unsigned c = lane; c < a.classes; c += WARP) {
-    a.gradient[sample * a.classes + c] = (expf(logits[c] - largest) / sum - (c == label)) * a.step->scale;
+    a.gradient[Offset(sample) * a.classes + c] = (expf(logits[c] - largest) / sum - (c == label)) * scale;
   }
 }
 
@@ -63,7 +68,7 @@ KERNEL(binary_cross_entropy, Loss, THREADS) {
   if (sample >= a.samples) return;
   const float z = a.logits[sample], label = a.labels[sample], odds = expf(-fabsf(z));
   a.scores[sample] = {relu(z) - label * z + log1pf(odds), float(label == 0 ? z <= 0 : z > 0)};
-  if (a.gradient) a.gradient[sample] = ((z > 0 ? 1 : odds) / (1 + odds) - label) * a.step->scale;
+  if (a.gradient) a.gradient[sample] = ((z > 0 ? 1 : odds) / (1 + odds) - label) * a.gradient_scale();
 }
 
 // One block.

@@ -1,5 +1,7 @@
 // Pools and their gradients. A thread makes one pack of one pixel's channels.
 // Gradients gather from the windows that cover them, so nothing is added atomically.
+//
+// Variants: f32:50 bf16:80 f16:50
 #include "common.cuh"
 
 // One direction of a pool's geometry.
@@ -16,6 +18,9 @@ struct Slide {
     return {unsigned(max(first, 0)), unsigned(min(first + int(size), int(in.value)))};
   }
 
+  // The place of an input in an output's window.
+  INLINE unsigned tap(unsigned output, unsigned input) const { return input + pad - output * stride.value; }
+
   INLINE Range covering(unsigned input) const {
     const unsigned padded = input + pad;
     return {padded < size ? 0 : stride.quotient(padded - size) + 1,
@@ -24,10 +29,10 @@ struct Slide {
 };
 
 struct Pool {
-  float *out;
-  const float *in;
-  float *chosen;  // the input pixel, as bits, that each output of a max pool took; null in inference
-  const float *gate;  // in a max pool it is the input, and a maximum that it shuts out is not chosen
+  ELEMENT *out;
+  const ELEMENT *in;
+  float *chosen;  // as bits, the place in its window that each output of a max pool took; null in inference
+  const ELEMENT *gate;  // in a max pool it is the input, and a maximum that it shuts out is not chosen
   unsigned packs;
   Divisor pixel_packs;
   Slide rows, columns;
@@ -37,22 +42,26 @@ struct Pool {
 template <int W, bool FORWARD>
 struct Patch {
   Slide::Range rows, columns;
-  unsigned own_pixel, channel, channels, first_row, width;
+  unsigned own_h, own_w, channel, channels, first_row, width;
 
   INLINE Patch(const Pool &a) {
     const Divisor &own_rows = FORWARD ? a.rows.out : a.rows.in, &own_columns = FORWARD ? a.columns.out : a.columns.in;
-    own_pixel = a.pixel_packs.quotient(thread_index());
+    const unsigned own_pixel = a.pixel_packs.quotient(thread_index());
     channel = a.pixel_packs.remainder(thread_index()) * W;
     channels = a.pixel_packs.value * W;
     const unsigned line = own_columns.quotient(own_pixel);
-    const unsigned h = own_rows.remainder(line), w = own_columns.remainder(own_pixel);
-    rows = FORWARD ? a.rows.under(h) : a.rows.covering(h);
-    columns = FORWARD ? a.columns.under(w) : a.columns.covering(w);
+    own_h = own_rows.remainder(line), own_w = own_columns.remainder(own_pixel);
+    rows = FORWARD ? a.rows.under(own_h) : a.rows.covering(own_h);
+    columns = FORWARD ? a.columns.under(own_w) : a.columns.covering(own_w);
     first_row = own_rows.quotient(line) * (FORWARD ? a.rows.in : a.rows.out).value;
     width = (FORWARD ? a.columns.in : a.columns.out).value;
   }
 
   INLINE unsigned pixel(unsigned h, unsigned w) const { return (first_row + h) * width + w; }
+  INLINE unsigned tap(const Pool &a, unsigned h, unsigned w) const {
+    return FORWARD ? a.rows.tap(own_h, h) * a.columns.size + a.columns.tap(own_w, w)
+                   : a.rows.tap(h, own_h) * a.columns.size + a.columns.tap(w, own_w);
+  }
   INLINE unsigned offset(unsigned pixel) const { return pixel * channels + channel; }
 };
 
@@ -62,13 +71,13 @@ INLINE void max_pool(const Pool &a) {
   const Patch<W, true> patch(a);
   const unsigned corner = patch.pixel(patch.rows.first, patch.columns.first);
   Pack<W> best = fetch<W>(a.in + patch.offset(corner)), chosen;
-  UNROLLED(i, W) chosen.at[i] = __uint_as_float(corner);
+  UNROLLED(i, W) chosen.at[i] = __uint_as_float(patch.tap(a, patch.rows.first, patch.columns.first));
   for (unsigned h = patch.rows.first; h < patch.rows.end; h++) {
     for (unsigned w = patch.columns.first; w < patch.columns.end; w++) {
       const Pack<W> x = fetch<W>(a.in + patch.offset(patch.pixel(h, w)));
       UNROLLED(i, W) if (x.at[i] > best.at[i]) {
         best.at[i] = x.at[i];
-        chosen.at[i] = __uint_as_float(patch.pixel(h, w));
+        chosen.at[i] = __uint_as_float(patch.tap(a, h, w));
       }
     }
   }
@@ -88,7 +97,7 @@ INLINE void max_pool_grad(const Pool &a) {
     for (unsigned w = patch.columns.first; w < patch.columns.end; w++) {
       const unsigned offset = patch.offset(patch.pixel(h, w));
       const Pack<W> dy = fetch<W>(a.in + offset), chosen = fetch<W>(a.chosen + offset);
-      UNROLLED(i, W) sum.at[i] += __float_as_uint(chosen.at[i]) == patch.own_pixel ? dy.at[i] : 0;
+      UNROLLED(i, W) sum.at[i] += __float_as_uint(chosen.at[i]) == patch.tap(a, h, w) ? dy.at[i] : 0;
     }
   }
   store_gated(a.out, a.gate, thread_index() * W, sum);

@@ -1,4 +1,4 @@
-// Command compile turns each .cu file of a folder into PTX, with the NVRTC
+// Command compile turns each variant of each .cu file in a folder into gzipped PTX, with the NVRTC
 // under the conda prefix in $GPUBENCH_NVRTC. It needs no GPU.
 //
 //	compile SOURCE_FOLDER PTX_FOLDER
@@ -15,14 +15,13 @@ typedef void *Program;
 #define CALL(name, parameters, ...) ((int (*) parameters)dlsym(nvrtc, #name))(__VA_ARGS__)
 
 // Leaves the PTX in *text and returns 0, or else the compiler's messages.
-static int compile(void *nvrtc, const char *name, const char *source, const char *include, char **text) {
-	const char *options[] = {"--gpu-architecture=compute_50", "--std=c++17", include};
+static int compile(void *nvrtc, const char *name, const char *source, int count, char **options, char **text) {
 	Program program;
 	size_t size;
 	int status = CALL(nvrtcCreateProgram, (Program *, const char *, const char *, int, void *, void *),
 		&program, source, name, 0, NULL, NULL);
 	if (status != 0) return status;
-	status = CALL(nvrtcCompileProgram, (Program, int, const char **), program, 3, options);
+	status = CALL(nvrtcCompileProgram, (Program, int, char **), program, count, options);
 	if (status == 0) {
 		CALL(nvrtcGetPTXSize, (Program, size_t *), program, &size);
 		CALL(nvrtcGetPTX, (Program, char *), program, *text = malloc(size));
@@ -37,11 +36,15 @@ static int compile(void *nvrtc, const char *name, const char *source, const char
 import "C"
 
 import (
+	"bytes"
+	"compress/gzip"
 	"errors"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 )
 
@@ -78,14 +81,44 @@ func compileAll(from, to string) error {
 			return err
 		}
 		name := filepath.Base(path)
-		var text *C.char
-		if status := C.compile(nvrtc, C.CString(name), C.CString(string(source)), C.CString("-I"+from), &text); status != 0 {
-			return fmt.Errorf("%s: NVRTC error %d\n%s", path, status, C.GoString(text))
-		}
-		ptx := fmt.Sprintf("// Code generated from %s by go generate. DO NOT EDIT.\n%s", name, C.GoString(text))
-		if err := os.WriteFile(filepath.Join(to, strings.TrimSuffix(name, ".cu")+".ptx"), []byte(ptx), 0o644); err != nil {
-			return err
+		for module, flags := range variants(name, source) {
+			var options []*C.char
+			for _, option := range append(flags, "--std=c++17", "-I"+from) {
+				options = append(options, C.CString(option))
+			}
+			var text *C.char
+			if status := C.compile(nvrtc, C.CString(name), C.CString(string(source)), C.int(len(options)), &options[0], &text); status != 0 {
+				return fmt.Errorf("%s: NVRTC error %d\n%s", module, status, C.GoString(text))
+			}
+			ptx := fmt.Sprintf("// Code generated from %s by go generate. DO NOT EDIT.\n%s", name, C.GoString(text))
+			if err := writeGzipped(filepath.Join(to, module+".ptx.gz"), ptx); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+var variantsLine = regexp.MustCompile(`(?m)^// Variants: (.*)$`)
+
+// variants returns the compiler's flags for each module that a file makes. The variant bf16:80 of pool.cu is pool_bf16_sm80.
+func variants(name string, source []byte) map[string][]string {
+	name = strings.TrimSuffix(name, ".cu")
+	line := variantsLine.FindSubmatch(source)
+	if line == nil {
+		return map[string][]string{name: {"--gpu-architecture=compute_50"}}
+	}
+	modules := make(map[string][]string)
+	for variant := range strings.FieldsSeq(string(line[1])) {
+		element, target, _ := strings.Cut(variant, ":")
+		modules[name+"_"+element+"_sm"+target] = []string{"--gpu-architecture=compute_" + target, "-DELEMENT=" + element, "-DTARGET=" + target}
+	}
+	return modules
+}
+
+func writeGzipped(path, text string) error {
+	var packed bytes.Buffer
+	packer, _ := gzip.NewWriterLevel(&packed, gzip.BestCompression) // the level is valid
+	_, err := io.WriteString(packer, text)
+	return errors.Join(err, packer.Close(), os.WriteFile(path, packed.Bytes(), 0o644))
 }

@@ -39,6 +39,9 @@ func (e *Error) Sticky() bool {
 	return false
 }
 
+// OutOfMemory says whether the call failed for want of memory.
+func (e *Error) OutOfMemory() bool { return e.Status == C.API_CUDA_ERROR_OUT_OF_MEMORY }
+
 func (e *Error) remedy() string {
 	if e.Sticky() {
 		return "the GPU needs a restart of the program before it can be used again"

@@ -1,0 +1,172 @@
+package conform
+
+import (
+	"context"
+	"fmt"
+	"math"
+
+	"gpubench-tui/engine/internal/backend"
+	"gpubench-tui/engine/internal/dtype"
+	"gpubench-tui/engine/internal/graph"
+	"gpubench-tui/engine/internal/ops"
+	"gpubench-tui/engine/internal/optim"
+	"gpubench-tui/engine/internal/plan"
+	"gpubench-tui/engine/internal/resident"
+	"gpubench-tui/engine/internal/rng"
+)
+
+// scenario is a state to start from and one piece of work.
+type scenario struct {
+	program backend.Program
+	state   map[plan.Space][]float32
+	work    backend.Work
+	// If store is set, picks from it are the same batch as the work's input.
+	store *resident.Store
+	picks []resident.Pick
+	// overflows says that the step must be skipped.
+	overflows bool
+}
+
+// observation is one tensor that a scenario leaves behind.
+type observation struct {
+	name   string
+	values []float32
+}
+
+func (c Case) scenario(program backend.Program, pass plan.Pass, key rng.Key) scenario {
+	var drawn uint32
+	fill := func(values []float32, centre, spread float32) []float32 {
+		for i := range values {
+			drawn++
+			values[i] = centre + spread*key.Uniform(drawn)
+		}
+		return values
+	}
+	model := program.Model
+	state := map[plan.Space][]float32{
+		plan.Params:    make([]float32, model.Sizes.Len(plan.Params)),
+		plan.Running:   make([]float32, model.Sizes.Len(plan.Running)),
+		plan.Optimizer: fill(make([]float32, c.optimizer.Slots()*model.Sizes.Len(plan.Params)), 0.2, 0.1),
+	}
+	overflows := c.overflows && program.Precision.ScalesLoss()
+	if program.Precision.ScalesLoss() {
+		// The scale is about to grow, and the optimizer must allow for a step that was skipped.
+		state[plan.Scaler] = []float32{optim.ScalerExponent: 3, optim.ScalerCleanSteps: optim.GrowthSteps - 1, optim.ScalerSkipped: 2, optim.ScalerOverflow: 0}
+		if overflows {
+			state[plan.Scaler][optim.ScalerExponent] = 40
+		}
+	}
+	for _, stored := range model.Stored {
+		values := stored.In(state[stored.Space])
+		switch stored.Role {
+		case graph.Filters, graph.DenseWeights, graph.Bias:
+			fill(values, 0, float32(math.Sqrt(3/float64(stored.Shape.SampleLen()))))
+		case graph.Affine:
+			fill(values, 0.25, 1)
+		case graph.RunningStats:
+			fill(values[:stored.Len()/2], c.shift, 0.5)
+			fill(values[stored.Len()/2:], 1, 0.5)
+		case graph.Free:
+			fill(values, c.shift, c.scale)
+			if c.ties {
+				for i, v := range values {
+					values[i] = float32(math.Round(float64(v)))
+				}
+			}
+		}
+	}
+
+	const stepNumber = 5
+	work := backend.Work{
+		Mode:    pass.Mode,
+		Input:   fill(make([]float32, pass.Batch*model.Input.SampleLen()), 0, 1),
+		Samples: pass.Batch, Labels: make([]int32, pass.Batch),
+		Step:  ops.Step{Number: stepNumber, First: 3, Scale: 1 / float32(pass.Batch+3)},
+		Rates: c.optimizer.At(0.5, stepNumber),
+	}
+	for i := range work.Labels {
+		work.Labels[i] = int32(key.Sub(1).Below(uint32(i), max(model.Logits, 2)))
+	}
+	s := scenario{program: program, state: state, work: work, overflows: overflows}
+	s.store, s.picks = c.stored.store(model.Input, work.Input, key)
+	return s
+}
+
+// observe runs the scenario and returns all that it should have changed, and all that it should not.
+func (s scenario) observe(ctx context.Context, b backend.Backend) ([]observation, error) {
+	outcome, err := s.run(ctx, b)
+	if err != nil {
+		return nil, err
+	}
+	seen := []observation{
+		{"the loss", []float32{outcome.Loss}},
+		{"the count of samples", []float32{float32(outcome.Samples)}},
+		{"the count of right answers", []float32{float32(outcome.Correct)}},
+		{"the count of skipped steps", []float32{map[bool]float32{true: 1}[outcome.Skipped]}},
+	}
+	read := func(space plan.Space, elements int) []float32 {
+		values := make([]float32, elements)
+		if err == nil && elements > 0 {
+			err = b.Read(space, values)
+		}
+		return values
+	}
+	model := s.program.Model
+	seen = append(seen, observation{"the output", read(plan.Logits, s.work.Samples*model.Logits)})
+	// Below float32 a library rounds at other places than the reference, so its ReLUs open
+	// differently in every draw. Its gradients have been checked against the plain kernels instead.
+	if s.program.Libraries.Use != backend.NoLibraries && s.program.Precision != dtype.Full {
+		return seen, err
+	}
+	if s.work.Mode == plan.Train && !s.overflows {
+		grads := read(plan.Grads, model.Sizes.Len(plan.Params))
+		for _, stored := range model.Stored {
+			if stored.Space == plan.Params {
+				name := fmt.Sprintf("the gradient of %s's %s", stored.Layer, roleNames[stored.Role])
+				seen = append(seen, observation{name, stored.In(grads)})
+			}
+		}
+	}
+	for _, space := range []plan.Space{plan.Running, plan.Optimizer, plan.Params} {
+		seen = append(seen, observation{spaceNames[space], read(space, len(s.state[space]))})
+	}
+	for _, value := range read(plan.Scaler, len(s.state[plan.Scaler])) {
+		seen = append(seen, observation{"the state of loss scaling", []float32{value}})
+	}
+	// Only a later pass shows the copy of the weights that the update has made in half precision.
+	if err == nil && s.work.Mode == plan.Train && s.program.Precision.Storage().IsHalf() {
+		s.state, s.work.Mode = nil, plan.Infer
+		_, err = s.run(ctx, b)
+		seen = append(seen, observation{"the output after the update", read(plan.Logits, s.work.Samples*model.Logits)})
+	}
+	return seen, err
+}
+
+func (s scenario) run(ctx context.Context, b backend.Backend) (backend.Outcome, error) {
+	for space, values := range s.state {
+		if len(values) == 0 {
+			continue
+		}
+		if err := b.Write(space, values); err != nil {
+			return backend.Outcome{}, err
+		}
+	}
+	if holder, ok := b.(backend.Holder); ok && s.store != nil {
+		if err := holder.Hold(ctx, s.store); err != nil {
+			return backend.Outcome{}, err
+		}
+		s.work.Input, s.work.Picks = nil, s.picks
+	}
+	return backend.Do(ctx, b, s.work)
+}
+
+var (
+	roleNames = map[graph.Role]string{
+		graph.Filters: "filters", graph.DenseWeights: "weights", graph.Bias: "bias",
+		graph.Affine: "scale and shift", graph.Free: "values",
+	}
+	spaceNames = map[plan.Space]string{
+		plan.Running: "the buffer of running statistics", plan.Optimizer: "the optimizer's state",
+		plan.Params: "the buffer of weights",
+	}
+)

@@ -1,0 +1,72 @@
+package tune_test
+
+import (
+	"path"
+	"slices"
+	"strings"
+	"testing"
+
+	"gpubench-tui/engine/internal/backend"
+	"gpubench-tui/engine/internal/cuda/cudatest"
+	"gpubench-tui/engine/internal/cuda/kernels"
+	"gpubench-tui/engine/internal/cuda/session"
+	"gpubench-tui/engine/internal/graph"
+	"gpubench-tui/engine/internal/ops"
+	"gpubench-tui/internal/test/emulator"
+)
+
+func pooledConv(t *testing.T, precision string) backend.Program {
+	program := cudatest.Training(t, ops.Shape{N: 3, H: 4, W: 4, C: 8}, func(b *graph.Builder, x graph.Value) graph.Value {
+		x = b.Conv("conv", x, ops.Square(3, 1, 1), graph.Linear{Outputs: 48, Bias: true})
+		return b.Dense("head", b.MaxPool("pool", x, ops.Square(2, 2, 0)), graph.Linear{Outputs: 5})
+	})
+	program.Precision = twoConvs(t, "builtin", precision).Precision
+	return program
+}
+
+// trainOnce compares the gradients with the reference's, so each case shows that the run goes on, and rightly.
+func TestAFastKernelThatFailsItsCheckIsDropped(t *testing.T) {
+	for name, c := range map[string]struct {
+		fault, kernels, precision, problem string
+		// A launch of this module must be left.
+		fallback string
+	}{
+		"none":                 {"BROKEN", "no_kernel", "bf16", "", "conv_tensor_bf16_sm80"},
+		"one tile":             {"BROKEN", "conv_forward_64x64_wide_bf16_sm80", "bf16", "conv_forward_64x64_wide_bf16_sm80 gave", "conv_tensor_bf16_sm80"},
+		"every tile of a pass": {"BROKEN", "conv_filter_*_f16_sm80", "fp16", "not finite", "conv_plain"},
+		"a module":             {"UNLOADABLE", "conv_*_tf32_sm80", "tf32", "conv_tensor_tf32_sm80 does not load", "conv_plain"},
+		"a pool":               {"BROKEN", "max_pool_wide_f16", "fp16", "max_pool_wide_f16 gave", "pool_f32_sm50"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			if !emulator.Inside(t, 1, "GPUBENCH_EMULATED_COMPUTE=80", "GPUBENCH_EMULATED_"+c.fault+"="+c.kernels) {
+				return
+			}
+			choice, launches := trainOnce(t, pooledConv(t, c.precision))
+			if !strings.Contains(choice.KernelProblem, c.problem) || (choice.KernelProblem == "") != (c.problem == "") {
+				t.Errorf("the problem is %q, want %q", choice.KernelProblem, c.problem)
+			}
+			for _, l := range launches {
+				if broken, _ := path.Match(c.kernels, l.Kernel.Name); broken {
+					t.Errorf("%s is still launched", l.Kernel.Name)
+				}
+			}
+			if !slices.ContainsFunc(launches, func(l kernels.Launch) bool { return l.Kernel.Module == c.fallback }) {
+				t.Errorf("nothing of %s is launched", c.fallback)
+			}
+		})
+	}
+}
+
+// Were these trusted blindly, every check would pass.
+func TestTheKernelsThatChecksRestOnAreProven(t *testing.T) {
+	for _, kernel := range []string{"autotune_fill", "autotune_compare", "cast*"} {
+		t.Run(kernel, func(t *testing.T) {
+			t.Parallel()
+			if emulator.Inside(t, 1, "GPUBENCH_EMULATED_BROKEN="+kernel) {
+				_, err := session.Open(t.Context(), tuner(t, 0), twoConvs(t, "builtin", "fp16"))
+				cudatest.WantWords(t, err, "gives wrong numbers", "selftest")
+			}
+		})
+	}
+}

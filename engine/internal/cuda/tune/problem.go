@@ -1,0 +1,92 @@
+package tune
+
+import (
+	"slices"
+
+	"gpubench-tui/engine/internal/backend"
+	"gpubench-tui/engine/internal/cuda/kernels"
+	"gpubench-tui/engine/internal/cuda/lower"
+	"gpubench-tui/engine/internal/plan"
+)
+
+// problem is one of a program's calls, laid out on tensors of its own to be checked or raced.
+type problem struct {
+	key string
+	// The plain launches write want, and all the others got.
+	in, got, want  kernels.Tensors
+	summary        *plan.Tensor
+	builtin, plain []kernels.Launch
+	bytes          int
+
+	product    product
+	isProduct  bool
+	libraries  []*library // that take it
+	viaLibrary libraryCall
+}
+
+// problems lists the calls of a program that have a fast kernel or a library. Equal ones are listed once.
+func (o options) problems(program backend.Program) (problems []*problem, err error) {
+	seen := make(map[string]bool)
+	for _, pass := range program.Passes {
+		lowered, err := program.Plan(pass)
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range lower.Fuse(lowered) {
+			if key := o.key(c); !seen[key] {
+				seen[key] = true
+				if p := o.newProblem(c); len(p.libraries) > 0 || o.checks && len(p.fastKernels()) > 0 {
+					problems = append(problems, p)
+				}
+			}
+		}
+	}
+	return problems, nil
+}
+
+func (o options) newProblem(c *kernels.Call) *problem {
+	p := &problem{key: o.key(c), in: fresh(c.In), got: fresh(c.Out), want: fresh(c.Out), summary: plan.Scratch(kernels.SummaryWords)}
+	subject, twin := c.With(p.in, p.got), c.With(p.in, p.want)
+	var err error
+	if p.builtin, err = o.Launches(subject); err != nil { // Compile reports it
+		return p
+	}
+	if p.product, p.isProduct = productOf(c); p.isProduct {
+		p.libraries = o.librariesFor(p.product)
+	}
+	if len(p.libraries) > 0 {
+		p.viaLibrary = o.newLibraryCall(subject, p.product)
+	}
+	p.plain = o.Plain(twin)
+
+	lasting := slices.Concat(p.in, p.got, p.want, kernels.Tensors{p.summary})
+	layout := plan.Plan{Calls: []plan.Call{{Out: lasting}, {Out: subject.Scratch}, {Out: twin.Scratch}, {In: lasting}}}
+	layout.Place()
+	p.bytes = layout.Sizes[plan.Arena]
+	return p
+}
+
+// fresh returns new tensors of the same types and sizes.
+func fresh(like kernels.Tensors) (tensors kernels.Tensors) {
+	for _, t := range like {
+		tensors = append(tensors, plan.New(t.Type, t.Dims...))
+	}
+	return tensors
+}
+
+func (p *problem) fastKernels() (fast []kernels.Kernel) {
+	for _, l := range p.builtin {
+		if l.Kernel.Fast && !slices.Contains(fast, l.Kernel) {
+			fast = append(fast, l.Kernel)
+		}
+	}
+	return fast
+}
+
+// mostBytes is the memory of a workbench for these problems.
+func mostBytes(problems []*problem) (most int) {
+	for _, p := range problems {
+		most = max(most, p.bytes, proofBytes)
+	}
+	return most
+}
