@@ -4,6 +4,7 @@ import argparse
 import json
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 from collections.abc import Sequence
@@ -19,12 +20,26 @@ Record = dict[str, Any]
 
 SCRIPTS = Path(__file__).resolve().parent
 PRESETS = ["mnist", "mnist-keras", "cats-dogs", "sensor", "inception-v3", "resnet-50"]
+MODES = ["train", "predict"]
 # The datasets that need neither a download nor a file.
 BUILT_IN_DATA = ("mnist", "sensor", "synthetic")
 
 
 class CheckError(Exception):
     """A failure that its one line explains."""
+
+
+class OutOfTimeError(CheckError):
+    """A command that was ended at its time limit."""
+
+    def __init__(self) -> None:
+        super().__init__("it did not end within its time limit")
+
+
+def exit_on_signals() -> None:
+    """Makes signals raise SystemExit, so that child processes are ended on the way out."""
+    for stop in (signal.SIGHUP, signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda number, _: sys.exit(128 + number))
 
 
 def executable(path: str) -> str:

@@ -1,105 +1,206 @@
-"""Times one way of running a preset's twin, for yardstick and gpu-check.
+"""Times a preset's twin, for rival.py.
 
-The first line of stdin is the job. Each line after it asks for a turn, whose
-result is a line of stdout.
+Each line of stdin is a job, and each line of stdout the result of one turn of it.
+A job that equals the last one goes on with the same model, already warmed up.
 """
 
+import gc
 import itertools
 import json
 import math
 import resource
 import sys
 import time
+import traceback
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 import twin
 from harness import Record
+
+Step = Callable[[], object]
 
 BATCHES = 4
 # Enough for cudnn.benchmark, and for torch.compile to compile and then record its CUDA graph.
 WARM_UP_STEPS = {"cpu": 2, "cuda": 5}
 
 
-def stepper(job: Record, subject: twin.Twin, device: torch.device) -> Callable[[], None]:
-    """Returns a function that does one step, on batches that are already on the device."""
-    layout = torch.channels_last if job["channels_last"] else torch.contiguous_format
-    training = job["mode"] == "train"
-    model = subject.model.to(device, memory_format=layout)  # type: ignore[call-overload]
-    model.train(training)
-    optimizer = subject.optimizer()
-    batches = itertools.cycle(
-        [
-            (
-                torch.randn(job["batch"], *subject.input).to(device, memory_format=layout),
-                torch.randint(subject.classes, [job["batch"]], device=device),
-            )
-            for _ in range(BATCHES)
-        ]
-    )
-
-    def forward(samples: Tensor, labels: Tensor) -> Tensor:
-        logits: Tensor = model(samples)
-        return twin.loss(logits, labels) if training else logits
-
-    run = torch.compile(forward, mode="reduce-overhead") if job["compiled"] else forward
-
-    def train() -> None:
-        optimizer.zero_grad()
-        torch.autograd.backward(run(*next(batches)))
-        optimizer.step()
-
-    def predict() -> None:
-        with torch.inference_mode():
-            run(*next(batches))
-
-    return train if training else predict
-
-
-def steps_per_second(step: Callable[[], None], device: torch.device, seconds: float) -> float:
-    synchronize = torch.get_device_module(device).synchronize
-    synchronize()
-    steps, start = 0, time.perf_counter()
-    while steps == 0 or time.perf_counter() - start < seconds:
-        step()
-        steps += 1
-    synchronize()
-    return steps / (time.perf_counter() - start)
-
-
-def main() -> None:
-    job = json.loads(sys.stdin.readline())
-    torch.set_flush_denormal(True)  # before there are threads, which inherit it
-    torch.set_num_threads(job["threads"])
-    torch.manual_seed(1)
-    device = torch.device(job["device"])
-    if device.type == "cuda":
-        torch.cuda.set_device(device)
-        torch.backends.cudnn.benchmark = True
-
-    subject = twin.Twin(job["toml"])
-    step = stepper(job, subject, device)
+def warmed_up(step: Step, device: torch.device) -> Step:
     for _ in range(WARM_UP_STEPS[device.type]):
         step()
-    settling, rate = job["seconds"] / 10, math.inf
-    for _ in sys.stdin:
-        if rate * settling > 1:  # until clocks and caches settle, which a long step does not notice
-            steps_per_second(step, device, settling)
-        rate = steps_per_second(step, device, job["seconds"])
+    return step
+
+
+@dataclass
+class Replay:
+    """A captured function, which must live on: the graph uses the tensors that it holds."""
+
+    graph: torch.cuda.CUDAGraph
+    captured: Step
+
+    def __call__(self) -> None:
+        self.graph.replay()
+
+
+def graphed(step: Step, parts: list[Step], device: torch.device) -> list[Step]:
+    """Warms up a step, and then captures each of its parts as a CUDA graph to replay.
+
+    PyTorch requires the warm-up to be on a side stream. The capture uses the same one,
+    so that cuBLAS has already made its workspace for it.
+    """
+    stream, replays = torch.cuda.Stream(), list[Step]()  # type: ignore[no-untyped-call]
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        warmed_up(step, device)
+    torch.cuda.current_stream().wait_stream(stream)
+    for part in parts:
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph, stream=stream):
+            part()
+        replays.append(Replay(graph, part))
+    return replays
+
+
+class Contestant:
+    """One job's model, with batches that are already on the device."""
+
+    def __init__(self, job: Record) -> None:
+        self.job, self.device = job, torch.device(job["device"])
+        if self.device.type == "cuda":
+            torch.cuda.set_device(self.device)
+            torch.backends.cudnn.benchmark = True
+            torch.backends.cudnn.allow_tf32 = job["precision"] != "fp32"
+            torch.backends.cuda.matmul.allow_tf32 = job["precision"] != "fp32"
+
+        torch.manual_seed(1)
+        self.twin = twin.Twin(job["toml"])
+        layout = torch.channels_last if job["channels_last"] else torch.contiguous_format
+        self.twin.model.to(self.device, memory_format=layout)  # type: ignore[call-overload]
+        # A graph reads fixed addresses. It keeps its one batch, and so is spared a copy.
+        self.batches = [
+            (
+                torch.randn(job["batch"], *self.twin.input).to(self.device, memory_format=layout),
+                torch.randint(self.twin.classes, [job["batch"]], device=self.device),
+            )
+            for _ in range(1 if job["graphed"] else BATCHES)
+        ]
+        self.step = self.trainer() if job["mode"] == "train" else self.predictor()
+        self.rate = math.inf  # steps/s in the last turn
+
+    def forward(self, head: Callable[[Tensor, Tensor], Tensor]) -> Callable[[], Tensor]:
+        """Returns a function that runs the next batch through the model and head."""
+        job, model, batches = self.job, self.twin.model, itertools.cycle(self.batches)
+
+        def forward(samples: Tensor, labels: Tensor) -> Tensor:
+            with twin.autocast(self.device.type, job["precision"]):
+                return head(model(samples), labels)
+
+        # reduce-overhead makes CUDA graphs of its own, which cannot go inside ours.
+        mode = "default" if job["graphed"] else "reduce-overhead"
+        run = torch.compile(forward, mode=mode) if job["compiled"] else forward
+        return lambda: run(*next(batches))
+
+    def predictor(self) -> Step:
+        half = twin.HALF_TYPES.get(self.job["precision"])
+        for module in self.twin.model.eval().modules():
+            if half and isinstance(module, nn.Conv2d | nn.Linear):
+                module.to(half)  # once, where autocast would do it in every step
+        step = torch.inference_mode()(self.forward(lambda logits, _: logits))
+        if self.job["graphed"]:
+            return graphed(step, [step], self.device)[0]
+        return warmed_up(step, self.device)
+
+    def trainer(self) -> Step:
+        job, loss = self.job, self.forward(twin.loss)
+        optimizer = self.twin.optimizer(capturable=job["graphed"])
+        scaler = twin.loss_scaler(self.device.type, job["precision"])
+        fused = optimizer.defaults.get("fused")
+        if job["compiled"] and not fused:
+            optimizer.step = torch.compile(optimizer.step)  # type: ignore[assignment, method-assign]
+
+        def backward() -> None:
+            optimizer.zero_grad()  # to None, so that a replay overwrites the gradients
+            torch.autograd.backward(scaler.scale(loss()))
+
+        def update() -> None:
+            scaler.step(optimizer)
+            scaler.update()
+
+        def step() -> None:
+            backward()
+            update()
+
+        if not job["graphed"]:
+            return warmed_up(step, self.device)
+        if fused or not scaler.is_enabled():
+            return graphed(step, [step], self.device)[0]
+
+        # Unless the optimizer is fused, GradScaler reads its overflow flag on the host, which
+        # a capture forbids. So it runs between two graphs, and calls the second.
+        replay, replay_optimizer = graphed(step, [backward, optimizer.step], self.device)
+        optimizer.step = replay_optimizer  # type: ignore[assignment, method-assign]
+
+        def split_step() -> None:
+            replay()
+            update()
+
+        return split_step
+
+    def steps_per_second(self, seconds: float) -> float:
+        """Waits for the device about ten times, or a host could queue minutes of replays."""
+        synchronize = torch.get_device_module(self.device).synchronize
+        synchronize()
+        steps, burst, start = 0, 1, time.perf_counter()
+        while True:
+            for _ in range(burst):
+                self.step()
+            synchronize()
+            steps, elapsed = steps + burst, time.perf_counter() - start
+            if elapsed >= seconds:
+                return steps / elapsed
+            burst = math.ceil(steps / elapsed * seconds / 10)
+
+    def turn(self) -> Record:
+        settling = self.job["seconds"] / 10
+        if self.rate * settling > 1:  # for clocks and caches, which a long step does not notice
+            self.steps_per_second(settling)
+        self.rate = self.steps_per_second(self.job["seconds"])
         result = {
-            "samples_per_second": job["batch"] * rate,
-            "parameters": sum(p.numel() for p in subject.model.parameters()),
+            "samples_per_second": self.job["batch"] * self.rate,
+            "parameters": sum(p.numel() for p in self.twin.model.parameters()),
             "version": torch.__version__,
             "ram_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024,
             "gpu_bytes": None,
         }
-        if device.type == "cuda":  # PyTorch keeps what it has taken, so this is its steady peak
-            free, total = torch.cuda.mem_get_info(device)
+        if self.device.type == "cuda":  # PyTorch keeps what it has taken, so this is its peak
+            free, total = torch.cuda.mem_get_info(self.device)
             result["gpu_bytes"] = total - free
-        print(json.dumps(result), flush=True)
+        return result
+
+
+def main() -> None:
+    torch.set_flush_denormal(True)  # before there are threads, which inherit it
+    contestant = None
+    for line in sys.stdin:
+        job = json.loads(line)
+        if contestant and contestant.job != job:
+            contestant = None
+            torch.compiler.reset()
+            gc.collect()
+            torch.cuda.empty_cache()
+        if contestant is None:
+            torch.set_num_threads(job["threads"])
+            contestant = Contestant(job)
+        print(json.dumps(contestant.turn()), flush=True)
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except Exception as error:  # PyTorch's messages end in advice, so end with their first line
+        traceback.print_exc()
+        print(f"{type(error).__name__}: {error}".splitlines()[0], file=sys.stderr, flush=True)
+        sys.exit(1)

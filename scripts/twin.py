@@ -12,6 +12,9 @@ from harness import Record, parse_toml
 BUILT_IN_INPUTS = {"inception-v3": [3, 299, 299], "resnet-50": [3, 224, 224]}
 # A layer's name in a state dict is this and a count from 1. The rest hold no weights.
 PREFIXES = {nn.Conv2d: "conv", nn.Linear: "fc", nn.BatchNorm2d: "bn"}
+HALF_TYPES = {"bf16": torch.bfloat16, "fp16": torch.float16}
+# Low enough that no first step overflows. One that did would be skipped, and cost less.
+FIRST_LOSS_SCALE = 128.0
 
 
 class Twin:
@@ -36,22 +39,36 @@ class Twin:
             case _:
                 self.model = chain(model["layers"], self.input, logits)
 
-    def optimizer(self) -> torch.optim.Optimizer:
-        """Returns the preset's optimizer, fused where PyTorch can. Presets share its defaults."""
+    def optimizer(self, capturable: bool = False) -> torch.optim.Optimizer:
+        """Returns the preset's optimizer, fused where PyTorch can. Presets share its defaults.
+
+        A capturable one keeps its step count on the GPU, as a CUDA graph needs. SGD has none.
+        """
         settings, params = dict(self._optimizer), self.model.parameters()
         match settings.pop("type", "sgd"):
             case "sgd":
                 return torch.optim.SGD(params, fused=True, **settings)
             case "adam":
-                return torch.optim.Adam(params, fused=True, **settings)
+                return torch.optim.Adam(params, fused=True, capturable=capturable, **settings)
             case "adadelta":
-                return torch.optim.Adadelta(params, **settings)
+                return torch.optim.Adadelta(params, capturable=capturable, **settings)
             case "rmsprop":
                 if "rho" in settings:
                     settings["alpha"] = settings.pop("rho")
-                return torch.optim.RMSprop(params, **settings)
+                return torch.optim.RMSprop(params, capturable=capturable, **settings)
             case other:
                 raise ValueError(f"the optimizer {other} has no twin; add it to {__file__}")
+
+
+def autocast(device_type: str, precision: str) -> torch.autocast:
+    """Does nothing in fp32 and tf32. Its cache of cast weights is off, as CUDA graphs need."""
+    half = HALF_TYPES.get(precision)
+    return torch.autocast(device_type, half, enabled=half is not None, cache_enabled=False)
+
+
+def loss_scaler(device_type: str, precision: str) -> torch.amp.GradScaler:
+    """Does nothing except in fp16."""
+    return torch.amp.GradScaler(device_type, FIRST_LOSS_SCALE, enabled=precision == "fp16")
 
 
 def loss(logits: Tensor, labels: Tensor) -> Tensor:
