@@ -12,9 +12,10 @@ import (
 
 // A Monitor takes readings. Any goroutine may use it.
 type Monitor struct {
-	mutex  sync.Mutex
-	cpu    cpuMeter
-	driver func() *driver
+	mutex          sync.Mutex
+	cpu            cpuMeter
+	disks, network rateMeter
+	driver         func() *driver
 }
 
 // Open returns at once and never fails: a Sample says what cannot be read.

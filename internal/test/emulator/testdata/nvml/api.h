@@ -16,6 +16,7 @@ enum nvmlReturn_t {
 
 enum nvmlTemperatureSensors_t { NVML_TEMPERATURE_GPU = 0 };
 enum nvmlClockType_t { NVML_CLOCK_SM = 1, NVML_CLOCK_COUNT = 4 };
+enum nvmlPcieUtilCounter_t { NVML_PCIE_UTIL_TX_BYTES = 0, NVML_PCIE_UTIL_RX_BYTES = 1 };
 
 using nvmlDevice_t = struct nvmlDevice_st*;
 

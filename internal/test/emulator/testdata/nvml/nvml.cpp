@@ -316,6 +316,12 @@ nvmlReturn_t nvmlDeviceGetMaxClockInfo(nvmlDevice_t device, nvmlClockType_t cloc
   return clock == NVML_CLOCK_SM ? call.number("MAX_SM_CLOCK", megahertz) : NVML_ERROR_NOT_SUPPORTED;
 }
 
+nvmlReturn_t nvmlDeviceGetPcieThroughput(nvmlDevice_t device, nvmlPcieUtilCounter_t counter, unsigned int* kibibytes) {
+  DeviceCall call(device);
+  if (counter > NVML_PCIE_UTIL_RX_BYTES) return NVML_ERROR_INVALID_ARGUMENT;
+  return call.number(counter == NVML_PCIE_UTIL_TX_BYTES ? "PCIE_TX_KIB" : "PCIE_RX_KIB", kibibytes);
+}
+
 nvmlReturn_t nvmlDeviceGetNumGpuCores(nvmlDevice_t device, unsigned int* cores) {
   return DeviceCall(device).number("CORES", cores);
 }

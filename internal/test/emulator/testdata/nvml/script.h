@@ -18,7 +18,7 @@
 //                          default 24; early 535 drivers write 32
 //   POWER_MW, POWER_LIMIT_MW, DEFAULT_POWER_LIMIT_MW, ENERGY_MJ, TEMPERATURE,
 //   SM_CLOCK, MAX_SM_CLOCK, CLOCK_REASONS, CORES, SM_ACTIVITY and
-//   TENSOR_ACTIVITY (percent)
+//   TENSOR_ACTIVITY (percent), PCIE_RX_KIB and PCIE_TX_KIB (in each second)
 //                          not supported by default
 #pragma once
 

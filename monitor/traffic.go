@@ -1,0 +1,120 @@
+package monitor
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/NVIDIA/go-nvml/pkg/nvml"
+	"github.com/shirou/gopsutil/v4/disk"
+	"github.com/shirou/gopsutil/v4/net"
+)
+
+// Traffic holds the rates at which data moves. They are the whole machine's, other programs' included.
+type Traffic struct {
+	// Disk is read (In) and written (Out) on the physical disks. A network file system's traffic is in Network.
+	Disk Rates `json:"disk"`
+	// Network is received (In) and sent (Out) on the physical interfaces or, in a container, on its own.
+	Network Rates `json:"network"`
+	// PCIe is to (In) and from (Out) each GPU, in the order of a Sample's.
+	PCIe []Rates `json:"pcie"`
+}
+
+// Rates is the traffic in two directions. One that could not be measured is nil.
+type Rates struct {
+	InBytesPerSecond  *float64 `json:"in_bytes_per_second"`
+	OutBytesPerSecond *float64 `json:"out_bytes_per_second"`
+}
+
+// Traffic measures disk and network since the last call, so the first has neither. It is no part of a Sample
+// because it is slow: NVML watches each GPU's bus for 20 ms in each direction. Call it about once a second.
+func (m *Monitor) Traffic() Traffic {
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	pcie, now := m.driver().pcieRates(), time.Now()
+	return Traffic{Disk: m.disks.update(diskCounters(), now), Network: m.network.update(networkCounters(), now), PCIe: pcie}
+}
+
+// pcieRates watches all the GPUs at once.
+func (d *driver) pcieRates() []Rates {
+	rates := make([]Rates, len(d.devices))
+	var watchers sync.WaitGroup
+	for i, dev := range d.devices {
+		if dev.status == nvml.SUCCESS && d.has("nvmlDeviceGetPcieThroughput") {
+			watchers.Go(func() {
+				rates[i] = Rates{pcieRate(dev.handle, nvml.PCIE_UTIL_RX_BYTES), pcieRate(dev.handle, nvml.PCIE_UTIL_TX_BYTES)}
+			})
+		}
+	}
+	watchers.Wait()
+	return rates
+}
+
+// mostPCIeBytesPerSecond is twice what sixteen lanes of PCIe 6 carry.
+const mostPCIeBytesPerSecond = 256e9
+
+func pcieRate(handle nvml.Device, direction nvml.PcieUtilCounter) *float64 {
+	kibibytes, status := handle.GetPcieThroughput(direction)
+	if status != nvml.SUCCESS {
+		return nil
+	}
+	return within(new(1024*float64(kibibytes)), 0, mostPCIeBytesPerSecond)
+}
+
+// byteCounters has the running totals of each disk or interface, by its name.
+type byteCounters map[string]struct{ in, out uint64 }
+
+// physical returns those that are hardware, by the folder of /sys that lists their kind. The
+// others, such as partitions, RAID arrays and bridges, would count the same bytes again.
+func (c byteCounters) physical(folder string) byteCounters {
+	kept := byteCounters{}
+	for name, totals := range c {
+		if _, err := os.Stat(filepath.Join(folder, name, "device")); err == nil {
+			kept[name] = totals
+		}
+	}
+	return kept
+}
+
+func diskCounters() byteCounters {
+	counters := byteCounters{}
+	disks, _ := disk.IOCounters() // Without them the rates are nil.
+	for name, totals := range disks {
+		counters[name] = struct{ in, out uint64 }{totals.ReadBytes, totals.WriteBytes}
+	}
+	return counters.physical("/sys/block")
+}
+
+func networkCounters() byteCounters {
+	counters := byteCounters{}
+	interfaces, _ := net.IOCounters(true) // Without them the rates are nil.
+	for _, totals := range slices.DeleteFunc(interfaces, func(i net.IOCountersStat) bool { return i.Name == "lo" }) {
+		counters[totals.Name] = struct{ in, out uint64 }{totals.BytesRecv, totals.BytesSent}
+	}
+	if physical := counters.physical("/sys/class/net"); len(physical) > 0 {
+		return physical
+	}
+	return counters
+}
+
+// A rateMeter turns successive counters into rates.
+type rateMeter struct {
+	last   byteCounters
+	readAt time.Time
+}
+
+// update leaves out a device that is new, or whose counters were reset.
+func (m *rateMeter) update(counters byteCounters, now time.Time) (rates Rates) {
+	var in, out float64
+	seconds := now.Sub(m.readAt).Seconds()
+	for name, after := range counters {
+		if before, known := m.last[name]; known && after.in >= before.in && after.out >= before.out && seconds > 0 {
+			in, out = in+float64(after.in-before.in)/seconds, out+float64(after.out-before.out)/seconds
+			rates = Rates{&in, &out}
+		}
+	}
+	m.last, m.readAt = counters, now
+	return rates
+}
