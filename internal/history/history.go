@@ -24,8 +24,11 @@ import (
 
 const extension = ".json"
 
-// ErrNoSuchRun is what Load's error wraps when no id begins as asked.
-var ErrNoSuchRun = errors.New("no such run in history")
+// The errors of Load and Delete wrap these when no id begins as asked, and when several do.
+var (
+	ErrNoSuchRun   = errors.New("no such run in history")
+	ErrSeveralRuns = errors.New("ambiguous")
+)
 
 // folder is where the runs are.
 func folder() string { return filepath.Join(home.Data(), "runs") }
@@ -116,23 +119,53 @@ func readOne(id string, read func(path string) ([]result.Run, error)) (result.Ru
 
 // Load returns the whole run that has an id, or the only one whose id begins so.
 func Load(prefix string) (result.Run, error) {
+	id, err := find(prefix)
+	if err != nil {
+		return result.Run{}, err
+	}
+	return readOne(id, result.ReadFile)
+}
+
+// Delete removes runs for good, and returns the ids of those that it removed. Each is named as for Load, and may be
+// damaged. If a name fits no run, or several, nothing is removed.
+func Delete(prefixes ...string) (deleted []string, err error) {
+	var ids []string
+	for _, prefix := range prefixes {
+		id, err := find(prefix)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(ids, id) {
+			ids = append(ids, id)
+		}
+	}
+	for i, id := range ids {
+		if err := os.Remove(pathOf(id)); err != nil {
+			return ids[:i], fmt.Errorf("cannot delete run %s: %w", id, err)
+		}
+	}
+	return ids, nil
+}
+
+// find returns the saved id that is, or alone begins with, a prefix.
+func find(prefix string) (string, error) {
 	if plainID.MatchString(prefix) {
-		if run, err := readOne(prefix, result.ReadFile); !errors.Is(err, fs.ErrNotExist) {
-			return run, err
+		if _, err := os.Lstat(pathOf(prefix)); err == nil {
+			return prefix, nil
 		}
 	}
 	ids, err := savedIDs()
 	if err != nil {
-		return result.Run{}, err
+		return "", err
 	}
 	ids = slices.DeleteFunc(ids, func(id string) bool { return prefix == "" || !strings.HasPrefix(id, prefix) })
-	switch len(ids) {
-	case 0:
-		return result.Run{}, fmt.Errorf("%s: %w; the history command lists the ids", prefix, ErrNoSuchRun)
-	case 1:
-		return readOne(ids[0], result.ReadFile)
+	switch {
+	case len(ids) == 0:
+		return "", fmt.Errorf("%s: %w; the history command lists the ids", prefix, ErrNoSuchRun)
+	case len(ids) == 1, slices.Contains(ids, prefix):
+		return slices.Min(ids), nil
 	}
-	return result.Run{}, fmt.Errorf("%s: begins the ids of %d runs, such as %s and %s; give more of the id", prefix, len(ids), ids[0], ids[1])
+	return "", fmt.Errorf("%s: %w: it begins the ids of %d runs, such as %s and %s; give more of the id", prefix, ErrSeveralRuns, len(ids), ids[0], ids[1])
 }
 
 func savedIDs() ([]string, error) {
