@@ -15,6 +15,8 @@ type Host struct {
 	// Name is the machine's, in results.
 	Name         string
 	PricePerHour *float64
+	// Currency is the price's sign.
+	Currency string
 	// Dial is nil for this machine. It returns once the runner there has reported
 	// its identity. Stray is the pid of one whose link was lost, which must go first, or 0.
 	Dial func(ctx context.Context, stray int, report func(runner.Report)) (runner.Link, error)

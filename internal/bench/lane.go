@@ -156,6 +156,7 @@ func (l *lane) result(host Host) result.Run {
 	}
 	if host.PricePerHour != nil {
 		run.SetPrice(*host.PricePerHour)
+		run.SetCurrency(host.Currency)
 	}
 	run.SetJobSize(l.jobSize)
 	return run
@@ -177,6 +178,9 @@ func (l *lane) view(h *host) Lane {
 	if part := running[l.Phase]; part != nil {
 		silence := time.Since(l.heardAt).Seconds()
 		*part, seconds.Total = *part+silence, seconds.Total+silence
+		if h.PricePerHour != nil {
+			view.Run.SetPrice(*h.PricePerHour)
+		}
 		if l.Phase == engine.Running {
 			view.RemainingSeconds = number.Of(max(number.Value(l.RemainingSeconds)-silence, 0))
 		}

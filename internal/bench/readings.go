@@ -87,8 +87,9 @@ func (r *Readings) Add(sample monitor.Sample, activity Activity) {
 		now := gpuAt(sample, i)
 		g.add(gpuAt(last, i), now, at)
 		g.tenants.add(gpuAt(r.before, i), now, r.owner, at)
-		point.gpus = append(point.gpus, [3]mean{
+		point.gpus = append(point.gpus, [5]mean{
 			over(number.Value(now.UtilizationPercent)), over(number.Value(now.MemoryUsedBytes)), over(number.Value(now.PowerWatts)),
+			over(number.Value(now.TemperatureCelsius)), over(number.Value(now.SMClockMegahertz)),
 		})
 	}
 	r.series.add(point)
@@ -115,7 +116,10 @@ func (r *Readings) Fill(run *result.Run, usedUUIDs []string) {
 	for _, p := range r.series.points {
 		point := result.ReadingPoint{Seconds: shorten(p.seconds), CPUPercent: p.cpu.short(), MemoryBytes: p.memory.short()}
 		for _, g := range p.gpus {
-			point.GPUs = append(point.GPUs, result.GPUPoint{UtilizationPercent: g[0].short(), MemoryBytes: g[1].short(), PowerWatts: g[2].short()})
+			point.GPUs = append(point.GPUs, result.GPUPoint{
+				UtilizationPercent: g[0].short(), MemoryBytes: g[1].short(), PowerWatts: g[2].short(),
+				TemperatureCelsius: g[3].short(), ClockMegahertz: g[4].short(),
+			})
 		}
 		run.Series.Readings = append(run.Series.Readings, point)
 	}
@@ -198,7 +202,7 @@ func larger[T uint64 | float64](a, b *T) *T {
 type readingPoint struct {
 	seconds     float64
 	cpu, memory mean
-	gpus        [][3]mean // utilization, memory, power
+	gpus        [][5]mean // utilization, memory, power, temperature, clock
 }
 
 func (p readingPoint) merge(later readingPoint) readingPoint {

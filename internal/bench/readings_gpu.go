@@ -13,7 +13,7 @@ import (
 // gpuReadings is one GPU's part of Readings.
 type gpuReadings struct {
 	uuid, name                    string
-	utilization, power            laggedMean
+	utilization, power, clock     laggedMean
 	smActivity, tensorActivity    laggedMean
 	peakMemory                    *uint64
 	peakTemperature               *float64
@@ -40,6 +40,7 @@ func (g *gpuReadings) add(last, now monitor.GPU, at tick) {
 	g.energy.add(last, now, at.seconds)
 	g.utilization.add(number.Value(now.UtilizationPercent), at)
 	g.power.add(number.Value(now.PowerWatts), at)
+	g.clock.add(number.Value(now.SMClockMegahertz), at)
 	g.smActivity.add(number.Value(now.SMActivityPercent), at)
 	g.tensorActivity.add(number.Value(now.TensorActivityPercent), at)
 	if !at.working || now.ThrottleReasons == nil {
@@ -63,8 +64,11 @@ func (g *gpuReadings) sum(figure func(laggedMean) *float64) result.GPU {
 		PowerLimitWatts: g.powerLimit, DefaultPowerLimitWatts: g.defaultPowerLimit, MaxClockMegahertz: g.maxClock,
 	}
 	if !g.lost { // else they would describe only the time before the loss
-		gpu.MeanUtilizationPercent, gpu.MeanPowerWatts = figure(g.utilization), figure(g.power)
+		gpu.MeanUtilizationPercent, gpu.MeanPowerWatts, gpu.MeanClockMegahertz = figure(g.utilization), figure(g.power), figure(g.clock)
 		gpu.MeanSMActivityPercent, gpu.MeanTensorActivityPercent = figure(g.smActivity), figure(g.tensorActivity)
+	}
+	if g.throttles != nil {
+		gpu.Throttles = []result.Throttle{}
 	}
 	for _, reason := range slices.Sorted(maps.Keys(g.throttles)) {
 		held := g.throttles[reason]

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"math"
 	"slices"
 
 	"gpubench-tui/engine"
@@ -62,6 +63,23 @@ func (s Snapshot) Runs() []result.Run {
 		}
 	}
 	return runs
+}
+
+// CostSoFar is what the lanes on the hosts that have a price have cost up to now, for text.Cost. It is NaN if none has one.
+func (s Snapshot) CostSoFar() (amount float64, currency string) {
+	priced := false
+	for _, lane := range s.Lanes {
+		if cost := lane.Run.Cost; cost != nil {
+			priced, currency = true, cost.Currency
+			if cost.Run != nil {
+				amount += *cost.Run
+			}
+		}
+	}
+	if !priced {
+		return math.NaN(), ""
+	}
+	return amount, currency
 }
 
 // NamesHosts says whether a lane's machine cannot go without saying.

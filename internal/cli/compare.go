@@ -22,6 +22,7 @@ type compareCommand struct {
 	Output     string       `placeholder:"FILE" help:"Write the report here instead of stdout."`
 	FailSlower *slowdown    `placeholder:"PERCENT" help:"Exit with 1 if a later run is over this much slower than the first, or than its like in the first file."`
 	Price      []namedPrice `placeholder:"NAME=PER_HOUR" help:"Hourly prices, by machine name or run id. They replace those in the records."`
+	Currency   currency     `placeholder:"SIGN" help:"The currency of those prices, and of records that name none. Default: the record's, or $ for a new price."`
 	JobSize    jobSize      `placeholder:"SAMPLES" help:"Project the time and cost of a job of so many samples, such as 10M or 1.5B."`
 }
 
@@ -71,7 +72,7 @@ func (c compareCommand) comparison() (compare.Comparison, error) {
 	for _, p := range c.Price {
 		prices[p.name] = float64(p.perHour)
 	}
-	if err := compare.SetPrices(prices, sets...); err != nil {
+	if err := compare.SetPrices(prices, string(c.Currency), sets...); err != nil {
 		return compare.Comparison{}, fmt.Errorf("--price: %w", err)
 	}
 	for _, runs := range sets {

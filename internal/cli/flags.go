@@ -11,6 +11,7 @@ import (
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/bench"
 	"gpubench-tui/internal/history"
+	"gpubench-tui/internal/result"
 	"gpubench-tui/presets"
 )
 
@@ -29,7 +30,7 @@ type runFlags struct {
 	Kernels   []word `group:"lanes" placeholder:"auto" help:"A GPU's convolutions and dense layers: auto (the fastest for each), builtin, or cudnn (with cuBLASLt)."`
 	Precision []word `group:"lanes" placeholder:"auto" help:"A GPU's arithmetic: auto, fp32, tf32, bf16, fp16, or mixed (the card's best). A CPU's is always fp32."`
 
-	Host []destination `group:"lanes" placeholder:"local" help:"Machines that run the lanes at the same time: ssh destinations, and local for this one."`
+	Host []destination `group:"lanes" placeholder:"local" help:"Machines that run the lanes at the same time: ssh destinations, [NAME=]'ssh -p PORT USER@HOST', and local for this one."`
 
 	Data        string `group:"data" placeholder:"SOURCE" help:"A dataset's name, a folder or a CSV file. Default: the preset's."`
 	TestData    string `group:"data" placeholder:"PATH" help:"A separate test set."`
@@ -53,10 +54,11 @@ type runFlags struct {
 
 // resultFlags says how results are labelled and where they go.
 type resultFlags struct {
-	Name      string `group:"results" placeholder:"TEXT" help:"This machine's name in results. Default: its host name."`
-	JSON      string `group:"results" placeholder:"FILE" help:"Write the result as JSON; - is stdout."`
-	NoHistory bool   `group:"results" help:"Do not save the result in history."`
-	ASCII     bool   `group:"results" help:"Draw with ASCII characters only."`
+	Currency  currency `group:"results" placeholder:"$" help:"The sign or code of the price's currency."`
+	Name      string   `group:"results" placeholder:"TEXT" help:"This machine's name in results. Default: its host name."`
+	JSON      string   `group:"results" placeholder:"FILE" help:"Write the result as JSON; - is stdout."`
+	NoHistory bool     `group:"results" help:"Do not save the result in history."`
+	ASCII     bool     `group:"results" help:"Draw with ASCII characters only."`
 }
 
 const maxRuns = 1000
@@ -168,6 +170,8 @@ func (f runFlags) check(jobs []engine.Job, options bench.Options) error {
 	inputs := []string{f.Preset, f.Data, f.TestData}
 	return cmp.Or(spares("--save", f.Save, inputs...), spares("--json", f.JSON, append(inputs, f.Save, f.Load)...), checkOutput(f.JSON))
 }
+
+func (f resultFlags) currency() string { return cmp.Or(string(f.Currency), result.DefaultCurrency) }
 
 func (f resultFlags) machineName() string {
 	host, _ := os.Hostname() // which is empty on an error

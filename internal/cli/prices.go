@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // price is a flag's cost of one hour.
@@ -17,6 +19,20 @@ func (p *price) UnmarshalText(typed []byte) error {
 		return fmt.Errorf("%q is not an hourly price such as 3.06", typed)
 	}
 	*p = price(value)
+	return nil
+}
+
+// currency is a flag's sign of money: $, € or CHF.
+type currency string
+
+func (c *currency) UnmarshalText(typed []byte) error {
+	const longest = 8
+	sign := strings.TrimSpace(string(typed))
+	foreign := func(r rune) bool { return !unicode.In(r, unicode.L, unicode.M, unicode.Sc) && r != '.' && r != '/' }
+	if length := utf8.RuneCountInString(sign); length == 0 || length > longest || strings.ContainsFunc(sign, foreign) {
+		return fmt.Errorf("%q is not a currency's sign or code, such as €, '$' or CHF", typed)
+	}
+	*c = currency(sign)
 	return nil
 }
 

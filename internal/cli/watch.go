@@ -53,7 +53,8 @@ func (c watchCommand) Run(ctx context.Context) error {
 	}
 
 	options := watch.Options{
-		Command: c.Command, PID: int(c.PID), Duration: time.Duration(c.Duration), Name: c.machineName(), PricePerHour: (*float64)(c.Price),
+		Command: c.Command, PID: int(c.PID), Duration: time.Duration(c.Duration), Name: c.machineName(),
+		PricePerHour: (*float64)(c.Price), Currency: c.currency(),
 	}
 	if !c.NoHistory && (hasCommand || c.PID != 0) {
 		options.Keep = history.Save

@@ -303,20 +303,20 @@ func TestWatchedProgramsCompareByTime(t *testing.T) {
 
 func TestPricesCanBeAddedAfterwards(t *testing.T) {
 	runs := []result.Run{made("a", 1000, priced(9)), made("a", 1000, func(r *result.Run) { r.ID = "id" }), made("b", 1000)}
-	if err := SetPrices(map[string]float64{"a": 3.6, "id": 7.2}, runs); err != nil {
+	if err := SetPrices(map[string]float64{"a": 3.6, "id": 7.2}, "", runs); err != nil {
 		t.Fatal(err)
 	}
 	for i, want := range []float64{1, 2, math.NaN()} {
 		expect(t, "cost per million", Of(runs).Lanes[i].CostPerMillion.Median, want)
 	}
-	if err := SetPrices(map[string]float64{"typo": 1}, runs); err == nil || !strings.Contains(err.Error(), `"typo"; the names are: a, b`) {
+	if err := SetPrices(map[string]float64{"typo": 1}, "", runs); err == nil || !strings.Contains(err.Error(), `"typo"; the names are: a, b`) {
 		t.Error(err)
 	}
 }
 
 func TestAPriceByIDHoldsForAllRepeats(t *testing.T) {
 	runs := edited(slices.Concat(repeats("A", 1, 2, 3), repeats("B", 4)), priced(9))
-	if err := SetPrices(map[string]float64{"A1": 2}, runs); err != nil {
+	if err := SetPrices(map[string]float64{"A1": 2}, "", runs); err != nil {
 		t.Fatal(err)
 	}
 	expect(t, "the price of the lane named", Of(runs).Lanes[0].Median((*result.Run).PricePerHour), 2)

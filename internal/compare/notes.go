@@ -231,6 +231,10 @@ func (c *Comparison) laneNotes() []Note {
 	notes = c.noteOn(notes, "watched", "Watched programs have no speed. Their times, energy and costs compare only if each did the same job.",
 		func(l Lane) bool { return l.First().Watched() })
 	notes = c.standingNotes(notes)
+	if signs := c.Currencies(); len(signs) > 1 {
+		notes = append(notes, Note{"different-currencies", "The prices are in different currencies (" + some(signs) +
+			"), so no lane is the cheapest. Give them in one, with --price NAME=PER_HOUR and --currency."})
+	}
 	if c.Cheapest != nil {
 		notes = c.noteOn(notes, "no-price", "No price, so it cannot be the cheapest. Give one with --price NAME=PER_HOUR, to run or to compare.",
 			func(l Lane) bool { return l.Stands(RankedBySpeed) && l.First().Cost == nil })

@@ -17,6 +17,9 @@ type Winner struct {
 	Lane int
 	// Text says by how much, and what that holds for.
 	Text string
+	// Figure is what it won with, and Caveats says in a few words each why that may not hold.
+	Figure  string
+	Caveats []string
 }
 
 type entrant struct {
@@ -48,6 +51,9 @@ func (c *Comparison) rank() {
 	} else if len(byTime) > 1 && c.equallyLong(byTime) {
 		c.Fastest = c.fastest(byTime, text.Seconds(byTime[0].Median))
 	}
+	if len(c.Currencies()) > 1 {
+		return
+	}
 	if len(bySampleCost) > 1 {
 		c.Cheapest = c.cheapest(bySampleCost, "per million samples")
 	} else if len(byRunCost) > 1 && c.equallyLong(byRunCost) {
@@ -77,7 +83,7 @@ func (c *Comparison) fastest(entrants []entrant, figure string) *Winner {
 	if len(margins) > 0 {
 		sentence += fmt.Sprintf(" Against %s: %s.", other.Title(), strings.Join(margins, ", "))
 	}
-	return &Winner{Lane: entrants[0].index, Text: sentence + c.caveats(entrants)}
+	return c.winner(entrants, figure, sentence)
 }
 
 func (c *Comparison) cheapest(entrants []entrant, unit string) *Winner {
@@ -87,25 +93,27 @@ func (c *Comparison) cheapest(entrants []entrant, unit string) *Winner {
 	if named := stated(config.Preset, config.Precision); len(named) > 0 {
 		holdsFor += " (" + strings.Join(named, ", ") + ")"
 	}
-	sentence := fmt.Sprintf("%s, %s %s. That holds for %s only.", best.Title(), text.Money(entrants[0].Median), unit, holdsFor)
-	return &Winner{Lane: entrants[0].index, Text: sentence + c.caveats(entrants)}
+	figure := best.Cost(entrants[0].Median) + " " + unit
+	return c.winner(entrants, figure, fmt.Sprintf("%s, %s. That holds for %s only.", best.Title(), figure, holdsFor))
 }
 
-func (c *Comparison) caveats(entrants []entrant) string {
-	var caveats string
+// winner adds the caveats to a sentence about the first entrant.
+func (c *Comparison) winner(entrants []entrant, figure, sentence string) *Winner {
+	w := &Winner{Lane: entrants[0].index, Text: sentence, Figure: figure}
+	caveat := func(brief, whole string) { w.Caveats, w.Text = append(w.Caveats, brief), w.Text+whole }
 	lead := " Its lead over " + c.Lanes[entrants[1].index].Letter + " is "
 	switch doubt(entrants[0].Estimate, entrants[1].Estimate) {
 	case withinNoise:
-		caveats = lead + string(withinNoise) + "."
+		caveat(string(withinNoise), lead+string(withinNoise)+".")
 	case tooClose:
-		caveats = lead + string(tooClose) + ", and may be noise: measure with --repeat 5."
+		caveat(string(tooClose), lead+string(tooClose)+", and may be noise: measure with --repeat 5.")
 	}
 	best := c.Lanes[entrants[0].index].First()
 	if slices.ContainsFunc(entrants, func(e entrant) bool { return !sameWork(best, c.Lanes[e.index].First()) }) {
-		caveats += " The lanes did different work."
+		caveat("different work", " The lanes did different work.")
 	}
 	if c.Lanes[entrants[0].index].ruling.kind == missedTarget {
-		caveats += " It missed the target accuracy."
+		caveat("missed the target", " It missed the target accuracy.")
 	}
-	return caveats
+	return w
 }

@@ -23,9 +23,6 @@ var startScript string
 // patience is for each step of connecting, unless the user's ConnectTimeout is shorter.
 const patience = 30 * time.Second
 
-// Host is an ssh destination.
-type Host string
-
 // Dial starts a runner on the host, and returns once it has reported its identity.
 // Stray is the pid of an earlier one that may still be stopping, or 0.
 func (h Host) Dial(ctx context.Context, stray int, report func(runner.Report)) (runner.Link, error) {
@@ -33,7 +30,7 @@ func (h Host) Dial(ctx context.Context, stray int, report func(runner.Report)) (
 	if err != nil {
 		return nil, fmt.Errorf("cannot read this program, to find it on the host: %w", err)
 	}
-	d := dialing{name: string(h), overrides: slices.Clone(overrides), own: own, report: report, host: survey{}}
+	d := dialing{to: h, overrides: slices.Clone(overrides), own: own, report: report, host: survey{}}
 	for {
 		link, err := d.dial(ctx, stray)
 		refused, again := errors.AsType[refusedOverride](err)
@@ -47,7 +44,7 @@ func (h Host) Dial(ctx context.Context, stray int, report func(runner.Report)) (
 // dialing is the talk with start.sh.
 type dialing struct {
 	*client
-	name      string
+	to        Host
 	overrides []string
 	own       program
 	report    func(runner.Report)
@@ -55,7 +52,7 @@ type dialing struct {
 }
 
 func (d *dialing) dial(ctx context.Context, stray int) (runner.Link, error) {
-	c, err := startClient(d.name, d.overrides)
+	c, err := startClient(d.to, d.overrides)
 	if err != nil {
 		return nil, err
 	}
@@ -78,11 +75,11 @@ func (d *dialing) start() error {
 	}
 	switch {
 	case errors.Is(err, errQuiet):
-		return fmt.Errorf("no answer within %.0f s; check that the machine is up, and that `ssh %s true` asks for nothing", patience.Seconds(), d.name)
+		return fmt.Errorf("no answer within %.0f s; check that the machine is up, and that `ssh %s true` asks for nothing", patience.Seconds(), d.to)
 	case errors.Is(err, errTooLong):
 		return err
 	case err != nil:
-		return d.notConnected(d.name, d.overrides)
+		return d.notConnected(d.to.String(), d.overrides)
 	}
 	choice, err := d.own.choose(d.host)
 	if err != nil {
@@ -96,7 +93,7 @@ func (d *dialing) start() error {
 				d.host["folder"], d.copyFault(err), text.Bytes(float64(d.own.bytes)), d.own.version)
 		}
 		d.report(runner.Report{Note: fmt.Sprintf("Copied gpubench-tui %s to %s:%s (%s, SHA-256 verified).",
-			d.own.version, d.name, d.host["folder"], text.Bytes(float64(d.own.bytes)))})
+			d.own.version, d.to.Destination, d.host["folder"], text.Bytes(float64(d.own.bytes)))})
 		d.report(runner.Report{Answered: true})
 	}
 	if d.await("starting", patience) != nil {

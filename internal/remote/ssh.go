@@ -22,7 +22,7 @@ var plainDestination = regexp.MustCompile(`^(ssh://)?([\pL\pN_][\pL\pN_.+-]*@)*[
 // CheckDestination refuses text that ssh could take for more than a destination.
 func CheckDestination(destination string) error {
 	if !plainDestination.MatchString(destination) {
-		return fmt.Errorf("%q is not an ssh destination such as gpu-vm, me@10.0.0.5 or ssh://me@gpu-vm:2222; put options in ~/.ssh/config", destination)
+		return fmt.Errorf("%q is not an ssh destination such as gpu-vm, me@10.0.0.5 or 'ssh -p 2222 me@gpu-vm'; put other options in ~/.ssh/config", destination)
 	}
 	return nil
 }
@@ -60,8 +60,8 @@ type client struct {
 	status int
 }
 
-func startClient(destination string, overrides []string) (*client, error) {
-	if err := CheckDestination(destination); err != nil {
+func startClient(host Host, overrides []string) (*client, error) {
+	if err := CheckDestination(host.Destination); err != nil {
 		return nil, err
 	}
 	c := &client{exited: make(chan struct{})}
@@ -69,7 +69,7 @@ func startClient(destination string, overrides []string) (*client, error) {
 	for _, override := range overrides {
 		arguments = append(arguments, "-o", override)
 	}
-	command := exec.Command("ssh", append(arguments, "--", destination, "exec sh")...)
+	command := exec.Command("ssh", slices.Concat(arguments, host.options(), []string{"--", host.Destination, "exec sh"})...)
 	// A jump host's ssh does not inherit BatchMode. Without a terminal it cannot
 	// prompt over the console, and Ctrl-C leaves the link up for an orderly stop.
 	command.SysProcAttr = &syscall.SysProcAttr{Setsid: true}

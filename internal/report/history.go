@@ -16,11 +16,11 @@ import (
 
 // In the history, words come first and figures after, and one long name does not widen every line.
 const (
-	historyWordColumns = 5
+	historyWordColumns = 6
 	widestWords        = 28
 )
 
-const jobTitle = "Job"
+const jobTitle, gpuTitle = "Job", "GPU"
 
 var historyColumns = []struct {
 	title string
@@ -30,13 +30,22 @@ var historyColumns = []struct {
 	{"Name", func(run *result.Run) string { return run.Name }},
 	{jobTitle, historyJob},
 	{"Device", func(run *result.Run) string { return run.Config.Device }},
+	{gpuTitle, historyGPU},
 	{"Status", historyStatus},
 	{"Samples/s", func(run *result.Run) string { return text.Figure(run.Speed()) }},
 	{"Time", func(run *result.Run) string { return text.Seconds(run.TotalSeconds()) }},
 	{"Accuracy", func(run *result.Run) string { return share(testAccuracy(run)) }},
-	{"GPU", func(run *result.Run) string { return text.Percentage(run.UtilizationPercent()) }},
+	{"Util", func(run *result.Run) string { return text.Percentage(run.UtilizationPercent()) }},
 	{"Energy", func(run *result.Run) string { return joules(run.EnergyJoules()) }},
-	{"Cost", func(run *result.Run) string { return text.Money(compare.CostPerRun(run)) }},
+	{"Cost", func(run *result.Run) string { return text.Cost(compare.CostPerRun(run), run.Currency()) }},
+}
+
+// historyGPU leaves out the maker's name, which every GPU has.
+func historyGPU(run *result.Run) string {
+	if run.GPUCount() == 0 {
+		return ""
+	}
+	return strings.ReplaceAll(hardware(run), "NVIDIA ", "")
 }
 
 func historyStatus(run *result.Run) string {
@@ -103,7 +112,7 @@ func History(runs []result.Run) Table {
 			}
 			cells[i] = cmp.Or(text.Safe(cell), text.Missing)
 		}
-		if place >= historyWordColumns && !slices.ContainsFunc(cells, shows) {
+		if (place >= historyWordColumns || column.title == gpuTitle) && !slices.ContainsFunc(cells, shows) {
 			continue
 		}
 		table.Header = append(table.Header, column.title)
@@ -125,9 +134,10 @@ func HistoryText(runs []result.Run) []byte {
 		}
 	}
 	var out bytes.Buffer
+	status := slices.Index(table.Header, "Status")
 	for _, row := range rows {
 		for i, cell := range row {
-			if i < historyWordColumns {
+			if i <= status {
 				row[i] = cell + padding(cell, widths[i])
 			} else {
 				row[i] = padding(cell, widths[i]) + cell

@@ -295,9 +295,9 @@ func TestPageIsSelfContainedAndHasEveryPlot(t *testing.T) {
 }
 
 func TestHistoryHasALineForEachRun(t *testing.T) {
-	const want = `Id                    Name    Job    Device  Status    Samples/s    Time  Accuracy  GPU   Energy     Cost
-20261225-113000-4f2a  gpu-vm  mnist  cuda:0  finished      2,000  36.0 s     98.3%  77%  2,088 J  0.00900
-2                     東京    watch  n/a     stopped         n/a  5.00 s       n/a  n/a      n/a      n/a
+	const want = `Id                    Name    Job    Device  GPU       Status    Samples/s    Time  Accuracy  Util   Energy     Cost
+20261225-113000-4f2a  gpu-vm  mnist  cuda:0  Tesla T4  finished      2,000  36.0 s     98.3%   77%  2,088 J  0.00900
+2                     東京    watch  n/a     n/a       stopped         n/a  5.00 s       n/a   n/a      n/a      n/a
 `
 	runs := decode(full, `{"id": "2", "name": "東京", "status": "stopped", "config": {"mode": "watch"}, "seconds": {"total": 5}}`)
 	if got := string(HistoryText(runs)); got != want {

@@ -6,16 +6,36 @@ import (
 	"gpubench-tui/internal/number"
 )
 
-// SetPrice works out the run's costs at an hourly price.
+// DefaultCurrency is that of a price for which none is given.
+const DefaultCurrency = "$"
+
+// SetPrice works out the run's costs at an hourly price. It keeps the currency.
 func (r *Run) SetPrice(perHour float64) {
 	perSecond := perHour / 3600
 	r.Cost = &Cost{
+		Currency:          r.Currency(),
 		PerHour:           perHour,
 		Run:               number.Of(perSecond * r.TotalSeconds()),
 		PerMillionSamples: number.Of(perSecond * 1e6 / r.Speed()),
 		ToAccuracy:        number.Of(perSecond * number.Value(r.SecondsToAccuracy)),
 	}
 	r.settleProjection()
+}
+
+// SetCurrency names the currency of the run's price, if it has one.
+func (r *Run) SetCurrency(sign string) {
+	if r.Cost != nil {
+		cost := *r.Cost // which other copies of the run may share
+		cost.Currency, r.Cost = sign, &cost
+	}
+}
+
+// Currency is that of the run's costs, or empty.
+func (r *Run) Currency() string {
+	if r.Cost == nil {
+		return ""
+	}
+	return r.Cost.Currency
 }
 
 // PricePerHour is the run's hourly price. A price of 0 that no cost bears out was left out of the record.

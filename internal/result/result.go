@@ -85,13 +85,14 @@ type GPU struct {
 
 	MeanSMActivityPercent     *float64 `json:"mean_sm_activity_percent"`
 	MeanTensorActivityPercent *float64 `json:"mean_tensor_activity_percent"`
+	MeanClockMegahertz        *float64 `json:"mean_clock_megahertz"`
 	PeakTemperatureCelsius    *float64 `json:"peak_temperature_celsius"`
 	PowerLimitWatts           *float64 `json:"power_limit_watts"`
 	DefaultPowerLimitWatts    *float64 `json:"default_power_limit_watts"`
 	MaxClockMegahertz         *float64 `json:"max_clock_megahertz"`
 	// Lost marks a GPU that fell off the bus or needs a reset. It has no means, and no energy.
 	Lost bool `json:"lost,omitzero"`
-	// Throttles has an entry for each reason that was seen while training.
+	// Throttles has an entry for each reason that was seen while training. It is nil if the GPU does not give reasons.
 	Throttles []Throttle `json:"throttles,omitzero"`
 
 	// The readings from just before the job, when none of its work can be in them.
@@ -136,6 +137,8 @@ type Host struct {
 
 // Cost is in the currency of the price that the user gave.
 type Cost struct {
+	// Currency is a sign such as "$", for text.Cost. It is empty in older records.
+	Currency          string   `json:"currency,omitzero"`
 	PerHour           float64  `json:"per_hour"`
 	Run               *float64 `json:"run"`
 	PerMillionSamples *float64 `json:"per_million_samples"`
@@ -213,4 +216,6 @@ type GPUPoint struct {
 	UtilizationPercent *float64 `json:"utilization_percent"`
 	MemoryBytes        *float64 `json:"memory_bytes"`
 	PowerWatts         *float64 `json:"power_watts"`
+	TemperatureCelsius *float64 `json:"temperature_celsius"`
+	ClockMegahertz     *float64 `json:"clock_megahertz"`
 }

@@ -7,6 +7,8 @@ import (
 	"math"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // Missing stands for a figure that was not measured.
@@ -144,4 +146,15 @@ func Money(amount float64) string {
 		return strconv.FormatFloat(amount, 'f', 2, 64)
 	}
 	return Figure(amount)
+}
+
+// Cost spells an amount with its currency: $0.90, or 0.90 CHF if that ends in a letter. Without a currency it is bare.
+func Cost(amount float64, currency string) string {
+	switch last, _ := utf8.DecodeLastRuneInString(currency); {
+	case missing(amount):
+		return Missing
+	case unicode.IsLetter(last) || last == '.':
+		return Money(amount) + " " + Safe(currency)
+	}
+	return Safe(currency) + Money(amount)
 }

@@ -36,3 +36,11 @@ func TestAMissingFigureIsNeverANumber(t *testing.T) {
 		}
 	}
 }
+
+func TestACostHasItsCurrency(t *testing.T) {
+	for currency, want := range map[string]string{"": "0.90", "$": "$0.90", "R$": "R$0.90", "CHF": "0.90 CHF", "kr.": "0.90 kr.", "\a": `\a0.90`} {
+		if got := Cost(0.9, currency); got != want || Cost(math.NaN(), currency) != Missing {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}

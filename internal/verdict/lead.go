@@ -33,6 +33,11 @@ func leadsWith(found []result.Finding, kind string) bool {
 	return len(found) > 0 && found[0].Kind == kind
 }
 
+// Gainful says whether a finding names something to mend, and not just that the device is at its limit or that nothing stands out.
+func Gainful(finding result.Finding) bool {
+	return finding.Next != "" && finding.Kind != kindComputeBound && finding.Kind != kindInconclusive
+}
+
 // inconclusive stands in for a verdict, and says why there is none.
 func inconclusive(why, next string) *result.Finding {
 	return &result.Finding{Kind: kindInconclusive, Why: "No one limit stands out: " + why + ".", Next: next}

@@ -33,6 +33,12 @@ const (
 	powerCapClockPercent = 33.3
 	loweredCapPercent    = 95
 
+	oddClockPercent   = 85
+	oddActivityPoints = 25
+	oddPowerPercent   = 65
+	oddCelsius        = 15
+	oddLeastCelsius   = 80
+
 	// BusyBeforePercent is the utilization from which a GPU is busy before a job.
 	BusyBeforePercent   = 20
 	heldBeforeGibibytes = 1

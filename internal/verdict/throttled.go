@@ -48,6 +48,16 @@ func throttled(run result.Run) *result.Finding {
 	return nil
 }
 
+// Slowdown returns the first of a GPU's throttles that cost it speed. A power cap that is normal under load is none.
+func Slowdown(gpu result.GPU) (held result.Throttle, slowed bool) {
+	for _, slowdown := range slowdowns {
+		if i := slices.IndexFunc(gpu.Throttles, func(t result.Throttle) bool { return t.Reason == slowdown.reason && hurts(gpu, t) }); i >= 0 {
+			return gpu.Throttles[i], true
+		}
+	}
+	return result.Throttle{}, false
+}
+
 // hurts believes a lasting reason unless the GPU idled or its clock stayed up, as laptops flag
 // heat that is not there. The power cap is normal under full load, so it needs more.
 func hurts(gpu result.GPU, held result.Throttle) bool {

@@ -21,7 +21,7 @@ func (w *Watcher) follow(ctx context.Context) {
 	defer w.monitor.Close()
 	end := w.sampleUntilEnd(ctx)
 	w.sample()
-	run := w.account.result(w.options.PricePerHour)
+	run := w.result()
 	if cutShort := end.timeUp && w.Program != nil; !end.stopped && !cutShort {
 		run.Status = engine.Finished
 	}
@@ -117,9 +117,16 @@ func conclude(run *result.Run, program *Program, stopped bool) int {
 	return status
 }
 
+// result is the run as it would stand if watching stopped now.
+func (w *Watcher) result() result.Run {
+	run := w.account.result(w.options.PricePerHour)
+	run.SetCurrency(w.options.Currency)
+	return run
+}
+
 func (w *Watcher) checkpoint() {
 	if w.options.Keep != nil {
-		w.keep(w.account.result(w.options.PricePerHour))
+		w.keep(w.result())
 	}
 }
 

@@ -45,6 +45,7 @@ type Options struct {
 	Duration     time.Duration
 	Name         string
 	PricePerHour *float64
+	Currency     string
 	// Keep, unless nil, stores the run: at checkpoints, as stopped, and when it ends.
 	Keep func(result.Run) error
 }
@@ -58,6 +59,8 @@ type State struct {
 	// Recent has at least one sample, oldest first. What they say of "this process" is of the program.
 	Recent   []monitor.Sample
 	Findings []result.Finding
+	// Run is the result so far, with each GPU's figures and the cost. It is empty until the second sample.
+	Run result.Run
 	// Processes counts the program's, and OwnPIDs has the ids by which the GPUs list them.
 	Processes int
 	OwnPIDs   []int
@@ -184,7 +187,7 @@ func (w *Watcher) sample() (rootEnded bool) {
 	sample := w.monitor.Sample()
 	state, program := w.observe(*w.state.Load(), &sample, w.account.ownership)
 	w.account.add(sample, program.runnable)
-	state.Findings = w.account.live
+	state.Findings, state.Run = w.account.live, w.result()
 	w.state.Store(&state)
 	return program.rootEnded
 }
