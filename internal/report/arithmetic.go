@@ -54,16 +54,19 @@ func jobSize(lane compare.Lane) float64          { return result.Stated(lane.Pro
 func projectedSeconds(lane compare.Lane) float64 { return number.Value(lane.Projection.Seconds) }
 func projectedCost(lane compare.Lane) float64    { return number.Value(lane.Projection.Cost) }
 
-// Projected spells a projection: "2:46:40 h and a cost of 2.50 for 20M samples". It is empty without one.
+// Projected is ProjectedIn with no currency.
+func Projected(p result.Projection) string { return ProjectedIn(p, "") }
+
+// ProjectedIn spells a projection: "2:46:40 h and a cost of $2.50 for 20M samples". It is empty without one.
 // Whoever shows it must label it as projected.
-func Projected(p result.Projection) string {
+func ProjectedIn(p result.Projection, currency string) string {
 	if p.Size == 0 {
 		return ""
 	}
 	if p.Seconds == nil {
 		return text.Missing + " " + forSize(p) + ", as there is no one steady speed"
 	}
-	return join(" and ", longTime(*p.Seconds), phrase("a cost of %s", text.Money(number.Value(p.Cost)))) + " " + forSize(p)
+	return join(" and ", longTime(*p.Seconds), phrase("a cost of %s", text.Cost(number.Value(p.Cost), currency))) + " " + forSize(p)
 }
 
 func forSize(p result.Projection) string {

@@ -50,11 +50,16 @@ func asHTML(c compare.Comparison) []byte {
 	if len(c.Lanes) == 1 {
 		p.Summary = Summary(c.Lanes[0])
 	}
-	p.addBars(c, compare.RankedBySpeed, "Samples/s: more is better", func(l compare.Lane) float64 { return l.Speed.Median }, text.Figure)
-	p.addBars(c, compare.RankedBySpeed, "Cost per million samples: less is better", costPerMillion, text.Money)
+	p.addBars(c, compare.RankedBySpeed, "Samples/s: more is better", func(l compare.Lane) float64 { return l.Speed.Median }, plainly(text.Figure))
+	oneCurrency := len(c.Currencies()) < 2
+	if oneCurrency {
+		p.addBars(c, compare.RankedBySpeed, "Cost per million samples: less is better", costPerMillion, compare.Lane.Cost)
+	}
 	if len(p.Bars) == 0 {
-		p.addBars(c, compare.RankedByTime, "Total time", func(l compare.Lane) float64 { return l.Seconds.Median }, text.Seconds)
-		p.addBars(c, compare.RankedByTime, "Cost per run", median(compare.CostPerRun), text.Money)
+		p.addBars(c, compare.RankedByTime, "Total time", func(l compare.Lane) float64 { return l.Seconds.Median }, plainly(text.Seconds))
+		if oneCurrency {
+			p.addBars(c, compare.RankedByTime, "Cost per run", median(compare.CostPerRun), compare.Lane.Cost)
+		}
 	}
 
 	var out bytes.Buffer
@@ -71,7 +76,7 @@ func laneStyle(lane int) string {
 }
 
 // addBars sets the lanes of a standing side by side, if two have the figure.
-func (p *page) addBars(c compare.Comparison, standing compare.Standing, title string, figure func(compare.Lane) float64, spell func(float64) string) {
+func (p *page) addBars(c compare.Comparison, standing compare.Standing, title string, figure func(compare.Lane) float64, spell func(compare.Lane, float64) string) {
 	var indexes []int
 	var largest float64
 	for i, lane := range c.Lanes {
@@ -85,7 +90,7 @@ func (p *page) addBars(c compare.Comparison, standing compare.Standing, title st
 	group := bars{Title: title}
 	for _, i := range indexes {
 		value := figure(c.Lanes[i])
-		group.Bars = append(group.Bars, bar{Lane: i, Label: p.Lanes.Header[1+i], Figure: spell(value), Width: text.Percent(value/largest, 1)})
+		group.Bars = append(group.Bars, bar{Lane: i, Label: p.Lanes.Header[1+i], Figure: spell(c.Lanes[i], value), Width: text.Percent(value/largest, 1)})
 	}
 	p.Bars = append(p.Bars, group)
 }

@@ -16,7 +16,7 @@ type measure struct {
 	// key is its name in CSV and JSON. Without a title, it is only there.
 	key, title string
 	value      func(compare.Lane) float64
-	spell      func(float64) string
+	spell      func(compare.Lane, float64) string
 	// remark, unless nil, goes under the figure.
 	remark func(compare.Lane) string
 }
@@ -25,50 +25,55 @@ type measure struct {
 const stepsTitle = "  steps"
 
 var measures = []measure{
-	{"samples_per_second", "Samples/s", func(l compare.Lane) float64 { return l.Speed.Median }, text.Figure, speedInterval},
+	{"samples_per_second", "Samples/s", func(l compare.Lane) float64 { return l.Speed.Median }, plainly(text.Figure), speedInterval},
 	{key: "samples_per_second_low", value: func(l compare.Lane) float64 { return l.Speed.Low }},
 	{key: "samples_per_second_high", value: func(l compare.Lane) float64 { return l.Speed.High }},
 	{key: "confidence", value: func(l compare.Lane) float64 { return l.Speed.Confidence }},
 	{
-		"steady_speed_up", "Steady speed-up", func(l compare.Lane) float64 { return l.Steady.Ratio }, text.Ratio,
+		"steady_speed_up", "Steady speed-up", func(l compare.Lane) float64 { return l.Steady.Ratio }, plainly(text.Ratio),
 		func(l compare.Lane) string { return string(l.Steady.Doubt) },
 	},
 	{
-		"whole_run_speed_up", "Whole-run speed-up", func(l compare.Lane) float64 { return l.WholeRun.Ratio }, text.Ratio,
+		"whole_run_speed_up", "Whole-run speed-up", func(l compare.Lane) float64 { return l.WholeRun.Ratio }, plainly(text.Ratio),
 		func(l compare.Lane) string { return string(l.WholeRun.Doubt) },
 	},
 	{
-		"scaling_efficiency", "Scaling efficiency", func(l compare.Lane) float64 { return l.Scaling }, share,
+		"scaling_efficiency", "Scaling efficiency", func(l compare.Lane) float64 { return l.Scaling }, plainly(share),
 		func(l compare.Lane) string { return phrase("against %s", l.ScalingFrom) },
 	},
-	{"flops_per_second", "Arithmetic", median(flopsPerSecond), func(v float64) string { return cmp.Or(flopRate(v), text.Missing) }, nil},
-	{"mfu_percent", "MFU", median(mfuPercent), mfu, func(l compare.Lane) string { return ofPeak(arithmetic(l), l.First().Config.Precision) }},
-	{"latency_median_seconds", "Latency, median", median(latencyMedian), text.Seconds, nil},
-	{"latency_p99_seconds", "Latency, p99", median(latencyP99), text.Seconds, nil},
-	{"steps", "Steps", median(steps), count, nil},
-	{"skipped_steps", "  skipped in fp16", median(skippedSteps), count, nil},
-	{"total_seconds", "Total time", func(l compare.Lane) float64 { return l.Seconds.Median }, text.Seconds, nil},
-	{"setup_seconds", "  setup", median(setupSeconds), text.Seconds, nil},
-	{"train_seconds", stepsTitle, median(trainSeconds), text.Seconds, nil},
-	{"eval_seconds", "  evaluation", median(evalSeconds), text.Seconds, nil},
-	{"input_wait_share", "Waiting for input", median(inputWaitShare), share, nil},
-	{"communication_share", "Summing gradients", median(communicationShare), share, nil},
-	{"test_accuracy", "Test accuracy", median(testAccuracy), accuracy, nil},
-	{"test_loss", "Test loss", median(testLoss), text.Figure, nil},
-	{"seconds_to_accuracy", "Time to accuracy", ofAll(secondsToAccuracy), text.Seconds, target},
-	{"gpu_utilization_percent", "GPU utilization", median((*result.Run).UtilizationPercent), text.Percentage, nil},
-	{"gpu_peak_memory_bytes", "GPU memory, peak", median((*result.Run).GPUMemoryBytes), text.Bytes, nil},
-	{"gpu_power_watts", "GPU power", median((*result.Run).PowerWatts), watts, nil},
-	{"gpu_energy_joules", "GPU energy", median((*result.Run).EnergyJoules), joules, nil},
-	{"cpu_percent", "CPU utilization", median(cpuPercent), text.Percentage, nil},
-	{"peak_memory_bytes", "RAM, peak", median(hostMemory), text.Bytes, nil},
-	{"price_per_hour", "Price per hour", median((*result.Run).PricePerHour), text.Money, nil},
-	{"cost_per_run", "Cost per run", median(compare.CostPerRun), text.Money, nil},
-	{"cost_per_million_samples", "Cost per million", costPerMillion, text.Money, nil},
-	{"cost_to_accuracy", "Cost to accuracy", ofAll(compare.CostToAccuracy), text.Money, nil},
+	{"flops_per_second", "Arithmetic", median(flopsPerSecond), func(_ compare.Lane, v float64) string { return cmp.Or(flopRate(v), text.Missing) }, nil},
+	{"mfu_percent", "MFU", median(mfuPercent), plainly(mfu), func(l compare.Lane) string { return ofPeak(arithmetic(l), l.First().Config.Precision) }},
+	{"latency_median_seconds", "Latency, median", median(latencyMedian), plainly(text.Seconds), nil},
+	{"latency_p99_seconds", "Latency, p99", median(latencyP99), plainly(text.Seconds), nil},
+	{"steps", "Steps", median(steps), plainly(count), nil},
+	{"skipped_steps", "  skipped in fp16", median(skippedSteps), plainly(count), nil},
+	{"total_seconds", "Total time", func(l compare.Lane) float64 { return l.Seconds.Median }, plainly(text.Seconds), nil},
+	{"setup_seconds", "  setup", median(setupSeconds), plainly(text.Seconds), nil},
+	{"train_seconds", stepsTitle, median(trainSeconds), plainly(text.Seconds), nil},
+	{"eval_seconds", "  evaluation", median(evalSeconds), plainly(text.Seconds), nil},
+	{"input_wait_share", "Waiting for input", median(inputWaitShare), plainly(share), nil},
+	{"communication_share", "Summing gradients", median(communicationShare), plainly(share), nil},
+	{"test_accuracy", "Test accuracy", median(testAccuracy), plainly(accuracy), nil},
+	{"test_loss", "Test loss", median(testLoss), plainly(text.Figure), nil},
+	{"seconds_to_accuracy", "Time to accuracy", ofAll(secondsToAccuracy), plainly(text.Seconds), target},
+	{"gpu_utilization_percent", "GPU utilization", median((*result.Run).UtilizationPercent), plainly(text.Percentage), nil},
+	{"gpu_peak_memory_bytes", "GPU memory, peak", median((*result.Run).GPUMemoryBytes), plainly(text.Bytes), nil},
+	{"gpu_power_watts", "GPU power", median((*result.Run).PowerWatts), plainly(watts), nil},
+	{"gpu_energy_joules", "GPU energy", median((*result.Run).EnergyJoules), plainly(joules), nil},
+	{"cpu_percent", "CPU utilization", median(cpuPercent), plainly(text.Percentage), nil},
+	{"peak_memory_bytes", "RAM, peak", median(hostMemory), plainly(text.Bytes), nil},
+	{"price_per_hour", "Price per hour", median((*result.Run).PricePerHour), compare.Lane.Cost, nil},
+	{"cost_per_run", "Cost per run", median(compare.CostPerRun), compare.Lane.Cost, nil},
+	{"cost_per_million_samples", "Cost per million", costPerMillion, compare.Lane.Cost, nil},
+	{"cost_to_accuracy", "Cost to accuracy", ofAll(compare.CostToAccuracy), compare.Lane.Cost, nil},
 	{key: "projection_size", value: jobSize},
-	{"projection_seconds", "Projected time", projectedSeconds, longTime, func(l compare.Lane) string { return forSize(l.Projection) }},
-	{"projection_cost", "Projected cost", projectedCost, text.Money, nil},
+	{"projection_seconds", "Projected time", projectedSeconds, plainly(longTime), func(l compare.Lane) string { return forSize(l.Projection) }},
+	{"projection_cost", "Projected cost", projectedCost, compare.Lane.Cost, nil},
+}
+
+// plainly is for a figure that is spelled alike in every lane.
+func plainly(spell func(float64) string) func(compare.Lane, float64) string {
+	return func(_ compare.Lane, value float64) string { return spell(value) }
 }
 
 func costPerMillion(lane compare.Lane) float64 { return lane.CostPerMillion.Median }

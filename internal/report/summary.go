@@ -63,11 +63,11 @@ func Summary(lane compare.Lane) []Remark {
 	}
 	lines.add("Host", phrase("CPU utilization %s", text.Percentage(lane.Median(cpuPercent))),
 		phrase("peak RAM %s", text.Bytes(lane.Median(hostMemory))))
-	lines.add("Cost", phrase("%s per run", text.Money(lane.Median(compare.CostPerRun))),
-		phrase("%s per million samples", text.Money(lane.CostPerMillion.Median)),
-		phrase("%s to the target", text.Money(ofAll(compare.CostToAccuracy)(lane))),
-		phrase("at %s per hour", text.Money(lane.Median((*result.Run).PricePerHour))))
-	lines.add("Projected", Projected(lane.Projection))
+	lines.add("Cost", phrase("%s per run", lane.Cost(lane.Median(compare.CostPerRun))),
+		phrase("%s per million samples", lane.Cost(lane.CostPerMillion.Median)),
+		phrase("%s to the target", lane.Cost(ofAll(compare.CostToAccuracy)(lane))),
+		phrase("at %s per hour", lane.Cost(lane.Median((*result.Run).PricePerHour))))
+	lines.add("Projected", ProjectedIn(lane.Projection, run.Currency()))
 	lines.add("Id", ids(lane))
 	return lines
 }

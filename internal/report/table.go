@@ -66,7 +66,7 @@ func Lanes(c compare.Comparison) Table {
 		if m.title == stepsTitle {
 			m.title = "  " + doing(c.Lanes...)
 		}
-		table.add(m.title, c.Lanes, func(l compare.Lane) string { return m.spell(m.value(l)) })
+		table.add(m.title, c.Lanes, func(l compare.Lane) string { return m.spell(l, m.value(l)) })
 		if m.remark != nil {
 			table.add("", c.Lanes, m.remark)
 		}
@@ -110,7 +110,7 @@ func Grid(c compare.Comparison) Table {
 		for _, index := range c.Grid.Lanes[i] {
 			speed, cost := text.Missing, text.Missing
 			if index >= 0 {
-				speed, cost = gridCell(c.Lanes[index]), text.Money(c.Lanes[index].CostPerMillion.Median)
+				speed, cost = gridCell(c.Lanes[index]), c.Lanes[index].Cost(c.Lanes[index].CostPerMillion.Median)
 			}
 			speeds, costs = append(speeds, speed), append(costs, cost)
 		}

@@ -33,6 +33,6 @@ func TestJobSizeIsProjected(t *testing.T) {
 	if p := run.Projection; p.Size != 1.5e6 || *p.Seconds != 1.5e6/run.Speed() || math.Abs(*p.Cost / *p.Seconds - 1) > 1e-9 {
 		t.Errorf("at %v samples/s, %d take %v s and cost %v", run.Speed(), p.Size, *p.Seconds, *p.Cost)
 	}
-	u.run(0, "compare", u.published("t4", "T4", 1, 100), "--job-size", "360k", "--price", "t4=0.75").says("Projected", "1:00:00 h and a cost of 0.75")
+	u.run(0, "compare", u.published("t4", "T4", 1, 100), "--job-size", "360k", "--price", "t4=0.75").says("Projected", "1:00:00 h and a cost of $0.75")
 	u.run(2, "run", "--job-size", "10G").says("k, M, B and T")
 }

@@ -23,7 +23,7 @@ func TestCompareGivesThePublishedCostsInEveryFormat(t *testing.T) {
 		"--price", "k80=0.90,8k80=7.20,v100=3.06", "--price", "4v100=12.24,m60=$1.14",
 	}
 	for _, format := range []string{"text", "markdown", "HTML"} {
-		u.run(0, append(command, "--format", format)...).says("10.87", "12.66", "7.08", "11.33", "10.56", "85.9%", "62.5%", "C (v100), 7.08")
+		u.run(0, append(command, "--format", format)...).says("10.87", "12.66", "7.08", "11.33", "10.56", "85.9%", "62.5%", "7.08 per million")
 	}
 	for _, format := range []string{"csv", "json"} {
 		u.run(0, append(command, "--format", format)...).says("10.869", "12.658", "7.083", "11.333", "10.555", "0.858", "0.625")
