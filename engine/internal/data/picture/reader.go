@@ -52,6 +52,15 @@ func (r *Reader) Read(ctx context.Context, pixels []byte, to ops.Shape, path str
 	return r.withFile(ctx, path, func(w *workspace, image raster) { w.render(pixels, to, image) })
 }
 
+// ReadBytes is Read for a file's content in memory.
+func (r *Reader) ReadBytes(ctx context.Context, pixels []byte, to ops.Shape, content []byte) error {
+	return r.withImage(
+		func(one *reading) (raster, error) {
+			return one.decode(ctx, bytes.NewReader(content), int64(len(content)))
+		},
+		func(w *workspace, image raster) { w.render(pixels, to, image) })
+}
+
 // Dump is the package's Dump for a file, with the errors of Read.
 func (r *Reader) Dump(ctx context.Context, digest hash.Hash, path string) error {
 	return r.withFile(ctx, path, func(w *workspace, image raster) { w.dump(digest, image) })
@@ -65,7 +74,12 @@ type reading struct {
 }
 
 // withFile decodes a file, and lends the image to use.
-func (r *Reader) withFile(ctx context.Context, path string, use func(*workspace, raster)) (err error) {
+func (r *Reader) withFile(ctx context.Context, path string, use func(*workspace, raster)) error {
+	return r.withImage(func(one *reading) (raster, error) { return one.decodeFile(ctx, path) }, use)
+}
+
+// withImage lends a workspace to decode, and then the image to use.
+func (r *Reader) withImage(decode func(*reading) (raster, error), use func(*workspace, raster)) (err error) {
 	one := reading{Reader: r, workspace: workspaces.Get().(*workspace)}
 	defer func() {
 		// One odd file must not end a run, whatever a library makes of it.
@@ -79,7 +93,7 @@ func (r *Reader) withFile(ctx context.Context, path string, use func(*workspace,
 		}
 	}()
 
-	image, err := one.decode(ctx, path)
+	image, err := decode(&one)
 	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
 		return errors.New("the file is cut off")
 	}
@@ -105,25 +119,31 @@ func (r *reading) reserve(ctx context.Context, bytes int64) error {
 	return nil
 }
 
-func (r *reading) decode(ctx context.Context, path string) (image raster, err error) {
+func (r *reading) decodeFile(ctx context.Context, path string) (raster, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return raster{}, err
 	}
 	defer file.Close()
+	info, err := file.Stat()
+	if err != nil {
+		return raster{}, err
+	}
+	return r.decode(ctx, file, info.Size())
+}
+
+func (r *reading) decode(ctx context.Context, file io.ReaderAt, fileBytes int64) (image raster, err error) {
 	format, err := formatOf(file)
 	if err != nil {
 		return raster{}, err
 	}
-	info, err := file.Stat()
 	switch {
-	case err != nil:
-	case info.Size() > maxFileBytes:
+	case fileBytes > maxFileBytes:
 		err = fmt.Errorf("the file is over the limit of %d GiB", maxFileBytes>>30)
 	case format == jpegFormat:
-		image, err = r.decodeJPEG(ctx, file, info.Size())
+		image, err = r.decodeJPEG(ctx, file, fileBytes)
 	default:
-		image, err = r.decodeByLibrary(ctx, format, file, info.Size())
+		image, err = r.decodeByLibrary(ctx, format, file, fileBytes)
 	}
 	if err == nil {
 		image.turnUpright(format.tag(r.file, "Orientation"))
@@ -151,8 +171,8 @@ func (r *reading) decodeJPEG(ctx context.Context, file io.ReaderAt, fileBytes in
 	return fromJPEG(r.jpeg.Finish())
 }
 
-func (r *reading) decodeByLibrary(ctx context.Context, f *format, file *os.File, fileBytes int64) (raster, error) {
-	config, err := f.config(file)
+func (r *reading) decodeByLibrary(ctx context.Context, f *format, file io.ReaderAt, fileBytes int64) (raster, error) {
+	config, err := f.config(io.NewSectionReader(file, 0, fileBytes))
 	if err != nil {
 		return raster{}, err
 	}
