@@ -58,11 +58,13 @@ enum { UUID_BYTES = 16 };
   X(CUDA_ERROR_UNKNOWN, 999)                          \
   X(CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 13)               \
   X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)     \
+  X(CU_DEVICE_ATTRIBUTE_INTEGRATED, 18)               \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
   X(CU_STREAM_NON_BLOCKING, 1)                        \
   X(CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, 1)           \
   X(CU_EVENT_DEFAULT, 0)                              \
+  X(CU_EVENT_BLOCKING_SYNC, 1)                        \
   X(CU_EVENT_DISABLE_TIMING, 2)                       \
   X(CU_LAUNCH_PARAM_END_AS_INT, 0)                    \
   X(CU_LAUNCH_PARAM_BUFFER_POINTER_AS_INT, 1)         \

@@ -56,12 +56,13 @@ func (gorgonia) Describe() ([]Properties, error) {
 		minor, minorErr := device.Attribute(cu.ComputeCapabilityMinor)
 		multiprocessors, countErr := device.Attribute(cu.MultiprocessorCount)
 		kilohertz, clockErr := device.Attribute(cu.ClockRate)
-		if err := cmp.Or(err, nameErr, idErr, bytesErr, majorErr, minorErr, countErr, clockErr); err != nil {
+		integrated, integratedErr := device.Attribute(cu.Integrated)
+		if err := cmp.Or(err, nameErr, idErr, bytesErr, majorErr, minorErr, countErr, clockErr, integratedErr); err != nil {
 			return nil, fromCu("describing a GPU", err)
 		}
 		gpus[ordinal] = Properties{
 			Name: text.Safe(name), UUID: "GPU-" + id.String(), Major: major, Minor: minor,
-			Multiprocessors: multiprocessors, ClockMHz: kilohertz / 1000, MemoryBytes: bytes,
+			Multiprocessors: multiprocessors, ClockMHz: kilohertz / 1000, MemoryBytes: bytes, Integrated: integrated != 0,
 		}
 	}
 	return gpus, nil

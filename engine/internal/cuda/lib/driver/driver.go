@@ -32,6 +32,7 @@ type Properties struct {
 	Multiprocessors int
 	ClockMHz        int // the highest
 	MemoryBytes     int64
+	Integrated      bool // its memory is the host's RAM
 }
 
 // Launch is one run of a kernel, whose only parameter is a struct.

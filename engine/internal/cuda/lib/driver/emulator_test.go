@@ -189,6 +189,22 @@ func TestEmulatorFaultsAreSticky(t *testing.T) {
 	}
 }
 
+func TestEmulatorKeepsTheErrorsThatAreSticky(t *testing.T) {
+	for _, status := range []int{2, 226, 721, 810, 911} {
+		t.Run(fmt.Sprint(status), func(t *testing.T) {
+			if !emulator.Inside(t, 1, fmt.Sprint("GPUBENCH_EMULATED_FAIL=cuMemGetInfo:1:", status)) {
+				return
+			}
+			r := newRig()
+			_, err := r.FreeBytes()
+			wantStatus(t, "the call", err, status)
+			if _, err = r.FreeBytes(); (err != nil) != (&Error{Status: status}).Sticky() {
+				t.Errorf("the next call gave %v", err)
+			}
+		})
+	}
+}
+
 func TestEmulatorRefusesBadCalls(t *testing.T) {
 	if !emulator.Inside(t, 2, "GPUBENCH_EMULATED_MEMORY=4096") {
 		return
@@ -210,6 +226,11 @@ func TestEmulatorRefusesBadCalls(t *testing.T) {
 	wantStatus(t, "a kernel that is not in the PTX", err, 500)
 	wantStatus(t, "pageable memory", r.Upload(r.stream, r.device, make([]float32, 4)), 1)
 	wantStatus(t, "a copy past the end", r.Upload(r.stream, r.device+4, r.host), 1)
+	wantStatus(t, "a copy onto its source", r.Copy(r.stream, r.device+4, r.device, 8), 1)
+	wantStatus(t, "no kernel", r.Launch(r.stream, &Launch{Args: []byte{0}}), 400)
+	_, err = r.Load(".version 8.1\n" + r.ptx("planted_write", 16))
+	wantStatus(t, "PTX that is newer than the driver", err, 222)
+	module := must(r.Load(".version 8.0\n" + r.ptx("planted_write", 16)))
 	wantStatus(t, "freeing the middle", r.Free(r.device+16), 1)
 	_, err = r.Alloc(4096)
 	wantWords(t, err, "out of memory", "--batch")
@@ -220,6 +241,8 @@ func TestEmulatorRefusesBadCalls(t *testing.T) {
 
 	succeed(r.Bind(1))
 	wantStatus(t, "another GPU's stream", r.Synchronize(r.stream), 400)
+	_, err = r.Function(module, "planted_write")
+	wantStatus(t, "another GPU's module", err, 400)
 	wantStatus(t, "another GPU's memory", r.Zero(must(r.NewStream()), r.device, 4), 1)
 
 	debug.SetPanicOnFault(true)

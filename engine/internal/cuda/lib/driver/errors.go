@@ -53,6 +53,8 @@ func (e *Error) remedy() string {
 		return "take the CUDA toolkit's stubs folder out of LD_LIBRARY_PATH"
 	case C.API_CUDA_ERROR_DEVICE_UNAVAILABLE:
 		return "stop the program that holds the GPU, or check its compute mode with nvidia-smi"
+	case C.API_CUDA_ERROR_INVALID_DEVICE:
+		return "if CUDA_VISIBLE_DEVICES is set, have it name each GPU once"
 	case C.API_CUDA_ERROR_JIT_COMPILER_NOT_FOUND:
 		return "install the driver's libnvidia-ptxjitcompiler.so.1, or mount it in this container"
 	case C.API_CUDA_ERROR_JIT_COMPILATION_DISABLED:

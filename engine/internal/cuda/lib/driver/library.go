@@ -91,10 +91,10 @@ func describe(ordinal int) (Properties, error) {
 		return Properties{}, err
 	}
 	var (
-		name                                     [256]C.char
-		id                                       [C.UUID_BYTES]byte
-		bytes                                    C.size_t
-		major, minor, multiprocessors, kilohertz C.int
+		name                                                 [256]C.char
+		id                                                   [C.UUID_BYTES]byte
+		bytes                                                C.size_t
+		major, minor, multiprocessors, kilohertz, integrated C.int
 	)
 	attribute := func(value *C.int, which C.uint) error {
 		return check("cuDeviceGetAttribute", C.call_cuDeviceGetAttribute(value, which, device))
@@ -107,12 +107,13 @@ func describe(ordinal int) (Properties, error) {
 		attribute(&minor, C.API_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
 		attribute(&multiprocessors, C.API_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
 		attribute(&kilohertz, C.API_CU_DEVICE_ATTRIBUTE_CLOCK_RATE),
+		attribute(&integrated, C.API_CU_DEVICE_ATTRIBUTE_INTEGRATED),
 	)
 	return Properties{
 		Name:  safe(&name[0]),
 		UUID:  fmt.Sprintf("GPU-%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]),
 		Major: int(major), Minor: int(minor), Multiprocessors: int(multiprocessors),
-		ClockMHz: int(kilohertz / 1000), MemoryBytes: int64(bytes),
+		ClockMHz: int(kilohertz / 1000), MemoryBytes: int64(bytes), Integrated: integrated != 0,
 	}, err
 }
 

@@ -26,12 +26,13 @@ func TestOpenGivesCauseAndRemedy(t *testing.T) {
 		setting       string
 		cause, remedy string
 	}{
-		"no device":  {0, "", "finds no GPU", "nvidia-smi"},
-		"all hidden": {2, "CUDA_VISIBLE_DEVICES=", `CUDA_VISIBLE_DEVICES=""`, "unset it"},
-		"bad index":  {2, "CUDA_VISIBLE_DEVICES=2\x1b", `CUDA_VISIBLE_DEVICES="2\x1b"`, "unset it"},
-		"old driver": {1, "GPUBENCH_EMULATED_CUDA_VERSION=11040", "too old: it supports CUDA 11.4", "525"},
-		"mismatch":   {1, "GPUBENCH_EMULATED_FAIL=cuInit:1:803", "error 803 in cuInit", "reboot"},
-		"unheard of": {1, "GPUBENCH_EMULATED_FAIL=cuInit:1:998", "error 998 in cuInit", "unknown to this driver"},
+		"no device":   {0, "", "finds no GPU", "nvidia-smi"},
+		"all hidden":  {2, "CUDA_VISIBLE_DEVICES=", `CUDA_VISIBLE_DEVICES=""`, "unset it"},
+		"bad index":   {2, "CUDA_VISIBLE_DEVICES=2\x1b", `CUDA_VISIBLE_DEVICES="2\x1b"`, "unset it"},
+		"named twice": {2, "CUDA_VISIBLE_DEVICES=0,0", "error 101 in cuInit", "each GPU once"},
+		"old driver":  {1, "GPUBENCH_EMULATED_CUDA_VERSION=11040", "too old: it supports CUDA 11.4", "525"},
+		"mismatch":    {1, "GPUBENCH_EMULATED_FAIL=cuInit:1:803", "error 803 in cuInit", "reboot"},
+		"unheard of":  {1, "GPUBENCH_EMULATED_FAIL=cuInit:1:998", "error 998 in cuInit", "unknown to this driver"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if emulator.Inside(t, c.gpus, strings.Fields(c.setting)...) {

@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstring>
 #include <numeric>
+#include <set>
 #include <sstream>
 #include <utility>
 #include <vector>
@@ -23,6 +24,7 @@ std::mutex mutex;
 namespace {
 
 std::vector<int> visibleGPUs;  // empty until cuInit succeeds
+CUctx_st primary[ledger::max_devices];  // by ordinal
 thread_local CUcontext current;
 Status injectedFault;
 
@@ -60,6 +62,8 @@ Status injected(const char *function) {
 bool isSticky(Status status) {
   return status == API_CUDA_ERROR_ECC_UNCORRECTABLE || status == API_CUDA_ERROR_ILLEGAL_ADDRESS ||
          status == API_CUDA_ERROR_LAUNCH_TIMEOUT || status == API_CUDA_ERROR_ASSERT ||
+         status == API_CUDA_ERROR_CONTAINED || status == API_CUDA_ERROR_TENSOR_MEMORY_LEAK ||
+         status == API_CUDA_ERROR_MPS_CLIENT_TERMINATED || status == API_CUDA_ERROR_EXTERNAL_DEVICE ||
          (status >= API_CUDA_ERROR_HARDWARE_STACK_ERROR && status <= API_CUDA_ERROR_LAUNCH_FAILED);
 }
 
@@ -92,6 +96,8 @@ Status &sticky(int gpu) {
 
 ledger::Device &account(int gpu) { return gpubench_emulated_ledger()->devices[gpu]; }
 
+int driverVersion() { return ledger::setting("GPUBENCH_EMULATED_CUDA_VERSION", ledger::cuda_version); }
+
 int computeCapability() {
   return ledger::setting("GPUBENCH_EMULATED_COMPUTE",
                          10 * ledger::compute_capability_major + ledger::compute_capability_minor);
@@ -116,7 +122,7 @@ using namespace emulator;
   if (!isVisible(device)) return API_CUDA_ERROR_INVALID_DEVICE
 
 unsigned cuDriverGetVersion(int *version) {
-  *version = ledger::setting("GPUBENCH_EMULATED_CUDA_VERSION", ledger::cuda_version);
+  *version = driverVersion();
   return API_CUDA_SUCCESS;
 }
 
@@ -143,7 +149,9 @@ unsigned cuInit(unsigned flags) {
   const Lock lock(mutex);
   if (flags != 0) return API_CUDA_ERROR_INVALID_VALUE;
   if (const Status status = injected(__func__)) return status;
-  visibleGPUs = findVisibleGPUs();
+  const std::vector<int> listed = findVisibleGPUs();
+  if (std::set<int>(listed.begin(), listed.end()).size() < listed.size()) return API_CUDA_ERROR_INVALID_DEVICE;
+  visibleGPUs = listed;
   return visibleGPUs.empty() ? API_CUDA_ERROR_NO_DEVICE : API_CUDA_SUCCESS;
 }
 
@@ -161,6 +169,7 @@ unsigned cuDeviceGet(CUdevice *device, int ordinal) {
 
 unsigned cuDeviceGetName(char *name, int size, CUdevice device) {
   ENTER_DEVICE(device);
+  if (size <= 0) return API_CUDA_ERROR_INVALID_VALUE;
   snprintf(name, size, "%s", ledger::device_name);
   return API_CUDA_SUCCESS;
 }
@@ -180,6 +189,9 @@ unsigned cuDeviceGetAttribute(int *value, unsigned which, CUdevice device) {
     case API_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
       *value = ledger::setting("GPUBENCH_EMULATED_MULTIPROCESSORS", 1);
       return API_CUDA_SUCCESS;
+    case API_CU_DEVICE_ATTRIBUTE_INTEGRATED:
+      *value = ledger::integrated();
+      return API_CUDA_SUCCESS;
     case API_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR:
       *value = computeCapability() / 10;
       return API_CUDA_SUCCESS;
@@ -198,7 +210,9 @@ unsigned cuDeviceTotalMem_v2(size_t *bytes, CUdevice device) {
 
 unsigned cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
   ENTER_DEVICE(device);
-  static CUctx_st primary[ledger::max_devices];
+  if (visibleGPUs[device] < static_cast<int>(ledger::setting("GPUBENCH_EMULATED_TAKEN", 0))) {
+    return API_CUDA_ERROR_DEVICE_UNAVAILABLE;
+  }
   primary[device].gpu = visibleGPUs[device];
   *context = &primary[device];
   return sticky(visibleGPUs[device]);
@@ -206,6 +220,9 @@ unsigned cuDevicePrimaryCtxRetain(CUcontext *context, CUdevice device) {
 
 unsigned cuCtxSetCurrent(CUcontext context) {
   ENTER_WITH(Need::initialised);
+  if (context != nullptr && (context < primary || context >= primary + visibleGPUs.size())) {
+    return refuse(API_CUDA_ERROR_INVALID_CONTEXT, "a context that the driver did not make");
+  }
   current = context;
   return API_CUDA_SUCCESS;
 }

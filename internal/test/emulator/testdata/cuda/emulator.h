@@ -45,6 +45,7 @@ int gpuAt(int ordinal);
 // The error that has spoilt a GPU's context, or 0. The other GPUs carry on, and may wait for it for ever.
 Status &sticky(int gpu = currentGPU());
 ledger::Device &account(int gpu);
+int driverVersion();      // 12040 for CUDA 12.4
 int computeCapability();  // 86 for 8.6
 // Explains a mistake on stderr, and returns its status.
 Status refuse(Status status, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -112,6 +112,7 @@ unsigned cuMemGetInfo_v2(size_t *available, size_t *total) {
   ENTER;
   *total = ledger::total_memory_bytes();
   *available = *total - account(currentGPU()).allocated_bytes();
+  if (ledger::integrated()) *available = 0;  // the page cache has the rest, and gives it up on demand
   return API_CUDA_SUCCESS;
 }
 
@@ -174,5 +175,6 @@ unsigned cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t bytes, CUstream
 
 unsigned cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
   ENTER;
+  if (to < from + bytes && from < to + bytes) return refuse(API_CUDA_ERROR_INVALID_VALUE, "a copy overlaps its source");
   return copy(lock, resolve(to, bytes), resolve(from, bytes), bytes, stream);
 }

@@ -22,12 +22,13 @@ struct CUfunc_st {
 };
 
 struct CUmod_st {
+  int gpu;
   std::map<std::string, CUfunc_st> functions;
 };
 
 namespace {
 
-constexpr size_t maxStaticSharedBytes = 48 << 10;
+constexpr size_t maxStaticSharedBytes = 48 << 10, maxArgumentBytes = 4096;
 
 std::multimap<std::string, Kernel> &compiledKernels() {
   static auto &kernels = *new std::multimap<std::string, Kernel>;
@@ -91,6 +92,14 @@ unsigned numberAfter(const std::string &ptx, const char *marker, unsigned otherw
   return at == std::string::npos ? otherwise : atoi(ptx.c_str() + at + strlen(marker));
 }
 
+// PTX 8.0 came with CUDA 12.0, and 9.0 with 13.0. Some later minor releases brought no new PTX, which this ignores.
+bool isTooNew(const std::string &ptx) {
+  const size_t at = ptx.find(".version ");
+  int major, minor;
+  return at != std::string::npos && sscanf(ptx.c_str() + at, ".version %d.%d", &major, &minor) == 2 &&
+         (major + 4) * 1000 + minor * 10 > driverVersion();
+}
+
 // Copies a launch's arguments, putting the host's addresses for device pointers.
 std::vector<CUdeviceptr> translate(const void *arguments, size_t bytes) {
   std::vector<CUdeviceptr> words((bytes + 7) / 8);
@@ -110,18 +119,23 @@ void emulator::addKernel(const Kernel &kernel) { compiledKernels().emplace(kerne
 unsigned cuModuleLoadData(CUmodule *module, const void *image) {
   ENTER;
   const std::string ptx = static_cast<const char *>(image), marker = ".entry ";
+  if (ledger::setting("CUDA_DISABLE_PTX_JIT", 0) == 1) return API_CUDA_ERROR_JIT_COMPILATION_DISABLED;
+  if (isTooNew(ptx)) return refuse(API_CUDA_ERROR_UNSUPPORTED_PTX_VERSION, "the module's PTX is newer than the driver");
   const unsigned target = numberAfter(ptx, ".target sm_", ~0u);
   if (target > static_cast<unsigned>(computeCapability())) {
     return refuse(API_CUDA_ERROR_INVALID_PTX, "the module is not PTX for a GPU as old as this one");
   }
   const std::vector<SharedVariable> variables = sharedVariables(ptx);
-  CUmod_st loaded;
+  CUmod_st loaded = {currentGPU(), {}};
   for (size_t at = ptx.find(marker); at != std::string::npos; at = ptx.find(marker, at)) {
     at += marker.size();
     const std::string entry = ptx.substr(at, ptx.find(marker, at) - at);
     const std::string header = entry.substr(0, entry.find('{')), name = header.substr(0, header.find('('));
     const CUfunc_st function = {currentGPU(), findKernel(name, target), numberAfter(header, "_param_0[", 0),
                                 numberAfter(header, ".maxntid ", maxThreads), isListed(name, "GPUBENCH_EMULATED_BROKEN")};
+    if (function.argumentBytes > maxArgumentBytes) {
+      return refuse(API_CUDA_ERROR_INVALID_PTX, "%s takes over %zu bytes of arguments", name.c_str(), maxArgumentBytes);
+    }
     if (function.kernel == nullptr || function.kernel->argumentBytes != function.argumentBytes) {
       return refuse(API_CUDA_ERROR_INVALID_PTX, "%s in the PTX matches no .cu file: run go generate", name.c_str());
     }
@@ -138,6 +152,9 @@ unsigned cuModuleLoadData(CUmodule *module, const void *image) {
 
 unsigned cuModuleGetFunction(CUfunction *function, CUmodule module, const char *name) {
   ENTER;
+  if (module == nullptr || module->gpu != currentGPU()) {
+    return refuse(API_CUDA_ERROR_INVALID_HANDLE, "a module is null or another GPU's");
+  }
   const auto found = module->functions.find(name);
   if (found == module->functions.end()) return refuse(API_CUDA_ERROR_NOT_FOUND, "the PTX has no kernel %s", name);
   *function = &found->second;
@@ -148,6 +165,7 @@ unsigned cuLaunchKernel(CUfunction function, unsigned gridX, unsigned gridY, uns
                         unsigned blockY, unsigned blockZ, unsigned sharedBytes, CUstream stream, void **params,
                         void **extra) {
   ENTER;
+  if (function == nullptr) return refuse(API_CUDA_ERROR_INVALID_HANDLE, "a launch of no kernel");
   const Kernel &kernel = *function->kernel;
   const Status fault = takeInjectedFault();
   if (function->gpu != currentGPU()) return refuse(API_CUDA_ERROR_INVALID_HANDLE, "%s is another GPU's", kernel.name);

@@ -202,6 +202,9 @@ unsigned cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
 
 unsigned cuEventCreate(CUevent *event, unsigned flags) {
   ENTER;
+  if (flags & ~(API_CU_EVENT_BLOCKING_SYNC | API_CU_EVENT_DISABLE_TIMING)) {
+    return refuse(API_CUDA_ERROR_INVALID_VALUE, "event flags %u are not emulated", flags);
+  }
   *event = new CUevent_st{currentGPU(), (flags & API_CU_EVENT_DISABLE_TIMING) == 0, nullptr};
   events.insert(*event);
   return API_CUDA_SUCCESS;

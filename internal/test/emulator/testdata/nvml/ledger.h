@@ -37,6 +37,8 @@ inline int device_count() {
 
 inline uint64_t total_memory_bytes() { return setting("GPUBENCH_EMULATED_MEMORY", 16ull << 30); }
 
+inline bool integrated() { return setting("GPUBENCH_EMULATED_INTEGRATED", 0) != 0; }
+
 // Device 1 is GPU-e0e1e2e3-e4e5-e6e7-e8e9-eaebecedee01 in NVML's spelling.
 inline std::array<unsigned char, 16> device_uuid(int device) {
   std::array<unsigned char, 16> uuid;
