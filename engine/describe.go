@@ -14,7 +14,7 @@ type Description struct {
 	NoGPU  string  `json:"no_gpu,omitzero"` // why device "auto" is the CPU
 	Layers []Layer `json:"layers"`
 	// NeedBytes is what the model takes at this batch, and FreeBytes what there
-	// is: in a GPU's memory, or for the CPU in RAM.
+	// is: in a GPU's memory, or in RAM for the CPU and for a GPU that shares it.
 	NeedBytes int64 `json:"need_bytes"`
 	FreeBytes int64 `json:"free_bytes"`
 }
@@ -30,7 +30,13 @@ type Layer struct {
 
 // Describe checks a job's settings, device and model, and sizes it. A job that
 // is too large is no error here: Run refuses it, once it knows the data.
+// Its error is an ErrRefused, unless a GPU has failed.
 func Describe(job Job) (Description, error) {
+	d, err := describe(job)
+	return d, refuse(err)
+}
+
+func describe(job Job) (Description, error) {
 	job, err := job.resolve()
 	if err != nil {
 		return Description{}, err
@@ -64,8 +70,8 @@ func Describe(job Job) (Description, error) {
 		return Description{}, err
 	}
 	free, err := room(device)
-	d.NeedBytes, d.FreeBytes = need.HostBytes, free.HostBytes
-	if isGPU(device) {
+	d.NeedBytes, d.FreeBytes = pooled(device, need).HostBytes, free.HostBytes
+	if isGPU(device) && !device.Info().SharesRAM {
 		d.NeedBytes, d.FreeBytes = need.DeviceBytes, free.DeviceBytes
 	}
 	return d, err

@@ -149,9 +149,10 @@ func findGPUs(name string) (backend.Device, error) {
 	return cuda.Join(chosen)
 }
 
-// findGPU takes "cuda" for the first usable GPU.
+// findGPU takes "cuda" for the first usable GPU that gives a context. If none does, the first one's job says why.
 func findGPU(gpus []cuda.Device, name string) (_ cuda.Device, err error) {
 	var names []string
+	var usable []cuda.Device
 	for _, gpu := range gpus {
 		info := gpu.Info()
 		names = append(names, info.Name)
@@ -159,9 +160,15 @@ func findGPU(gpus []cuda.Device, name string) (_ cuda.Device, err error) {
 			continue
 		}
 		if info.Unusable == nil {
-			return gpu, nil
+			usable = append(usable, gpu)
 		}
 		err = cmp.Or(err, info.Unusable)
+	}
+	switch {
+	case len(usable) == 1:
+		return usable[0], nil
+	case len(usable) > 1:
+		return usable[max(slices.IndexFunc(usable, cuda.Device.GivesContext), 0)], nil
 	}
 	return cuda.Device{}, cmp.Or(err, errors.New("there is no such GPU; use "+strings.Join(names, ", ")))
 }

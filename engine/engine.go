@@ -10,9 +10,11 @@ import (
 	"time"
 
 	"gpubench-tui/engine/internal/backend"
+	"gpubench-tui/engine/internal/cuda"
 	"gpubench-tui/engine/internal/data"
 	"gpubench-tui/engine/internal/graph"
 	"gpubench-tui/engine/internal/meter"
+	"gpubench-tui/internal/awake"
 )
 
 // Run does a job, until one of its limits is reached or the context ends, and
@@ -21,6 +23,7 @@ import (
 func Run(ctx context.Context, job Job, controls <-chan Control, emit func(Event)) End {
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(-1))
 	defer debug.FreeOSMemory() // or this job's data would count against the next one's room and peak
+	defer awake.Track()()
 	r := &run{job: job, controls: controls, emit: emit, clock: startClock(), meter: meter.New(meter.Mark{})}
 	r.report(Event{})
 	err := r.do(ctx)
@@ -122,9 +125,10 @@ type refusal struct{ error }
 
 func (r refusal) Unwrap() []error { return []error{r.error, ErrRefused} }
 
+// refuse passes on a GPU's earlier fault as it is, since nothing that was asked is to blame for that.
 func refuse(err error) error {
-	if err == nil {
-		return nil
+	if err == nil || cuda.IsFault(err) {
+		return err
 	}
 	return refusal{err}
 }

@@ -70,6 +70,8 @@ type Seconds struct {
 	InputWait float64 `json:"input_wait"`
 	// Communication is the part of Train in which several GPUs added up their gradients.
 	Communication float64 `json:"communication,omitzero"`
+	// Suspended is the time for which the process was stopped, as by Ctrl-Z. It is no part of Total.
+	Suspended float64 `json:"suspended,omitzero"`
 }
 
 // Speed is a throughput, with the stretch after warm-up that it was measured over.

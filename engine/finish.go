@@ -9,6 +9,7 @@ import (
 
 	"gpubench-tui/engine/internal/data"
 	"gpubench-tui/engine/internal/weights"
+	"gpubench-tui/internal/awake"
 	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/outfile"
 )
@@ -66,8 +67,8 @@ func (r *run) measureCeiling(ctx context.Context) error {
 	work.Rates.Step = 0
 	batches.Close()
 
-	start, samples := time.Now(), 0
-	for ; err == nil && time.Since(start) < budget; samples += work.Samples {
+	start, samples := awake.Now(), 0
+	for ; err == nil && awake.Since(start) < budget; samples += work.Samples {
 		err = r.backend.Submit(ctx, work)
 	}
 	if err == nil {
@@ -75,7 +76,7 @@ func (r *run) measureCeiling(ctx context.Context) error {
 	}
 	if err == nil {
 		// A replay this short can be unlucky, but what was reached with input can be reached without.
-		r.end.CeilingSamplesPerSecond = number.Of(max(float64(samples)/time.Since(start).Seconds(), measured.Rate()))
+		r.end.CeilingSamplesPerSecond = number.Of(max(float64(samples)/awake.Since(start).Seconds(), measured.Rate()))
 	}
 	if interrupted(ctx, err) { // the job itself is done
 		return nil

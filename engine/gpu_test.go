@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/internal/test/emulator"
 	"gpubench-tui/presets"
 )
@@ -39,6 +40,30 @@ func TestMovingToTheGPUAndBackChangesNothing(t *testing.T) {
 	}
 	if got, want := *seen.scores[3].Loss, *want.scores[3].Loss; got < want-1e-4 || got > want+1e-4 { // through the running statistics
 		t.Errorf("test loss %v, want %v", got, want)
+	}
+}
+
+func TestAnIntegratedGPUSharesTheAvailableRAM(t *testing.T) {
+	if !emulator.Inside(t, 1, "GPUBENCH_EMULATED_INTEGRATED=1") {
+		return
+	}
+	job := tinyJob(t)
+	job.Device, job.Limits = "cuda", steps(1)
+	if pipeline := finish(t, job).setups[0].Config.Pipeline; pipeline != "device" { // though the driver calls none of its memory free
+		t.Errorf("the pipeline is %s", pipeline)
+	}
+
+	job.Preset.Model.Input, job.Data, job.Batch = [3]int{1, 2000, 2000}, "synthetic", 60000
+	d, err := Describe(job)
+	if err != nil || d.FreeBytes == 0 || d.NeedBytes < 4*2000*2000*60000 {
+		t.Errorf("it needs %d bytes of %d: %v", d.NeedBytes, d.FreeBytes, err)
+	}
+	if end := follow(t, job, nil).End; !end.Refused || !strings.Contains(end.Error, "of RAM") {
+		t.Errorf("%+v", end)
+	}
+	gpu, _ := findGPUs("cuda")
+	if need := pooled(gpu, backend.Memory{HostBytes: 3, DeviceBytes: 4}); need != (backend.Memory{HostBytes: 7}) {
+		t.Errorf("the two needs come to %+v", need)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"gpubench-tui/engine/internal/data"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/plan"
+	"gpubench-tui/internal/awake"
 )
 
 // loop takes steps until a limit is reached, and scores the test set after each epoch and at the end.
@@ -44,7 +45,7 @@ func (r *run) loop(ctx context.Context) error {
 
 // step submits one batch, and takes in whatever results are ready.
 func (r *run) step(ctx context.Context) (endsEpoch bool, err error) {
-	asked := time.Now()
+	asked := awake.Now()
 	if r.batches == nil {
 		r.batches = r.feed.Batches(r.segment.timed, r.place)
 	}
@@ -52,11 +53,11 @@ func (r *run) step(ctx context.Context) (endsEpoch bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	waited := time.Since(asked)
+	submitted := awake.Now()
 	if err := r.backend.Submit(ctx, r.work(r.job.planMode(), batch)); err != nil {
 		return false, err
 	}
-	r.waits = append(r.waits, waited)
+	r.pending = append(r.pending, pendingStep{submitted: submitted, waited: submitted.Sub(asked)})
 	r.place = batch.Next
 	r.scored = r.scored && !r.job.trains()
 
@@ -82,7 +83,7 @@ func (r *run) work(mode plan.Mode, batch data.Batch) backend.Work {
 
 // settle waits until the device has finished all its steps.
 func (r *run) settle(ctx context.Context) error {
-	if len(r.waits) == 0 {
+	if len(r.pending) == 0 {
 		return nil
 	}
 	if err := r.backend.Wait(ctx); err != nil {

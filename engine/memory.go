@@ -7,6 +7,7 @@ import (
 	"runtime/debug"
 
 	"gpubench-tui/engine/internal/backend"
+	"gpubench-tui/engine/internal/data"
 	"gpubench-tui/engine/internal/graph"
 	"gpubench-tui/internal/limits"
 	"gpubench-tui/internal/text"
@@ -23,23 +24,36 @@ func programNeed(device backend.Device, program backend.Program) (backend.Memory
 	return need, err
 }
 
+// pooled counts as RAM what is needed on a GPU that shares it. Such a GPU's own figure
+// for free memory is of no use: it leaves out the page cache, which the kernel gives up on demand.
+func pooled(device backend.Device, need backend.Memory) backend.Memory {
+	if device.Info().SharesRAM {
+		return backend.Memory{HostBytes: need.HostBytes + need.DeviceBytes}
+	}
+	return need
+}
+
 // room is the memory that is still to be had.
 func room(device backend.Device) (backend.Memory, error) {
-	_, ram, err := limits.Memory()
+	free, err := device.FreeBytes() // first, since a GPU's context takes RAM
 	if err != nil {
 		return backend.Memory{}, err
 	}
-	free, err := device.FreeBytes()
+	_, ram, err := limits.Memory()
 	return backend.Memory{HostBytes: max(int64(ram)-headroomBytes, 0), DeviceBytes: free}, err
 }
 
 // confineHeap makes the collector keep to the RAM that a segment's back end will
 // leave. Left alone, it lets garbage grow as large as the cached images.
-func confineHeap(s segment) error {
+func confineHeap(s segment, dataset *data.Dataset) error {
 	need, err := s.device.Need(s.program)
 	if err != nil {
 		return err
 	}
+	if s.holdsData() {
+		need.DeviceBytes += dataset.StoreBytes()
+	}
+	need = pooled(s.device, need)
 	_, ram, err := limits.Memory()
 	if err != nil {
 		return err
@@ -59,7 +73,7 @@ func needAt(batch int, need sizer) (backend.Memory, error) {
 	for part := batch; ; part /= 2 {
 		needed, err := need(part)
 		if !errors.Is(err, graph.ErrTooLarge) || part == 1 {
-			scale := func(bytes int64) int64 { return int64(min(float64(bytes)*float64(batch)/float64(part), 1<<62)) }
+			scale := func(bytes int64) int64 { return int64(min(float64(bytes)*float64(batch)/float64(part), 1<<61)) }
 			return backend.Memory{HostBytes: scale(needed.HostBytes), DeviceBytes: scale(needed.DeviceBytes)}, err
 		}
 	}

@@ -142,7 +142,7 @@ func (s segment) need(job Job, dataset *data.Dataset, built *segment) (need back
 		need.HostBytes += weights.EncodeBytes(s.program.Model)
 	}
 	need.HostBytes += dataset.HostBytes(s.feed)
-	return need, err
+	return pooled(s.device, need), err
 }
 
 func (s segment) config(job Job) Config {

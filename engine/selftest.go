@@ -2,6 +2,8 @@ package engine
 
 import (
 	"context"
+	"errors"
+	"fmt"
 
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/conform"
@@ -45,6 +47,19 @@ func SelfTest(ctx context.Context, deviceName string, report func(Check)) error 
 		}
 	}
 	return nil
+}
+
+// ProveGPU shows that a GPU, named as in Job.Device, can run a job: it makes a context, loads
+// the kernels, and holds a few steps of a tiny network against the reference. It returns nil if they agree.
+func ProveGPU(ctx context.Context, name string) error {
+	gpu, err := findGPUs(name)
+	if err != nil {
+		return err
+	}
+	if _, err = conform.Smoke().Check(ctx, gpu); errors.Is(err, conform.ErrDiffers) {
+		return fmt.Errorf("it gives wrong numbers: %w; run `gpubench-tui selftest`, and try another driver or machine", err)
+	}
+	return err
 }
 
 // suite is the cases of one set of kernels.

@@ -43,7 +43,7 @@ func (r *run) setUp(ctx context.Context) (err error) {
 		r.announce()
 		return nil
 	}
-	if err := confineHeap(r.segment); err != nil {
+	if err := confineHeap(r.segment, r.dataset); err != nil {
 		return err
 	}
 

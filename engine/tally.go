@@ -9,6 +9,7 @@ import (
 
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/meter"
+	"gpubench-tui/internal/awake"
 	"gpubench-tui/internal/number"
 )
 
@@ -18,8 +19,7 @@ var errDiverged = errors.New("is not a finite number; lower the learning rate, o
 
 // tally is the results of the steps that the device has finished.
 type tally struct {
-	// waits holds how long the host waited for the batch of each step under way.
-	waits    []time.Duration
+	pending  []pendingStep
 	outcomes []backend.Outcome
 	// mark is the totals now, and settled those when the device last had no work left.
 	mark, settled meter.Mark
@@ -39,7 +39,13 @@ type tally struct {
 	scored bool
 }
 
-func (t *tally) submitted() int64 { return t.mark.Steps + int64(len(t.waits)) }
+// pendingStep is a step under way, and how long the host waited for its batch.
+type pendingStep struct {
+	submitted time.Time
+	waited    time.Duration
+}
+
+func (t *tally) submitted() int64 { return t.mark.Steps + int64(len(t.pending)) }
 
 // collect takes in the steps that have finished.
 func (r *run) collect() (err error) {
@@ -48,12 +54,12 @@ func (r *run) collect() (err error) {
 	}
 	r.mark.Time = r.clock.in(Running)
 	for i, outcome := range r.outcomes {
-		r.count(outcome, r.waits[i])
+		r.count(outcome, r.pending[i])
 		if loss := float64(outcome.Loss); math.IsNaN(loss) || math.IsInf(loss, 0) {
 			return fmt.Errorf("the loss of step %d %w", r.mark.Steps, errDiverged)
 		}
 	}
-	if r.waits = slices.Delete(r.waits, 0, len(r.outcomes)); len(r.waits) == 0 {
+	if r.pending = slices.Delete(r.pending, 0, len(r.outcomes)); len(r.pending) == 0 {
 		r.settled = r.mark
 	}
 	// Early intervals are short, so that even a run of a moment has a curve.
@@ -63,7 +69,10 @@ func (r *run) collect() (err error) {
 	return nil
 }
 
-func (r *run) count(outcome backend.Outcome, waited time.Duration) {
+func (r *run) count(outcome backend.Outcome, step pendingStep) {
+	// A device's own clock runs on while the process is suspended in the middle of a step.
+	outcome.Busy = min(outcome.Busy, awake.Since(step.submitted))
+	outcome.Communication = min(outcome.Communication, outcome.Busy)
 	if !r.job.trains() && outcome.Samples == r.segment.feed.Batch {
 		r.latencies.Add(r.mark.Steps, outcome.Busy)
 	}
@@ -80,7 +89,7 @@ func (r *run) count(outcome backend.Outcome, waited time.Duration) {
 	}
 	// A GPU works through its queue while the host waits, and idles for other
 	// reasons too. Only what is both was lost to input.
-	r.mark.InputWait += min(waited, outcome.Idle)
+	r.mark.InputWait += min(step.waited, outcome.Idle)
 	r.interval.add(outcome)
 	r.epoch.add(outcome)
 }

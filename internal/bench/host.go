@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"gpubench-tui/engine"
+	"gpubench-tui/internal/awake"
 	"gpubench-tui/internal/runner"
 	"gpubench-tui/monitor"
 )
@@ -101,10 +102,10 @@ func (h *host) give(ctx context.Context, work runner.Task, hear func(runner.Repo
 }
 
 func (s *Session) hear(h *host, report runner.Report) {
-	h.heardAt = time.Now()
+	h.heardAt = awake.Now()
 	switch t := h.tasks[report.Task]; {
 	case report.Sample != nil:
-		s.addSample(h, *report.Sample)
+		s.addSample(h, *report.Sample, report.Suspended)
 	case report.Identity != nil:
 		h.identity, h.phase, h.loading = *report.Identity, "", nil
 	case report.Answered:
@@ -137,7 +138,7 @@ func (s *Session) note(note string) {
 
 const recentSamples = 1200
 
-func (s *Session) addSample(h *host, sample monitor.Sample) {
+func (s *Session) addSample(h *host, sample monitor.Sample, suspended time.Duration) {
 	if !slices.ContainsFunc(s.lanes, func(l *lane) bool { return l.Host == h.index && !l.over() }) {
 		return
 	}
@@ -152,7 +153,7 @@ func (s *Session) addSample(h *host, sample monitor.Sample) {
 	h.recent = append(h.recent[max(len(h.recent)+1-recentSamples, 0):], moment)
 	for _, l := range s.lanes {
 		if l.Host == h.index && l.active() {
-			l.readings.Add(sample, activity(l.Phase))
+			l.readings.Add(sample, activity(l.Phase), suspended)
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"gpubench-tui/engine"
+	"gpubench-tui/internal/awake"
 	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/runner"
@@ -90,7 +91,7 @@ func (l *lane) active() bool { return l.readings != nil && l.Phase != engine.End
 
 func (l *lane) hear(event engine.Event) {
 	l.training.add(event)
-	l.heardAt, l.Loading = time.Now(), event.Loading
+	l.heardAt, l.Loading = awake.Now(), event.Loading
 	l.Done, l.RemainingSeconds = event.Totals.Done, event.Totals.RemainingSeconds
 	l.Declined = cmp.Or(event.Declined, l.Declined)
 	if event.End != nil {
@@ -169,14 +170,14 @@ const silentAfter = 3 * time.Second
 func (l *lane) view(h *host) Lane {
 	view := l.Lane
 	view.Run = l.result(h.Host)
-	if l.active() && h.Dial != nil && time.Since(h.heardAt) > silentAfter {
+	if l.active() && h.Dial != nil && awake.Since(h.heardAt) > silentAfter {
 		view.Phase, view.Loading = Silent, nil
 		return view
 	}
 	seconds := &view.Run.Seconds
 	running := map[engine.Phase]*float64{engine.SettingUp: &seconds.Setup, engine.Running: &seconds.Train, engine.Evaluating: &seconds.Eval}
 	if part := running[l.Phase]; part != nil {
-		silence := time.Since(l.heardAt).Seconds()
+		silence := awake.Since(l.heardAt).Seconds()
 		*part, seconds.Total = *part+silence, seconds.Total+silence
 		if h.PricePerHour != nil {
 			view.Run.SetPrice(*h.PricePerHour)

@@ -3,6 +3,7 @@ package bench
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/result"
@@ -59,10 +60,10 @@ func (r *Readings) Restart() {
 	r.stretch.owner, r.stretch.before = r.owner, r.before
 }
 
-// Add takes in the next sample.
-func (r *Readings) Add(sample monitor.Sample, activity Activity) {
+// Add takes in the next sample, and how long the job was suspended since the one before.
+func (r *Readings) Add(sample monitor.Sample, activity Activity, suspended time.Duration) {
 	if r.stretch != nil {
-		r.stretch.Add(sample, activity)
+		r.stretch.Add(sample, activity, suspended)
 	}
 	last, span := r.last, sample.Time.Sub(r.last.Time).Seconds()
 	if span <= 0 {
@@ -70,6 +71,10 @@ func (r *Readings) Add(sample monitor.Sample, activity Activity) {
 	}
 	r.last = sample
 	if activity == Resting {
+		return
+	}
+	if suspended > 0 {
+		r.bridge(last, max(span-suspended.Seconds(), 0))
 		return
 	}
 	r.seconds += span
@@ -93,6 +98,15 @@ func (r *Readings) Add(sample monitor.Sample, activity Activity) {
 		})
 	}
 	r.series.add(point)
+}
+
+// bridge covers the moments of work around a suspension. The sample after it
+// describes the suspension, so the power from before it stands in.
+func (r *Readings) bridge(last monitor.Sample, seconds float64) {
+	r.seconds += seconds
+	for i, g := range r.gpus {
+		g.energy.hold(gpuAt(last, i), seconds)
+	}
 }
 
 func (r *Readings) addHost(last, now monitor.Host, at tick) {

@@ -32,6 +32,13 @@ func (e *energy) add(last, now monitor.GPU, seconds float64) {
 	e.integrated += (number.Value(from) + number.Value(to)) / 2 * seconds
 }
 
+// hold counts a moment that has no readings of its own, at the last known power.
+func (e *energy) hold(last monitor.GPU, seconds float64) {
+	if watts := cmp.Or(last.PowerWatts, e.lastWatts); watts != nil {
+		e.counted, e.integrated = e.counted+*watts*seconds, e.integrated+*watts*seconds
+	}
+}
+
 // joules prefers the counter, if every sample had it. The monitor takes a moment
 // to see that a counter is faulty, so its earlier steps are not used either.
 func (e *energy) joules() *float64 { return cmp.Or(number.Of(e.counted), number.Of(e.integrated)) }

@@ -83,7 +83,7 @@ func (s gpuScenario) check(t *testing.T) {
 		}
 		sample := m.Sample()
 		sample.Time = before.Time.Add(time.Duration(i+1) * time.Second / 2)
-		readings.Add(sample, Working)
+		readings.Add(sample, Working, 0)
 	}
 	var kinds []string
 	var words string
@@ -101,7 +101,7 @@ func TestEvidenceIsOfTheLatestStretch(t *testing.T) {
 	}
 	readings := NewReadings(at(0, 1))
 	for second := 1; second <= 9; second++ {
-		readings.Add(at(second, float64(second/6*80)), Working)
+		readings.Add(at(second, float64(second/6*80)), Working, 0)
 		if second == 5 {
 			readings.Restart()
 		}
@@ -123,7 +123,7 @@ func BenchmarkReadings(b *testing.B) {
 	readings, run := NewReadings(first), result.Run{Machine: m.Machine(), Segments: []result.Segment{{Device: "cpu"}}}
 	for b.Loop() {
 		for range checkpointEvery / runner.SampleEvery {
-			readings.Add(m.Sample(), Working)
+			readings.Add(m.Sample(), Working, 0)
 		}
 		readings.Fill(&run, nil)
 		run.Findings = verdict.Findings(readings.Evidence(run, nil))

@@ -24,7 +24,7 @@ func RecentReadings(samples []monitor.Sample) result.Run {
 	}
 	readings := NewReadings(samples[first])
 	for _, sample := range samples[first+1:] {
-		readings.Add(sample, Working)
+		readings.Add(sample, Working, 0)
 	}
 	readings.sum(&run, nil)
 	for i, gpu := range run.GPUs {

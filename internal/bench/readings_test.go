@@ -19,9 +19,26 @@ func sumOf(gpuAt func(second int) monitor.GPU) result.GPU {
 	}
 	readings := NewReadings(at(0))
 	for second := 1; second <= 10; second++ {
-		readings.Add(at(second), Working)
+		readings.Add(at(second), Working, 0)
 	}
 	return readings.Evidence(result.Run{}, []string{"a"}).GPUs[0]
+}
+
+func TestASuspensionCountsForNoReading(t *testing.T) {
+	at := func(seconds, joules, watts float64) monitor.Sample {
+		gpu := monitor.GPU{UUID: "a", EnergyJoules: &joules, PowerWatts: &watts}
+		return monitor.Sample{Time: time.UnixMilli(int64(1000 * seconds)), GPUs: []monitor.GPU{gpu}}
+	}
+	// 4.5 s of work at 100 W, around 60 s of idling at 10 W.
+	readings := NewReadings(at(0, 0, 100))
+	readings.Add(at(2, 200, 100), Working, 0)
+	readings.Add(at(62.5, 850, 10), Working, time.Minute)
+	readings.Add(at(64.5, 1050, 100), Working, 0)
+	var run result.Run
+	readings.Fill(&run, []string{"a"})
+	if end := run.Series.Readings[len(run.Series.Readings)-1].Seconds; run.EnergyJoules() != 450 || run.PowerWatts() != 100 || end != 4.5 {
+		t.Errorf("%v J at %v W in %v s", run.EnergyJoules(), run.PowerWatts(), end)
+	}
 }
 
 func TestEnergyAndMeansWithMissingReadings(t *testing.T) {

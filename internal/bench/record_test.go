@@ -27,16 +27,16 @@ func TestEnergyAndMeansCoverTheRightTime(t *testing.T) {
 	}
 	r := NewReadings(at(0, 0))
 	var early, run result.Run
-	r.Add(at(0.4, 10), Working)
+	r.Add(at(0.4, 10), Working, 0)
 	r.Fill(&early, nil)
 	if gpu := early.GPUs[0]; gpu.EnergyJoules != nil || gpu.MeanUtilizationPercent != nil {
 		t.Errorf("a run of a moment has %+v", gpu)
 	}
-	r.Add(at(1, 40), Working) // still in the readings' lag
-	r.Add(at(2, 80), Working)
-	r.Add(at(12, 999), Resting)
-	r.Add(at(15, 100), Working)
-	r.Add(at(16, 5), Preparing)
+	r.Add(at(1, 40), Working, 0) // still in the readings' lag
+	r.Add(at(2, 80), Working, 0)
+	r.Add(at(12, 999), Resting, 0)
+	r.Add(at(15, 100), Working, 0)
+	r.Add(at(16, 5), Preparing, 0)
 	r.Fill(&run, []string{"power"})
 	got := fmt.Sprint(*run.GPUs[0].EnergyJoules, *run.GPUs[0].MeanUtilizationPercent, *run.GPUs[1].EnergyJoules, *run.GPUs[1].PeakMemoryBytes,
 		run.GPUs[0].Used, run.GPUs[1].Used, run.GPUs[2].EnergyJoules, run.GPUs[2].MeanPowerWatts, run.GPUs[2].PeakMemoryBytes)
@@ -65,7 +65,7 @@ func TestADayOnEightGPUsMakesASmallRecordWithTheRightTotals(t *testing.T) {
 			Epoch:    &engine.Epoch{Samples: 60000, Seconds: 0.2, Loss: noise(), Accuracy: noise(), TestLoss: noise(), TestAccuracy: noise()},
 		})
 		if i%5 == 0 {
-			readings.Add(sampleAt(seconds, gpus...), Working)
+			readings.Add(sampleAt(seconds, gpus...), Working, 0)
 		}
 	}
 	run := training.result()

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"gpubench-tui/engine"
+	"gpubench-tui/internal/awake"
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/runner"
 	"gpubench-tui/internal/version"
@@ -105,7 +106,7 @@ func (s *Session) runNext(ctx context.Context, h *host, wanted func(*lane) bool)
 // open starts a lane's record. Its id and start are by this machine's clock, so that history is in order.
 func (s *Session) open(l *lane) {
 	h, now := s.hosts[l.Host], time.Now()
-	l.Phase, l.heardAt = engine.SettingUp, now
+	l.Phase, l.heardAt = engine.SettingUp, awake.Now()
 	l.training = newTraining(result.Run{
 		ID: result.NewID(now), Name: h.Name, Started: now.UTC().Truncate(time.Second), Version: cmp.Or(h.identity.Version, version.String()),
 		Group: s.group, Lane: l.Letter, Status: engine.Stopped, Config: l.Setup.Config, Device: l.Setup.Device,

@@ -43,6 +43,8 @@ func judge(run *result.Run) ruling {
 	switch {
 	case outcome == engine.Failed || outcome == engine.Diverged, outcome == engine.Stopped && run.Probe:
 		return r
+	case run.LostGPU():
+		return ruling{Unranked, "lost-gpu", "the driver lost its GPU"}
 	case len(run.Segments) > 1:
 		r.standing = SegmentsCompared
 		return r
@@ -52,6 +54,8 @@ func judge(run *result.Run) ruling {
 		r = ruling{RankedBySpeed, "probe", "it ran only until its speed was steady"}
 	case run.Attached || watchedNoProgram(run):
 		r = ruling{RankedBySpeed, "part-watched", "no job was watched from its start"}
+	case run.Watched() && run.Seconds.Suspended > 0: // the program's timers and transfers went on, off the clock
+		r = ruling{RankedBySpeed, "part-watched", "it was suspended for part of its time"}
 	case run.TargetAccuracy != nil && run.SecondsToAccuracy == nil:
 		r = ruling{RankedBySpeed, missedTarget, "it missed the target accuracy"}
 	default:

@@ -16,6 +16,8 @@ func inSegments(r *result.Run) { r.Segments, r.SamplesPerSecond = make([]result.
 func missed(r *result.Run)     { r.TargetAccuracy = new(0.97) }
 func reached(r *result.Run)    { r.TargetAccuracy, r.SecondsToAccuracy = new(0.97), &r.Seconds.Total }
 func attached(r *result.Run)   { r.Attached = true }
+func lostGPU(r *result.Run)    { r.GPUs = []result.GPU{{Used: true, Lost: true}} }
+func suspended(r *result.Run)  { r.Seconds.Suspended = 5 }
 
 // privileges lists what a comparison grants its last lane.
 func privileges(c Comparison) string {
@@ -45,6 +47,9 @@ func TestEveryRatioWinnerCellAndCheckGoesByTheStanding(t *testing.T) {
 		{nil, "cell cheapest fastest passes steady whole", "[]"},
 		{[]change{reached}, "cell cheapest fastest passes steady whole", "[]"},
 		{[]change{missed}, "cell cheapest fastest passes steady", "missed-target D: It missed the target accuracy, so it is ranked by its steady speed, and not"},
+		{[]change{suspended}, "cell cheapest fastest passes steady whole", "[]"},
+		{[]change{lostGPU}, "", "lost-gpu D: The driver lost its GPU, so it is not ranked."},
+		{[]change{lostGPU, inSegments}, "", "lost its GPU, so it is not ranked."},
 		{[]change{asProbe}, "cheapest fastest passes steady", "probe D: It ran only until"},
 		{[]change{ended(engine.Stopped)}, "steady", "not-whole D: Not a whole run (stopped), so its steady speed is compared, but"},
 		{[]change{ended(engine.Stopped), asProbe}, "", "(stopped), so it is not ranked."},
@@ -71,7 +76,7 @@ func TestAWatchIsRankedOnlyIfItSawAWholeJob(t *testing.T) {
 		return run
 	}
 	noProgram := func(r *result.Run) { r.Config.Preset = "" }
-	for _, spoil := range []change{ended(engine.Stopped), attached, noProgram} {
+	for _, spoil := range []change{ended(engine.Stopped), attached, noProgram, suspended, lostGPU} {
 		short := watched("short", 1, spoil)
 		c := of(watched("a", 4), watched("b", 2), short)
 		if got := privileges(c); got != "" || c.Fastest.Lane != 1 || c.Cheapest.Lane != 1 || !strings.HasSuffix(c.Notes[1].Text, "so it is not ranked.") {

@@ -49,6 +49,7 @@ type Report struct {
 type facts struct {
 	machine monitor.Machine
 	sample  monitor.Sample
+	// devices has as Unusable any GPU that failed its proof.
 	devices []engine.Device
 	// onBus counts NVIDIA's GPUs on the PCI bus, with a driver or without.
 	onBus       int
@@ -85,6 +86,13 @@ func gather(ctx context.Context) (f facts) {
 	m := monitor.Open()
 	defer m.Close()
 	f.devices, f.machine, f.sample, f.onBus = engine.Devices(), m.Machine(), m.Sample(), gpusOnBus("/sys/bus/pci/devices")
+	for i, device := range f.devices { // after the sample, which is to show the GPUs as they were found
+		if device.UUID != "" && device.Unusable == "" {
+			if err := engine.ProveGPU(ctx, device.Name); err != nil {
+				f.devices[i].Unusable = err.Error()
+			}
+		}
+	}
 	f.compute = firstCompute(f.devices, f.machine)
 	slow.Go(func() { f.cuDNN.Found, f.cuDNN.err = nvlib.Find(ctx, nvlib.CuDNN, f.compute) })
 	if preset, err := presets.Load("mnist"); err == nil {

@@ -73,14 +73,7 @@ func (f facts) gpus() []Check {
 		if device.UUID == "" {
 			continue
 		}
-		gpu := monitor.GPUDevice{}
-		if i := slices.IndexFunc(f.machine.GPUs, func(g monitor.GPUDevice) bool { return g.UUID == device.UUID }); i >= 0 {
-			gpu = f.machine.GPUs[i]
-		}
-		check := Check{Name: "GPU " + device.Name, Status: OK, Detail: "it can run the kernels"}
-		if gpu.ComputeCapability != nil {
-			check.Detail = capability(gpu) + ", which is enough"
-		}
+		check := Check{Name: "GPU " + device.Name, Status: OK, Detail: "compute capability " + device.ComputeCapability + "; it ran our kernels, with the right answers"}
 		if device.Unusable != "" {
 			check = fromMessage(check.Name, Failed, device.Unusable)
 		}

@@ -65,6 +65,11 @@ func (r *Run) UsedGPUs() []GPU {
 	return used
 }
 
+// LostGPU says whether the driver lost a GPU that the run was using. Such a run has no verdict and no rank.
+func (r *Run) LostGPU() bool {
+	return slices.ContainsFunc(r.GPUs, func(gpu GPU) bool { return gpu.Used && gpu.Lost })
+}
+
 // AllGPUs is the device that does not say how many GPUs it is.
 const AllGPUs = "cuda:all"
 

@@ -10,10 +10,10 @@ import (
 
 func TestJobSizes(t *testing.T) {
 	for typed, want := range map[string]int64{
-		"1": 1, " 50000 ": 50_000, "1.1k": 1100, "1.5M": 1_500_000, "2m": 2e6, "10B": 1e10, "1e9": 1e9, "1000T": 1e15,
+		"1": 1, "50000": 50_000, "1.1k": 1100, "1.5M": 1_500_000, "2m": 2e6, "10B": 1e10, "1e9": 1e9, "1000T": 1e15,
 		"": 0, "0": 0, "-5": 0, "1.5": 0, "0.0001k": 0, "1001T": 0, "1e999": 0, "10G": 0, "B": 0, "NaN": 0, "0x10": 0, "1e3k": 0,
 	} {
-		if got, err := ParseJobSize(typed); got != want || (err != nil) != (want == 0) {
+		if got, err := ParseJobSize(" " + typed + " "); got != want || (err != nil) != (want == 0) {
 			t.Errorf("%q is %d, want %d: %v", typed, got, want, err)
 		}
 	}

@@ -1,6 +1,8 @@
 package runner
 
 import (
+	"time"
+
 	"gpubench-tui/engine"
 	"gpubench-tui/monitor"
 )
@@ -41,6 +43,8 @@ type Report struct {
 	EarlierEpochs int `json:"earlier_epochs,omitzero"`
 	// Sample comes a few times a second, and just before an event that puts a job on or off the clock.
 	Sample *monitor.Sample `json:"sample,omitzero"`
+	// Suspended is how long the runner's process was stopped between the Sample and the one before.
+	Suspended time.Duration `json:"suspended,omitzero"`
 	// Identity is in the first report.
 	Identity *Identity `json:"identity,omitzero"`
 

@@ -5,6 +5,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"os"
 	"slices"
 	"strings"
@@ -12,6 +13,7 @@ import (
 	"time"
 
 	"gpubench-tui/engine"
+	"gpubench-tui/internal/awake"
 	"gpubench-tui/internal/limits"
 	"gpubench-tui/internal/version"
 	"gpubench-tui/monitor"
@@ -33,6 +35,9 @@ type runner struct {
 	cancel  context.CancelFunc
 	workers sync.WaitGroup
 
+	samplerMutex sync.Mutex
+	sampler      *Sampler
+
 	mutex sync.Mutex
 	tasks map[int]handle
 }
@@ -46,9 +51,11 @@ type handle struct {
 // Open starts a runner here. Report is called from several goroutines, and must not block.
 func Open(identity Identity, report func(Report)) Link {
 	r := &runner{report: report, monitor: monitor.Open(), tasks: map[int]handle{}}
+	r.sampler = NewSampler(r.monitor)
 	r.ctx, r.cancel = context.WithCancel(context.Background())
 	report(Report{Identity: &identity})
 	r.workers.Go(func() {
+		defer awake.Track()()
 		for ticks := time.Tick(SampleEvery); ; {
 			select {
 			case <-ticks:
@@ -124,7 +131,7 @@ func run(ctx context.Context, job engine.Job, controls <-chan engine.Control, em
 func describe(job engine.Job) engine.Event {
 	d, err := engine.Describe(job)
 	if err != nil {
-		return engine.Event{Phase: engine.Ended, End: &engine.End{Status: engine.Failed, Error: err.Error(), Refused: true}}
+		return engine.Event{Phase: engine.Ended, End: &engine.End{Status: engine.Failed, Error: err.Error(), Refused: errors.Is(err, engine.ErrRefused)}}
 	}
 	return engine.Event{
 		Phase: engine.Ended, End: &engine.End{Status: engine.Finished}, Setup: &engine.Setup{Config: d.Config, Device: d.Device, NoGPU: d.NoGPU},
@@ -148,4 +155,9 @@ func (r *runner) sampling(emit func(engine.Event)) func(engine.Event) {
 	}
 }
 
-func (r *runner) sample() { r.report(Report{Sample: new(r.monitor.Sample())}) }
+func (r *runner) sample() {
+	r.samplerMutex.Lock()
+	defer r.samplerMutex.Unlock()
+	sample, suspended := r.sampler.Next()
+	r.report(Report{Sample: &sample, Suspended: suspended})
+}

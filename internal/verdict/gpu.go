@@ -2,7 +2,6 @@ package verdict
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"gpubench-tui/internal/number"
@@ -60,11 +59,6 @@ func shared(run result.Run) (tenant, lodger *result.Finding) {
 	return nil, lodger
 }
 
-// usedGPULost says whether the run lost a GPU of its own, after which its readings support no finding.
-func usedGPULost(run result.Run) bool {
-	return slices.ContainsFunc(run.GPUs, func(gpu result.GPU) bool { return gpu.Used && gpu.Lost })
-}
-
 // gpuLost warns of every GPU that was lost.
 func gpuLost(run result.Run) *result.Finding {
 	var names []string
@@ -77,7 +71,7 @@ func gpuLost(run result.Run) *result.Finding {
 		return nil
 	}
 	why := "The driver lost " + strings.Join(names, " and ")
-	if usedGPULost(run) {
+	if run.LostGPU() {
 		why += ", so this run has no verdict"
 	}
 	return &result.Finding{

@@ -28,6 +28,7 @@ const (
 	kindCuDNNFailed        = "cudnn-failed"
 
 	kindGPULost       = "gpu-lost"
+	kindSuspended     = "suspended"
 	kindTooShort      = "too-short"
 	kindDrifting      = "drifting"
 	kindGraphFailed   = "graph-failed"
@@ -41,7 +42,7 @@ func Findings(run result.Run) []result.Finding {
 	t, ok := timingOf(run)
 	failed, missing := cuDNNFailed(run.Config), noCuDNN(run)
 	switch {
-	case usedGPULost(run):
+	case run.LostGPU():
 		return list()
 	case !ok:
 		return list(failed, missing)

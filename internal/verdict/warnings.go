@@ -16,10 +16,21 @@ import (
 func Warnings(run result.Run) []result.Finding {
 	lost, dropped, skipped := gpuLost(run), kernelDropped(run), skippedSteps(run)
 	if len(run.Segments) == 0 || run.Segments[len(run.Segments)-1].SamplesPerSecond == nil {
-		return list(lost, dropped, skipped)
+		return list(lost, dropped, skipped, suspended(run))
 	}
 	last := run.Segments[len(run.Segments)-1]
-	return list(lost, dropped, graphFailed(last), skipped, cmp.Or(tooShort(last.Speed), drifting(last.Speed)))
+	return list(lost, dropped, graphFailed(last), skipped, suspended(run), cmp.Or(tooShort(last.Speed), drifting(last.Speed)))
+}
+
+func suspended(run result.Run) *result.Finding {
+	if run.Seconds.Suspended <= 0 {
+		return nil
+	}
+	return &result.Finding{
+		Kind: kindSuspended,
+		Why:  fmt.Sprintf("It was suspended for %s, as by Ctrl-Z. Its times, energy and cost leave that out.", text.Seconds(run.Seconds.Suspended)),
+		Next: "The hardware had that time to cool, so for a figure to quote, run it again without a break.",
+	}
 }
 
 func graphFailed(segment result.Segment) *result.Finding {

@@ -14,7 +14,7 @@ import (
 
 // Watched judges a program from outside, by the machine's readings alone. The verdict comes first.
 func Watched(run result.Run) []result.Finding {
-	if !sampled(run) || usedGPULost(run) {
+	if !sampled(run) || run.LostGPU() {
 		return list()
 	}
 	gpu := busiest(run)

@@ -19,8 +19,10 @@ const (
 
 // account turns samples into a run and its findings. It does no I/O.
 type account struct {
-	run        result.Run // what is known from the start
+	run result.Run // what is known from the start
+	// now is the latest sample's time, less the suspensions so far.
 	start, now time.Time
+	suspended  time.Duration
 	readings   *bench.Readings
 	// ownership is nil if only the machine is watched.
 	ownership *ownership
@@ -49,10 +51,18 @@ func asProgram(host *monitor.Host, program *usage) {
 	}
 }
 
-func (a *account) add(sample monitor.Sample, runnable int) {
-	a.now = sample.Time
-	a.readings.Add(sample, bench.Working)
-	a.runnable, a.looks = a.runnable+float64(runnable), a.looks+1
+// add takes in a sample, and how long the watch was suspended since the one before.
+// If the program is stopped now, all the time since then is left out.
+func (a *account) add(sample monitor.Sample, program usage, suspended time.Duration) {
+	if span := sample.Time.Sub(a.now) - a.suspended; program.stopped || suspended > span {
+		suspended = span
+	}
+	a.suspended += suspended
+	a.now = sample.Time.Add(-a.suspended)
+	if a.readings.Add(sample, bench.Working, suspended); suspended > 0 {
+		return
+	}
+	a.runnable, a.looks = a.runnable+float64(program.runnable), a.looks+1
 	switch {
 	case a.ownership != nil && a.stretchAt.IsZero() && a.ownership.atWork(sample.GPUs):
 		if a.stretchAt = a.start; a.now.Sub(a.start) > time.Second {
@@ -96,7 +106,7 @@ func (a *account) judge() []result.Finding {
 // result is the run as it would stand if watching stopped now.
 func (a *account) result(pricePerHour *float64) result.Run {
 	run := a.run
-	run.Seconds.Total = a.now.Sub(a.start).Seconds()
+	run.Seconds.Total, run.Seconds.Suspended = a.now.Sub(a.start).Seconds(), a.suspended.Seconds()
 	a.readings.Fill(&run, nil)
 	if a.ownership == nil {
 		used := a.used(run.GPUs)

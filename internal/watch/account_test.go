@@ -31,7 +31,7 @@ func accountOf(seconds int, program bool, gpusAt func(second int) []monitor.GPU)
 		if program {
 			owners.see(at(second).GPUs, func(pid int) bool { return pid == 10 })
 		}
-		a.add(at(second), 1)
+		a.add(at(second), usage{runnable: 1}, 0)
 	}
 	return a
 }

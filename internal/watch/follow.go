@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"gpubench-tui/engine"
+	"gpubench-tui/internal/awake"
 	"gpubench-tui/internal/result"
 )
 
@@ -19,6 +20,7 @@ type ending struct{ timeUp, stopped bool }
 func (w *Watcher) follow(ctx context.Context) {
 	defer close(w.done)
 	defer w.monitor.Close()
+	defer w.stopTracking()
 	end := w.sampleUntilEnd(ctx)
 	w.sample()
 	run := w.result()
@@ -44,6 +46,7 @@ func (w *Watcher) sampleUntilEnd(ctx context.Context) (end ending) {
 	samples, checkpoints := time.NewTicker(sampleEvery), time.NewTicker(checkpointEvery)
 	defer samples.Stop()
 	defer checkpoints.Stop()
+	began := awake.Now()
 	var timeUp <-chan time.Time
 	if w.options.Duration > 0 {
 		timeUp = time.After(w.options.Duration)
@@ -66,6 +69,10 @@ func (w *Watcher) sampleUntilEnd(ctx context.Context) (end ending) {
 		case signal := <-w.asked:
 			end.stopped = w.pass(signal) || end.stopped
 		case <-timeUp:
+			if left := w.options.Duration - awake.Since(began); left > 0 { // we were suspended
+				timeUp = time.After(left)
+				continue
+			}
 			if end.timeUp = true; w.Program == nil {
 				return end
 			}

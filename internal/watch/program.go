@@ -85,6 +85,13 @@ func (p *Program) reap() {
 	close(p.exited)
 }
 
+// neverStopped says that the program is alive, and that no signal has stopped it so far.
+func (p *Program) neverStopped() bool {
+	var change unix.Siginfo
+	err := unix.Waitid(unix.P_PID, p.command.Process.Pid, &change, unix.WSTOPPED|unix.WCONTINUED|unix.WNOHANG|unix.WNOWAIT, nil)
+	return err == nil && change.Signo == 0
+}
+
 // drain takes in the last output. A descendant that lives on can hold the terminal open for ever.
 func (p *Program) drain() {
 	if p.terminal == nil {

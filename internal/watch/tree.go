@@ -61,6 +61,8 @@ type usage struct {
 	largestBytes        uint64
 	processes, runnable int
 	rootEnded           bool
+	// stopped says that a signal has stopped the root, and that no other member runs.
+	stopped bool
 }
 
 func newTree(proc string, root int) (*tree, error) {
@@ -91,6 +93,7 @@ func (t *tree) look() usage {
 	// A child that ends during a look is missed until its parent is read again.
 	t.ticks = max(t.ticks, ticks)
 	u.cpuSeconds, u.rootEnded = float64(t.ticks)/ticksPerSecond, !t.has(t.root) || t.members[t.root].state == 'Z'
+	u.stopped = t.members[t.root].state == 'T' && u.runnable == 0
 	return u
 }
 

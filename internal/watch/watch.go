@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"gpubench-tui/engine"
+	"gpubench-tui/internal/awake"
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/runner"
 	"gpubench-tui/internal/version"
@@ -55,6 +56,7 @@ type State struct {
 	// Subject is the program's command line, or empty.
 	Subject string
 	Machine monitor.Machine
+	// Started moves later by the length of each suspension.
 	Started time.Time
 	// Recent has at least one sample, oldest first. What they say of "this process" is of the program.
 	Recent   []monitor.Sample
@@ -92,10 +94,12 @@ type Watcher struct {
 	outcome Outcome
 
 	// These belong to the watch's goroutine.
-	options Options
-	monitor *monitor.Monitor
-	tree    *tree
-	account *account
+	options      Options
+	monitor      *monitor.Monitor
+	sampler      *runner.Sampler
+	tree         *tree
+	account      *account
+	stopTracking func() // of suspensions
 }
 
 // Start begins to watch. The end of the context stops a watch that has no
@@ -109,6 +113,7 @@ func Start(ctx context.Context, options Options) (*Watcher, error) {
 		w.monitor.Close()
 		return nil, err
 	}
+	w.stopTracking, w.sampler = awake.Track(), runner.NewSampler(w.monitor)
 	var owners *ownership
 	if w.Program != nil {
 		owners = newOwnership(first.GPUs)
@@ -184,10 +189,14 @@ func (w *Watcher) observe(state State, sample *monitor.Sample, owners *ownership
 }
 
 func (w *Watcher) sample() (rootEnded bool) {
-	sample := w.monitor.Sample()
+	sample, suspended := w.sampler.Next()
+	if suspended > 0 && w.Program != nil && w.Program.neverStopped() { // it worked on without us
+		suspended = 0
+	}
 	state, program := w.observe(*w.state.Load(), &sample, w.account.ownership)
-	w.account.add(sample, program.runnable)
+	w.account.add(sample, program, suspended)
 	state.Findings, state.Run = w.account.live, w.result()
+	state.Started = w.account.start.Add(w.account.suspended)
 	w.state.Store(&state)
 	return program.rootEnded
 }

@@ -99,12 +99,13 @@ func (c Case) Check(ctx context.Context, device backend.Device) (worst float64, 
 // some gradients differ wholly. A wrong kernel differs on every draw.
 const draws = 8
 
-var errDiffers = errors.New("of its scale")
+// ErrDiffers marks a result that is not the reference's. Its text ends the sentence that says by how much.
+var ErrDiffers = errors.New("of its scale")
 
 func (c Case) checkPass(ctx context.Context, subject backend.Backend, program backend.Program, pass plan.Pass, seed uint64) (worst float64, err error) {
 	for draw := range uint64(draws) {
 		worst, err = c.scenario(program, pass, rng.New(draw<<8|seed, rng.Samples)).compare(ctx, subject)
-		if c.Precision == dtype.Full || !errors.Is(err, errDiffers) {
+		if c.Precision == dtype.Full || !errors.Is(err, ErrDiffers) {
 			break
 		}
 	}
@@ -123,7 +124,7 @@ func (s scenario) compare(ctx context.Context, subject backend.Backend) (worst f
 	for i := range want {
 		distance := Distance(got[i].values, want[i].values)
 		if distance > s.program.Precision.Tolerance() {
-			return 0, fmt.Errorf("%s is off by %.2g %w", want[i].name, distance, errDiffers)
+			return 0, fmt.Errorf("%s is off by %.2g %w", want[i].name, distance, ErrDiffers)
 		}
 		worst = max(worst, distance)
 	}

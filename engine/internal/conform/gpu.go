@@ -25,6 +25,9 @@ func Builtin(precision dtype.Precision, tiles []string) (cases []Case) {
 	return append(cases, network("with the checks that a run makes", sgd).In(Setting{Precision: precision}))
 }
 
+// Smoke is one quick case that needs the kernels of an ordinary run, in float32.
+func Smoke() Case { return network("SGD", sgd) }
+
 // WithLibraries returns the cases with every product left to cuDNN or cuBLASLt, if one of them takes it.
 func WithLibraries(precision dtype.Precision) (cases []Case) {
 	for _, c := range Cases() {

@@ -13,8 +13,10 @@ package cuda
 
 import (
 	"context"
+	"errors"
 
 	"gpubench-tui/engine/internal/backend"
+	"gpubench-tui/engine/internal/cuda/gpu"
 	"gpubench-tui/engine/internal/cuda/session"
 	"gpubench-tui/engine/internal/cuda/tune"
 	"gpubench-tui/engine/internal/dtype"
@@ -22,7 +24,7 @@ import (
 )
 
 // Device is one GPU. It takes a context, and with that some of the GPU's
-// memory, only when FreeBytes or Open is first called.
+// memory, only when GivesContext, FreeBytes or Open is first called.
 type Device struct{ tuner *tune.Tuner }
 
 var (
@@ -39,15 +41,21 @@ func Devices() (devices []Device, err error) {
 	return devices, err
 }
 
+// IsFault says whether an error comes of an earlier failure that has spoilt CUDA for this process.
+func IsFault(err error) bool { return err != nil && errors.Is(err, gpu.Fault()) }
+
 // Info implements backend.Device.
 func (d Device) Info() backend.Info {
 	g := d.tuner.GPU
 	p := g.Properties
 	return backend.Info{
-		Name: g.Name(), Model: p.Name, Kernels: "builtin", UUID: p.UUID, MemoryBytes: p.MemoryBytes, Unusable: g.Unusable(),
+		Name: g.Name(), Model: p.Name, Kernels: "builtin", UUID: p.UUID, MemoryBytes: p.MemoryBytes, Unusable: g.Unusable(), SharesRAM: p.Integrated,
 		Cards: []cards.Card{{Name: p.Name, Compute: g.Compute(), Multiprocessors: p.Multiprocessors, ClockMHz: p.ClockMHz}},
 	}
 }
+
+// GivesContext is false for a GPU that another process holds in exclusive mode, or whose memory is full.
+func (d Device) GivesContext() bool { return d.tuner.GPU.GivesContext() }
 
 // Need implements backend.Device.
 func (d Device) Need(program backend.Program) (backend.Memory, error) {

@@ -12,11 +12,14 @@ import (
 func TestDoctorGivesEachFailureItsRemedy(t *testing.T) {
 	t.Parallel()
 	for setting, says := range map[string]string{
-		"GPUS=2":              "compute capability 7.5",
-		"COMPUTE=37":          "Maxwell",
-		"CUDA_VERSION=11040":  "525 or newer",
-		"NVML_INIT=!18":       "reboot",
-		"NVML_POWER_MW=0,!15": "GPU 1: cannot read power",
+		"GPUS=2":                             "compute capability 7.5",
+		"BROKEN=conv_*":                      "it gives wrong numbers",
+		"FAIL=cuModuleLoadData:1:221":        "libnvidia-ptxjitcompiler",
+		"FAIL=cuDevicePrimaryCtxRetain:1:46": "stop the program that holds the GPU",
+		"COMPUTE=37":                         "Maxwell",
+		"CUDA_VERSION=11040":                 "525 or newer",
+		"NVML_INIT=!18":                      "reboot",
+		"NVML_POWER_MW=0,!15":                "GPU 1: cannot read power",
 	} {
 		status := 1
 		if setting == "GPUS=2" {

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"gpubench-tui/engine"
+	"gpubench-tui/internal/compare"
 	"gpubench-tui/internal/test/emulator"
 )
 
@@ -110,6 +111,36 @@ func TestACUDAErrorInMidRunFailsIt(t *testing.T) {
 			t.Errorf("history has %+v", kept)
 		}
 	}
+}
+
+func TestARepeatAfterACUDAErrorIsNoBadUsageAndNoOtherJob(t *testing.T) {
+	t.Parallel()
+	for _, fault := range []string{"cuLaunchKernel:5:700", "cuMemAlloc:1:2"} {
+		u := newUser(t, emulator.Env(t, 1, "GPUBENCH_EMULATED_FAIL="+fault)...)
+		runs := u.run(1, "run", u.write("tiny.toml", tinyPreset), "--device=cuda", "--batch=8", "--steps=3", "--no-eval", "--repeat=2", "--json=-").runs()
+		for _, lane := range compare.Of(runs).Lanes {
+			if len(runs) != 2 || strings.Contains(lane.Label, "data") || strings.Contains(lane.Label, "pipeline") {
+				t.Errorf("%s: one of %d runs is labelled %q", fault, len(runs), lane.Label)
+			}
+		}
+	}
+}
+
+func TestAutoPassesOverAGPUThatGivesNoContext(t *testing.T) {
+	t.Parallel()
+	const run = "run tiny.toml --data=synthetic --batch=2 --steps=1 --no-eval --repeat=2 --json=- --device="
+	with := func(setting string) user {
+		u := newUser(t, emulator.Env(t, 2, "GPUBENCH_EMULATED_"+setting)...)
+		u.write("tiny.toml", tinyPreset)
+		return u
+	}
+	for device, setting := range map[string]string{"auto": "FAIL=cuDevicePrimaryCtxRetain:1:46", "cuda": "TAKEN=1"} {
+		if runs := with(setting).run(0, strings.Fields(run+device)...).runs(); runs[0].Config.Device != "cuda:1" || runs[1].Config.Device != "cuda:1" {
+			t.Errorf("%s is %s, and then %s", device, runs[0].Config.Device, runs[1].Config.Device)
+		}
+	}
+	with("TAKEN=1").run(2, strings.Fields(run+"cuda:0")...).says("holds the GPU")
+	with("TAKEN=2").run(2, strings.Fields(run+"auto")...).says("holds the GPU")
 }
 
 func TestADivergedRunHasValidJSON(t *testing.T) {

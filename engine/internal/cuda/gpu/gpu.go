@@ -21,8 +21,10 @@ type GPU struct {
 	jobs  chan func() error
 	reply chan error
 
+	// bound is set once the GPU has given a context, and refused once it has not.
+	bound, refused atomic.Bool
+
 	// Only the GPU's thread uses these.
-	bound   bool
 	modules map[string]driver.Module
 	loaded  map[string]driver.Function
 }
@@ -76,6 +78,12 @@ func (g *GPU) Unusable() error {
 	return g.Properties.Unusable()
 }
 
+// GivesContext takes a context if the GPU has not been asked for one yet. After a refusal only a
+// job asks again, so that a choice among GPUs stays the same through a run's setup and its repeats.
+func (g *GPU) GivesContext() bool {
+	return g.bound.Load() || !g.refused.Load() && g.Do(func() error { return nil }) == nil
+}
+
 // Blame says which of several GPUs an error is from.
 func (g *GPU) Blame(err error) error {
 	if err == nil || errors.Is(err, Fault()) { // a fault names its own GPU
@@ -126,11 +134,12 @@ func (g *GPU) run(job func() error) error {
 	if err := g.Unusable(); err != nil {
 		return err
 	}
-	if !g.bound {
+	if !g.bound.Load() {
 		if err := g.Driver.Bind(g.Ordinal); err != nil {
+			g.refused.Store(true)
 			return err
 		}
-		g.bound = true
+		g.bound.Store(true)
 	}
 	err := job()
 	if failure, ok := errors.AsType[*driver.Error](err); ok && failure.Sticky() {

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"gpubench-tui/engine/internal/cuda/lib/driver"
+	"gpubench-tui/internal/awake"
 )
 
 // GiveUp is asked throughout a wait, and ends it by returning an error.
@@ -19,14 +20,14 @@ func (g *GPU) Wait(ctx context.Context, event driver.Event, giveUp GiveUp) error
 		shortestSleep, longestSleep = 20 * time.Microsecond, time.Millisecond
 		sleepsPerWait               = 16
 	)
-	for start := time.Now(); ; {
+	for start := awake.Now(); ; {
 		if reached, err := g.Driver.Reached(event); reached || err != nil {
 			return err
 		}
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		waited := time.Since(start)
+		waited := awake.Since(start)
 		if giveUp != nil {
 			if err := giveUp(waited); err != nil {
 				return err

@@ -11,6 +11,7 @@ import (
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/cuda/kernels"
 	"gpubench-tui/engine/internal/dtype"
+	"gpubench-tui/internal/awake"
 )
 
 const (
@@ -65,7 +66,7 @@ func (t *Tuner) raceAll(ctx context.Context, program backend.Program) error {
 		if err := t.prove(ctx, w, o.Precision.Storage()); err != nil {
 			return err
 		}
-		r := racer{workbench: w, precision: o.libraryPrecision, deadline: time.Now().Add(raceBudget)}
+		r := racer{workbench: w, precision: o.libraryPrecision, deadline: awake.Now().Add(raceBudget)}
 		for _, p := range problems {
 			result, err := r.run(ctx, p, t.precedent(p.key))
 			if err = cmp.Or(err, ctx.Err()); err != nil {
@@ -97,7 +98,7 @@ type racer struct {
 	deadline  time.Time
 }
 
-func (r racer) late() bool { return !time.Now().Before(r.deadline) }
+func (r racer) late() bool { return !awake.Now().Before(r.deadline) }
 
 // candidate is a right way to compute a problem.
 type candidate struct {
