@@ -29,7 +29,6 @@ func mapMemory(bytes int) ([]byte, error) {
 		return nil, fmt.Errorf("cannot allocate %s of RAM: %w; close other programs, or raise the memory limit",
 			text.Bytes(float64(bytes)), err)
 	}
-	_ = unix.Madvise(memory, unix.MADV_HUGEPAGE) // advice, which a kernel without huge pages refuses
 	return memory, nil
 }
 

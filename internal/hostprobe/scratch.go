@@ -36,6 +36,7 @@ func newScratchFile(folder string) (*scratchFile, error) {
 	if err != nil {
 		return nil, s.failure("write a file", err, "name a folder that you can write to")
 	}
+	// Ordinary pages, as other programs read into. Some virtual disks fill huge pages several times faster.
 	if s.buffer, err = mapMemory(blockBytes); err != nil {
 		return nil, errors.Join(err, s.file.Close())
 	}
