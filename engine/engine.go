@@ -89,7 +89,7 @@ func (r *run) do(ctx context.Context) (err error) {
 	if err != nil && (!interrupted(ctx, err) || r.mark.Steps == 0) { // nothing is worth an old file's place
 		return err
 	}
-	if saveErr := r.save(); saveErr != nil {
+	if saveErr := r.save(ctx); saveErr != nil {
 		return saveErr
 	}
 	if err != nil {

@@ -29,7 +29,7 @@ func (r *run) wrapUp() {
 	}
 }
 
-func (r *run) save() error {
+func (r *run) save(ctx context.Context) error {
 	if r.job.Save == "" {
 		return nil
 	}
@@ -41,7 +41,7 @@ func (r *run) save() error {
 	if !final.Finite() { // no loss has shown it, if the last step did it
 		return fmt.Errorf("a weight after step %d %w", r.mark.Steps, errDiverged)
 	}
-	return outfile.Write(r.job.Save, final.Encode)
+	return outfile.WriteContext(ctx, r.job.Save, final.Encode)
 }
 
 // measureCeiling replays one batch, which takes input away. It comes after

@@ -3,6 +3,7 @@
 package outfile
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +15,8 @@ import (
 
 	"github.com/google/renameio/v2"
 	"golang.org/x/sys/unix"
+
+	"gpubench-tui/internal/interrupt"
 )
 
 // Check says whether Write could succeed, and changes nothing.
@@ -27,7 +30,12 @@ func Check(path string) error {
 
 // Write replaces the file with what encode writes, once all of that is on disk.
 func Write(path string, encode func(io.Writer) error) error {
-	return explain(path, write(path, encode))
+	return WriteContext(context.Background(), path, encode)
+}
+
+// WriteContext is Write, but waits for a FIFO's reader only until the context ends. Any other file is written even then.
+func WriteContext(ctx context.Context, path string, encode func(io.Writer) error) error {
+	return explain(path, write(ctx, path, encode))
 }
 
 // replacing is held for reading while a file is being replaced.
@@ -36,13 +44,13 @@ var replacing sync.RWMutex
 // Settle waits for the files that are being replaced, and lets no other begin, so that the process can exit. It waits for no pipe or device.
 func Settle() { replacing.Lock() }
 
-func write(path string, encode func(io.Writer) error) error {
+func write(ctx context.Context, path string, encode func(io.Writer) error) error {
 	pending, err := begin(path)
 	if err != nil {
 		return err
 	}
 	if pending == nil {
-		stream, err := os.OpenFile(path, os.O_WRONLY, 0)
+		stream, err := openStream(ctx, path)
 		if err != nil {
 			return err
 		}
@@ -55,6 +63,15 @@ func write(path string, encode func(io.Writer) error) error {
 		return err
 	}
 	return pending.CloseAtomicallyReplace()
+}
+
+func openStream(ctx context.Context, path string) (*os.File, error) {
+	probe, err := os.OpenFile(path, os.O_WRONLY|syscall.O_NONBLOCK, 0)
+	if err == nil {
+		defer probe.Close() // only once the stream is open, or a FIFO's reader would take it for the end
+		ctx = context.WithoutCancel(ctx)
+	}
+	return interrupt.Call(ctx, func() (*os.File, error) { return os.OpenFile(path, os.O_WRONLY, 0) })
 }
 
 // begin opens the file that will replace path, or the one that it links to.

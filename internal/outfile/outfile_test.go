@@ -1,6 +1,8 @@
 package outfile
 
 import (
+	"context"
+	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -93,4 +95,29 @@ func TestSettleWaitsForAFileThatIsBeingReplaced(t *testing.T) {
 	Settle()
 	defer replacing.Unlock()
 	holds(t, path, "new", 1)
+}
+
+func TestAStopSparesAFIFOOnlyIfItHasAReader(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "fifo")
+	if err := syscall.Mkfifo(path, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	ctx, stop := context.WithCancel(t.Context())
+	stop()
+	encode := func(to io.Writer) error {
+		_, err := io.WriteString(to, "weights")
+		return err
+	}
+	reader, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	err = WriteContext(ctx, path, encode)
+	if got, _ := io.ReadAll(reader); err != nil || string(got) != "weights" {
+		t.Errorf("the reader got %q: %v", got, err)
+	}
+	reader.Close()
+	if err := WriteContext(ctx, path, encode); !errors.Is(err, context.Canceled) {
+		t.Errorf("with no reader: %v", err)
+	}
 }

@@ -51,7 +51,7 @@ func TestASignalEndsTheWaitForAnUnopenedFIFO(t *testing.T) {
 	const run = "run tiny.toml --data synthetic --steps 1 "
 	for _, line := range []string{
 		"compare fifo.json", "compare a.json --output fifo.json", "run fifo.toml", "presets fifo.toml", "run sensor --data fifo.csv", "data fifo.csv",
-		run + "--load fifo.bin", run + "--json fifo.json", "history --json fifo.json", "watch --json fifo.json -- true",
+		run + "--load fifo.bin", run + "--save fifo.bin", run + "--json fifo.json", "history --json fifo.json", "watch --json fifo.json -- true",
 	} {
 		t.Run(line, func(t *testing.T) {
 			t.Parallel()
