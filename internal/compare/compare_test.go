@@ -176,6 +176,8 @@ func TestNoise(t *testing.T) {
 		{[]float64{100, 101, 100.5, 100.2, 100.1}, []float64{102, 103, 102.5, 102.2, 102.1}, ""},
 		{[]float64{100, 130}, []float64{120, 150}, withinNoise},
 		{[]float64{100, 110}, []float64{200, 220}, ""},
+		{[]float64{200, 220}, []float64{100, 110}, ""},
+		{[]float64{100, 101, 102, 103, 104}, []float64{200}, ""}, // too few on one side for the U test
 		{[]float64{100}, []float64{103}, tooClose},
 		{[]float64{100}, []float64{150}, ""},
 	} {

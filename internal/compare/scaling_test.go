@@ -67,6 +67,13 @@ func TestPublishedCostsAndScaling(t *testing.T) {
 	}
 }
 
+func TestScalingIsFromTheFewestGPUs(t *testing.T) {
+	one, two, four := made("box", 100, onGPUs(1, "T4")), made("box", 180, onGPUs(2, "T4")), made("box", 320, onGPUs(4, "T4"))
+	for _, c := range []Comparison{of(one, two, four), of(two, one, four)} {
+		expect(t, "the efficiency of four", c.Lanes[2].Scaling, 0.8)
+	}
+}
+
 func TestScalingNeedsTheSameGPUAndWork(t *testing.T) {
 	c := of(made("other", 100, onGPUs(1, "T4")), made("box", 80, onGPUs(1, "T4")), made("box", 120, onGPUs(2, "T4")),
 		made("box", 100, onGPUs(2, "L4")), made("box", 100, onGPUs(4, "T4"), augmented),

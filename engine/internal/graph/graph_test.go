@@ -200,6 +200,23 @@ func TestLayersCountTheirParametersAndFLOPs(t *testing.T) {
 	}
 }
 
+func TestAFaultAlongOneAxisIsEnough(t *testing.T) {
+	for _, axis := range [][2]int{{1, 0}, {0, 1}} {
+		window := func(size, pad int) ops.Window {
+			return ops.Window{Height: 1 + axis[0]*(size-1), Width: 1 + axis[1]*(size-1), StrideH: 1, StrideW: 1, PadH: axis[0] * pad, PadW: axis[1] * pad}
+		}
+		for want, define := range map[string]graph.Definition{
+			"kernel is larger": func(b builder, x value) value { return b.Conv("bad", x, window(7, 0), graph.Linear{Outputs: 1}) },
+			"more than half":   func(b builder, x value) value { return b.MaxPool("bad", x, window(3, 2)) },
+			"branches have":    func(b builder, x value) value { return b.Concat("bad", x, b.MaxPool("pool", x, window(3, 0))) },
+		} {
+			if _, err := graph.NewModel(images, define); err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("along %v: got %v, want %q", axis, err, want)
+			}
+		}
+	}
+}
+
 func TestAFaultNamesItsLayer(t *testing.T) {
 	for want, define := range map[string]graph.Definition{
 		"kernel is larger":  func(b builder, x value) value { return b.Conv("bad", x, ops.Square(9, 1, 1), graph.Linear{Outputs: 1}) },
