@@ -19,7 +19,7 @@ import (
 
 var must = cudatest.Must
 
-func gpu(t *testing.T, ordinal int) Device {
+func gpuAt(t *testing.T, ordinal int) Device {
 	t.Helper()
 	gpus, err := Devices()
 	must(t, err)
@@ -31,7 +31,7 @@ func TestConforms(t *testing.T) {
 	for _, multiprocessors := range []int{1, 132} {
 		t.Run(fmt.Sprint(multiprocessors, " multiprocessors"), func(t *testing.T) {
 			if emulator.Inside(t, 2, fmt.Sprint("GPUBENCH_EMULATED_MULTIPROCESSORS=", multiprocessors)) {
-				conformtest.Run(t, gpu(t, 1))
+				conformtest.Run(t, gpuAt(t, 1))
 			}
 		})
 	}
@@ -47,7 +47,7 @@ func TestConformsBelowFloat32(t *testing.T) {
 					return
 				}
 				for _, c := range conform.Builtin(precision, nil) {
-					if _, err := c.Check(t.Context(), gpu(t, 0)); err != nil {
+					if _, err := c.Check(t.Context(), gpuAt(t, 0)); err != nil {
 						t.Errorf("%s: %v", c.Name, err)
 					}
 				}
@@ -60,7 +60,7 @@ func TestConformsBelowFloat32(t *testing.T) {
 func TestEveryTileConformsOnEveryCase(t *testing.T) {
 	testenv.Exhaustive(t)
 	onEachVariant(t, dtype.Precisions(), func(t *testing.T, precision dtype.Precision) {
-		d := gpu(t, 0)
+		d := gpuAt(t, 0)
 		for _, tile := range d.Tiles(precision) {
 			for _, c := range conform.Cases() {
 				if !strings.HasPrefix(c.Name, "conv") && !strings.HasPrefix(c.Name, "dense") {
@@ -92,7 +92,7 @@ func onEachVariant(t *testing.T, onAmpere []dtype.Precision, test func(*testing.
 func TestTensorCoreKernelsHaveNoBankConflicts(t *testing.T) {
 	onEachVariant(t, []dtype.Precision{dtype.TF32, dtype.BFloat, dtype.Half}, func(t *testing.T, precision dtype.Precision) {
 		count, launched := emulator.Count(t), emulator.Launched(t)
-		d := gpu(t, 0)
+		d := gpuAt(t, 0)
 		shape := ops.Shape{N: 2, H: 3, W: 3, C: 16}
 		program := cudatest.Training(t, shape, func(b *graph.Builder, _ graph.Value) graph.Value {
 			return b.GlobalPool("pool", b.Conv("op", b.Variable("x", shape), ops.Square(3, 1, 1), graph.Linear{Outputs: 16, Bias: true}))
@@ -114,7 +114,7 @@ func TestAnOldGPUIsListedButUnusable(t *testing.T) {
 	if !emulator.Inside(t, 2, "GPUBENCH_EMULATED_COMPUTE=37") {
 		return
 	}
-	d := gpu(t, 1)
+	d := gpuAt(t, 1)
 	if info := d.Info(); info.Name != "cuda:1" || info.Model != "Emulated GPU" {
 		t.Errorf("got %+v", info)
 	}

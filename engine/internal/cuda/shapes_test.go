@@ -27,7 +27,7 @@ func TestAnyWindowConforms(t *testing.T) {
 	if !emulator.Inside(t, 1, "RAPID_SEED=1") {
 		return
 	}
-	d := gpu(t, 0)
+	d := gpuAt(t, 0)
 	rapid.Check(t, func(t *rapid.T) {
 		draw := func(name string, least, most int) int { return rapid.IntRange(least, most).Draw(t, name) }
 		channels := rapid.SampledFrom([]int{1, 3, 4, 8})
@@ -79,7 +79,7 @@ func TestStatisticsOfMillionsOfPixelsKeepTheirDigits(t *testing.T) {
 	work.Input[0] = 0 // so that no one value can stand in for the mean
 	want := make([]float32, 2)
 	ops.BatchStats{Shape: shape}.Do([][]float32{want}, [][]float32{work.Input})
-	for i, got := range cudatest.After(t, open(t, gpu(t, 0), program), program, work, plan.Stats, 2) {
+	for i, got := range cudatest.After(t, open(t, gpuAt(t, 0), program), program, work, plan.Stats, 2) {
 		if !(math.Abs(float64(got/want[i]-1)) < conform.Tolerance) {
 			t.Errorf("statistic %d is %v, not %v", i, got, want[i])
 		}
