@@ -10,9 +10,9 @@ import (
 	"gpubench-tui/internal/test/emulator"
 )
 
-func onCard(t *testing.T, gpus, compute int, settings ...string) bool {
+func onCard(t *testing.T, gpus, compute int) bool {
 	t.Parallel()
-	return emulator.Inside(t, gpus, append(settings, fmt.Sprint("GPUBENCH_EMULATED_COMPUTE=", compute))...)
+	return emulator.Inside(t, gpus, fmt.Sprint("GPUBENCH_EMULATED_COMPUTE=", compute))
 }
 
 func gpuJob(t *testing.T, precision string, limits Limits) Job {

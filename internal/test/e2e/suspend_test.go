@@ -3,6 +3,7 @@ package e2e
 import (
 	"bufio"
 	"bytes"
+	"io"
 	"math"
 	"os/exec"
 	"strconv"
@@ -27,7 +28,10 @@ func suspend(t *testing.T, command *exec.Cmd, ready string, signal syscall.Signa
 		t.Fatal(err)
 	}
 	lines := bufio.NewScanner(stderr)
-	for lines.Scan() && !strings.Contains(lines.Text(), ready) {
+	for lines.Scan() {
+		if strings.Contains(lines.Text(), ready) {
+			break
+		}
 	}
 	time.Sleep(300 * time.Millisecond)
 	pid := target(command.Process.Pid, lines.Text())
@@ -36,8 +40,7 @@ func suspend(t *testing.T, command *exec.Cmd, ready string, signal syscall.Signa
 	}
 	time.Sleep(suspension)
 	_ = syscall.Kill(pid, syscall.SIGCONT) // it is there, being stopped
-	for lines.Scan() {
-	}
+	_, _ = io.Copy(io.Discard, stderr)     // Wait reports a failure
 	if err := command.Wait(); err != nil {
 		t.Fatal(err)
 	}
