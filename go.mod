@@ -4,6 +4,7 @@ go 1.26.0
 
 require (
 	charm.land/bubbletea/v2 v2.2.0
+	charm.land/lipgloss/v2 v2.1.1
 	github.com/NVIDIA/go-nvml v0.12.9-0
 	github.com/adrg/xdg v0.5.3
 	github.com/alecthomas/kong v1.17.0

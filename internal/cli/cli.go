@@ -24,7 +24,7 @@ type commands struct {
 	Console  consoleCommand  `cmd:"" default:"withargs" help:"Open the console. This is what runs when no command is given."`
 	Run      runCommand      `cmd:"" help:"Train or predict without a console: progress on stderr, summary on stdout."`
 	Watch    watchCommand    `cmd:"" help:"Show the GPUs and the host live. With -- COMMAND or --pid, judge your own program."`
-	History  historyCommand  `cmd:"" help:"List the saved runs."`
+	History  historyCommand  `cmd:"" help:"List the saved runs, or delete some."`
 	Compare  compareCommand  `cmd:"" help:"Compare runs from history or from result files: speed, accuracy, energy and cost."`
 	Presets  presetsCommand  `cmd:"" help:"List the workloads, or print one's layers, parameters, FLOPs and memory."`
 	Data     dataCommand     `cmd:"" help:"Fetch or read a dataset, and describe it."`

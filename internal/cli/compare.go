@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"strconv"
@@ -17,7 +16,7 @@ import (
 )
 
 type compareCommand struct {
-	Runs       []string     `arg:"" name:"run" help:"Result files, and ids from history or their beginnings. Ratios are to the first."`
+	Runs       []string     `arg:"" name:"run" help:"Result files; ids from history, or their beginnings; last for the latest command's runs, and last~1 for those before. Ratios are to the first."`
 	Format     word         `placeholder:"FORMAT" help:"text, markdown, csv, json or html. Default: by the output file's ending, else text."`
 	Output     string       `placeholder:"FILE" help:"Write the report here instead of stdout."`
 	FailSlower *slowdown    `placeholder:"PERCENT" help:"Exit with 1 if a later run is over this much slower than the first, or than its like in the first file."`
@@ -27,14 +26,13 @@ type compareCommand struct {
 }
 
 func (c compareCommand) Run() error {
-	format := report.Formats[cmp.Or(string(c.Format), report.FormatOf(c.Output), "text")]
-	if format == nil {
-		return badInput(fmt.Errorf("--format: %q is not one of text, markdown, csv, json and html", c.Format))
+	checkPath := checkReport
+	if c.Format != "" {
+		if checkPath = checkOutput; report.Formats[string(c.Format)] == nil {
+			return badInput(fmt.Errorf("--format: %q is not one of text, markdown, csv, json and html", c.Format))
+		}
 	}
-	if c.Format == "" && report.AsksForOtherFormat(c.Output) {
-		return badInput(fmt.Errorf("--output: the ending of %s names a format that this program does not write; use .txt, .md, .csv, .json or .html", c.Output))
-	}
-	if err := checkOutput(c.Output); err != nil {
+	if err := checkPath(c.Output); err != nil {
 		return err
 	}
 	comparison, err := c.comparison()
@@ -47,11 +45,7 @@ func (c compareCommand) Run() error {
 			return badInput(fmt.Errorf("--fail-slower: %w", err))
 		}
 	}
-	err = writeOutput(cmp.Or(c.Output, standardOutput), func(to io.Writer) error {
-		_, err := to.Write(format(comparison))
-		return err
-	})
-	if err := unlessReaderLeft(err); err != nil {
+	if err := unlessReaderLeft(writeReport(cmp.Or(c.Output, standardOutput), string(c.Format), comparison)); err != nil {
 		return err
 	}
 	for _, failure := range failures {
@@ -83,7 +77,7 @@ func (c compareCommand) comparison() (compare.Comparison, error) {
 	return compare.Of(sets...), nil
 }
 
-// read returns a set of runs for each file, and one for each stretch of ids.
+// read returns a set of runs for each file and each last~N, and one for each stretch of ids.
 func (c compareCommand) read() ([][]result.Run, error) {
 	var sets [][]result.Run
 	output, _ := os.Stat(c.Output)
@@ -99,6 +93,14 @@ func (c compareCommand) read() ([][]result.Run, error) {
 			}
 			if len(runs) == 0 {
 				return nil, fmt.Errorf("%s: holds no runs; name a file that run --json wrote", name)
+			}
+			sets, afterID = append(sets, runs), false
+			continue
+		}
+		if back, ok := history.ParseLast(name); ok {
+			runs, err := history.Last(back)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", name, err)
 			}
 			sets, afterID = append(sets, runs), false
 			continue

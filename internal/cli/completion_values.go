@@ -39,7 +39,7 @@ var filePlaceholder = regexp.MustCompile(`^(FILE|PATH|SOURCE|PRESET)`)
 
 func takesFile(value *kong.Value) bool {
 	if value.Flag == nil {
-		return value.Enum == ""
+		return value.Enum == "" && value.Name != "id"
 	}
 	return filePlaceholder.MatchString(value.Flag.PlaceHolder)
 }
@@ -50,7 +50,15 @@ func choicesFor(value *kong.Value) []choice {
 	var names []string
 	switch value.Name {
 	case "run":
+		return append([]choice{{"last", "The latest command's runs"}, {"last~1", "The runs of the command before"}}, savedRuns()...)
+	case "delete", "id":
 		return savedRuns()
+	case "name":
+		names = savedNames()
+	case "since":
+		names = []string{"today", "yesterday", "1h", "7d"}
+	case "currency":
+		names = []string{"€", "£", "¥", "CHF"} // the default is one that a shell would expand
 	case "preset":
 		names = presets.Names()
 	case "data", "source":
@@ -88,6 +96,16 @@ func savedRuns() (choices []choice) {
 		choices = append(choices, choice{run.ID, text.Safe(about)})
 	}
 	return choices
+}
+
+func savedNames() (names []string) {
+	listing, _ := history.List() // the history command says what is wrong with it
+	for _, run := range listing.Runs {
+		if run.Name != "" && !slices.Contains(names, run.Name) {
+			names = append(names, run.Name)
+		}
+	}
+	return names
 }
 
 var (

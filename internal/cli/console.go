@@ -50,7 +50,7 @@ func (c consoleCommand) Run(ctx context.Context, parsed *kong.Context) error {
 }
 
 // fixedFlags are about the console itself, and so not in its form.
-var fixedFlags = []string{"start", "json", "ascii"}
+var fixedFlags = []string{"start", "json", "output", "ascii"}
 
 // formFlags lists the flags of the command, with the values of those that were given.
 func formFlags(parsed *kong.Context) []tui.Flag {

@@ -22,10 +22,11 @@ func (c doctorCommand) Run(ctx context.Context) error {
 	if ctx.Err() != nil { // the libraries' checks were cut short
 		return ctx.Err()
 	}
+	out, look := styledFor(out)
 	for _, check := range report.Checks {
 		fmt.Fprintf(out, "%-6s  %-11s %s\n", check.Status, check.Name, text.Safe(check.Detail))
 		if check.Remedy != nil {
-			fmt.Fprintf(out, "%-19s Remedy: %s\n", "", text.Safe(*check.Remedy))
+			fmt.Fprintf(out, "%-19s Remedy: %s\n", "", look.Code(text.Safe(*check.Remedy)))
 		}
 	}
 	var failure error

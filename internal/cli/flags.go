@@ -57,6 +57,7 @@ type resultFlags struct {
 	Currency  currency `group:"results" placeholder:"$" help:"The sign or code of the price's currency."`
 	Name      string   `group:"results" placeholder:"TEXT" help:"This machine's name in results. Default: its host name."`
 	JSON      string   `group:"results" placeholder:"FILE" help:"Write the result as JSON; - is stdout."`
+	Output    string   `group:"results" placeholder:"FILE" help:"Write a report too, by its ending: .txt, .md, .csv, .json or .html."`
 	NoHistory bool     `group:"results" help:"Do not save the result in history."`
 	ASCII     bool     `group:"results" help:"Draw with ASCII characters only."`
 }
@@ -168,7 +169,7 @@ func (f runFlags) check(jobs []engine.Job, options bench.Options) error {
 		}
 	}
 	inputs := []string{f.Preset, f.Data, f.TestData}
-	return cmp.Or(spares("--save", f.Save, inputs...), spares("--json", f.JSON, append(inputs, f.Save, f.Load)...), checkOutput(f.JSON))
+	return cmp.Or(spares("--save", f.Save, inputs...), f.checkFiles(append(inputs, f.Save, f.Load)...))
 }
 
 func (f resultFlags) currency() string { return cmp.Or(string(f.Currency), result.DefaultCurrency) }

@@ -68,6 +68,7 @@ func (runCommand) Help() string {
 		example{"CPU against GPU", "run mnist --device cpu,cuda"},
 		example{"Does augmenting my photos starve the GPU?", "run cats-dogs --data photos/ --augment none,full --duration 30s"},
 		example{"Which of two machines is cheaper?", "run resnet-50 --host t4,v100 --price t4=0.75,v100=3.06"},
+		example{"A rented machine, as its site prints it, with a page to share", "run resnet-50 --host 'ssh -p 2222 root@10.0.0.5'\n--price 2.40 --output report.html"},
 		example{"Write a result to compare on another machine", "run resnet-50 --duration 30s --price 3.06 --json v100.json"},
 	)
 }
@@ -76,6 +77,7 @@ func (watchCommand) Help() string {
 	return examples(
 		example{"The GPUs and the host, live", "watch"},
 		example{"Run a program, and say what holds it back", "watch -- python train.py"},
+		example{"The same, with a page to share", "watch --output report.html -- python train.py"},
 		example{"Judge a minute of one that is already running", "watch --pid 4321 --duration 1m"},
 		example{"One reading, for a script", "watch --once --json -"},
 	)
@@ -84,12 +86,15 @@ func (watchCommand) Help() string {
 func (historyCommand) Help() string {
 	return examples(
 		example{"List the runs, with the ids that compare takes", "history"},
+		example{"This week's runs of one workload", "history --preset resnet-50 --since 7d"},
+		example{"Delete two runs", "history --delete 20261225-1130 20261225-1142"},
 		example{"Take them all to another machine", "history --json runs.json"},
 	)
 }
 
 func (compareCommand) Help() string {
 	return examples(
+		example{"The latest command's runs, against those of the one before", "compare last~1 last"},
 		example{"Two runs from history, by the beginnings of their ids", "compare 20261225-1130 20261225-1142"},
 		example{"Result files of the machines named t4 and v100, with prices", "compare t4.json v100.json --price t4=0.75,v100=3.06"},
 		example{"A page to share", "compare t4.json v100.json --output report.html"},

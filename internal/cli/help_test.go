@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/alecthomas/kong"
+	"github.com/kballard/go-shellquote"
 )
 
 // exampleArguments returns the arguments of each example in a help text, as a shell would pass them.
@@ -13,7 +14,8 @@ func exampleArguments(help string) (all [][]string) {
 		if arguments, isExample := strings.CutPrefix(line, "  "+programName); isExample {
 			arguments, _, _ = strings.Cut(arguments, " > ")
 			arguments, _, _ = strings.Cut(arguments, " | ")
-			all = append(all, strings.Fields(arguments))
+			words, _ := shellquote.Split(arguments) // if a quote is left open, the words do not parse
+			all = append(all, words)
 		}
 	}
 	return all

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"syscall"
 
 	"gpubench-tui/internal/outfile"
@@ -51,11 +52,18 @@ func spares(flag, output string, others ...string) error {
 	target, _ := os.Stat(output)
 	for _, other := range others {
 		file, _ := os.Stat(other)
-		if output != "" && output != standardOutput && (output == other || os.SameFile(target, file)) {
+		if output != "" && output != standardOutput && (samePath(output, other) || os.SameFile(target, file)) {
 			return badInput(fmt.Errorf("%s would overwrite %s, which this command uses too; name another file", flag, other))
 		}
 	}
 	return nil
+}
+
+// samePath is for files that may not exist yet.
+func samePath(a, b string) bool {
+	first, errFirst := filepath.Abs(a)
+	second, errSecond := filepath.Abs(b)
+	return a == b || b != "" && errFirst == nil && errSecond == nil && first == second
 }
 
 // writeOutput writes to a path, if there is one.

@@ -4,9 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"text/tabwriter"
+
+	"charm.land/lipgloss/v2"
 
 	"gpubench-tui/engine"
+	"gpubench-tui/internal/report"
 	"gpubench-tui/internal/text"
 	"gpubench-tui/presets"
 )
@@ -48,8 +50,7 @@ func (c presetsCommand) Run() error {
 
 // listPresets names a file that is at fault, and lists the others all the same.
 func listPresets() error {
-	table := tabwriter.NewWriter(stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "Preset\tParameters\tBatch\tData\tDescription")
+	rows := [][]string{{"Preset", "Parameters", "Batch", "Data", "Description"}}
 	for _, name := range presets.Names() {
 		preset, err := presets.Load(name)
 		var d engine.Description
@@ -60,20 +61,17 @@ func listPresets() error {
 			complain(err)
 			continue
 		}
-		fmt.Fprintf(table, "%s\t%10s\t%5d\t%s\t%s\n", text.Safe(name), text.Count(d.Config.Parameters),
-			preset.Train.Batch, text.Safe(preset.Data.Source), text.Safe(preset.Description))
+		rows = append(rows, []string{
+			text.Safe(name), text.Count(d.Config.Parameters), fmt.Sprint(preset.Train.Batch), text.Safe(preset.Data.Source), text.Safe(preset.Description),
+		})
 	}
-	return table.Flush()
+	_, err := fmt.Fprintln(stdout, report.Columns(rows, lipgloss.Left, lipgloss.Right, lipgloss.Right, lipgloss.Left))
+	return err
 }
 
 func printModel(preset presets.Preset, training, prediction engine.Description) error {
 	fmt.Fprintf(stdout, "%s\n\n", text.Safe(strings.TrimSuffix(preset.Name+": "+preset.Description, ": ")))
-	table := tabwriter.NewWriter(stdout, 0, 0, 2, ' ', 0)
-	row := func(name, kind, output, parameters, flops string) {
-		fmt.Fprintln(table, strings.TrimRight(fmt.Sprintf("%s\t%s\t%16s\t%10s\t%11s", name, kind, output, parameters, flops), " "))
-	}
-	row("Layer", "Type", "Output", "Parameters", "Forward")
-	row("input", "", shape(preset.Model.Input), "", "")
+	rows := [][]string{{"Layer", "Type", "Output", "Parameters", "Forward"}, {"input", "", shape(preset.Model.Input), "", ""}}
 	for _, layer := range prediction.Layers {
 		var parameters, flops string
 		if layer.Parameters > 0 {
@@ -82,11 +80,9 @@ func printModel(preset presets.Preset, training, prediction engine.Description) 
 		if layer.FLOPs > 0 {
 			flops = text.FLOP(float64(layer.FLOPs))
 		}
-		row(layer.Name, layer.Kind, shape(layer.Output), parameters, flops)
+		rows = append(rows, []string{layer.Name, layer.Kind, shape(layer.Output), parameters, flops})
 	}
-	if err := table.Flush(); err != nil {
-		return err
-	}
+	fmt.Fprintln(stdout, report.Columns(rows, lipgloss.Left, lipgloss.Left, lipgloss.Right))
 	fmt.Fprintf(stdout, "\n%s parameters, for %d classes\n", text.Count(training.Config.Parameters), preset.Data.Classes)
 	fmt.Fprintf(stdout, "%s a sample to train, %s to predict\n",
 		text.FLOP(float64(training.Config.FLOPsPerSample)), text.FLOP(float64(prediction.Config.FLOPsPerSample)))

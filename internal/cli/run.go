@@ -10,7 +10,6 @@ import (
 
 	"gpubench-tui/internal/bench"
 	"gpubench-tui/internal/compare"
-	"gpubench-tui/internal/report"
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/text"
 )
@@ -49,8 +48,8 @@ func (f resultFlags) conclude(snapshot bench.Snapshot) error {
 		complain(snapshot.KeepError)
 	}
 	writeErr := writeOutput(f.JSON, func(to io.Writer) error { return result.Encode(to, runs) })
-	_, printErr := forPeople(f.JSON).Write(report.Text(compare.Of(runs)))
-	return cmp.Or(writeErr, printErr, outcome)
+	comparison := compare.Of(runs)
+	return cmp.Or(writeErr, writeReport(f.Output, "", comparison), printReport(forPeople(f.JSON), comparison), outcome)
 }
 
 // complainOfLanes says each cause of a bad end once, and returns the worst lane's exit status.

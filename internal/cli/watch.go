@@ -14,7 +14,6 @@ import (
 
 	"gpubench-tui/internal/compare"
 	"gpubench-tui/internal/history"
-	"gpubench-tui/internal/report"
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/watch"
 	"gpubench-tui/monitor"
@@ -43,8 +42,10 @@ func (c watchCommand) Run(ctx context.Context) error {
 		return badInput(errors.New("watch takes a command or --pid, not both; leave one out"))
 	case c.Once && (hasCommand || c.PID != 0 || c.Duration != 0):
 		return badInput(errors.New("--once takes one reading of the machine, so it goes with no command, --pid or --duration; leave one out"))
+	case c.Once && c.Output != "":
+		return badInput(errors.New("--once makes no result to report on; leave --output out, or save the readings with --json"))
 	}
-	if err := checkOutput(c.JSON); err != nil {
+	if err := c.checkFiles(); err != nil {
 		return err
 	}
 	if c.Once {
@@ -135,6 +136,8 @@ func (c watchCommand) conclude(outcome watch.Outcome, summary io.Writer) error {
 	go func() { exitIfStuck(<-signals) }()
 	runs := []result.Run{outcome.Run}
 	err := writeOutput(c.JSON, func(to io.Writer) error { return result.Encode(to, runs) })
+	comparison := compare.Of(runs)
+	err = cmp.Or(err, writeReport(c.Output, "", comparison))
 	if outcome.Output != nil {
 		if err := outcome.Output.Replay(os.Stdout); err != nil {
 			complain(err)
@@ -146,7 +149,7 @@ func (c watchCommand) conclude(outcome watch.Outcome, summary io.Writer) error {
 	if len(c.Command) > 0 {
 		fmt.Fprintln(summary)
 	}
-	_, _ = summary.Write(report.Text(compare.Of(runs))) // stdout keeps its own error, and the loss of a terminal or of stderr must not change the exit status
+	_ = printReport(summary, comparison) // stdout keeps its own error, and the loss of a terminal or of stderr must not change the exit status
 	if outcome.ExitStatus != 0 {
 		return exit{status: outcome.ExitStatus, cause: err}
 	}

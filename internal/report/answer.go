@@ -16,16 +16,12 @@ import (
 // cheapest lane or, of a single lane, its speed and cost. The second has the one thing to try, with commands
 // and flags in backticks. A line for which the runs hold nothing is left out.
 func Answer(c compare.Comparison) []string {
-	var lines []string
-	for _, line := range []string{outcome(c), thingToTry(c)} {
-		if line != "" {
-			lines = append(lines, text.Safe(line))
-		}
-	}
-	return lines
+	return slices.DeleteFunc([]string{outcome(c), thingToTry(c)}, func(line string) bool { return line == "" })
 }
 
-func outcome(c compare.Comparison) string {
+func outcome(c compare.Comparison) string { return text.Safe(winnersInBrief(c)) }
+
+func winnersInBrief(c compare.Comparison) string {
 	switch {
 	case len(c.Lanes) == 0:
 		return ""
@@ -50,17 +46,21 @@ func won(c compare.Comparison, title string, w *compare.Winner) string {
 
 // laneOutcome gives figures only as far as the lane's standing lets them count.
 func laneOutcome(lane compare.Lane) string {
-	var figure, cost string
+	var figure, rest string
 	switch {
 	case lane.Stands(compare.SpeedCompared) && lane.Speed.Known():
-		figure, cost = text.Unit(lane.Speed.Median, "samples/s"), phrase("%s per million samples", lane.Cost(lane.CostPerMillion.Median))
+		figure, rest = text.Unit(lane.Speed.Median, "samples/s"), phrase("%s per million samples", lane.Cost(lane.CostPerMillion.Median))
+	case lane.First().Watched():
+		figure, rest = phrase("Watched for %s", text.Seconds(lane.Seconds.Median)), join(", ",
+			phrase("%s busy", text.Percentage(lane.Median((*result.Run).UtilizationPercent))),
+			phrase("at a cost of %s", lane.Cost(lane.Median(compare.CostPerRun))))
 	case lane.Stands(compare.RankedByTime):
-		figure, cost = text.Seconds(lane.Seconds.Median), phrase("%s per run", lane.Cost(lane.Median(compare.CostPerRun)))
+		figure, rest = text.Seconds(lane.Seconds.Median), phrase("%s per run", lane.Cost(lane.Median(compare.CostPerRun)))
 	}
 	if !shows(figure) {
 		return ""
 	}
-	line := join(", ", figure+phrase(" on %s", hardware(lane.First())), cost)
+	line := join(", ", figure+phrase(" on %s", hardware(lane.First())), rest)
 	if lane.Outcome != engine.Finished {
 		line += " (" + string(lane.Outcome) + ")"
 	}
@@ -76,35 +76,37 @@ func thingToTry(c compare.Comparison) string {
 		}
 	}
 	lanes = append(lanes, c.Lanes...)
-	for _, adviceOn := range []func(*result.Run) string{remedy, oddGPU, doubt, verdictAdvice} {
+	for _, adviceOn := range []func(*result.Run) result.Finding{remedy, oddGPU, doubt, verdictAdvice} {
 		for _, lane := range lanes {
-			if advice := adviceOn(lane.First()); advice != "" && len(c.Lanes) > 1 {
-				return fmt.Sprintf("Next, for %s: %s", lane.Letter, sentence(advice))
-			} else if advice != "" {
-				return nextStep + sentence(advice)
+			advice, whose := adviceOn(telling(lane)), ""
+			if len(c.Lanes) > 1 {
+				whose = ", for " + lane.Letter
+			}
+			if advice.Next != "" {
+				return text.Safe(fmt.Sprintf("Next%s%s: %s", whose, phrase(" (%s)", advice.Kind), sentence(advice.Next)))
 			}
 		}
 	}
 	return ""
 }
 
-func firstAdvice(findings []result.Finding, suits func(result.Finding) bool) string {
+func firstSuiting(findings []result.Finding, suits func(result.Finding) bool) result.Finding {
 	if i := slices.IndexFunc(findings, suits); i >= 0 {
-		return findings[i].Next
+		return findings[i]
 	}
-	return ""
+	return result.Finding{}
 }
 
-func remedy(run *result.Run) string { return firstAdvice(run.Findings, verdict.Gainful) }
-func doubt(run *result.Run) string  { return firstAdvice(run.Warnings, verdict.Gainful) }
+func remedy(run *result.Run) result.Finding { return firstSuiting(run.Findings, verdict.Gainful) }
+func doubt(run *result.Run) result.Finding  { return firstSuiting(run.Warnings, verdict.Gainful) }
 
-func verdictAdvice(run *result.Run) string {
-	return firstAdvice(run.Findings, func(f result.Finding) bool { return f.Next != "" })
+func verdictAdvice(run *result.Run) result.Finding {
+	return firstSuiting(run.Findings, func(f result.Finding) bool { return f.Next != "" })
 }
 
-func oddGPU(run *result.Run) string {
+func oddGPU(run *result.Run) result.Finding {
 	if odd := verdict.OddGPUs(*run); len(odd) > 0 {
-		return fmt.Sprintf("Look into GPU %d: %s", odd[0].Index, odd[0].Why)
+		return result.Finding{Next: fmt.Sprintf("Look into GPU %d: %s", odd[0].Index, odd[0].Why)}
 	}
-	return ""
+	return result.Finding{}
 }

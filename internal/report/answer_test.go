@@ -18,13 +18,16 @@ func TestTheAnswer(t *testing.T) {
 		inFP32  = `, "findings": [{"kind": "compute-bound", "next": "Take another GPU."}, {"kind": "full-precision", "next": "Try mixed."}]`
 	)
 	for want, runs := range map[string][]string{
-		"2,000 samples/s on Tesla T4, 0.125 per million samples.\nNext: Try more workers.": {full},
-		"100 samples/s, $5.00 per million samples (stopped).\nNext: Take another GPU.":     {lane("a", 100, 1.8, `, "status": "stopped"`+atLimit)},
+		"2,000 samples/s on Tesla T4, 0.125 per million samples.\nNext (input-wait): Try more workers.": {full},
+		"100 samples/s, $5.00 per million samples (stopped).\nNext (compute-bound): Take another GPU.":  {lane("a", 100, 1.8, `, "status": "stopped"`+atLimit)},
+		"Watched for 9.00 s on T4, 23% busy (stopped).": {
+			`{"status": "stopped", "config": {"mode": "watch"}, "seconds": {"total": 9}, "gpus": [{"name": "T4", "used": true, "mean_utilization_percent": 23}]}`,
+		},
 		"": {lane("a", 100, 1.8, `, "status": "diverged"`)},
-		"Fastest: B (b), 200 samples/s. Cheapest: A (a), $5.00 per million samples.\nNext, for A: Try mixed.": {
+		"Fastest: B (b), 200 samples/s. Cheapest: A (a), $5.00 per million samples.\nNext, for A (full-precision): Try mixed.": {
 			lane("a", 100, 1.8, inFP32), lane("b", 200, 7.2, starved),
 		},
-		"Fastest and cheapest: B (b), 200 samples/s, $2.50 per million samples.\nNext, for A: Add workers.": {
+		"Fastest and cheapest: B (b), 200 samples/s, $2.50 per million samples.\nNext, for A (input-bound): Add workers.": {
 			lane("a", 100, 1.8, starved), lane("b", 200, 1.8, atLimit), lane("c", 900, 1, `, "status": "stopped"`),
 		},
 		"Fastest: B (b), 102 samples/s (too close to call). Cheapest: A (a), $5.00 per million samples.": {lane("a", 100, 1.8, ""), lane("b", 102, 9, "")},

@@ -18,17 +18,19 @@ const plotLeft, plotRight, plotTop, plotBottom = 52.0, 464.0, 10.0, 210.0
 
 type point struct{ x, y float64 }
 
-// curve is one lane's points, of which those that are not finite are gaps.
+// curve is the points of one lane or GPU, of which those that are not finite are gaps.
 type curve struct {
-	lane   int
-	points []point
-	dotted bool
+	lane          int
+	points        []point
+	dotted, heavy bool
 }
 
 type chart struct {
 	Title, XTitle  string
 	XTicks, YTicks []tick
 	Lines          []line
+	// OfEachGPU is set if the lines are one lane's GPUs.
+	OfEachGPU bool
 }
 
 type tick struct {
@@ -38,42 +40,42 @@ type tick struct {
 type line struct {
 	Lane int
 	// Path is the line, and Dots the points that are marked.
-	Path, Dots string
-	Dotted     bool
+	Path, Dots    string
+	Dotted, Heavy bool
 }
 
-// axis runs from 0 to a round number.
-type axis struct{ step, top, from, to float64 }
+// axis runs from one round number to another, and is drawn between the places from and to.
+type axis struct{ step, bottom, top, from, to float64 }
 
-func newAxis(largest, from, to float64) axis {
+func newAxis(least, largest, from, to float64) axis {
 	const wantedSteps = 5
 	if largest < 1e-9 {
-		largest = 1
+		least, largest = 0, 1
 	}
-	step := math.Pow(10, math.Floor(math.Log10(largest/wantedSteps)))
+	step := math.Pow(10, math.Floor(math.Log10((largest-least)/wantedSteps)))
 	for _, factor := range []float64{1, 2, 5, 10} {
-		if step*factor*wantedSteps >= largest {
+		if step*factor*wantedSteps >= largest-least {
 			step *= factor
 			break
 		}
 	}
-	return axis{step: step, top: math.Ceil(largest/step-1e-9) * step, from: from, to: to}
+	return axis{step: step, bottom: math.Floor(least/step+1e-9) * step, top: math.Ceil(largest/step-1e-9) * step, from: from, to: to}
 }
 
 func (a axis) place(value float64) string {
-	return strconv.FormatFloat(a.from+(a.to-a.from)*value/a.top, 'f', 1, 64)
+	return strconv.FormatFloat(a.from+(a.to-a.from)*(value-a.bottom)/(a.top-a.bottom), 'f', 1, 64)
 }
 
 func (a axis) ticks() []tick {
 	var ticks []tick
-	for i := range int(math.Round(a.top/a.step)) + 1 {
-		value := float64(i) * a.step
+	for i := range int(math.Round((a.top-a.bottom)/a.step)) + 1 {
+		value := a.bottom + float64(i)*a.step
 		label := fmt.Sprintf("%.4g", value)
 		switch {
 		case value >= 1e10:
-		case a.top >= 1e6 && i > 0:
+		case a.top >= 1e6 && value > 0:
 			label = fmt.Sprintf("%.4gM", value/1e6)
-		case a.top >= 1e4 && i > 0:
+		case a.top >= 1e4 && value > 0:
 			label = fmt.Sprintf("%.4gk", value/1e3)
 		case value >= 1000:
 			label = text.Figure(value)
@@ -86,17 +88,27 @@ func (a axis) ticks() []tick {
 // drawable leaves out what is missing, and what no true reading can be.
 func (p point) drawable() bool { return p.x >= 0 && p.y >= 0 && p.x < 1e100 && p.y < 1e100 }
 
-// newChart has no Lines if there is nothing to draw. Its y axis reaches leastTop at least.
-func newChart(title, xTitle string, leastTop float64, curves []curve) chart {
-	largest := point{0, leastTop}
+// A scale gives the range of a y axis, for data of some range.
+type scale func(least, largest float64) (bottom, top float64)
+
+func fromZero(_, largest float64) (bottom, top float64)  { return 0, largest }
+func toHundred(_, largest float64) (bottom, top float64) { return 0, max(largest, 100) }
+
+// fitted spans a tenth of the largest value at least, so that noise does not look like a trend.
+func fitted(least, largest float64) (bottom, top float64) { return min(least, 0.9*largest), largest }
+
+// newChart has no Lines if there is nothing to draw.
+func newChart(title, xTitle string, yScale scale, curves []curve) chart {
+	largest, least := point{}, math.Inf(1)
 	for _, c := range curves {
 		for _, p := range c.points {
 			if p.drawable() {
-				largest = point{max(largest.x, p.x), max(largest.y, p.y)}
+				largest, least = point{max(largest.x, p.x), max(largest.y, p.y)}, min(least, p.y)
 			}
 		}
 	}
-	x, y := newAxis(largest.x, plotLeft, plotRight), newAxis(largest.y, plotBottom, plotTop)
+	bottom, top := yScale(least, largest.y)
+	x, y := newAxis(0, largest.x, plotLeft, plotRight), newAxis(bottom, top, plotBottom, plotTop)
 	drawn := chart{Title: title, XTitle: xTitle, XTicks: x.ticks(), YTicks: y.ticks()}
 	for _, c := range curves {
 		if l := c.draw(x, y); l.Path != "" {
@@ -123,5 +135,5 @@ func (c curve) draw(x, y axis) line {
 			dots.WriteString("M" + at + "h0")
 		}
 	}
-	return line{Lane: c.lane, Path: path.String(), Dots: dots.String(), Dotted: c.dotted}
+	return line{Lane: c.lane, Path: path.String(), Dots: dots.String(), Dotted: c.dotted, Heavy: c.heavy}
 }

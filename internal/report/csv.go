@@ -15,7 +15,7 @@ import (
 // lastColumns come after all the others, which scripts may read by their places.
 var lastColumns = []string{
 	"flops_per_second", "mfu_percent", "peak_derived", "skipped_steps", "cudnn", "cublaslt",
-	"projection_size", "projection_seconds", "projection_cost",
+	"projection_size", "projection_seconds", "projection_cost", "gpu_hottest_celsius", "gpu_slowest_megahertz",
 }
 
 // asCSV has a row for each lane, with figures unrounded, and empty where they are missing.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
+	"charm.land/lipgloss/v2"
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/compare"
@@ -124,24 +124,25 @@ func History(runs []result.Run) Table {
 }
 
 // HistoryText is History for a terminal or for grep: one line for each run, however long.
+// It is not laid out by Columns, which would widen every line to the longest name.
 func HistoryText(runs []result.Run) []byte {
 	table := History(runs)
 	rows := slices.Concat([][]string{table.Header}, table.Rows)
 	widths := make([]int, len(table.Header))
 	for _, row := range rows {
 		for i, cell := range row {
-			widths[i] = min(max(widths[i], ansi.StringWidth(cell)), widestWords)
+			widths[i] = min(max(widths[i], lipgloss.Width(cell)), widestWords)
 		}
 	}
 	var out bytes.Buffer
 	status := slices.Index(table.Header, "Status")
 	for _, row := range rows {
 		for i, cell := range row {
+			alignment := lipgloss.Right
 			if i <= status {
-				row[i] = cell + padding(cell, widths[i])
-			} else {
-				row[i] = padding(cell, widths[i]) + cell
+				alignment = lipgloss.Left
 			}
+			row[i] = lipgloss.PlaceHorizontal(widths[i], alignment, cell)
 		}
 		out.WriteString(strings.TrimRight(strings.Join(row, strings.Repeat(" ", gap)), " ") + "\n")
 	}

@@ -25,6 +25,7 @@ type jsonGrid struct {
 func asJSON(c compare.Comparison) []byte {
 	document := struct {
 		Schema   int              `json:"schema"`
+		Answer   []string         `json:"answer"`
 		Lanes    []map[string]any `json:"lanes"`
 		Fastest  *jsonWinner      `json:"fastest"`
 		Cheapest *jsonWinner      `json:"cheapest"`
@@ -32,7 +33,7 @@ func asJSON(c compare.Comparison) []byte {
 		Notes    []compare.Note   `json:"notes"`
 		Runs     []any            `json:"runs"`
 	}{
-		Schema: result.Schema, Lanes: []map[string]any{}, Fastest: winner(c, c.Fastest), Cheapest: winner(c, c.Cheapest),
+		Schema: result.Schema, Answer: Answer(c), Lanes: []map[string]any{}, Fastest: winner(c, c.Fastest), Cheapest: winner(c, c.Cheapest),
 		Grid: gridOfLetters(c), Notes: append([]compare.Note{}, c.Notes...), Runs: []any{},
 	}
 	for i := range c.Lanes {

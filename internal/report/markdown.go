@@ -3,6 +3,7 @@ package report
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,12 +20,26 @@ var markdownText = strings.NewReplacer(
 func asMarkdown(c compare.Comparison) []byte {
 	var out bytes.Buffer
 	fmt.Fprintf(&out, "### %s\n", markdownText.Replace(Heading(c)))
+	if line := outcome(c); line != "" {
+		fmt.Fprintf(&out, "\n**%s**\n", markdownText.Replace(line))
+	}
+	if line := thingToTry(c); line != "" {
+		fmt.Fprintf(&out, "\n%s\n", markdownAdvice(line))
+	}
 	if line := shared(c); line != "" {
 		fmt.Fprintf(&out, "\n%s\n", markdownText.Replace(line))
 	}
+	writeMarkdownTable(&out, ranking(c))
 	writeMarkdownTable(&out, Lanes(c))
 	writeMarkdownTable(&out, Grid(c))
 	writeMarkdownList(&out, conclusions(c))
+	for _, gpus := range gpuTables(c) {
+		fmt.Fprintf(&out, "\n#### %s\n", markdownText.Replace(gpus.Title))
+		writeMarkdownTable(&out, gpus.marked())
+		for _, remark := range gpus.Remarks {
+			fmt.Fprintf(&out, "\n**%s**\n", markdownText.Replace(remark.Title+" "+remark.Text))
+		}
+	}
 	if machines := machines(c); len(machines) > 0 {
 		out.WriteString("\n#### Machines\n")
 		writeMarkdownList(&out, machines)
@@ -53,6 +68,26 @@ func writeMarkdownList(out *bytes.Buffer, remarks []Remark) {
 		out.WriteString("\n")
 	}
 	for _, remark := range remarks {
-		fmt.Fprintf(out, "- **%s:** %s\n", markdownText.Replace(remark.Title), markdownText.Replace(remark.Text))
+		evidence, remedy := splitAdvice(remark.Text)
+		fmt.Fprintf(out, "- **%s:** %s\n", markdownText.Replace(remark.Title), markdownText.Replace(evidence)+phrase(" %s", markdownAdvice(remedy)))
 	}
+}
+
+// plainCode means nothing to Markdown, HTML or templates, even if its backticks are not honoured.
+var plainCode = regexp.MustCompile(`^[\w ,.:=/+-]+$`)
+
+// markdownAdvice keeps the backticks of plain commands and flags.
+func markdownAdvice(advice string) string {
+	var out strings.Builder
+	for _, span := range codeSpans(advice) {
+		switch {
+		case !span.Code:
+			out.WriteString(markdownText.Replace(span.Text))
+		case plainCode.MatchString(span.Text) && !strings.Contains(span.Text, "://"):
+			out.WriteString("`" + span.Text + "`")
+		default:
+			out.WriteString(markdownText.Replace("`" + span.Text + "`"))
+		}
+	}
+	return out.String()
 }

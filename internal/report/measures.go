@@ -60,6 +60,8 @@ var measures = []measure{
 	{"gpu_peak_memory_bytes", "GPU memory, peak", median((*result.Run).GPUMemoryBytes), plainly(text.Bytes), nil},
 	{"gpu_power_watts", "GPU power", median((*result.Run).PowerWatts), plainly(watts), nil},
 	{"gpu_energy_joules", "GPU energy", median((*result.Run).EnergyJoules), plainly(joules), nil},
+	{"gpu_hottest_celsius", "GPU temperature", median(hottestCelsius), plainly(celsius), ifSeveralGPUs("the hottest", hottestCelsius)},
+	{"gpu_slowest_megahertz", "GPU clock", median(slowestMegahertz), plainly(megahertz), ifSeveralGPUs("the slowest", slowestMegahertz)},
 	{"cpu_percent", "CPU utilization", median(cpuPercent), plainly(text.Percentage), nil},
 	{"peak_memory_bytes", "RAM, peak", median(hostMemory), plainly(text.Bytes), nil},
 	{"price_per_hour", "Price per hour", median((*result.Run).PricePerHour), compare.Lane.Cost, nil},
@@ -145,6 +147,16 @@ func joules(value float64) string {
 		return text.Unit(value/1000, "kJ")
 	}
 	return text.Unit(value, "J")
+}
+
+// ifSeveralGPUs says which of a lane's GPUs a figure is of.
+func ifSeveralGPUs(which string, figure func(*result.Run) float64) func(compare.Lane) string {
+	return func(lane compare.Lane) string {
+		if lane.First().GPUCount() < 2 || math.IsNaN(lane.Median(figure)) {
+			return ""
+		}
+		return which
+	}
 }
 
 func speedInterval(lane compare.Lane) string {

@@ -1,14 +1,17 @@
 package report
 
 import (
-	"math"
+	"slices"
 
 	"gpubench-tui/internal/compare"
 	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/result"
 )
 
-const gibibyte = 1 << 30
+const (
+	gibibyte = 1 << 30
+	jobClock = "seconds of the job"
+)
 
 // charts returns the plots of each lane's first run, and the titles of those for which no lane has a reading.
 func charts(c compare.Comparison) (drawn []chart, absent []string) {
@@ -25,21 +28,15 @@ func charts(c compare.Comparison) (drawn []chart, absent []string) {
 	scoredAccuracy := scores(func(p result.TestPoint) float64 { return 100 * number.Value(p.Accuracy) })
 	cpu := readings(func(p result.ReadingPoint) float64 { return number.Value(p.CPUPercent) })
 	ram := readings(func(p result.ReadingPoint) float64 { return number.Value(p.MemoryBytes) / gibibyte })
-	utilization := gpuReadings(func(p result.GPUPoint, gpus float64) float64 { return number.Value(p.UtilizationPercent) / gpus })
-	memory := gpuReadings(func(p result.GPUPoint, _ float64) float64 { return number.Value(p.MemoryBytes) / gibibyte })
-	power := gpuReadings(func(p result.GPUPoint, _ float64) float64 { return number.Value(p.PowerWatts) })
 
-	const jobClock = "seconds of the job"
-	for _, candidate := range []chart{
-		newChart("Training loss, and test loss (dotted)", "samples", 0, append(each(false, trainingLoss), each(true, scoredLoss)...)),
-		newChart("Test accuracy, %", "samples", 100, each(true, scoredAccuracy)),
-		newChart("Throughput, samples/s", "seconds of training or predicting", 0, each(false, speed)),
-		newChart("GPU utilization, %", jobClock, 100, each(false, utilization)),
-		newChart("GPU memory, GiB", jobClock, 0, each(false, memory)),
-		newChart("GPU power, W", jobClock, 0, each(false, power)),
-		newChart("CPU utilization, %", jobClock, 100, each(false, cpu)),
-		newChart("RAM, GiB", jobClock, 0, each(false, ram)),
-	} {
+	for _, candidate := range slices.Concat([]chart{
+		newChart("Training loss, and test loss (dotted)", "samples", fitted, append(each(false, trainingLoss), each(true, scoredLoss)...)),
+		newChart("Test accuracy, %", "samples", toHundred, each(true, scoredAccuracy)),
+		newChart("Throughput, samples/s", "seconds of training or predicting", fromZero, each(false, speed)),
+	}, gpuCharts(c), []chart{
+		newChart("CPU utilization, %", jobClock, toHundred, each(false, cpu)),
+		newChart("RAM, GiB", jobClock, fromZero, each(false, ram)),
+	}) {
 		if len(candidate.Lines) > 0 {
 			drawn = append(drawn, candidate)
 		} else {
@@ -70,27 +67,5 @@ func scores(pick func(result.TestPoint) float64) func(*result.Run) []point {
 func readings(pick func(result.ReadingPoint) float64) func(*result.Run) []point {
 	return func(run *result.Run) []point {
 		return pointsOf(run.Series.Readings, func(p result.ReadingPoint) point { return point{p.Seconds, pick(p)} })
-	}
-}
-
-// gpuReadings adds up the parts of the GPUs that a run used.
-func gpuReadings(part func(p result.GPUPoint, gpus float64) float64) func(*result.Run) []point {
-	return func(run *result.Run) []point {
-		used := float64(len(run.UsedGPUs()))
-		if used == 0 || int(used) < run.GPUCount() {
-			return nil
-		}
-		return readings(func(p result.ReadingPoint) float64 {
-			if len(p.GPUs) != len(run.GPUs) {
-				return math.NaN()
-			}
-			var sum float64
-			for i, gpu := range run.GPUs {
-				if gpu.Used || int(used) == len(run.GPUs) {
-					sum += part(p.GPUs[i], used)
-				}
-			}
-			return sum
-		})(run)
 	}
 }

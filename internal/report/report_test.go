@@ -61,7 +61,10 @@ func says(t *testing.T, output []byte, texts ...string) {
 }
 
 func TestSummaryOfOneRun(t *testing.T) {
-	const want = `mnist · train · gpu-vm · finished
+	const want = `2,000 samples/s on Tesla T4, 0.125 per million samples.
+Next (input-wait): Try more workers.
+
+mnist · train · gpu-vm · finished
 
 Model       1,199,882 parameters, batch 64
 Device      cuda:0, Tesla T4, builtin kernels, fp32
@@ -79,6 +82,10 @@ Host        CPU utilization 12%, peak RAM 200 MiB
 Cost        0.00900 per run, 0.125 per million samples, 0.00450 to the target,
             at 0.90 per hour
 Id          20261225-113000-4f2a
+
+Each GPU
+GPU  Util    Memory   Power
+  1   77%  1.00 GiB  58.0 W
 
 Skipped  1 file that could not be read, such as 3/a.png (cut short). The result
          record lists them.
@@ -111,7 +118,9 @@ func TestSegmentsAndErrors(t *testing.T) {
 }
 
 func TestTableOfSparseRecords(t *testing.T) {
-	const want = `2 lanes
+	const want = `Fastest: B (desk), 250 samples/s.
+
+2 lanes
 
                   A · 東京  B · desk
 Samples/s              100       250
@@ -178,6 +187,8 @@ func hostile(s string) []result.Run {
 		run.Config.Kernels, run.Config.Precision, run.Config.Pipeline, run.Config.Mode = s, s, s, s
 		run.Data.Source, run.Data.Notes, run.Data.Skipped[0].Path = s, []string{s}, s
 		run.GPUs[1].Name, run.Machine.CPUModel, run.Machine.GPUs[0].Name = s, s, s
+		run.SetCurrency(s)
+		run.GPUs[0] = result.GPU{Name: s, Used: true, Throttles: []result.Throttle{{Reason: s}}}
 		run.Findings = []result.Finding{{Kind: s, Why: s, Next: s}}
 	}
 	runs[3].Segments = []result.Segment{{Device: s}, {Augment: s}}

@@ -71,8 +71,11 @@ func TestABlockHasOnlyItsOwnRows(t *testing.T) {
 			runs[i].Latency = nil
 		}
 	}
+	if page := string(asHTML(compare.Of(runs))); strings.Count(page, ">Steps<") != 2 || strings.Count(page, "Latency, median") != 1 || strings.Count(page, `<th scope="col"><svg`) != 12 {
+		t.Error(page)
+	}
 	output := string(Text(compare.Of(runs)))
-	if strings.Count(output, "Samples/s") < 2 || strings.Count(output, "Latency, median") != 1 {
+	if strings.Count(output, "\nSamples/s") < 2 || strings.Count(output, "Latency, median") != 1 {
 		t.Error(output)
 	}
 }
@@ -88,7 +91,7 @@ func TestARemarkKeepsItsRow(t *testing.T) {
 		}
 		c := compare.Of(runs)
 		says(t, asMarkdown(c), "| Time to accuracy |", missed)
-		if output := string(Text(c)); strings.Count(output, "Time to accuracy") != strings.Count(output, "Samples/s") {
+		if output := string(Text(c)); strings.Count(output, "Time to accuracy") != strings.Count(output, "\nSamples/s") {
 			t.Errorf("%q is under another title in:\n%s", missed, output)
 		}
 	}
@@ -108,5 +111,12 @@ func TestOnlyAWholeJobsTimeIsInTheGridAndTheBars(t *testing.T) {
 		if got := strings.Count(string(asHTML(c)), `height="16" rx="3"`); got != want {
 			t.Errorf("with attached %t, there are %d bars", attached, got)
 		}
+	}
+}
+
+func TestManyLanesAreRankedFirst(t *testing.T) {
+	const want = "Lane Rank Samples/s Per million F · v100 · pipeline device 1 5,000 0.20 D · t4 · pipeline device 2 2,000 0.125"
+	for _, output := range [][]byte{Text(race()), withoutMarkup(asMarkdown(race()))} {
+		says(t, regexp.MustCompile(`:?--:?`).ReplaceAll(output, nil), want, "A · pc · pipeline stream 5 100 n/a E · v100 · pipeline stream unranked n/a n/a")
 	}
 }

@@ -1,11 +1,10 @@
 package report
 
 import (
-	"bytes"
 	"slices"
 	"strings"
 
-	"github.com/charmbracelet/x/ansi"
+	"charm.land/lipgloss/v2"
 
 	"gpubench-tui/internal/compare"
 )
@@ -17,54 +16,109 @@ const (
 	narrowestCell, blockCell = 12, 16
 )
 
-// Text is for a terminal: a summary of one lane, or a table of several.
-func Text(c compare.Comparison) []byte {
+// Text is plain text in 80 columns: the answer, and then a summary of one lane or a table of several.
+func Text(c compare.Comparison) []byte { return Plain.Text(c) }
+
+// Text is the text report in this look.
+func (l Look) Text(c compare.Comparison) []byte {
 	if len(c.Lanes) == 0 {
 		return []byte("No runs.\n")
 	}
-	var out bytes.Buffer
-	writeLines(&out, wrap(Heading(c), lineWidth))
+	sections := []string{l.answer(c), styled(l.strong, wrap(Heading(c), lineWidth))}
 	if len(c.Lanes) == 1 {
-		writeRemarks(&out, Summary(c.Lanes[0]), wrapList)
+		sections = append(sections, l.remarks(Summary(c.Lanes[0]), wrapList))
 	} else {
-		writeLines(&out, wrapList(shared(c), lineWidth))
-		writeTable(&out, Lanes(c))
-		writeTable(&out, Grid(c))
+		sections[1] = join("\n", sections[1], strings.Join(wrapList(shared(c), lineWidth), "\n"))
+		sections = slices.Concat(sections, []string{l.ranking(ranking(c))}, l.blocks(Lanes(c)), l.blocks(Grid(c)))
 	}
-	writeRemarks(&out, conclusions(c), wrapAdvice)
-	return out.Bytes()
-}
-
-func writeLines(out *bytes.Buffer, lines []string) {
-	for _, line := range lines {
-		if line = strings.TrimRight(line, " "); line != "" {
-			out.WriteString(line + "\n")
+	for _, gpus := range gpuTables(c) {
+		if gpus.Open {
+			sections = append(sections, l.gpus(gpus))
 		}
 	}
+	sections = append(sections, l.remarks(conclusions(c), l.wrapAdvice))
+	return []byte(join("\n\n", sections...) + "\n")
 }
 
-func writeRemarks(out *bytes.Buffer, remarks []Remark, wrap func(string, int) []string) {
-	if len(remarks) == 0 {
-		return
+func (l Look) answer(c compare.Comparison) string {
+	var lines []string
+	if line := outcome(c); line != "" {
+		lines = append(lines, styled(l.strong, wrapSentences(line, lineWidth)))
 	}
-	out.WriteString("\n")
+	return join("\n", append(lines, wrap(l.Code(thingToTry(c)), lineWidth)...)...)
+}
+
+// wrapAdvice gives a remedy a line of its own.
+func (l Look) wrapAdvice(s string, width int) []string {
+	evidence, remedy := splitAdvice(s)
+	if remedy == "" {
+		return wrap(evidence, width)
+	}
+	return wrapEach([]string{evidence, l.Code(remedy)}, width, wrap)
+}
+
+func (l Look) remarks(remarks []Remark, wrap func(string, int) []string) string {
 	titleWidth := 0
 	for _, remark := range remarks {
-		titleWidth = max(titleWidth, ansi.StringWidth(remark.Title))
+		titleWidth = max(titleWidth, lipgloss.Width(remark.Title))
 	}
-	for _, remark := range remarks {
-		title := remark.Title
-		for _, line := range wrap(remark.Text, lineWidth-titleWidth-gap) {
-			out.WriteString(title + padding(title, titleWidth+gap) + line + "\n")
-			title = ""
-		}
+	rows := make([][]string, len(remarks))
+	for i, remark := range remarks {
+		rows[i] = []string{l.title.Render(remark.Title), strings.Join(wrap(remark.Text, lineWidth-titleWidth-gap), "\n")}
 	}
+	return Columns(rows, lipgloss.Left, lipgloss.Left)
 }
 
-// writeTable splits a table that is too wide into blocks, each with the titles of the rows in which it has anything to show.
-func writeTable(out *bytes.Buffer, table Table) {
+// ranking wraps only the first column, which has the labels.
+func (l Look) ranking(table Table) string {
 	if len(table.Rows) == 0 {
-		return
+		return ""
+	}
+	rows, room := slices.Concat([][]string{slices.Clone(table.Header)}, table.Rows), lineWidth
+	for x := 1; x < len(table.Header); x++ {
+		room -= columnWidth(rows, x, lineWidth) + gap
+	}
+	for x, title := range rows[0] {
+		rows[0][x] = l.title.Render(title)
+	}
+	for _, row := range rows[1:] {
+		row[0] = strings.Join(wrap(row[0], room), "\n")
+	}
+	return Columns(rows, lipgloss.Left, lipgloss.Right)
+}
+
+// gpus wraps only the last column, which has the words.
+func (l Look) gpus(gpus laneGPUs) string {
+	table := gpus.marked()
+	rows, last, room := slices.Concat([][]string{slices.Clone(table.Header)}, table.Rows), len(table.Header)-1, lineWidth
+	for x := range last {
+		room -= columnWidth(rows, x, lineWidth) + gap
+	}
+	for y, row := range rows {
+		for x, cell := range row {
+			style, lines := lipgloss.NewStyle(), []string{cell}
+			if x == last {
+				lines = wrap(cell, room)
+			}
+			if y == 0 {
+				style = l.title
+			} else if gpus.Odd[y-1][x] {
+				style = l.odd
+			}
+			row[x] = styled(style, lines)
+		}
+	}
+	lines := []string{styled(l.strong, wrap(gpus.Title, lineWidth)), Columns(rows, lipgloss.Right)}
+	for _, remark := range gpus.Remarks {
+		lines = append(lines, styled(l.odd, wrap(remark.Title+" "+remark.Text, lineWidth)))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// blocks splits a table that is too wide into several, each with the titles of the rows in which it has anything to show.
+func (l Look) blocks(table Table) (blocks []string) {
+	if len(table.Rows) == 0 {
+		return nil
 	}
 	rows := slices.Concat([][]string{table.Header}, table.Rows)
 	titleWidth := columnWidth(rows, 0, lineWidth/3)
@@ -74,20 +128,35 @@ func writeTable(out *bytes.Buffer, table Table) {
 		widest = blockCell
 	}
 	for next := 1; next <= columns; {
-		block, widths, used := []int{0}, []int{titleWidth}, 0
+		first, widths, used := next, []int{titleWidth}, 0
 		for ; next <= columns; next++ {
 			width := columnWidth(rows, next, widest)
-			if used += gap + width; used > room && len(block) > 1 {
+			if used += gap + width; used > room && next > first {
 				break
 			}
-			block, widths = append(block, next), append(widths, width)
+			widths = append(widths, width)
 		}
-		out.WriteString("\n")
-		writeRow(out, table.Header, block, widths)
-		for _, row := range table.showing(block[1], next) {
-			writeRow(out, row, block, widths)
+		var block [][]string
+		for y, row := range slices.Concat([][]string{table.Header}, table.showing(first, next)) {
+			cells := slices.Concat(row[:1], row[first:next])
+			for x, cell := range cells {
+				cells[x] = styled(l.cell(x, y), WrapCell(cell, widths[x]))
+			}
+			block = append(block, cells)
 		}
+		blocks = append(blocks, Columns(block, lipgloss.Left, lipgloss.Right))
 	}
+	return blocks
+}
+
+func (l Look) cell(x, y int) lipgloss.Style {
+	switch {
+	case y == 0:
+		return l.strong
+	case x == 0:
+		return l.title
+	}
+	return lipgloss.NewStyle()
 }
 
 // columnWidth is that of a column whose cells wrap at a limit, which only an unbroken word may pass.
@@ -95,32 +164,8 @@ func columnWidth(rows [][]string, column, limit int) int {
 	width := 0
 	for _, row := range rows {
 		for _, line := range WrapCell(row[column], limit) {
-			width = max(width, ansi.StringWidth(line))
+			width = max(width, lipgloss.Width(line))
 		}
 	}
 	return width
-}
-
-// writeRow aligns titles left and figures right.
-func writeRow(out *bytes.Buffer, row []string, columns, widths []int) {
-	cells, height := make([][]string, len(columns)), 0
-	for i, column := range columns {
-		cells[i] = WrapCell(row[column], widths[i])
-		height = max(height, len(cells[i]))
-	}
-	for y := range height {
-		var line string
-		for i, lines := range cells {
-			var cell string
-			if y < len(lines) {
-				cell = lines[y]
-			}
-			if i == 0 {
-				line = cell + padding(cell, widths[i])
-			} else {
-				line += padding(cell, gap+widths[i]) + cell
-			}
-		}
-		writeLines(out, []string{line})
-	}
 }

@@ -12,22 +12,25 @@ import (
 func wrap(s string, width int) []string { return fill(strings.Split(s, " "), width) }
 
 // wrapList breaks lines after commas where it can.
-func wrapList(s string, width int) []string {
+func wrapList(s string, width int) []string { return wrapAfter(s, ",", width) }
+
+// wrapSentences breaks lines between sentences where it can.
+func wrapSentences(s string, width int) []string { return wrapAfter(s, ".", width) }
+
+func wrapAfter(s, mark string, width int) []string {
 	var pieces []string
-	for item := range strings.SplitAfterSeq(s, ", ") {
+	for item := range strings.SplitAfterSeq(s, mark+" ") {
 		pieces = append(pieces, wrap(strings.TrimSuffix(item, " "), width)...)
 	}
 	return fill(pieces, width)
 }
 
-// wrapAdvice gives a remedy a line of its own.
-func wrapAdvice(s string, width int) []string { return wrapEach(adviceParts(s), width, wrap) }
-
-func adviceParts(s string) []string {
+// splitAdvice parts a remark from its remedy, which is empty if it has none.
+func splitAdvice(s string) (evidence, remedy string) {
 	if evidence, remedy, found := strings.Cut(s, " "+nextStep); found {
-		return []string{evidence, nextStep + remedy}
+		return evidence, nextStep + remedy
 	}
-	return []string{s}
+	return s, ""
 }
 
 // WrapCell gives each part of a label that is too wide a line of its own, and breaks a list after its commas.
@@ -59,8 +62,4 @@ func fill(pieces []string, width int) []string {
 		}
 	}
 	return append(lines, strings.Join(pieces[first:], " "))
-}
-
-func padding(s string, width int) string {
-	return strings.Repeat(" ", max(width-ansi.StringWidth(s), 0))
 }

@@ -25,7 +25,7 @@ func cpuStarved(run result.Run, wantedCores float64) *result.Finding {
 	case !sampled(run) || wantedCores <= 0:
 		return nil
 	case load >= coresFullPercent && 100*others/cores >= othersCPUPercent && 100*own/min(wantedCores, cores) < gotCoresPercent:
-		return found("Find them with `top` and stop them, or take a machine with more cores.",
+		return found("Find the other processes with `top` and stop them, or take a machine with more cores.",
 			"Other processes took %.1f of the %s, and this job got %.1f.", others, coreCount(cores), own)
 	case throttled >= quotaThrottledPercent:
 		return found("Raise the quota, as with `docker run --cpus` or a pod's CPU limit.",

@@ -39,6 +39,6 @@ func noCuDNN(run result.Run) *result.Finding {
 	return &result.Finding{
 		Kind: kindNoCuDNN,
 		Why:  "cuDNN was not found, so the convolutions ran on the built-in kernels. " + gain,
-		Next: "To measure the gain, " + nvlib.InstallCuDNN + ", and run with `--kernels builtin,auto`.",
+		Next: "To measure cuDNN's gain, " + nvlib.InstallCuDNN + ", and run with `--kernels builtin,auto`.",
 	}
 }

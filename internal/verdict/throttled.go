@@ -11,16 +11,16 @@ import (
 
 const (
 	powerCap = "power-cap"
-	coolIt   = "Improve its cooling; on a rented machine, take another."
+	coolIt   = "Improve the GPU's cooling; on a rented machine, take another."
 )
 
 // slowdowns are the clock reasons that count, in the order in which they explain one another.
 var slowdowns = []struct{ reason, cause, cure string }{
 	{"hardware-thermal", "Heat", coolIt},
 	{"thermal", "Heat", coolIt},
-	{"power-brake", "The power supply's brake", "Check its power supply and cables; on a rented machine, take another."},
-	{"hardware-slowdown", "A hardware slowdown", "Check its cooling and power supply; on a rented machine, take another."},
-	{powerCap, "The power cap", "Raise the cap with `nvidia-smi --power-limit`, or choose a GPU with a higher one."},
+	{"power-brake", "The power supply's brake", "Check the GPU's power supply and cables; on a rented machine, take another."},
+	{"hardware-slowdown", "A hardware slowdown", "Check the GPU's cooling and power supply; on a rented machine, take another."},
+	{powerCap, "The power cap", "Raise the power cap with `nvidia-smi --power-limit`, or choose a GPU with a higher one."},
 }
 
 // throttled reports the first of the GPUs used whose clock was held down.

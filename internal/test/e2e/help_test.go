@@ -52,7 +52,7 @@ func TestCompletion(t *testing.T) {
 	u.write(".config/gpubench-tui/presets/mine.toml", tinyPreset)
 	u.write(".config/gpubench-tui/presets/mi\x1b[2J.toml", tinyPreset)
 	u.write(".ssh/config", "Host t4 t? !t5 # two\n  HostName t6\nhost=v100\n")
-	id := u.run(0, "run", "mine", "--steps", "1", "--no-eval", "--json", "-").runs()[0].ID
+	id := u.run(0, "run", "mine", "--steps", "1", "--no-eval", "--name", "pc", "--json", "-").runs()[0].ID
 	for line, want := range map[string]string{
 		"com":                            "words compare completion",
 		"help co":                        "words console compare completion",
@@ -71,7 +71,14 @@ func TestCompletion(t *testing.T) {
 		"run --load ":                    "files",
 		"run --data=fa":                  "files --data=fashion-mnist",
 		"data --preset mi":               "files mine",
-		"compare a.json ":                "files " + id,
+		"compare a.json ":                "files last last~1 " + id,
+		"history --delete ":              "words " + id,
+		"history --delete x ":            "words " + id,
+		"history --since t":              "words today",
+		"history --name ":                "words pc",
+		"history --preset mi":            "words mine",
+		"watch --output ":                "files",
+		"run --currency C":               "words CHF",
 		"compare --format m":             "words markdown",
 		"completion ":                    "words bash zsh fish",
 		"doctor ":                        "words --help --version --json",

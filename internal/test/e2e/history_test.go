@@ -64,3 +64,36 @@ func TestHistoryIsQuietWhenItsReaderHasLeft(t *testing.T) {
 		t.Error(err, complaints.String())
 	}
 }
+
+func TestLastFiltersAndDeletion(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.run(2, "compare", "last").says("0 commands")
+	job := []string{"run", u.write("tiny.toml", tinyPreset), "--steps", "2", "--no-eval", "--json", "-", "--name"}
+	earlier, later := u.run(0, append(job, "earlier", "--batch", "4,8")...).runs(), u.run(0, append(job, "later")...).runs()
+	names := func(args ...string) (names string) {
+		for _, run := range u.run(0, args...).runs() {
+			names += run.Name + " "
+		}
+		return names
+	}
+	for line, want := range map[string]string{
+		"compare last --format json": "later ", "compare last last~1 --format json": "later earlier earlier ",
+		"history --json - --name LATER": "later ", "history --json - --preset tiny --since 1h": "earlier earlier later ",
+		"history --json - --preset mnist": "", "history --json - --since 2999-01-01": "",
+	} {
+		if got := names(strings.Fields(line)...); got != want {
+			t.Errorf("%s gives %q, want %q", line, got, want)
+		}
+	}
+	u.run(0, "history", "--name", "other").says("No run matches")
+	u.run(2, "compare", "last~2").says("last~2", "2 commands")
+	u.run(2, "history", "--since", "soon").says("7d")
+	u.run(2, "history", later[0].ID).says("only after --delete")
+	u.run(2, "history", "--delete", later[0].ID, "--name", "later").says("no filter")
+	u.run(2, "history", "--delete", later[0].ID, "nothing").says("nothing was deleted")
+	u.run(0, "history", "--delete", later[0].ID, earlier[0].ID).says("Deleted " + earlier[0].ID)
+	if got := names("history", "--json", "-"); got != "earlier " {
+		t.Errorf("history still has %q", got)
+	}
+}
