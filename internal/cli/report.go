@@ -1,10 +1,12 @@
 package cli
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/charmbracelet/colorprofile"
 
@@ -36,6 +38,16 @@ func writeReport(path, format string, c compare.Comparison) error {
 func printReport(to io.Writer, c compare.Comparison) error {
 	to, look := styledFor(to)
 	_, err := to.Write(look.Text(c))
+	return err
+}
+
+// printSummary is printReport at the end of a run. With --ascii, a bar of the same width parts the labels.
+func (f resultFlags) printSummary(to io.Writer, c compare.Comparison) error {
+	if !f.ASCII {
+		return printReport(to, c)
+	}
+	to, look := styledFor(to)
+	_, err := to.Write(bytes.ReplaceAll(look.Text(c), []byte(strings.TrimSpace(compare.Separator)), []byte("|")))
 	return err
 }
 

@@ -49,7 +49,7 @@ func (f resultFlags) conclude(snapshot bench.Snapshot) error {
 	}
 	writeErr := writeOutput(f.JSON, func(to io.Writer) error { return result.Encode(to, runs) })
 	comparison := compare.Of(runs)
-	return cmp.Or(writeErr, writeReport(f.Output, "", comparison), printReport(forPeople(f.JSON), comparison), outcome)
+	return cmp.Or(writeErr, writeReport(f.Output, "", comparison), f.printSummary(forPeople(f.JSON), comparison), outcome)
 }
 
 // complainOfLanes says each cause of a bad end once, and returns the worst lane's exit status.

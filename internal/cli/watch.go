@@ -149,7 +149,7 @@ func (c watchCommand) conclude(outcome watch.Outcome, summary io.Writer) error {
 	if len(c.Command) > 0 {
 		fmt.Fprintln(summary)
 	}
-	_ = printReport(summary, comparison) // stdout keeps its own error, and the loss of a terminal or of stderr must not change the exit status
+	_ = c.printSummary(summary, comparison) // stdout keeps its own error, and the loss of a terminal or of stderr must not change the exit status
 	if outcome.ExitStatus != 0 {
 		return exit{status: outcome.ExitStatus, cause: err}
 	}

@@ -15,7 +15,7 @@ func TestRunAndWatchWriteAReport(t *testing.T) {
 	if page := u.read("run.HTML"); !strings.HasPrefix(page, "<!DOCTYPE html>") || !strings.Contains(page, "€2.00") || o.runs()[0].Cost.Currency != "€" {
 		t.Errorf("the cost is %+v, and the page:\n%s", o.runs()[0].Cost, page)
 	}
-	u.run(3, "watch", "--price", "2", "--output", "watch.md", "--", "sh", "-c", "exit 3").says("at $2.00 per hour")
+	u.run(3, "watch", "--ascii", "--price", "2", "--output", "watch.md", "--", "sh", "-c", "exit 3").says("at $2.00 per hour", " | failed")
 	if post := u.read("watch.md"); !strings.HasPrefix(post, "### ") {
 		t.Error(post)
 	}
