@@ -1,72 +1,42 @@
 package tui
 
 import (
-	"bytes"
 	"context"
-	"errors"
-	"fmt"
-	"image"
-	"image/png"
 	"io"
 	"math/rand/v2"
-	"os"
-	"path/filepath"
+	"os/signal"
 	"runtime"
 	"runtime/pprof"
-	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 
 	"gpubench-tui/engine"
-	"gpubench-tui/internal/bench"
 	"gpubench-tui/internal/history"
 	"gpubench-tui/internal/test/emulator"
 	"gpubench-tui/monitor"
-	"gpubench-tui/presets"
+	"gpubench-tui/tui/internal/screentest"
+	"gpubench-tui/tui/internal/setup"
+	"gpubench-tui/tui/internal/shell"
 )
-
-// tinyJobs reads only the devices of a command, so that no key can start a download or a heavy run.
-func tinyJobs(t *testing.T) func([]string) ([]engine.Job, bench.Options, error) {
-	folder := t.TempDir()
-	var picture bytes.Buffer
-	preset, err := presets.Parse("tiny.toml", []byte(`
-		model = { input = [1, 8, 8], layers = [{ type = "conv", filters = 2, kernel = 3 }, { type = "dense" }] }
-		data = { source = "synthetic" }
-		train = { batch = 4, duration = "2s", optimizer = { type = "sgd", lr = 0.01 } }`))
-	err = errors.Join(err, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))))
-	for i := range 40 {
-		path := filepath.Join(folder, fmt.Sprint(i%2), fmt.Sprint(i, ".png"))
-		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, picture.Bytes(), 0o600))
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	return func(arguments []string) (jobs []engine.Job, _ bench.Options, _ error) {
-		devices := "auto"
-		if i := slices.Index(arguments, "--device"); i >= 0 {
-			devices = arguments[i+1]
-		}
-		for device := range strings.SplitSeq(devices, ",") {
-			jobs = append(jobs, engine.Job{Preset: preset, Data: folder, Device: device, Threads: 1})
-		}
-		return jobs, bench.Options{Keep: history.Save}, nil
-	}
-}
 
 // With no slash or dot among them, no key can name a file outside the working folder.
 var monkeyKeys = strings.Fields("enter enter enter tab tab esc esc esc space space up down down left right home end backspace " +
-	"c d d d p a i s l v e ? q 1 x 名")
+	"c d d d p a i s l v e ? q 1 x g t 名")
 
 func TestRandomKeysLeakNothing(t *testing.T) {
 	if !emulator.Inside(t, 2) {
 		return
 	}
-	useEmptyHome(t)
+	screentest.UseEmptyHome(t)
 	t.Chdir(t.TempDir())
-	options := Options{Flags: someFlags(nil), Parse: tinyJobs(t), Start: true}
+	options := Options{Parse: screentest.TinyJobs(t), Start: true}
+	for name := range strings.FieldsSeq("device precision batch threads augment data epochs steps duration save price host") {
+		options.Flags = append(options.Flags, Flag{Name: name})
+	}
 	readings := monitor.Open()
 	defer readings.Close()
 	readings.Sample()
@@ -76,6 +46,8 @@ func TestRandomKeysLeakNothing(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	_, stop := signal.NotifyContext(t.Context(), syscall.SIGUSR1) // the first use of signals, as by a watch, keeps one too
+	stop()
 	goroutines := runtime.NumGoroutine()
 
 	for seed := range uint64(4) {
@@ -110,30 +82,31 @@ func TestRandomKeysLeakNothing(t *testing.T) {
 
 func pressAtRandom(t *testing.T, options Options, random *rand.Rand) {
 	ctx, cancel := context.WithCancel(t.Context())
-	runs := &launcher{parse: options.Parse}
-	root := newConsole(ctx, options, runs)
-	root.quit = func() tea.Cmd { return nil }
+	runs := &setup.Launcher{Parse: options.Parse}
+	all := screens(ctx, options, runs)
+	root := shell.New(all...)
+	root.Quit = func() tea.Cmd { return nil }
 	program := tea.NewProgram(root, tea.WithInput(nil), tea.WithOutput(io.Discard), tea.WithoutSignalHandler(), tea.WithWindowSize(80, 24))
 	go func() {
 		defer program.Quit()
 		for i := range 150 {
 			if i%15 == 0 { // left to chance, most keys would fall on a screen with no run
-				for _, msg := range []tea.Msg{keyNamed("esc"), shownMsg{root.screens[0]}, keyNamed("home"), keyNamed("enter"), shownMsg{root.screens[1]}} {
+				for _, msg := range []tea.Msg{screentest.Key("esc"), shell.Shown{Screen: all[0]}, screentest.Key("home"), screentest.Key("enter"), shell.Shown{Screen: all[1]}} {
 					program.Send(msg)
 				}
 				time.Sleep(40 * time.Millisecond)
-				program.Send(keyNamed("d"))
+				program.Send(screentest.Key("d"))
 			}
 			if random.IntN(25) == 0 {
 				program.Send(tea.WindowSizeMsg{Width: 1 + random.IntN(130), Height: 1 + random.IntN(45)})
 			}
-			program.Send(keyNamed(monkeyKeys[random.IntN(len(monkeyKeys))]))
+			program.Send(screentest.Key(monkeyKeys[random.IntN(len(monkeyKeys))]))
 			time.Sleep(time.Duration(random.IntN(6)) * time.Millisecond)
 		}
 	}()
 	_, err := program.Run()
 	cancel()
-	if state := runs.close(); err != nil || state.Busy {
+	if state := runs.Close(); err != nil || state.Busy {
 		t.Errorf("the console ended with %v, busy %v", err, state.Busy)
 	}
 }

@@ -12,13 +12,16 @@ import (
 	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/term"
 	"golang.org/x/sys/unix"
+
+	"gpubench-tui/tui/internal/shell"
+	"gpubench-tui/tui/internal/theme"
 )
 
 // patience is how long a terminal gets to take the console's last output.
 const patience = 700 * time.Millisecond
 
-// checkTerminal says why there is nowhere to draw, if so. Its error wraps ErrNoTerminal.
-func checkTerminal() error {
+// useTerminal suits the theme to the terminal, or says why there is nowhere to draw. Its error wraps ErrNoTerminal.
+func useTerminal(ascii bool) error {
 	width, height, err := term.GetSize(os.Stdout.Fd())
 	switch {
 	case err != nil:
@@ -30,6 +33,11 @@ func checkTerminal() error {
 	case os.Getenv("TERM") == "dumb":
 		return fmt.Errorf("%w that can move its cursor, and TERM is dumb", ErrNoTerminal)
 	}
+	colors := max(colorprofile.Env(os.Environ()), colorprofile.ASCII)
+	if os.Getenv("NO_COLOR") != "" {
+		colors = colorprofile.ASCII
+	}
+	theme.Use(theme.Terminal{ASCII: ascii || needsASCII(os.Getenv), Colors: colors})
 	return nil
 }
 
@@ -45,21 +53,13 @@ func needsASCII(getenv func(string) string) bool {
 // display runs a shell on the terminal, until it quits or the context ends. If
 // the terminal has stopped reading, it returns while the shell still lives, so
 // whatever the caller then needs of a screen must be behind a lock.
-func display(ctx context.Context, root *shell) error {
-	if err := checkTerminal(); err != nil {
-		return err
-	}
+func display(ctx context.Context, root *shell.Model) error {
 	modes, err := term.GetState(os.Stdin.Fd())
 	if err != nil {
 		return err
 	}
-	root.theme.ASCII = root.theme.ASCII || needsASCII(os.Getenv)
-	root.theme.Colors = colorprofile.Env(os.Environ())
-	if os.Getenv("NO_COLOR") != "" || root.theme.Colors < colorprofile.ASCII {
-		root.theme.Colors = colorprofile.ASCII
-	}
 	program := tea.NewProgram(root,
-		tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithColorProfile(root.theme.Colors), tea.WithFPS(30))
+		tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithColorProfile(theme.Current.Colors), tea.WithFPS(30))
 	ended := make(chan error, 1)
 	go func() {
 		_, err := program.Run()

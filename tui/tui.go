@@ -1,13 +1,23 @@
 // Package tui is the console: a form that starts runs, live charts of them,
-// and their history. It is the only importer of Bubble Tea.
+// and their history. It is the only importer of Bubble Tea. Each screen is a
+// package under internal, and the function screens lists them.
 package tui
 
 import (
 	"context"
 	"errors"
+	"os"
+
+	"github.com/charmbracelet/x/term"
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/bench"
+	"gpubench-tui/internal/watch"
+	"gpubench-tui/tui/internal/live"
+	"gpubench-tui/tui/internal/machine"
+	"gpubench-tui/tui/internal/saved"
+	"gpubench-tui/tui/internal/setup"
+	"gpubench-tui/tui/internal/shell"
 )
 
 // Options is what the command line tells the console. The form is a command
@@ -33,6 +43,8 @@ type Flag struct {
 	Value string
 	// Switch marks a flag that takes no value. Any Value turns it on.
 	Switch bool
+	// Default is the value that stands if none is given, where that is a constant.
+	Default string
 }
 
 // ErrNoTerminal is wrapped by the error of a console that has nowhere to draw.
@@ -42,19 +54,45 @@ var ErrNoTerminal = errors.New("the console needs a terminal")
 // the run under way, which is kept. It returns the final state of the last
 // session, which has no lanes if none was started.
 func Run(ctx context.Context, options Options) (bench.Snapshot, error) {
+	if err := useTerminal(options.ASCII); err != nil {
+		return bench.Snapshot{}, err
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	runs := &launcher{parse: options.Parse}
-	err := display(ctx, newConsole(ctx, options, runs))
+	runs := &setup.Launcher{Parse: options.Parse}
+	err := display(ctx, shell.New(screens(ctx, options, runs)...))
 	cancel()
-	return runs.close(), err
+	return runs.Close(), err
 }
 
-func newConsole(ctx context.Context, options Options, runs *launcher) *shell {
-	return newShell(options.ASCII,
-		newSetup(ctx, options, runs),
-		&live{},
-		&historyScreen{},
-		&machineScreen{ctx: ctx},
-	)
+func screens(ctx context.Context, options Options, runs *setup.Launcher) []shell.Screen {
+	given := setup.Options{Preset: options.Preset, Start: options.Start}
+	for _, flag := range options.Flags {
+		given.Flags = append(given.Flags, setup.Flag(flag))
+	}
+	return []shell.Screen{setup.New(ctx, given, runs), &live.Screen{}, &saved.Screen{}, machine.New(ctx)}
+}
+
+// Watch starts a watch and shows it until it ends, a command's output in a
+// pane. With nowhere to draw it starts nothing, and its error wraps
+// ErrNoTerminal. The end of the context closes the view; a command still runs to its own end.
+func Watch(ctx context.Context, options watch.Options, ascii bool) (watch.Outcome, error) {
+	if err := useTerminal(ascii); err != nil {
+		return watch.Outcome{}, err
+	}
+	width, height, _ := term.GetSize(os.Stdout.Fd()) // useTerminal has read it
+	options.Terminal = new(machine.PaneSize(width, height))
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	watcher, err := watch.Start(ctx, options)
+	if err != nil {
+		return watch.Outcome{}, err
+	}
+	go func() {
+		<-watcher.Done()
+		cancel()
+	}()
+	err = display(ctx, machine.NewWatch(watcher))
+	cancel()
+	return watcher.Wait(), err
 }

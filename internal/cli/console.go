@@ -59,7 +59,7 @@ func formFlags(parsed *kong.Context) []tui.Flag {
 		if slices.Contains(fixedFlags, flag.Name) {
 			continue
 		}
-		offered := tui.Flag{Name: flag.Name, Help: flag.Help, Switch: flag.IsBool()}
+		offered := tui.Flag{Name: flag.Name, Help: flag.Help, Switch: flag.IsBool(), Default: flag.Default}
 		given := slices.ContainsFunc(parsed.Path, func(step *kong.Path) bool { return step.Flag == flag })
 		if given && (!flag.IsBool() || flag.Target.Bool()) {
 			offered.Value = spellFlag(flag.Target)

@@ -76,7 +76,7 @@ func TestTheConsoleSteersAHostInARace(t *testing.T) {
 	n := newNetwork(t)
 	host := n.add("t4", machineOptions{env: emulator.Env(t, 1)})
 	c := n.trainOn("local,t4", "--name", "pc")
-	c.shows(`CPU on pc`, `B t4 cuda:0 .* GPU \d+%`, `Hosts differ in pipeline`)
+	c.shows(`CPU on pc`, `B t4 cuda:0 .* training .* GPU \d+%`, `Hosts differ in pipeline`)
 	c.press("down").shows(`GPU utilization on t4 ─+ \d+%`)
 	c.press("d").shows(`B ▸t4 cpu`)
 	c.press("space").shows(`A pc .* paused .* B ▸t4 .* paused`)

@@ -2,7 +2,6 @@ package chart
 
 import (
 	"math"
-	"slices"
 	"strconv"
 
 	"gpubench-tui/internal/text"
@@ -22,45 +21,20 @@ const (
 // Axis is one direction of a Plot.
 type Axis struct {
 	Unit Unit
-	// The axis starts at From. It ends at To or, if the data go further or To
-	// is missing, at a round value past them.
+	// The axis starts at From, which is 0 for an upright one. It ends at To or,
+	// if the data go further or To is missing, a little past them.
 	From, To float64
-	// Log spaces powers of ten evenly, and takes both ends from the data.
-	Log bool
+	// Fit starts an upright axis just under the data. Log does so too, and spaces powers of ten evenly.
+	Fit, Log bool
 }
-
-// scale is an axis fitted to its data.
-type scale struct{ Axis }
 
 // huge keeps the arithmetic on a diverging loss finite.
 const huge = 1e100
 
+// slack allows for rounding in comparisons.
+const slack = 1e-9
+
 func finite(value float64) bool { return math.Abs(value) < huge }
-
-// fit takes the least positive value and the largest.
-func (a Axis) fit(least, most float64) scale {
-	if a.Log && least <= most {
-		a.From = math.Pow(10, math.Floor(math.Log10(least)))
-		a.To = max(Number.ceiling(most), 10*a.From)
-		return scale{a}
-	}
-	a.Log = false
-	if !finite(a.To) || a.To <= a.From || most > a.To {
-		a.To = a.From + a.Unit.ceiling(most-a.From)
-	}
-	return scale{a}
-}
-
-// share says how far along the axis a value is, from 0 to 1.
-func (s scale) share(value float64) float64 {
-	if value <= s.From {
-		return 0
-	}
-	if s.Log {
-		return min(math.Log(value/s.From)/math.Log(s.To/s.From), 1)
-	}
-	return min((value-s.From)/(s.To-s.From), 1)
-}
 
 // ceiling rounds up by at most a half, so that an axis seldom moves and is never mostly empty.
 func (u Unit) ceiling(value float64) float64 {
@@ -69,71 +43,47 @@ func (u Unit) ceiling(value float64) float64 {
 		return 1
 	case u == Seconds:
 		return u.step(value)
-	case u == Bytes:
-		unit := math.Exp2(math.Floor(math.Log2(value)) - 1)
-		return math.Ceil(value/unit) * unit
 	}
 	return roundUp(value, 1, 1.5, 2, 3, 4, 5, 6, 8, 10)
 }
 
-// step is the least round distance between ticks that is no less than a value.
+// step is the least round distance between ticks of a horizontal axis that is no less than a value.
 func (u Unit) step(value float64) float64 {
-	switch u {
-	case Bytes:
-		return math.Exp2(math.Ceil(math.Log2(value)))
-	case Seconds:
-		for _, step := range []float64{1, 2, 5, 10, 15, 20, 30, 60, 90, 120, 180, 300, 600, 900, 1200, 1800, 3600} {
-			if step >= value {
-				return step
-			}
-		}
-		return 3600 * math.Ceil(Number.step(value/3600))
-	case Percent:
-		return roundUp(value, 1, 2.5, 5, 10)
+	if u != Seconds {
+		return roundUp(value, 1, 2, 5, 10)
 	}
-	return roundUp(value, 1, 2, 5, 10)
+	for _, step := range []float64{1, 2, 5, 10, 15, 20, 30, 60, 90, 120, 180, 300, 600, 900, 1200, 1800, 3600} {
+		if step >= value {
+			return step
+		}
+	}
+	return 3600 * math.Ceil(Number.step(value/3600))
+}
+
+// rise is the same for an upright axis, whose ticks must also suit its rows, and so have more choice.
+func (u Unit) rise(value float64) float64 {
+	if u == Bytes {
+		return math.Exp2(math.Ceil(math.Log2(value)))
+	}
+	return roundUp(value, 1, 2, 3, 4, 5, 10)
+}
+
+// divides says whether equal parts of a limit are short to spell.
+func (u Unit) divides(limit float64, parts int) bool {
+	if u == Bytes {
+		return parts == 2 || parts == 4
+	}
+	return parts <= 5 && math.Mod(limit, 5*float64(parts)) == 0
 }
 
 func roundUp(value float64, multiples ...float64) float64 {
 	power := math.Pow(10, math.Floor(math.Log10(value)))
 	for _, multiple := range multiples {
-		if multiple*power >= value*(1-1e-9) {
+		if multiple*power >= value*(1-slack) {
 			return multiple * power
 		}
 	}
 	return 10 * power
-}
-
-// ticks returns round values, with at most so many gaps between them.
-func (s scale) ticks(gaps int) []float64 {
-	var ticks []float64
-	gaps = max(gaps, 1)
-	if s.Log {
-		factor := math.Pow(10, math.Ceil(math.Log10(s.To/s.From)/float64(gaps)))
-		for value := s.From; value <= s.To*(1+1e-9); value *= factor {
-			ticks = append(ticks, value)
-		}
-		return ticks
-	}
-	step := s.Unit.step((s.To - s.From) / float64(gaps))
-	first := math.Ceil(s.From / step)
-	for i := range gaps + 1 {
-		if value := (first + float64(i)) * step; value <= s.To*(1+1e-9) {
-			ticks = append(ticks, value)
-		}
-	}
-	return ticks
-}
-
-// endToEnd takes round steps that lead to the end if any do. Otherwise the last step is an odd one.
-func (s scale) endToEnd(most int) []float64 {
-	for gaps := most; gaps > 1; gaps-- {
-		if ticks := s.ticks(gaps); len(ticks) > 2 && s.share(ticks[len(ticks)-1]) > 1-1e-9 {
-			return ticks
-		}
-	}
-	crowdsTheEnd := func(tick float64) bool { return s.share(tick) > 1-0.5/float64(max(most, 1)) }
-	return append(slices.DeleteFunc(s.ticks(most), crowdsTheEnd), s.To)
 }
 
 func (u Unit) spell(value float64) string {

@@ -1,29 +1,29 @@
 package chart
 
 import (
-	"math"
 	"strings"
+
+	"charm.land/bubbles/v2/progress"
+	"charm.land/lipgloss/v2"
 
 	"gpubench-tui/tui/internal/theme"
 )
 
 // Bar is a share of a width, on a thin track. A missing share leaves just the track.
-func Bar(share float64, width int, style theme.Style) theme.Line {
-	width, halves := max(width, 0), 0
-	if finite(share) {
-		halves = int(math.Round(min(max(share, 0), 1) * float64(2*width)))
+func Bar(share float64, width int, style lipgloss.Style) string {
+	bar := progress.New(progress.WithWidth(width), progress.WithoutPercentage(), progress.WithFillCharacters('━', '─'))
+	bar.FullColor, bar.EmptyColor = style.GetForeground(), theme.Frame.GetForeground()
+	if !finite(share) {
+		share = 0
 	}
-	return theme.Line{
-		style.Of(strings.Repeat("━", halves/2) + strings.Repeat("╸", halves%2)),
-		theme.Frame.Of(strings.Repeat("─", width-(halves+1)/2)),
-	}
+	return bar.ViewAs(share)
 }
 
 var levels = []rune("▁▂▃▄▅▆▇█")
 
 // Spark is one upright bar for each percentage, in at most a width. If there
 // are too many, neighbours are averaged.
-func Spark(percents []float64, width int, style theme.Style) theme.Span {
+func Spark(percents []float64, width int, style lipgloss.Style) string {
 	var bars strings.Builder
 	count := min(len(percents), width)
 	for i := range count {
@@ -37,5 +37,5 @@ func Spark(percents []float64, width int, style theme.Style) theme.Span {
 			bars.WriteByte(' ')
 		}
 	}
-	return style.Of(bars.String())
+	return style.Render(bars.String())
 }

@@ -2,28 +2,32 @@ package chart
 
 import (
 	"image"
+	"strings"
 
+	"charm.land/lipgloss/v2"
 	"golang.org/x/image/draw"
 
-	"gpubench-tui/tui/internal/canvas"
 	"gpubench-tui/tui/internal/theme"
 )
 
 // shades runs from the least ink to the most.
 const shades = " .:-=+*#%@"
 
-// Picture fills a canvas with an image: in half blocks or, without the colours for that, in shades of text.
-func Picture(c canvas.Canvas, picture image.Image) {
-	scaled := image.NewRGBA(image.Rect(0, 0, c.Width, 2*c.Height))
+// Picture shows an image: in half blocks or, without the colours for that, in shades of text.
+func Picture(picture image.Image, width, height int) string {
+	scaled := image.NewRGBA(image.Rect(0, 0, width, 2*height))
 	draw.BiLinear.Scale(scaled, scaled.Rect, picture, picture.Bounds(), draw.Src, nil)
-	for y := range c.Height {
-		for x := range c.Width {
+	var out strings.Builder
+	for y := range height {
+		for x := range width {
 			upper, lower := scaled.RGBAAt(x, 2*y), scaled.RGBAAt(x, 2*y+1)
-			if c.Theme.ShowsPixels() {
-				c.Set(x, y, "▀", theme.Style{Ink: c.Theme.Pixel(upper), Paper: c.Theme.Pixel(lower)})
+			if theme.ShowsPixels() {
+				out.WriteString(lipgloss.NewStyle().Foreground(theme.Pixel(upper)).Background(theme.Pixel(lower)).Render("▀"))
 			} else {
-				c.Set(x, y, shades[(int(theme.Gray(upper))+int(theme.Gray(lower)))*len(shades)/512:][:1], theme.Plain)
+				out.WriteByte(shades[(int(theme.Gray(upper))+int(theme.Gray(lower)))*len(shades)/512])
 			}
 		}
+		out.WriteByte('\n')
 	}
+	return strings.TrimSuffix(out.String(), "\n")
 }

@@ -1,21 +1,29 @@
-// Package chart draws plots and bars on a canvas, in braille or in ASCII.
+// Package chart draws plots and bars, in braille or in ASCII.
 // A value that is not finite is missing: it leaves a gap, and is never drawn as 0.
 package chart
 
 import (
 	"cmp"
+	"fmt"
+	"image/color"
 	"math"
+	"strings"
+
+	"charm.land/lipgloss/v2"
 
 	"gpubench-tui/internal/text"
-	"gpubench-tui/tui/internal/canvas"
+	"gpubench-tui/tui/internal/layout"
 	"gpubench-tui/tui/internal/theme"
 )
 
-// Plot is a panel with axes. It needs 3 rows, and is at ease with 6.
+// The least size at which a Plot can be read.
+const LeastWidth, LeastHeight = 30, 4
+
+// Plot is a panel with axes.
 type Plot struct {
 	Title string
 	// Readout is the present values, most important first.
-	Readout []theme.Line
+	Readout []string
 	X, Y    Axis
 	// XName follows the ticks, which are set in the bottom of the frame.
 	XName string
@@ -32,7 +40,7 @@ type Shape int
 // The shapes.
 const (
 	Line Shape = iota
-	Area
+	Area       // a line, with a tint under it
 	Markers
 )
 
@@ -40,7 +48,7 @@ const (
 type Series struct {
 	Points []Point
 	Shape  Shape
-	Style  theme.Style
+	Style  lipgloss.Style
 	// Label stands at the end of a line, and Pattern picks its dashes or
 	// letter, so that lines differ by more than colour.
 	Label   string
@@ -50,89 +58,104 @@ type Series struct {
 // Point is one value.
 type Point struct{ X, Y float64 }
 
+func (p Point) shows(fromX float64) bool { return finite(p.X) && finite(p.Y) && p.X >= fromX }
+
 // Mark is an event, drawn as an upright dotted line.
 type Mark struct {
 	X     float64
 	Label string
 }
 
-// minLabelWidth lines up the axes of plots that stand above each other.
-const minLabelWidth = 4
-
-// Draw fills a canvas with the plot.
-func (p Plot) Draw(c canvas.Canvas) {
-	inside := c.Panel(p.Title, p.Readout...)
-	x, y, found := p.scales()
+// View renders the plot.
+func (p Plot) View(width, height int) string {
+	panel := layout.Panel{Title: p.Title, Readout: p.Readout, Flush: true}
+	r, labels, found := p.fit(width-2, height-2)
 	if !found {
-		inside.Notice(theme.Muted.Of(cmp.Or(p.Empty, text.Missing)))
-		return
+		return panel.Around(layout.Message(theme.Muted.Render(cmp.Or(p.Empty, text.Missing))))(width, height)
 	}
-	drawYAxis(&inside, y)
-	if inside.Width < 2 {
-		return
+	tints := map[*lipgloss.Style]color.Color{}
+	for i := range p.Series {
+		if series := &p.Series[i]; series.Shape != Markers {
+			r.line(series)
+			tints[&series.Style] = theme.Tint(series.Style)
+		}
 	}
-	p.drawXAxis(c.Part(c.Width-1-inside.Width, c.Height-1, inside.Width, 1), x)
-
-	dots := newRaster(inside, x, y)
-	for _, series := range p.Series {
-		dots.add(series)
+	r.mark(p.Marks)
+	for i := range p.Series {
+		r.annotate(&p.Series[i])
 	}
-	dots.draw()
-	dots.mark(p.Marks)
-	for _, series := range p.Series {
-		dots.annotate(series)
+	rows := make([]string, r.height)
+	for y := range rows {
+		label, tick := r.y.label(y), "┤"
+		if label == "" || r.height == 1 {
+			label, tick = "", "│"
+		}
+		rows[r.height-1-y] = theme.Muted.Render(fmt.Sprintf("%*s", labels, label)) + theme.Frame.Render(tick) + r.row(y, tints)
 	}
+	panel.Foot = p.foot(r, labels+1)
+	return panel.Around(layout.Text(strings.Join(rows, "\n")))(width, height)
 }
 
-func (p Plot) scales() (x, y scale, found bool) {
-	mostX, leastY, mostY := p.X.From, math.Inf(1), p.Y.From
+// fit returns an empty raster whose scales hold what is to be drawn, and the width of the labels beside it.
+func (p Plot) fit(width, height int) (r raster, labels int, found bool) {
+	mostX := p.X.From
 	for _, series := range p.Series {
 		for _, point := range series.Points {
-			if !finite(point.X) || !finite(point.Y) || point.X < p.X.From {
-				continue
-			}
-			mostX, mostY, found = max(mostX, point.X), max(mostY, point.Y), true
-			if point.Y > 1/huge {
-				leastY = min(leastY, point.Y)
+			if point.shows(p.X.From) {
+				mostX, found = max(mostX, point.X), true
 			}
 		}
 	}
-	mostX -= (mostX - p.X.From) / 100 // a run of 60 s ends a step later, which is no reason for a longer axis
-	return p.X.fit(p.X.From, mostX), p.Y.fit(leastY, mostY), found
-}
-
-// drawYAxis takes the columns that it needs off the canvas.
-func drawYAxis(c *canvas.Canvas, y scale) {
-	labels, width := make([]string, c.Height), minLabelWidth
-	for _, value := range y.endToEnd(min((c.Height-1)/2, 6)) {
-		if row := c.Height - 1 - cellAt(y.share(value), c.Height); row >= 0 && row < c.Height {
-			labels[row] = y.Unit.spell(value)
-			width = max(width, len(labels[row]))
+	r.x = p.X.across(mostX - (mostX-p.X.From)/100) // a run of 60 s ends a step later, which is no reason for a longer axis
+	// Four columns line up the axes of plots that stand above each other. Wider labels leave fewer columns to average over.
+	for wanted := 4; wanted > labels; {
+		labels = wanted
+		if r.width, r.height = width-labels-1, height; !found || r.width < 2 || height < 1 {
+			return r, 0, false
+		}
+		least, most := p.extent(r)
+		r.y = p.Y.upright(least, most, height-1)
+		for y := range height {
+			wanted = max(wanted, len(r.y.label(y)))
 		}
 	}
-	axis := c.CutLeft(width + 1)
-	for row, label := range labels {
-		tick := "│"
-		if label != "" {
-			tick = "┤"
-		}
-		axis.PutRight(row, theme.Muted.Of(label), theme.Frame.Of(tick))
-	}
+	r.cells = make([]cell, r.width*r.height)
+	return r, labels, true
 }
 
-func (p Plot) drawXAxis(edge canvas.Canvas, x scale) {
-	end, free := edge.Width, 0
-	if p.XName != "" && edge.Width >= 3*len(p.XName) {
-		end = edge.PutRight(0, theme.Muted.Of(" "+p.XName+" "))
-	}
-	for _, value := range x.ticks((edge.Width + 10) / 12) {
-		label := " " + x.Unit.spell(value) + " "
-		start := min(max(cellAt(x.share(value), edge.Width)-len(label)/2, 0), edge.Width-len(label))
-		if start >= free && start+len(label) <= end {
-			free = edge.Put(start, 0, theme.Muted.Of(label)) + 1
+// extent is the least positive value that will be drawn, and the largest.
+func (p Plot) extent(r raster) (least, most float64) {
+	least = math.Inf(1)
+	take := func(value float64) {
+		if most = max(most, value); value > 1/huge || !p.Y.Log {
+			least = min(least, value)
 		}
 	}
+	for _, series := range p.Series {
+		for _, k := range r.x.knots(series.Points, r.width) {
+			take(k.mean)
+		}
+		for _, point := range series.Points {
+			if series.Shape == Markers && point.shows(p.X.From) {
+				take(point.Y)
+			}
+		}
+	}
+	return least, most
 }
 
-// cellAt returns which of so many cells holds a share of their length.
-func cellAt(share float64, cells int) int { return min(int(share*float64(cells)), cells-1) }
+// foot is the bottom of the frame, with each tick's label centred under its value, as far as there is room.
+func (p Plot) foot(r raster, indent int) (edge string) {
+	name, width, used := "", indent+r.width, 0
+	if p.XName != "" && r.width >= 3*len(p.XName) {
+		name = " " + p.XName + " "
+	}
+	for _, value := range r.x.ticks((r.width + 10) / 12) {
+		label := " " + p.X.Unit.spell(value) + " "
+		start := min(indent+r.x.cell(value, r.width)-len(label)/2, width-len(label))
+		if start > used && start+len(label) <= width-len(name) {
+			edge, used = edge+theme.Frame.Render(strings.Repeat("─", start-used))+theme.Muted.Render(label), start+len(label)
+		}
+	}
+	return edge + theme.Frame.Render(strings.Repeat("─", width-len(name)-used)) + theme.Muted.Render(name)
+}

@@ -2,22 +2,20 @@ package chart
 
 import (
 	"cmp"
+	"image/color"
 	"math"
 	"slices"
+	"strings"
 
-	"gpubench-tui/tui/internal/canvas"
+	"charm.land/lipgloss/v2"
+
 	"gpubench-tui/tui/internal/theme"
 )
 
 // A braille cell is 2 dots wide and 4 high. brailleBits is by column, then by row from the bottom.
-var brailleBits = [2][4]uint8{{0x40, 0x04, 0x02, 0x01}, {0x80, 0x20, 0x10, 0x08}}
+var brailleBits = [2][4]rune{{0x40, 0x04, 0x02, 0x01}, {0x80, 0x20, 0x10, 0x08}}
 
-var braille = func() (glyphs [256]string) {
-	for bits := range glyphs {
-		glyphs[bits] = string(rune(0x2800 + bits))
-	}
-	return glyphs
-}()
+const noDots = 0x2800
 
 // Without colour, each line has its own dashes: a bit for each of 8 columns of dots.
 var dashes = []uint8{0xff, 0x3f, 0x55, 0x33, 0x5f, 0x11}
@@ -25,176 +23,160 @@ var dashes = []uint8{0xff, 0x3f, 0x55, 0x33, 0x5f, 0x11}
 // asciiLines has a glyph for each pattern of line.
 const asciiLines = "*o+x%&"
 
-// raster is the inside of a plot, as dots counted from the bottom left.
+// raster is the inside of a plot. Its rows, of cells and of dots, are counted from the bottom.
 type raster struct {
-	canvas.Canvas
-	x, y  scale
-	cells []dotCell
+	width, height int
+	x             xScale
+	y             yScale
+	cells         []cell
 }
 
-type dotCell struct {
-	bits    uint8
-	shape   Shape
-	pattern int
-	style   theme.Style
+type cell struct {
+	glyph rune
+	// ink is the glyph's style, and under that of the area that the cell is in.
+	ink, under *lipgloss.Style
 }
 
-func newRaster(c canvas.Canvas, x, y scale) raster {
-	return raster{Canvas: c, x: x, y: y, cells: make([]dotCell, c.Width*c.Height)}
-}
-
-func (r raster) shows(point Point) bool {
-	return finite(point.X) && finite(point.Y) && point.X >= r.x.From
-}
-
-func (r raster) set(column, row int, series Series) {
-	cell := &r.cells[(r.Height-1-row/4)*r.Width+column/2]
-	if series.Shape == Line && cell.shape == Area {
-		cell.bits = 0
+// at returns nil outside of the raster.
+func (r raster) at(x, y int) *cell {
+	if x < 0 || x >= r.width || y < 0 || y >= r.height {
+		return nil
 	}
-	// Lines that run together, as lanes from one seed do, take turns at the cells.
-	if cell.bits == 0 || series.Shape == Area || column/4%2 == 0 {
-		cell.shape, cell.pattern, cell.style = series.Shape, series.Pattern, series.Style
-	}
-	cell.bits |= brailleBits[column%2][row%4]
+	return &r.cells[y*r.width+x]
 }
 
 // knot is the mean of the points in one column of dots.
 type knot struct {
-	column     int
-	sum, count float64
+	column      int
+	mean, count float64
 	// joined is unset after a missing value.
 	joined bool
 }
 
-func (r raster) knots(points []Point) []knot {
-	var knots []knot
+func (s xScale) knots(points []Point, width int) (knots []knot) {
 	joined := false
 	for _, point := range points {
-		if !r.shows(point) {
+		if !point.shows(s.From) {
 			joined = false
 			continue
 		}
-		column := cellAt(r.x.share(point.X), 2*r.Width)
+		column := s.cell(point.X, 2*width)
 		if len(knots) == 0 || knots[len(knots)-1].column != column {
 			knots = append(knots, knot{column: column, joined: joined})
 		}
 		last := &knots[len(knots)-1]
-		last.sum, last.count, joined = last.sum+point.Y, last.count+1, true
+		last.count, joined = last.count+1, true
+		last.mean += (point.Y - last.mean) / last.count
 	}
 	return knots
 }
 
-func (r raster) add(series Series) {
-	if series.Shape == Markers {
-		return
-	}
-	var fromColumn, row int
-	var fromShare float64
-	for _, k := range r.knots(series.Points) {
-		share := r.y.share(k.sum / k.count)
-		if !k.joined || k.column < fromColumn {
-			fromColumn, fromShare, row = k.column-1, share, cellAt(share, 4*r.Height)
+func (r raster) line(series *Series) {
+	var from, fromDot, dot int
+	for _, k := range r.x.knots(series.Points, r.width) {
+		to := min(r.y.dot(k.mean), 4*r.height-1)
+		if !k.joined || k.column < from {
+			from, fromDot, dot = k.column-1, to, to
 		}
-		for column := fromColumn + 1; column <= k.column; column++ {
-			along := float64(column-fromColumn) / float64(k.column-fromColumn)
-			next := cellAt(fromShare+along*(share-fromShare), 4*r.Height)
-			r.stroke(column, row, next, series)
-			row = next
+		for column := from + 1; column <= k.column; column++ {
+			next := fromDot + int(math.Round(float64((to-fromDot)*(column-from))/float64(k.column-from)))
+			r.stroke(column, dot, next, series)
+			dot = next
 		}
-		fromColumn, fromShare = k.column, share
+		from, fromDot = k.column, to
 	}
 }
 
-// stroke draws one column of a series, which comes from one row and goes to another.
-func (r raster) stroke(column, from, to int, series Series) {
+// stroke draws one column of a series, which comes from one row of dots and goes to another.
+func (r raster) stroke(column, from, to int, series *Series) {
+	for y := 0; series.Shape == Area && 4*y+2 < to; y++ {
+		r.at(column/2, y).under = &series.Style
+	}
 	low, high := min(from+1, to), max(from-1, to)
-	if series.Shape == Area {
-		low, high = 0, to
-	} else if !r.Theme.Colorful() && !r.Theme.ASCII && low == high && dashes[series.Pattern%len(dashes)]>>(column%8)&1 == 0 {
+	if !theme.Colorful() && !theme.Current.ASCII && low == high && dashes[series.Pattern%len(dashes)]>>(column%8)&1 == 0 {
 		return
 	}
-	for row := low; row <= high; row++ {
-		r.set(column, row, series)
-	}
-}
-
-func (r raster) draw() {
-	for i, cell := range r.cells {
-		if cell.bits != 0 {
-			// An area's crest stands out from what is under it.
-			cell.style.Faint = cell.shape == Area && i >= r.Width && r.cells[i-r.Width].bits == 0xff
-			r.Set(i%r.Width, i/r.Width, cell.glyph(r.Theme.ASCII), cell.style)
+	for dot := low; dot <= high; dot++ {
+		c := r.at(column/2, dot/4)
+		// Lines that run together, as lanes from one seed do, take turns at the cells.
+		if c.ink == nil || column/4%2 == 0 {
+			c.ink = &series.Style
+		}
+		if !theme.Current.ASCII {
+			c.glyph |= noDots | brailleBits[column%2][dot%4]
+		} else if c.ink == &series.Style {
+			c.glyph = rune(asciiLines[series.Pattern%len(asciiLines)])
 		}
 	}
-}
-
-func (c dotCell) glyph(ascii bool) string {
-	switch {
-	case !ascii:
-		return braille[c.bits]
-	case c.shape == Line:
-		return asciiLines[c.pattern%len(asciiLines):][:1]
-	}
-	height := 0
-	for row := range 4 {
-		if c.bits&(brailleBits[0][row]|brailleBits[1][row]) != 0 {
-			height = row
-		}
-	}
-	return "_.:#"[height:][:1]
 }
 
 func (r raster) cellOf(point Point) (x, y int) {
-	return cellAt(r.x.share(point.X), r.Width), r.Height - 1 - cellAt(r.y.share(point.Y), r.Height)
+	return r.x.cell(point.X, r.width), min(r.y.dot(point.Y)/4, r.height-1)
+}
+
+// write puts a label in the raster: over anything if forced, and otherwise only where all is blank.
+func (r raster) write(x, y int, label string, ink *lipgloss.Style, force bool) bool {
+	glyphs := []rune(label)
+	for i := range glyphs {
+		if c := r.at(x+i, y); c == nil || c.glyph != 0 && !force {
+			return false
+		}
+	}
+	for i, glyph := range glyphs {
+		c := r.at(x+i, y)
+		c.glyph, c.ink = glyph, ink
+	}
+	return true
 }
 
 // mark goes from right to left, so that a label is left out rather than crossed by the next mark.
 func (r raster) mark(marks []Mark) {
 	for _, mark := range slices.SortedStableFunc(slices.Values(marks), func(a, b Mark) int { return cmp.Compare(b.X, a.X) }) {
-		if !r.shows(Point{X: mark.X}) || mark.X > r.x.To {
-			continue
-		}
-		x, _ := r.cellOf(Point{X: mark.X})
-		for y := range r.Height {
-			if r.Blank(x, y) {
-				r.Set(x, y, "┊", theme.Muted)
+		if mark.X >= r.x.From && mark.X <= r.x.To {
+			x := r.x.cell(mark.X, r.width)
+			for y := range r.height {
+				r.write(x, y, "┊", &theme.Muted, false)
 			}
-		}
-		r.putInBlank(x+1, 0, theme.Muted.Of(mark.Label))
-	}
-}
-
-func (r raster) putInBlank(x, y int, label theme.Span) bool {
-	for i := range canvas.Width(label) {
-		if !r.Blank(x+i, y) {
-			return false
+			label := theme.ToASCII(theme.Safe(mark.Label)) // so that each rune is one cell
+			_ = r.write(x+1, r.height-1, label, &theme.Muted, false) || r.write(x+1, r.height-2, label, &theme.Muted, false)
 		}
 	}
-	r.Put(x, y, label)
-	return true
 }
 
 // annotate draws what stands over the dots: markers, and a line's label.
-func (r raster) annotate(series Series) {
-	last := Point{X: math.NaN()}
+func (r raster) annotate(series *Series) {
+	x, y, bold := -1, 0, series.Style.Bold(true)
 	for _, point := range series.Points {
-		if !r.shows(point) {
-			continue
-		}
-		last = point
-		if series.Shape == Markers {
-			x, y := r.cellOf(point)
-			r.Set(x, y, "◆", series.Style)
+		if point.shows(r.x.From) {
+			if x, y = r.cellOf(point); series.Shape == Markers {
+				r.write(x, y, "◆", &bold, true)
+			}
 		}
 	}
-	if series.Label == "" || !r.shows(last) {
-		return
+	if series.Label != "" && x >= 0 {
+		x = min(x+1, r.width-len(series.Label))
+		if !slices.ContainsFunc([]int{y, y + 1, y - 1, y + 2}, func(y int) bool { return r.write(x, y, series.Label, &bold, false) }) {
+			r.write(x, y, series.Label, &bold, true)
+		}
 	}
-	label := series.Style.Bolder().Of(series.Label)
-	x, y := r.cellOf(last)
-	edge := r.Width - canvas.Width(label)
-	if !slices.ContainsFunc([]int{y, y - 1, y + 1, y - 2}, func(y int) bool { return r.putInBlank(min(x+1, edge), y, label) }) {
-		r.Put(min(x+1, edge), y, label)
+}
+
+// row renders each stretch of like cells at once. Only the upper half of the bottom row is above zero, and so tinted.
+func (r raster) row(y int, tints map[*lipgloss.Style]color.Color) string {
+	var out strings.Builder
+	for cells := r.cells[y*r.width:][:r.width]; len(cells) > 0; {
+		first, stretch := cells[0], []rune(nil)
+		for ; len(cells) > 0 && cells[0].ink == first.ink && cells[0].under == first.under; cells = cells[1:] {
+			stretch = append(stretch, cmp.Or(cells[0].glyph, ' '))
+		}
+		style, tint := cmp.Or(first.ink, &theme.Plain).UnsetTransform(), tints[first.under]
+		switch {
+		case tint != nil && y > 0:
+			style = style.Background(tint)
+		case tint != nil && first.ink == nil:
+			style, stretch = style.Foreground(tint), slices.Repeat([]rune{'▀'}, len(stretch))
+		}
+		out.WriteString(style.Render(string(stretch)))
 	}
+	return out.String()
 }

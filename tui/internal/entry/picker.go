@@ -2,40 +2,38 @@ package entry
 
 import (
 	"cmp"
-	"errors"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
+	"syscall"
 
+	"charm.land/bubbles/v2/filepicker"
 	tea "charm.land/bubbletea/v2"
 
-	"gpubench-tui/internal/text"
-	"gpubench-tui/tui/internal/canvas"
 	"gpubench-tui/tui/internal/keys"
+	"gpubench-tui/tui/internal/layout"
 	"gpubench-tui/tui/internal/theme"
 )
 
-// maxEntries keeps a folder of a million images quick. Any path can still be typed.
-const maxEntries = 20_000
+// maxSought keeps typing quick in a folder of a million images. Any path can still be typed.
+const maxSought = 5000
 
-// Picker is a path being typed, above the entries that could complete it.
+// Picker is a path being typed, above a file picker that follows it.
 type Picker struct {
 	path *Text
 	// extension is that of the files to offer. With none, any file or folder can be picked.
 	extension string
-	asked     *string
-	listing   listing
-	selected  int
+	files     filepicker.Model
+	err       error
+	// match is the path of the entry under the cursor, if it completes what was typed.
+	match string
 }
 
-// listing is a folder's entries, of which the folders come first and end in a slash.
-type listing struct {
-	folder string
-	names  []string
-	err    error
+// listed is the file picker's own message, or why a folder cannot be read, which it would not tell.
+type listed struct {
+	folder  string
+	entries tea.Msg
+	err     error
 }
 
 // NewPicker starts at a path or, if given a mere name, in the working folder. Call Update next.
@@ -46,160 +44,145 @@ func NewPicker(path, extension string) *Picker {
 	return &Picker{path: NewText(path), extension: extension}
 }
 
-// Update takes in a listing or a paste, and asks for the listing that the path needs.
+// Update takes a listing, a key or a paste, and asks for the listing that the path needs.
 func (p *Picker) Update(msg tea.Msg) tea.Cmd {
 	switch msg := msg.(type) {
-	case listing:
-		if msg.folder == *cmp.Or(p.asked, new(string)) {
-			p.listing = msg
+	case listed:
+		if msg.folder == p.files.CurrentDirectory {
+			p.files, _ = p.files.Update(msg.entries)
+			p.err = msg.err
 		}
 	case tea.PasteMsg:
-		p.path.Insert(msg.Content)
-	}
-	folder, _ := filepath.Split(p.path.String())
-	if p.asked != nil && *p.asked == folder {
+		p.path.Update(tea.PasteMsg{Content: strings.Trim(msg.Content, "\r\n")})
+	case tea.KeyPressMsg, nil:
+		p.path.Update(msg)
+	default:
 		return nil
 	}
-	p.asked, p.listing = &folder, listing{}
-	return func() tea.Msg { return list(folder, p.extension) }
+	folder, start := filepath.Split(p.path.Value())
+	if folder = Expand(cmp.Or(folder, "./")); folder != p.files.CurrentDirectory || p.files.ShowHidden != strings.HasPrefix(start, ".") {
+		return p.list(folder, strings.HasPrefix(start, "."))
+	}
+	p.seek(start)
+	return nil
 }
 
-func list(folder, extension string) listing {
-	path := Expand(cmp.Or(folder, "./"))
-	file, err := os.Open(path)
-	if err != nil {
-		return listing{folder: folder, err: err}
-	}
-	defer file.Close()
-	entries, err := file.ReadDir(maxEntries)
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	var folders, files []string
-	for _, entry := range entries {
-		isFolder := entry.IsDir()
-		if entry.Type()&fs.ModeSymlink != 0 {
-			info, err := os.Stat(path + entry.Name())
-			isFolder = err == nil && info.IsDir()
+func (p *Picker) list(folder string, hidden bool) tea.Cmd {
+	height := p.files.Height()
+	p.files, p.err, p.match = filepicker.New(), nil, ""
+	p.files.CurrentDirectory, p.files.ShowHidden, p.files.ShowPermissions, p.files.ShowSize = folder, hidden, false, false
+	p.files.AutoHeight = false
+	p.files.SetHeight(max(height, 1))
+	slashed := theme.Plain.Transform(func(name string) string { return theme.Safe(name) + "/" })
+	p.files.Styles = filepicker.Styles{Directory: slashed, File: theme.Plain, Symlink: theme.Plain, Selected: theme.Plain}
+	read := p.files.Init()
+	return func() tea.Msg {
+		opened, err := os.OpenFile(folder, syscall.O_DIRECTORY, 0)
+		if err != nil {
+			return listed{folder: folder, err: err}
 		}
-		if isFolder {
-			folders = append(folders, entry.Name()+"/")
-		} else if strings.HasSuffix(strings.ToLower(entry.Name()), extension) {
-			files = append(files, entry.Name())
+		return listed{folder, read(), opened.Close()}
+	}
+}
+
+// seek puts the cursor on the first entry that begins as the path ends.
+func (p *Picker) seek(start string) {
+	p.match = ""
+	p.files, _ = p.files.Update(tea.KeyPressMsg{Code: 'g', Text: "g"})
+	if start == "" && p.extension == "" { // the choice is the folder itself
+		return
+	}
+	for i, before := 0, ""; i < maxSought && p.files.HighlightedPath() != before; i++ {
+		if before = p.files.HighlightedPath(); strings.HasPrefix(filepath.Base(before), start) {
+			p.match = before
+			return
 		}
+		p.files, _ = p.files.Update(tea.KeyPressMsg{Code: tea.KeyDown})
 	}
-	slices.Sort(folders)
-	slices.Sort(files)
-	return listing{folder, append(folders, files...), err}
 }
 
-// Expand spells out ~, as a shell would have.
-func Expand(path string) string {
-	if home := os.Getenv("HOME"); home != "" && strings.HasPrefix(path+"/", "~/") {
-		return home + path[1:]
+// move takes the cursor, and the path with it, to another entry.
+func (p *Picker) move(pressed tea.KeyPressMsg) tea.Cmd {
+	if p.match != "" {
+		p.files, _ = p.files.Update(pressed)
 	}
-	return path
+	if p.match = p.files.HighlightedPath(); p.match != "" {
+		p.path = NewText(p.match)
+	}
+	return nil
 }
 
-// thisFolder is the entry that picks the folder being listed.
-const thisFolder = "./"
-
-// matches returns the entries that begin as the path ends.
-func (p *Picker) matches() []string {
-	_, start := filepath.Split(p.path.String())
-	var names []string
-	if start == "" && p.extension == "" {
-		names = append(names, thisFolder)
-	}
-	for _, name := range p.listing.names {
-		if strings.HasPrefix(name, start) && (start != "" || name[0] != '.') {
-			if strings.TrimSuffix(name, "/") == start {
-				names = slices.Insert(names, 0, name)
-			} else {
-				names = append(names, name)
-			}
-		}
-	}
-	return names
-}
-
-// choice is the path of the selected entry or, with none, the path as typed.
-func (p *Picker) choice() string {
-	matches := p.matches()
-	if len(matches) == 0 {
-		return p.path.String()
-	}
-	folder, _ := filepath.Split(p.path.String())
-	if name := matches[min(p.selected, len(matches)-1)]; name != thisFolder {
-		return folder + name
-	}
-	return cmp.Or(folder, thisFolder)
-}
-
-func (p *Picker) goTo(path string) tea.Cmd {
-	p.path, p.selected = NewText(path), 0
+func (p *Picker) goTo(folder string) tea.Cmd {
+	p.path = NewText(strings.TrimPrefix(strings.TrimSuffix(filepath.Clean(folder), "/")+"/", "./"))
 	return p.Update(nil)
-}
-
-func (p *Picker) up() tea.Cmd {
-	folder, start := filepath.Split(p.path.String())
-	if start == "" {
-		folder = strings.TrimSuffix(filepath.Join(Expand(folder), ".."), "/") + "/"
-	}
-	return p.goTo(strings.TrimPrefix(folder, thisFolder))
 }
 
 // Keys takes every key.
 func (p *Picker) Keys(accept func(string) tea.Cmd, cancel func()) keys.Table {
-	pick := func() tea.Cmd {
-		path := p.choice()
-		if strings.HasSuffix(path, "/") && p.extension != "" {
-			return p.goTo(path)
+	choice := cmp.Or(p.match, Expand(p.path.Value()), ".")
+	open := func() tea.Cmd {
+		if p.extension != "" && strings.HasSuffix(strings.ToLower(choice), p.extension) {
+			return nil
 		}
-		if path = Expand(path); path != "" && !filepath.IsAbs(path) {
-			return accept("./" + filepath.Clean(path)) // a bare name could be a built-in one
-		}
-		return accept(strings.TrimSuffix(path, "/"))
+		return p.goTo(choice)
 	}
-	move := keys.Vertical("select", "", func(rows int) { p.selected = max(min(p.selected+rows, len(p.matches())-1), 0) })
-	move.Keys = "up down pgup pgdown"
+	choose := func() tea.Cmd {
+		switch {
+		case !strings.HasSuffix(strings.ToLower(choice), p.extension):
+			return open()
+		case filepath.IsAbs(choice):
+			return accept(filepath.Clean(choice))
+		}
+		return accept("./" + filepath.Clean(choice)) // a bare name could be a built-in one
+	}
 	return keys.Table{
-		move,
-		{Keys: "right tab", Label: "→", Hint: "open", Do: keys.Run(func() tea.Cmd { return p.goTo(p.choice()) })},
-		{Keys: "left", Label: "←", Hint: "up", Do: keys.Run(p.up)},
-		{Keys: "enter", Hint: "pick", Do: keys.Run(pick)},
-		{Keys: "esc", Hint: "cancel", Do: keys.Call(cancel)},
-		{Do: func(key tea.KeyPressMsg) tea.Cmd {
-			p.path.press(key)
-			return p.goTo(p.path.String())
-		}},
+		keys.On("up down pgup pgdown", "select", "", p.move).As("↑↓"),
+		keys.On("right tab", "open", "", keys.Run(open)).As("→"),
+		keys.On("left", "up", "", keys.Run(func() tea.Cmd { return p.goTo(p.files.CurrentDirectory + "..") })).As("←"),
+		keys.On("enter", "pick", "", keys.Run(choose)),
+		keys.On("esc", "cancel", "", keys.Call(cancel)),
+		keys.Rest(func(pressed tea.KeyPressMsg) tea.Cmd { return p.Update(pressed) }),
 	}
 }
 
-// Draw fills a canvas with the picker.
-func (p *Picker) Draw(c canvas.Canvas) {
-	title, matches := "Pick a folder or a file", p.matches()
+// View shows the picker in a panel.
+func (p *Picker) View(width, height int) string {
+	title := "Pick a folder or a file"
 	if p.extension != "" {
 		title = "Pick a " + p.extension + " file"
 	}
-	c = c.Panel(title, theme.Line{theme.Muted.Of("or type or paste a path")}).Inset(1, 0)
-	c.CutTop(min(1+c.Height/8, 2)).Put(0, 0, append(theme.Line{theme.Muted.Of("Path  ")}, p.path.Line(c.Width-6)...)...)
-	if p.listing.err != nil {
-		c.Lines(canvas.Wrap(c.Width, theme.Bad.Of(p.listing.err.Error())))
-		return
+	path := func(width, _ int) string { return theme.Muted.Render("Path  ") + p.path.Line(width-6) }
+	body := layout.Rows(layout.Fixed(min(1+height/10, 2), path), layout.Share(1, p.entries))
+	return layout.Box(title, body, theme.Muted.Render("or type or paste a path"))(width, height)
+}
+
+// entries styles the file picker's lines here, since it prints the target of a link as it is.
+func (p *Picker) entries(width, height int) string {
+	if p.err != nil {
+		return layout.Wrap(width, theme.Bad.Render(p.err.Error()))
 	}
-	if len(matches) == 0 {
-		c.Put(2, 0, theme.Muted.Of("nothing here matches"))
+	if p.files.Height() != height {
+		p.files.SetHeight(height)
+		p.files, _ = p.files.Update(tea.WindowSizeMsg{}) // which makes it fill a new height
 	}
-	top := max(min(p.selected-c.Height/2, len(matches)-c.Height), 0)
-	for y, name := range matches[top:min(top+c.Height, len(matches))] {
-		line := theme.Line{theme.Plain.Of("  " + name)}
-		if top+y == p.selected {
-			line = theme.Line{theme.Accent.Of("▸ " + name)}
+	lines := strings.Split(strings.TrimRight(p.files.View(), "\n "), "\n")
+	for i, line := range lines {
+		name, atCursor := strings.CutPrefix(line, p.files.Cursor)
+		if atCursor && isFolder(p.files.HighlightedPath()) { // which the file picker tells only of the other entries
+			name += "/"
 		}
-		if name == thisFolder {
-			line = append(line, theme.Muted.Of("  this folder, with "+text.Plural(len(p.listing.names), "item")))
+		style, mark := theme.Muted, " "
+		if atCursor && p.match != "" {
+			style, mark = theme.Accent, "▸"
+		} else if strings.HasSuffix(name, "/") || strings.HasSuffix(strings.ToLower(name), p.extension) {
+			style = theme.Plain
 		}
-		c.Put(0, y, line...)
+		lines[i] = style.Render(mark + " " + strings.TrimLeft(name, " "))
 	}
+	return strings.Join(lines, "\n")
+}
+
+func isFolder(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.IsDir()
 }

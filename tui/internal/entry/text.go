@@ -2,85 +2,64 @@
 package entry
 
 import (
-	"slices"
+	"os"
+	"regexp"
 	"strings"
 
+	"charm.land/bubbles/v2/textinput"
 	tea "charm.land/bubbletea/v2"
 
-	"gpubench-tui/tui/internal/canvas"
 	"gpubench-tui/tui/internal/keys"
 	"gpubench-tui/tui/internal/theme"
 )
 
-// maxRunes is as long as a path can be.
-const maxRunes = 4096
-
 // Text is one line being typed.
-type Text struct {
-	runes  []rune
-	cursor int
-}
+type Text struct{ textinput.Model }
 
 // NewText starts with the cursor after a value.
 func NewText(value string) *Text {
-	t := &Text{}
-	t.Insert(value)
+	t := &Text{textinput.New()}
+	t.Prompt, t.CharLimit = "", 4096 // as long as a path can be
+	t.KeyMap.Paste.Unbind()          // it would run xclip; the terminal's own paste works
+	t.SetStyles(textinput.Styles{Focused: textinput.StyleState{Text: theme.Strong}, Cursor: textinput.CursorStyle{Color: theme.Accent.GetForeground()}})
+	t.Focus()
+	t.SetValue(value)
 	return t
 }
 
-func (t *Text) String() string { return string(t.runes) }
-
-// Insert takes typed or pasted text, without the line break that often ends the latter.
-func (t *Text) Insert(text string) {
-	runes := []rune(strings.Trim(text, "\r\n"))
-	runes = runes[:min(len(runes), maxRunes-len(t.runes))]
-	t.runes = slices.Insert(t.runes, t.cursor, runes...)
-	t.cursor += len(runes)
-}
+// Update takes a key or a paste.
+func (t *Text) Update(msg tea.Msg) { t.Model, _ = t.Model.Update(msg) } // a cursor that does not blink has no commands
 
 // Keys takes every key. Enter accepts the value, without spaces around it.
 func (t *Text) Keys(accept func(string) tea.Cmd, cancel func()) keys.Table {
 	return keys.Table{
-		{Keys: "enter", Hint: "accept", Do: keys.Run(func() tea.Cmd { return accept(strings.TrimSpace(t.String())) })},
-		{Keys: "esc", Hint: "cancel", Do: keys.Call(cancel)},
-		{Do: func(key tea.KeyPressMsg) tea.Cmd {
-			t.press(key)
+		keys.On("enter", "accept", "", keys.Run(func() tea.Cmd { return accept(strings.TrimSpace(t.Value())) })),
+		keys.On("esc", "cancel", "", keys.Call(cancel)),
+		keys.Rest(func(pressed tea.KeyPressMsg) tea.Cmd {
+			t.Update(pressed)
 			return nil
-		}},
-	}
-}
-
-func (t *Text) press(key tea.KeyPressMsg) {
-	before, after := max(t.cursor-1, 0), min(t.cursor+1, len(t.runes))
-	switch key.String() {
-	case "left":
-		t.cursor = before
-	case "right":
-		t.cursor = after
-	case "home", "ctrl+a":
-		t.cursor = 0
-	case "end", "ctrl+e":
-		t.cursor = len(t.runes)
-	case "backspace", "ctrl+h":
-		t.runes, t.cursor = slices.Delete(t.runes, before, t.cursor), before
-	case "delete":
-		t.runes = slices.Delete(t.runes, t.cursor, after)
-	case "ctrl+u":
-		t.runes, t.cursor = t.runes[t.cursor:], 0
-	default:
-		t.Insert(key.Text)
+		}),
 	}
 }
 
 // Line shows as much as fits in a width, around the cursor.
-func (t *Text) Line(width int) theme.Line {
-	start := max(t.cursor-max(width, 0), 0)
-	for start < t.cursor && canvas.TextWidth(string(t.runes[start:t.cursor])) >= width {
-		start++
+func (t *Text) Line(width int) string {
+	if width = max(width-1, 1); width != t.Width() {
+		at := t.Position()
+		t.SetWidth(width)
+		t.CursorEnd() // only a move of the cursor scrolls
+		t.SetCursor(at)
 	}
-	rest := append(slices.Clone(t.runes[t.cursor:]), ' ')
-	return theme.Line{
-		theme.Strong.Of(string(t.runes[start:t.cursor])), theme.Selected.Of(string(rest[0])),
-		theme.Strong.Of(strings.TrimSuffix(string(rest[1:]), " ")),
+	return unsafeCursor.ReplaceAllStringFunc(t.View(), theme.Safe)
+}
+
+// unsafeCursor matches what the input lets in, and would show unstyled under its cursor.
+var unsafeCursor = regexp.MustCompile(`[\p{Cf}\p{Zl}\p{Zp}]`)
+
+// Expand spells out ~, as a shell would have.
+func Expand(path string) string {
+	if home := os.Getenv("HOME"); home != "" && strings.HasPrefix(path+"/", "~/") {
+		return home + path[1:]
 	}
+	return path
 }

@@ -1,122 +1,102 @@
-// Package keys is the table of what each key does. One table feeds dispatch,
-// the hints at the foot of the screen, and help.
+// Package keys pairs Bubbles' key bindings with what they do, so that one
+// table feeds dispatch, the hints at the foot of the screen, and help.
 package keys
 
 import (
-	"cmp"
-	"slices"
 	"strings"
 
+	"charm.land/bubbles/v2/key"
 	tea "charm.land/bubbletea/v2"
-
-	"gpubench-tui/tui/internal/canvas"
-	"gpubench-tui/tui/internal/theme"
 )
 
-// Binding is one row of a Table.
+// Action is what a key does.
+type Action = func(tea.KeyPressMsg) tea.Cmd
+
+// Binding is one row of a Table. Its Help is the hint, and Detail a sentence for the page of help. Either may be empty.
 type Binding struct {
-	// Keys are Bubble Tea's names, with spaces between: "up k down j". With none, it takes every key.
-	Keys string
-	// Label is how the keys are shown, if not as the first of them.
-	Label string
-	// Hint is a word for the foot of the screen, and Help a sentence. Either may be empty.
-	Hint, Help string
-	// Off marks a key that has nothing to do just now. Help still lists it.
-	Off bool
-	Do  func(tea.KeyPressMsg) tea.Cmd
+	key.Binding
+	Detail string
+	Do     Action
 }
 
 // Table is bindings in order of precedence and of importance.
 type Table []Binding
 
-// Run makes a Binding's Do from a function that needs no key.
-func Run(do func() tea.Cmd) func(tea.KeyPressMsg) tea.Cmd {
-	return func(tea.KeyPressMsg) tea.Cmd { return do() }
+// On binds keys, by Bubble Tea's names with spaces between. They are shown as the first.
+func On(names, hint, detail string, do Action) Binding {
+	all := strings.Fields(names)
+	return Binding{key.NewBinding(key.WithKeys(all...), key.WithHelp(all[0], hint)), detail, do}
 }
 
-// Call makes a Binding's Do from a function that needs no key and has no command.
-func Call(do func()) func(tea.KeyPressMsg) tea.Cmd {
+// Rest takes every key that comes this far in a table.
+func Rest(do Action) Binding { return Binding{Do: do} }
+
+// As shows the keys by another label.
+func (b Binding) As(label string) Binding {
+	b.SetHelp(label, b.Help().Desc)
+	return b
+}
+
+// Unless disables the binding if a condition holds. The page of help still lists it.
+func (b Binding) Unless(off bool) Binding {
+	b.SetEnabled(b.Enabled() && !off)
+	return b
+}
+
+// Run makes an Action of a function that needs no key.
+func Run(do func() tea.Cmd) Action { return func(tea.KeyPressMsg) tea.Cmd { return do() } }
+
+// Call makes an Action of a function that needs no key and has no command.
+func Call(do func()) Action {
 	return func(tea.KeyPressMsg) tea.Cmd {
 		do()
 		return nil
 	}
 }
 
-// Vertical binds the keys that move up and down a list, by rows or by pages.
-func Vertical(hint, help string, move func(rows int)) Binding {
-	const page, all = 10, 1 << 30
-	rows := map[string]int{"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -page, "pgdown": page, "home": -all, "end": all}
-	return Binding{
-		Keys: "up k down j pgup pgdown home end", Label: "↑↓", Hint: hint, Help: help,
-		Do: func(key tea.KeyPressMsg) tea.Cmd {
-			move(rows[key.String()])
-			return nil
-		},
+// Toggle is the Action that flips a setting.
+func Toggle(on *bool) Action { return Call(func() { *on = !*on }) }
+
+var steps = map[string]int{
+	"up": -1, "k": -1, "down": 1, "j": 1, "pgup": -10, "pgdown": 10, "home": -1 << 30, "end": 1 << 30, "left": -1, "right": 1,
+}
+
+func stepping(move func(by int)) Action {
+	return func(pressed tea.KeyPressMsg) tea.Cmd {
+		move(steps[pressed.String()])
+		return nil
 	}
+}
+
+// Vertical binds the keys that move up and down a list, by rows or by pages.
+func Vertical(hint, detail string, move func(rows int)) Binding {
+	return On("up k down j pgup pgdown home end", hint, detail, stepping(move)).As("↑↓")
 }
 
 // Horizontal binds the keys that step left, by -1, and right.
-func Horizontal(hint, help string, step func(by int)) Binding {
-	return Binding{
-		Keys: "left right", Label: "←→", Hint: hint, Help: help,
-		Do: func(key tea.KeyPressMsg) tea.Cmd {
-			step(map[string]int{"left": -1, "right": 1}[key.String()])
-			return nil
-		},
-	}
-}
-
-// Unless turns the binding off if a condition holds.
-func (b Binding) Unless(off bool) Binding {
-	b.Off = b.Off || off
-	return b
-}
-
-func (b Binding) label() string {
-	first, _, _ := strings.Cut(b.Keys, " ")
-	return cmp.Or(b.Label, first)
+func Horizontal(hint, detail string, step func(by int)) Binding {
+	return On("left right", hint, detail, stepping(step)).As("←→")
 }
 
 // Press does what the first binding of a key says.
-func (t Table) Press(key tea.KeyPressMsg) tea.Cmd {
+func (t Table) Press(pressed tea.KeyPressMsg) tea.Cmd {
 	for _, b := range t {
-		if !b.Off && (b.Keys == "" || slices.Contains(strings.Fields(b.Keys), key.String())) {
-			return b.Do(key)
+		if b.Keys() == nil || key.Matches(pressed, b.Binding) {
+			return b.Do(pressed)
 		}
 	}
 	return nil
 }
 
-// Hints returns the hints of the keys that can be reached now.
-func (t Table) Hints() []theme.Line {
-	var hints []theme.Line
+// Hints returns the bindings that have a hint, and can be reached now.
+func (t Table) Hints() (hints []key.Binding) {
 	for _, b := range t {
-		if b.Off {
-			continue
-		}
-		if b.Hint != "" {
-			hints = append(hints, theme.Line{theme.Accent.Of(b.label()), theme.Muted.Of(" " + b.Hint)})
-		}
-		if b.Keys == "" {
+		if b.Keys() == nil {
 			break
+		}
+		if b.Enabled() && b.Help().Desc != "" {
+			hints = append(hints, b.Binding)
 		}
 	}
 	return hints
-}
-
-// Help returns the keys and their sentences, wrapped to a width.
-func (t Table) Help(width int) []theme.Line {
-	const labelWidth = 8
-	var lines []theme.Line
-	for _, b := range t {
-		label, style, words := b.label(), theme.Accent, theme.Plain
-		if b.Off {
-			style, words = theme.Muted, theme.Muted
-		}
-		for _, line := range canvas.Wrap(width-labelWidth, words.Of(b.Help)) {
-			padding := strings.Repeat(" ", max(labelWidth-canvas.TextWidth(label), 1))
-			lines, label = append(lines, append(theme.Line{style.Of(label + padding)}, line...)), ""
-		}
-	}
-	return lines
 }

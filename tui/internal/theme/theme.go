@@ -1,102 +1,114 @@
+// Package theme holds the console's Lip Gloss styles, named by role. Each spells out the control
+// characters of what it renders, so it takes text from anywhere, but never text that is already styled.
 package theme
 
 import (
-	"fmt"
 	"image/color"
-	"strconv"
-	"strings"
 
+	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/colorprofile"
 )
 
-// Background is what the terminal said of its background, if anything.
-type Background int
+// Terminal is what a terminal can show.
+type Terminal struct {
+	ASCII  bool
+	Colors colorprofile.Profile
+	// Background is nil unless the terminal has told it.
+	Background color.Color
+}
 
-// The backgrounds.
-const (
-	Unknown Background = iota
-	Dark
-	Light
+// Current is the terminal that the styles suit. Only Use sets it.
+var Current Terminal
+
+// The styles. They belong to Bubble Tea's event loop: a command must not use them.
+var (
+	Plain  = lipgloss.NewStyle().Transform(Safe)
+	Strong = Plain.Bold(true)
+
+	Muted              lipgloss.Style // labels, units, and what cannot be chosen
+	Accent             lipgloss.Style // keys, and what has the focus
+	Frame              lipgloss.Style
+	Good, Warning, Bad lipgloss.Style
 )
 
-// Theme is what a terminal can show.
-type Theme struct {
-	ASCII      bool
-	Colors     colorprofile.Profile
-	Background Background
+func init() { Use(Terminal{}) }
+
+// Use suits the styles to a terminal.
+func Use(terminal Terminal) {
+	Current = terminal
+	Muted, Frame = ink(lipgloss.BrightBlack, 244, 246, 242), ink(lipgloss.BrightBlack, 243, 240, 248)
+	Accent = ink(lipgloss.Cyan, 32, 75, 25).Bold(true)
+	Good, Warning, Bad = ink(lipgloss.Green, 28, 78, 28), ink(lipgloss.Yellow, 136, 221, 130), ink(lipgloss.Red, 167, 203, 160)
+	if terminal.Colors < colorprofile.ANSI256 {
+		Muted = Plain.Faint(true) // some schemes of 16 colours have bright black as their background
+	}
 }
 
-// shade is a role's colour: a parameter of the 16-colour set, and an index into
-// the 256 for each Background. Those for Unknown read on black and on white.
-type shade struct {
-	basic   string
-	indexed [3]int
+// ink takes one of the 16 colours, and three of the 256: for any background, a dark one and a light one.
+func ink(basic color.Color, either, dark, light lipgloss.ANSIColor) lipgloss.Style {
+	switch {
+	case Current.Colors < colorprofile.ANSI256:
+		return Plain.Foreground(basic)
+	case Current.Background == nil:
+		return Plain.Foreground(either)
+	}
+	return Plain.Foreground(lipgloss.LightDark(isDark())(light, dark))
 }
 
-var palette = [firstLane + laneInks]shade{
-	muted:   {"2", [3]int{244, 246, 242}},
-	frame:   {"2", [3]int{243, 240, 248}},
-	accent:  {"36", [3]int{32, 75, 25}},
-	good:    {"32", [3]int{28, 78, 28}},
-	warning: {"33", [3]int{136, 221, 130}},
-	bad:     {"31", [3]int{167, 203, 160}},
+func isDark() bool { return Gray(Current.Background) < 128 }
 
-	firstLane:     {"36", [3]int{31, 80, 31}},
-	firstLane + 1: {"35", [3]int{166, 215, 166}},
-	firstLane + 2: {"32", [3]int{134, 177, 91}},
-	firstLane + 3: {"33", [3]int{64, 149, 64}},
-	firstLane + 4: {"94", [3]int{168, 211, 162}},
-	firstLane + 5: {"91", [3]int{63, 111, 26}},
+var (
+	basicLanes = []color.Color{lipgloss.Cyan, lipgloss.Magenta, lipgloss.Green, lipgloss.Yellow, lipgloss.BrightBlue, lipgloss.BrightRed}
+	lanes      = [][3]lipgloss.ANSIColor{
+		{31, 80, 31}, {166, 215, 166}, {134, 177, 91}, {64, 149, 64}, {168, 211, 162}, {63, 111, 26},
+		{29, 43, 29}, {137, 180, 94}, {98, 141, 56}, {100, 186, 100}, {131, 174, 124}, {67, 153, 24},
+	}
+)
+
+// Lane is the style of the lane, or other series, with an index.
+func Lane(index int) lipgloss.Style {
+	index = max(index, 0)
+	shades := lanes[index%len(lanes)]
+	return ink(basicLanes[index%len(basicLanes)], shades[0], shades[1], shades[2])
+}
+
+// Heat is the style of a share of something that can run out.
+func Heat(share float64) lipgloss.Style {
+	switch {
+	case share >= 0.9:
+		return Bad
+	case share >= 0.7:
+		return Warning
+	}
+	return Good
+}
+
+// Tint is the background with a trace of a style's colour, or nil where the terminal cannot show one.
+func Tint(style lipgloss.Style) color.Color {
+	switch {
+	case Current.Background == nil || !ShowsPixels():
+		return nil
+	case Current.Colors == colorprofile.TrueColor:
+		return lipgloss.Blend1D(8, Current.Background, style.GetForeground())[1]
+	case isDark():
+		return color.Gray{Y: max(Gray(Current.Background)+18, 28)}
+	}
+	return color.Gray{Y: Gray(Current.Background) - 17}
 }
 
 // Colorful says whether colours can tell things apart.
-func (t Theme) Colorful() bool { return t.Colors >= colorprofile.ANSI }
+func Colorful() bool { return Current.Colors >= colorprofile.ANSI }
 
 // ShowsPixels says whether there are the glyphs and the colours for a picture.
-func (t Theme) ShowsPixels() bool { return !t.ASCII && t.Colors >= colorprofile.ANSI256 }
+func ShowsPixels() bool { return !Current.ASCII && Current.Colors >= colorprofile.ANSI256 }
 
 // Pixel is a picture's colour. Of 256 colours only the grays are fine enough for a photo.
-func (t Theme) Pixel(c color.RGBA) Ink {
-	if t.Colors < colorprofile.TrueColor {
-		return pixel | 0x010101*Ink(Gray(c))
+func Pixel(c color.Color) color.Color {
+	if Current.Colors < colorprofile.TrueColor {
+		return color.Gray{Y: Gray(c)}
 	}
-	return pixel | Ink(c.R)<<16 | Ink(c.G)<<8 | Ink(c.B)
+	return c
 }
 
 // Gray is how bright a colour is.
-func Gray(c color.RGBA) uint8 { return color.GrayModel.Convert(c).(color.Gray).Y }
-
-// Sequence returns the escape sequence that switches to a style from any other.
-func (t Theme) Sequence(style Style) string {
-	parameters := []string{"\x1b[0"}
-	if style.Bold {
-		parameters = append(parameters, "1")
-	}
-	if style.Faint {
-		parameters = append(parameters, "2")
-	}
-	if style.Reverse {
-		parameters = append(parameters, "7")
-	}
-	if ink := t.color(style.Ink, "38"); ink != "" {
-		parameters = append(parameters, ink)
-	}
-	if style.Paper&pixel != 0 {
-		parameters = append(parameters, t.color(style.Paper, "48"))
-	}
-	return strings.Join(parameters, ";") + "m"
-}
-
-func (t Theme) color(ink Ink, layer string) string {
-	switch {
-	case ink&pixel != 0:
-		return fmt.Sprintf("%s;2;%d;%d;%d", layer, uint8(ink>>16), uint8(ink>>8), uint8(ink))
-	case ink == plain:
-		return ""
-	case t.Colors >= colorprofile.ANSI256:
-		return layer + ";5;" + strconv.Itoa(palette[ink].indexed[t.Background])
-	case t.Colorful() || ink <= frame: // faint is no colour
-		return palette[ink].basic
-	}
-	return ""
-}
+func Gray(c color.Color) uint8 { return color.GrayModel.Convert(c).(color.Gray).Y }

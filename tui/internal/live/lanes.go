@@ -1,0 +1,179 @@
+package live
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"charm.land/lipgloss/v2"
+
+	"gpubench-tui/engine"
+	"gpubench-tui/internal/bench"
+	"gpubench-tui/internal/number"
+	"gpubench-tui/internal/text"
+	"gpubench-tui/tui/internal/chart"
+	"gpubench-tui/tui/internal/layout"
+	"gpubench-tui/tui/internal/pick"
+	"gpubench-tui/tui/internal/readings"
+	"gpubench-tui/tui/internal/results"
+	"gpubench-tui/tui/internal/theme"
+	"gpubench-tui/tui/internal/words"
+)
+
+// ranked says whether the lanes are so many that they are listed by speed, and only some are charted.
+func (l *Screen) ranked() bool { return len(l.state.Lanes) > results.FewLanes }
+
+// rank sorts the lanes. Until the user moves it, the cursor stays on the lane in focus.
+func (l *Screen) rank() {
+	speeds := make([]float64, len(l.state.Lanes))
+	for i := range speeds {
+		if speeds[i] = math.NaN(); l.measured(i) {
+			speeds[i] = number.Value(l.state.Lanes[i].Run.Segments[0].SamplesPerSecond)
+		}
+	}
+	if l.ranking.Sort(speeds); !l.hostChosen || len(speeds) <= results.FewLanes {
+		l.ranking.Cursor = l.focus()
+	}
+}
+
+// charted suggests the fastest lane, and those that are running if they are few.
+func (l *Screen) charted(index int) bool {
+	running := l.state.Hosts[l.state.Lanes[index].Host].Current == index && len(l.state.Hosts) <= results.FewLanes
+	return l.ranking.Charts(index, running || index == l.ranking.Leaders()[0])
+}
+
+// lanes claims a row for each lane, as far as the height allows.
+func (l *Screen) lanes(width, height int) layout.Part {
+	columns := []layout.Column{
+		{Title: "host", Cell: l.hostCell},
+		{Title: "lane", Cell: func(i int) string { return l.laneName(i, width) }},
+		{Title: "state", Width: 10, Cell: l.laneState},
+		{Title: "speed", Right: true, Drop: 1, Cell: l.speedCell},
+		{Title: "GPU", Right: true, Drop: 2, Cell: l.gpuCell},
+		{Title: "per million", Right: true, Drop: 3, Cell: l.costCell},
+		{Width: 12, Fill: l.progressCell},
+	}
+	if l.ranked() {
+		return l.ranking.Part(height, text.Plural(len(l.state.Lanes), "lane"), l.ranking.Show(l.curveOf, l.charted, columns...))
+	}
+	for i := range columns {
+		columns[i].Title = ""
+	}
+	columns[1].Cell = func(i int) string {
+		return " " + layout.Join(" ", l.curveOf(i).Badge(), l.hostCell(i), l.laneName(i, width))
+	}
+	table := layout.Table{Headless: true, Cursor: l.focus()}
+	return layout.Fixed(min(len(l.state.Lanes), max(height/4, 2)), table.Show(len(l.state.Lanes), columns[1:]...))
+}
+
+// hostCell names a lane's host, unless that goes without saying. Among a few lanes, it marks the host in view.
+func (l *Screen) hostCell(index int) string {
+	if !l.state.NamesHosts() {
+		return ""
+	}
+	host, width := l.state.Lanes[index].Host, 0
+	for _, other := range l.state.Hosts {
+		width = max(width, lipgloss.Width(shortName(other.Name)))
+	}
+	switch name := layout.Pad(shortName(l.state.Hosts[host].Name), width); {
+	case l.ranked():
+		return theme.Plain.Render(name)
+	case host == l.host && l.race():
+		return theme.Accent.Render("▸" + name)
+	default:
+		return theme.Plain.Render(" " + name)
+	}
+}
+
+// laneName says on what a lane runs, as far as is known yet, and whatever else sets it apart from the others.
+func (l *Screen) laneName(index, width int) string {
+	lane, lanes := l.state.Lanes[index], l.state.Lanes
+	config := lane.Setup.Config
+	var details []string
+	job := lane.Job
+	if len(lane.Run.Segments) > 1 {
+		job.Augment, job.Pipeline, job.Precision = config.Augment, config.Pipeline, config.Precision
+	}
+	for _, setting := range laneSettings {
+		differs := func(other bench.Lane) bool { return other.ProbeOf < 0 && setting(other.Job) != setting(lane.Job) }
+		if lane.ProbeOf < 0 && slices.ContainsFunc(lanes, differs) {
+			details = append(details, setting(job))
+		}
+	}
+	if lanes[0].Repeat != lane.Repeat {
+		details = append(details, fmt.Sprint("#", lane.Repeat))
+	}
+	if config.Device == words.CPU && config.Threads > 0 {
+		details = append(details, text.Plural(config.Threads, "thread"))
+	} else {
+		details = append(details, words.ShortModel(lane.Setup.Device.Model))
+	}
+	for i := range details {
+		details[i] = theme.Muted.Render(details[i])
+	}
+	room := width/2 - 10
+	if l.ranked() {
+		room = max(room-20, 18)
+	}
+	return layout.Fit(max(room, lipgloss.Width(config.Device)), " ", append([]string{theme.Plain.Render(config.Device)}, details...)...)
+}
+
+// speedCell, gpuCell and costCell are for lanes that the charts' readouts may have no room for.
+func (l *Screen) speedCell(index int) string {
+	speed := pick.Last(l.state.Lanes[index].Run.Segments).SamplesPerSecond
+	if speed == nil || !l.race() && !l.ranked() {
+		return ""
+	}
+	return theme.Strong.Render(text.Figure(*speed)) + theme.Muted.Render("/s")
+}
+
+// gpuCell is how busy a running lane's own GPUs are.
+func (l *Screen) gpuCell(index int) string {
+	lane := l.state.Lanes[index]
+	host, uuids := l.state.Hosts[lane.Host], lane.Setup.Device.GPUs()
+	if !l.race() || index != host.Current || len(uuids) == 0 || lane.Phase == bench.Silent {
+		return ""
+	}
+	var sum float64
+	for _, uuid := range uuids {
+		sum += number.Value(readings.Find(pick.Last(host.Recent).Sample, uuid).UtilizationPercent)
+	}
+	if l.ranked() {
+		return text.Percentage(sum / float64(len(uuids)))
+	}
+	return theme.Labelled("GPU", layout.Pad(text.Percentage(sum/float64(len(uuids))), 4))
+}
+
+func (l *Screen) costCell(index int) string {
+	cost := l.state.Lanes[index].Run.Cost
+	if !l.ranked() || cost == nil || cost.PerMillionSamples == nil || !l.measured(index) {
+		return ""
+	}
+	return theme.Plain.Render(text.Cost(*cost.PerMillionSamples, cost.Currency))
+}
+
+// progressCell is a bar and its figures or, where the footer may not have it, the cause of a failure.
+func (l *Screen) progressCell(index, width int) (cell string) {
+	const figuresWidth, leastBar = 14, 8
+	if cause := l.state.Lanes[index].Run.Error; cause != nil && (l.race() || l.ranked()) {
+		return theme.Bad.Render(words.Brief(strings.ReplaceAll(*cause, "\n", " ")))
+	}
+	share, figures := l.progress(index)
+	first := append(figures, "")[0]
+	if bar := max(width-46, width/5, leastBar); width-bar >= max(figuresWidth, lipgloss.Width(first)+2) {
+		cell, width = chart.Bar(share, bar, l.curveOf(index).Style())+"  ", width-bar-2
+	}
+	return cell + cmp.Or(layout.Fit(width, "  ", figures...), first)
+}
+
+var laneSettings = []func(engine.Job) string{
+	func(j engine.Job) string { return j.Mode },
+	func(j engine.Job) string { return "batch " + text.Count(j.Batch) },
+	func(j engine.Job) string { return j.Augment },
+	func(j engine.Job) string { return j.Pipeline },
+	func(j engine.Job) string { return j.Kernels },
+	func(j engine.Job) string { return j.Precision },
+	func(j engine.Job) string { return text.Plural(j.Workers, "worker") },
+}

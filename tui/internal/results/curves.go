@@ -1,0 +1,220 @@
+package results
+
+import (
+	"slices"
+
+	"charm.land/lipgloss/v2"
+
+	"gpubench-tui/internal/number"
+	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/text"
+	"gpubench-tui/tui/internal/chart"
+	"gpubench-tui/tui/internal/keys"
+	"gpubench-tui/tui/internal/pick"
+	"gpubench-tui/tui/internal/theme"
+	"gpubench-tui/tui/internal/words"
+)
+
+// Curve is a run with the letter and the colour that it has everywhere.
+type Curve struct {
+	result.Run
+	Letter string
+	Color  int
+}
+
+// Style is its colour.
+func (c Curve) Style() lipgloss.Style { return theme.Lane(c.Color) }
+
+// Badge is its letter.
+func (c Curve) Badge() string { return c.Style().Bold(true).Render(c.Letter) }
+
+// Failure is the whole cause of its bad end.
+func (c Curve) Failure(namesHost bool) string {
+	ending := string(c.Status)
+	if namesHost {
+		ending += " on " + c.Name
+	}
+	return c.Badge() + theme.Bad.Bold(true).Render(" "+ending+": ") + theme.Prose(theme.Bad, *c.Error)
+}
+
+// Curves is runs overlaid in the charts of training.
+type Curves struct {
+	Runs []Curve
+	// Front is the letter whose figures come first, where there is no room for all.
+	Front   string
+	LogLoss bool
+	// Empty stands in a chart with nothing to draw.
+	Empty string
+	// LeastSeconds keeps the time axis of a young run from growing at every frame.
+	LeastSeconds float64
+}
+
+// MaxCurves keeps a chart quick to draw.
+const MaxCurves = 26
+
+// drawn returns the latest runs, among which is always one of the front letter.
+func (v Curves) drawn() []Curve {
+	cut := max(len(v.Runs)-MaxCurves, 0)
+	for i, run := range slices.Backward(v.Runs) {
+		if run.Letter == v.Front {
+			if i < cut {
+				return append([]Curve{run}, v.Runs[cut+1:]...)
+			}
+			break
+		}
+	}
+	return v.Runs[cut:]
+}
+
+// Loss is plotted by samples, on an axis that fits it.
+func (v Curves) Loss() chart.Plot {
+	plot := v.bySamples("Loss", 1,
+		func(p result.TrainingPoint) *float64 { return p.Loss }, func(p result.TestPoint) *float64 { return p.Loss }, text.Figure)
+	if plot.Y = (chart.Axis{Fit: true, Log: v.LogLoss}); v.LogLoss {
+		plot.Title += " (log)"
+	}
+	return plot
+}
+
+// Accuracy is plotted by samples.
+func (v Curves) Accuracy() chart.Plot {
+	plot := v.bySamples("Accuracy", 100,
+		func(p result.TrainingPoint) *float64 { return p.Accuracy }, func(p result.TestPoint) *float64 { return p.Accuracy },
+		func(share float64) string { return text.Percent(share, 1) })
+	plot.Y = chart.Axis{Unit: chart.Percent, To: 100}
+	return plot
+}
+
+// bySamples draws a figure of training as a line, and the same of the test set as markers.
+func (v Curves) bySamples(title string, factor float64,
+	trained func(result.TrainingPoint) *float64, tested func(result.TestPoint) *float64, spell func(float64) string,
+) chart.Plot {
+	plot := chart.Plot{Title: title, XName: "samples", Empty: v.Empty}
+	for _, run := range v.drawn() {
+		markers := chart.Series{Shape: chart.Markers, Style: run.Style().Bold(true)}
+		for _, p := range run.Series.Test {
+			markers.Points = append(markers.Points, chart.Point{X: float64(p.Samples), Y: factor * number.Value(tested(p))})
+		}
+		plot.Series = append(plot.Series, markers, v.line(run, func(p result.TrainingPoint) chart.Point {
+			return chart.Point{X: float64(p.Samples), Y: factor * number.Value(trained(p))}
+		}))
+		plot.Marks = append(plot.Marks, marks(run, func(s result.Segment) float64 { return float64(s.StartSamples) })...)
+	}
+	var scores []string
+	for _, run := range v.latest() {
+		if len(run.Series.Training) > 0 {
+			plot.Readout = append(plot.Readout, reading(run, spell(number.Value(trained(pick.Last(run.Series.Training))))))
+		}
+		if len(run.Series.Test) > 0 {
+			scores = append(scores, run.Style().Render("◆")+theme.Muted.Render(" test ")+theme.Plain.Render(spell(number.Value(tested(pick.Last(run.Series.Test))))))
+		}
+	}
+	if plot.Readout = append(plot.Readout, scores...); len(scores) > 1 {
+		plot.Readout = plot.Readout[:len(plot.Readout)-len(scores)] // they could be told apart only by colour
+	}
+	return plot
+}
+
+// Throughput is plotted by training time.
+func (v Curves) Throughput() chart.Plot {
+	plot := chart.Plot{Title: "Throughput", X: chart.Axis{Unit: chart.Seconds, To: v.LeastSeconds}, XName: "training", Empty: v.Empty}
+	for _, run := range v.drawn() {
+		plot.Series = append(plot.Series, v.line(run, func(p result.TrainingPoint) chart.Point {
+			return chart.Point{X: p.TrainSeconds, Y: number.Value(p.SamplesPerSecond)}
+		}))
+		plot.Marks = append(plot.Marks, marks(run, func(s result.Segment) float64 { return s.StartTrainSeconds })...)
+	}
+	for _, run := range v.latest() {
+		if len(run.Series.Training) > 0 {
+			plot.Readout = append(plot.Readout, reading(run, text.Figure(number.Value(pick.Last(run.Segments).SamplesPerSecond))))
+		}
+	}
+	if n := len(plot.Readout); n > 0 {
+		unit := "/s"
+		if n == 1 {
+			unit = " samples/s"
+		}
+		for i := range plot.Readout {
+			plot.Readout[i] += theme.Muted.Render(unit)
+		}
+	}
+	return plot
+}
+
+func (v Curves) line(run Curve, at func(result.TrainingPoint) chart.Point) chart.Series {
+	series := chart.Series{Style: run.Style(), Pattern: run.Color, Points: make([]chart.Point, len(run.Series.Training))}
+	if len(v.Runs) > 1 {
+		series.Label = run.Letter
+	}
+	for i, point := range run.Series.Training {
+		series.Points[i] = at(point)
+	}
+	return series
+}
+
+// latest returns each letter's last run. Of more than two, the front one comes first.
+func (v Curves) latest() []Curve {
+	var runs []Curve
+	for _, run := range v.drawn() {
+		if i := slices.IndexFunc(runs, func(c Curve) bool { return c.Letter == run.Letter }); i >= 0 {
+			runs[i] = run
+		} else {
+			runs = append(runs, run)
+		}
+	}
+	if i := slices.IndexFunc(runs, func(c Curve) bool { return c.Letter == v.Front }); i > 1 {
+		runs = slices.Concat(runs[i:i+1], runs[:i], runs[i+1:])
+	}
+	return runs
+}
+
+func reading(run Curve, figure string) string {
+	return run.Badge() + theme.Strong.Render(" "+figure)
+}
+
+func marks(run Curve, at func(result.Segment) float64) []chart.Mark {
+	var all []chart.Mark
+	for i := 1; i < len(run.Segments); i++ {
+		all = append(all, chart.Mark{X: at(run.Segments[i]), Label: Difference(run.Segments[i], run.Segments[i-1])})
+	}
+	return all
+}
+
+// Difference names a segment by what sets it apart from another.
+func Difference(s, other result.Segment) string {
+	switch {
+	case s.Device != other.Device && s.Precision != other.Precision && s.Device != words.CPU:
+		return s.Device + " in " + s.Precision
+	case s.Device != other.Device:
+		return s.Device
+	case s.Precision != other.Precision:
+		return s.Precision
+	case s.Threads != other.Threads:
+		return text.Plural(s.Threads, "thread")
+	case s.Augment != other.Augment:
+		return Augmentation(s.Augment)
+	}
+	return s.Pipeline + " input"
+}
+
+// Augmentation names one in words.
+func Augmentation(name string) string {
+	if name == "none" {
+		name = "no"
+	}
+	return name + " augmentation"
+}
+
+// LogScaleKey switches the axis of the loss.
+func LogScaleKey(on *bool) keys.Binding {
+	return keys.On("l", "", "Draw the loss on a logarithmic scale, or a linear one", keys.Toggle(on))
+}
+
+// ChartsKey switches between a report and its charts.
+func ChartsKey(on *bool) keys.Binding {
+	hint := "charts"
+	if *on {
+		hint = "result"
+	}
+	return keys.On("v", hint, "Show just the charts of a result, or its figures again", keys.Toggle(on))
+}
