@@ -31,6 +31,9 @@ type Device struct {
 	// ComputeCapability, such as "8.6", and Precisions are a GPU's, or the oldest's of several. The last precision is the best for training.
 	ComputeCapability string   `json:"compute_capability,omitzero"`
 	Precisions        []string `json:"precisions,omitzero"`
+	// These are those of a single GPU. The bandwidth follows from the memory's highest clock and the width of its bus.
+	Multiprocessors      int     `json:"multiprocessors,omitzero"`
+	MemoryBytesPerSecond float64 `json:"memory_bytes_per_second,omitzero"`
 	// Peaks has the peak rate at each precision for which every GPU's is known.
 	Peaks map[string]Peak `json:"peaks,omitzero"`
 }
@@ -72,6 +75,9 @@ func describeDevice(device backend.Device) Device {
 	}
 	if len(info.Cards) == 0 {
 		return described
+	}
+	if len(info.Cards) == 1 {
+		described.Multiprocessors, described.MemoryBytesPerSecond = info.Cards[0].Multiprocessors, info.MemoryBytesPerSecond
 	}
 	oldest := cards.Oldest(info.Cards)
 	described.ComputeCapability = fmt.Sprintf("%d.%d", oldest.Compute/10, oldest.Compute%10)

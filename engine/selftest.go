@@ -9,6 +9,7 @@ import (
 	"gpubench-tui/engine/internal/conform"
 	"gpubench-tui/engine/internal/cpu"
 	"gpubench-tui/engine/internal/cuda"
+	"gpubench-tui/engine/internal/cuda/probe"
 	"gpubench-tui/internal/limits"
 )
 
@@ -51,15 +52,16 @@ func SelfTest(ctx context.Context, deviceName string, report func(Check)) error 
 
 // ProveGPU shows that a GPU, named as in Job.Device, can run a job: it makes a context, loads
 // the kernels, and holds a few steps of a tiny network against the reference. It returns nil if they agree.
+// The error wraps ErrUnavailable if the GPU is full, or another has spoilt CUDA.
 func ProveGPU(ctx context.Context, name string) error {
 	gpu, err := findGPUs(name)
 	if err != nil {
-		return err
+		return probe.Classify(err)
 	}
 	if _, err = conform.Smoke().Check(ctx, gpu); errors.Is(err, conform.ErrDiffers) {
 		return fmt.Errorf("it gives wrong numbers: %w; run `gpubench-tui selftest`, and try another driver or machine", err)
 	}
-	return err
+	return probe.Classify(err)
 }
 
 // suite is the cases of one set of kernels.

@@ -35,14 +35,15 @@ func builtinKernels(t *testing.T, except string) (names []string) {
 	return names
 }
 
-func TestSelfTestLaunchesEveryKernelThatACardCanRun(t *testing.T) {
+// No run launches the kernels of check's probes, which judge their own results.
+func TestSelfTestLaunchesEveryKernelThatARunCan(t *testing.T) {
 	testenv.Exhaustive(t)
 	for _, card := range []struct {
 		compute, multiprocessors int
 		lacks, precisions        string
 	}{
-		{90, 132, "sm75", "fp32 tf32 bf16 fp16"},
-		{75, 1, "sm80|bf16", "fp32 fp16"},
+		{90, 132, "probe|sm75", "fp32 tf32 bf16 fp16"},
+		{75, 1, "probe|sm80|bf16", "fp32 fp16"},
 	} {
 		t.Run(fmt.Sprint(card.compute), func(t *testing.T) {
 			t.Parallel()

@@ -1,4 +1,4 @@
-// Package cards holds what is known of NVIDIA's GPUs: their precisions and their peak rates.
+// Package cards holds what is known of NVIDIA's GPUs: their precisions, their peak rates, and what healthy ones reach.
 package cards
 
 import "slices"

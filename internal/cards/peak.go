@@ -23,8 +23,8 @@ func Peaks(cards ...Card) map[string]Peak {
 		known := true
 		for _, card := range cards {
 			rate := card.model().rate(precision)
-			known = known && rate.teraFLOPs > 0
-			sum = Peak{sum.FLOPsPerSecond + 1e12*rate.teraFLOPs, sum.Derived || rate.source == derived}
+			known = known && rate.value > 0
+			sum = Peak{sum.FLOPsPerSecond + 1e12*rate.value, sum.Derived || rate.source == derived}
 		}
 		if known {
 			peaks[precision] = sum
@@ -46,18 +46,23 @@ func (m model) rate(precision string) figure {
 // model returns the figures of a card. A MIG slice, named as in "NVIDIA H200 MIG 1g.18gb",
 // has its multiprocessors' share of the whole card's.
 func (c Card) model() model {
-	name, _, _ := strings.Cut(strings.TrimPrefix(c.Name, "NVIDIA "), " MIG ")
-	m, listed := models[name]
+	m, listed := models[c.family()]
 	if !listed || m.compute != c.Compute {
-		return c.derive(name)
+		return c.derive(c.family())
 	}
 	if c.Multiprocessors != m.multiprocessors {
 		share := float64(c.Multiprocessors) / float64(m.multiprocessors)
 		for _, rate := range []*figure{&m.fp32, &m.tf32, &m.half} {
-			*rate = figure{share * rate.teraFLOPs, derived}
+			*rate = figure{share * rate.value, derived}
 		}
 	}
 	return m
+}
+
+// family is the name that the table has for the whole card.
+func (c Card) family() string {
+	name, _, _ := strings.Cut(strings.TrimPrefix(c.Name, "NVIDIA "), " MIG ")
+	return name
 }
 
 // The cards that do not have their architecture's rates.

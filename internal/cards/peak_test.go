@@ -69,15 +69,15 @@ func TestSeveralCardsAddUpOnlyWhatAllHave(t *testing.T) {
 // A slip in the table, or a rate quoted with sparsity, breaks the proportions of the architecture.
 func TestListedRatesAgreeWithDerivedOnes(t *testing.T) {
 	for name, listed := range models {
-		boostMHz := 1e6 * listed.fp32.teraFLOPs / architectures[listed.compute].fp32 / float64(listed.multiprocessors)
+		boostMHz := 1e6 * listed.fp32.value / architectures[listed.compute].fp32 / float64(listed.multiprocessors)
 		card := Card{name, listed.compute, listed.multiprocessors, int(boostMHz)}
 		if boostMHz < 1100 || boostMHz > 2600 {
 			t.Errorf("the fp32 rate of %s needs %.0f MHz", name, boostMHz)
 		}
 		for _, precision := range card.Precisions() {
 			got, want := listed.rate(precision), card.derive(name).rate(precision)
-			if got.source == "" || !(math.Abs(got.teraFLOPs/want.teraFLOPs-1) < 0.07) {
-				t.Errorf("%s has %v in %s, and %.1f is derived", name, got, precision, want.teraFLOPs)
+			if got.source == "" || !(math.Abs(got.value/want.value-1) < 0.07) {
+				t.Errorf("%s has %v in %s, and %.1f is derived", name, got, precision, want.value)
 			}
 		}
 	}

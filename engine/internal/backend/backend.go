@@ -70,6 +70,8 @@ type Info struct {
 	UUIDs       []string     // of several GPUs that work as one device
 	Cards       []cards.Card // one for each GPU
 	MemoryBytes int64
+	// MemoryBytesPerSecond follows from the memory's clock and bus.
+	MemoryBytesPerSecond float64
 	// SharesRAM marks a GPU with no memory of its own, such as a GB10 or a Jetson.
 	SharesRAM bool
 	// Unusable says why Open would fail, with the remedy. It is nil for a usable device.

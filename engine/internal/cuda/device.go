@@ -2,10 +2,11 @@
 //
 // The work is done in layers, each of which imports only those below it:
 //
+//	probe     micro-benchmarks of a GPU, outside any model
 //	replicas  several GPUs as one
 //	session   one program on one GPU: memory, the queue of steps, CUDA graphs
 //	tune      checks the fast kernels, and races the libraries against them
-//	gpu       each GPU's thread, and the modules that it has loaded
+//	gpu       each GPU's thread, and the kernels that it has loaded
 //	lower     a plan as launches, with fusion
 //	kernels   CUDA C, its PTX, and a launcher for each op
 //	lib       bindings of the driver, cuDNN, cuBLASLt and NCCL
@@ -14,6 +15,8 @@ package cuda
 import (
 	"context"
 	"errors"
+	"fmt"
+	"slices"
 
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/cuda/gpu"
@@ -50,7 +53,8 @@ func (d Device) Info() backend.Info {
 	p := g.Properties
 	return backend.Info{
 		Name: g.Name(), Model: p.Name, Kernels: "builtin", UUID: p.UUID, MemoryBytes: p.MemoryBytes, Unusable: g.Unusable(), SharesRAM: p.Integrated,
-		Cards: []cards.Card{{Name: p.Name, Compute: g.Compute(), Multiprocessors: p.Multiprocessors, ClockMHz: p.ClockMHz}},
+		MemoryBytesPerSecond: p.MemoryBytesPerSecond,
+		Cards:                []cards.Card{{Name: p.Name, Compute: g.Compute(), Multiprocessors: p.Multiprocessors, ClockMHz: p.ClockMHz}},
 	}
 }
 
@@ -82,4 +86,20 @@ func (d Device) Choice(program backend.Program) (backend.Choice, error) {
 // Tiles names those that a backend.Pin can ask for in a precision.
 func (d Device) Tiles(precision dtype.Precision) []string {
 	return d.tuner.Target(backend.Program{Precision: precision}).Tiles()
+}
+
+// Named returns GPUs by their names, for probes.
+func Named(names []string) (named []*gpu.GPU, err error) {
+	all, err := gpu.All()
+	if err != nil {
+		return nil, err
+	}
+	for _, name := range names {
+		i := slices.IndexFunc(all, func(g *gpu.GPU) bool { return g.Name() == name })
+		if i < 0 {
+			return nil, fmt.Errorf("there is no GPU %q", name)
+		}
+		named = append(named, all[i])
+	}
+	return named, nil
 }

@@ -9,7 +9,7 @@ import (
 
 func TestEachLayerImportsOnlyThoseBelowIt(t *testing.T) {
 	const root = "gpubench-tui/engine/internal/cuda"
-	layers := []string{"", "replicas", "session", "tune", "cudatest", "gpu", "lower", "kernels", "lib"}
+	layers := []string{"", "probe", "replicas", "session", "tune", "cudatest", "gpu", "lower", "kernels", "lib"}
 	depth := func(path string) int {
 		folder, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(path, root), "/"), "/")
 		return slices.Index(layers, folder)

@@ -109,4 +109,6 @@ type fixedTimes struct {
 	took time.Duration
 }
 
-func (f fixedTimes) Elapsed(_, _ driver.Event) (time.Duration, error) { return f.took, nil }
+func (f fixedTimes) Elapsed(_, _ driver.Event) (driver.Milliseconds, error) {
+	return driver.Milliseconds(f.took.Seconds() * 1000), nil
+}

@@ -25,8 +25,7 @@ type GPU struct {
 	bound, refused atomic.Bool
 
 	// Only the GPU's thread uses these.
-	modules map[string]driver.Module
-	loaded  map[string]driver.Function
+	loaded map[string]driver.Function
 }
 
 // All lists the GPUs, unusable ones included, or says why there is none and what to do.
@@ -45,7 +44,7 @@ var all = sync.OnceValues(func() ([]*GPU, error) {
 	for ordinal, properties := range described {
 		gpus[ordinal] = &GPU{
 			Driver: library, Ordinal: ordinal, Properties: properties,
-			modules: make(map[string]driver.Module), loaded: make(map[string]driver.Function),
+			loaded: make(map[string]driver.Function),
 		}
 	}
 	return gpus, nil

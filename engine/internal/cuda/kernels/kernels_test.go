@@ -48,33 +48,42 @@ func TestPTXIsUpToDate(t *testing.T) {
 
 // Maxwell stands for the oldest GPUs that the PTX is for, and the rest for those that people rent.
 func TestPTXAssemblesWithoutSpills(t *testing.T) {
-	prefix := testenv.Need(t, "GPUBENCH_CUDA", "the prefix of conda's cuda-nvcc-tools 12.9")
+	ptxas := filepath.Join(testenv.Need(t, "GPUBENCH_CUDA", "the prefix of conda's cuda-nvcc-tools 12.9"), "bin", "ptxas")
 	t.Parallel()
-	frames, target := regexp.MustCompile(`for (\w+)\s+(\d+) bytes stack frame.*`), regexp.MustCompile(`\.target sm_(\d+)`)
+	entries, target := regexp.MustCompile(`\.entry (\w+)`), regexp.MustCompile(`\.target sm_(\d+)`)
 	for _, compute := range []int{52, 75, 80, 89, 90, 120} {
 		t.Run(fmt.Sprint("sm_", compute), func(t *testing.T) {
 			t.Parallel()
 			for _, name := range list(t, modules, "ptx/*") {
-				text, err := PTX(strings.TrimSuffix(path.Base(name), ".ptx.gz"))
-				source := filepath.Join(t.TempDir(), "module.ptx")
-				if err := errors.Join(err, os.WriteFile(source, []byte(text), 0o600)); err != nil {
+				module := strings.TrimSuffix(path.Base(name), ".ptx.gz")
+				text, err := PTX(module)
+				if err != nil {
 					t.Fatal(err)
 				}
 				least, _ := strconv.Atoi(target.FindStringSubmatch(text)[1])
+				if strings.Contains(module, "_f16") {
+					least = max(least, cards.Volta)
+				}
 				if least > compute || least == cards.Turing && compute >= cards.Ampere { // the card never loads it
 					continue
 				}
-				output, err := exec.Command(filepath.Join(prefix, "bin", "ptxas"), "-v", fmt.Sprint("-arch=sm_", compute), "-o", source+".cubin", source).CombinedOutput()
-				kernels := frames.FindAllSubmatch(output, -1)
-				if err != nil || len(kernels) == 0 {
-					t.Fatalf("%s: %v\n%s", name, err, output)
-				}
-				for _, kernel := range kernels {
-					if string(kernel[2]) != "0" {
-						t.Errorf("%s does not fit in registers: %s", kernel[1], kernel[0])
-					}
+				for _, entry := range entries.FindAllStringSubmatch(text, -1) {
+					assemble(t, ptxas, compute, Kernel{Module: module, Name: entry[1]})
 				}
 			}
 		})
+	}
+}
+
+// assemble gives ptxas the same text that the driver gets.
+func assemble(t *testing.T, ptxas string, compute int, kernel Kernel) {
+	text, err := kernel.PTX()
+	source := filepath.Join(t.TempDir(), "kernel.ptx")
+	if err := errors.Join(err, os.WriteFile(source, []byte(text), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	output, err := exec.Command(ptxas, "-v", fmt.Sprint("-arch=sm_", compute), "-o", source+".cubin", source).CombinedOutput()
+	if fits := regexp.MustCompile(`for ` + kernel.Name + `\s+0 bytes stack frame`); err != nil || !fits.Match(output) || bytes.Count(output, []byte("stack frame")) != 1 {
+		t.Errorf("%s does not assemble alone, or does not fit in registers: %v\n%s", kernel.Name, err, output)
 	}
 }

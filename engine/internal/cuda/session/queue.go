@@ -106,16 +106,16 @@ func (q *queue) poll() error {
 			Skipped: step.mode == plan.Train && step.results[plan.ResultSkipped] != 0, GraphProblem: q.graphProblem,
 		}
 		var err error
-		if outcome.Busy, err = q.driver.Elapsed(step.start, step.end); err != nil {
+		if outcome.Busy, err = q.elapsed(step.start, step.end); err != nil {
 			return err
 		}
 		if q.done > 0 {
-			if outcome.Idle, err = q.driver.Elapsed(q.step(q.done-1).end, step.start); err != nil {
+			if outcome.Idle, err = q.elapsed(q.step(q.done-1).end, step.start); err != nil {
 				return err
 			}
 		}
 		if step.summed {
-			if outcome.Communication, err = q.driver.Elapsed(step.sumStart, step.sumEnd); err != nil {
+			if outcome.Communication, err = q.elapsed(step.sumStart, step.sumEnd); err != nil {
 				return err
 			}
 		}
@@ -138,4 +138,9 @@ func (q *queue) waitUntil(ctx context.Context, most int) error {
 
 func (q *queue) waitFor(ctx context.Context, event driver.Event) error {
 	return q.gpu.Wait(ctx, event, q.giveUp)
+}
+
+func (q *queue) elapsed(start, end driver.Event) (time.Duration, error) {
+	took, err := q.driver.Elapsed(start, end)
+	return took.Duration(), err
 }

@@ -14,7 +14,6 @@ type problem struct {
 	key string
 	// The plain launches write want, and all the others got.
 	in, got, want  kernels.Tensors
-	summary        *plan.Tensor
 	builtin, plain []kernels.Launch
 	bytes          int
 
@@ -45,7 +44,7 @@ func (o options) problems(program backend.Program) (problems []*problem, err err
 }
 
 func (o options) newProblem(c *kernels.Call) *problem {
-	p := &problem{key: o.key(c), in: fresh(c.In), got: fresh(c.Out), want: fresh(c.Out), summary: plan.Scratch(kernels.SummaryWords)}
+	p := &problem{key: o.key(c), in: fresh(c.In), got: fresh(c.Out), want: fresh(c.Out)}
 	subject, twin := c.With(p.in, p.got), c.With(p.in, p.want)
 	var err error
 	if p.builtin, err = o.Launches(subject); err != nil { // Compile reports it
@@ -59,7 +58,7 @@ func (o options) newProblem(c *kernels.Call) *problem {
 	}
 	p.plain = o.Plain(twin)
 
-	lasting := slices.Concat(p.in, p.got, p.want, kernels.Tensors{p.summary})
+	lasting := slices.Concat(p.in, p.got, p.want)
 	layout := plan.Plan{Calls: []plan.Call{{Out: lasting}, {Out: subject.Scratch}, {Out: twin.Scratch}, {In: lasting}}}
 	layout.Place()
 	p.bytes = layout.Sizes[plan.Arena]

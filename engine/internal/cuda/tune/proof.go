@@ -16,8 +16,8 @@ import (
 const (
 	// proofElements is no multiple of what a thread takes.
 	proofElements = 1003
-	proofTensors  = 6
-	proofSpacing  = kernels.SummaryWords * plan.WordBytes
+	proofTensors  = 5
+	proofSpacing  = 1024 * plan.WordBytes
 	proofBytes    = proofTensors * proofSpacing
 )
 
@@ -31,18 +31,18 @@ func (t *Tuner) prove(ctx context.Context, w *workbench, element dtype.Type) err
 		placed++
 		return &plan.Tensor{Offset: (placed - 1) * proofSpacing, Type: element, Dims: ops.Dims{proofElements}}
 	}
-	summary, source, widened := tensor(dtype.F32), tensor(dtype.F32), tensor(dtype.F32)
+	source, widened := tensor(dtype.F32), tensor(dtype.F32)
 	cast, same, other := tensor(element), tensor(element), tensor(element)
-	err := w.run(
+	err := w.Run(
 		kernels.Fill(source, 1, 0, 1), kernels.Cast(cast, source), kernels.Cast(widened, cast),
 		kernels.Fill(same, 1, 0, 1), kernels.Fill(other, 2, 0, 1))
 	if err != nil {
 		return err
 	}
-	values, errValues := w.read(ctx, source, proofElements)
-	roundTrip, errRoundTrip := w.read(ctx, widened, proofElements)
-	none, scale, errSame := w.compare(ctx, summary, same, cast)
-	large, _, errOther := w.compare(ctx, summary, other, cast)
+	values, errValues := w.Read(ctx, source, proofElements)
+	roundTrip, errRoundTrip := w.Read(ctx, widened, proofElements)
+	none, scale, errSame := w.Compare(ctx, same, cast)
+	large, _, errOther := w.Compare(ctx, other, cast)
 	if err := cmp.Or(errValues, errRoundTrip, errSame, errOther); err != nil {
 		return err
 	}

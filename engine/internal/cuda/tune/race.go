@@ -10,6 +10,7 @@ import (
 
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/cuda/kernels"
+	"gpubench-tui/engine/internal/cuda/lib/driver"
 	"gpubench-tui/engine/internal/dtype"
 	"gpubench-tui/internal/awake"
 )
@@ -105,7 +106,7 @@ type candidate struct {
 	algorithm *algorithm // nil for the built-in kernels
 	rounds    bool
 	launches  []kernels.Launch
-	best      time.Duration
+	best      driver.Milliseconds
 }
 
 // run checks the libraries' algorithms, and times the right ones beside the built-in kernels.
@@ -120,7 +121,7 @@ func (r racer) run(ctx context.Context, p *problem, precedent *race) (result rac
 		if precedent != nil && l.name != precedent.winner.library.name || len(right) > 0 && r.late() {
 			continue
 		}
-		algorithms, free := l.offer(r.stream, p.product, r.precision)
+		algorithms, free := l.offer(r.Stream, p.product, r.precision)
 		defer func() {
 			if result.winner == nil || result.winner.library != l {
 				free()
@@ -143,7 +144,7 @@ func (r racer) run(ctx context.Context, p *problem, precedent *race) (result rac
 		return result, nil
 	}
 	builtin := &candidate{launches: p.builtin}
-	if err := r.timeAll(ctx, p, append([]*candidate{builtin}, right...)); err != nil {
+	if err := r.timeAll(ctx, append([]*candidate{builtin}, right...)); err != nil {
 		return result, err
 	}
 	winner := slices.MinFunc(right, byTime)
@@ -180,10 +181,10 @@ func (r racer) checkAlgorithms(ctx context.Context, p *problem, algorithms []alg
 func byTime(a, b *candidate) int { return cmp.Compare(a.best, b.best) }
 
 // timeAll gives each candidate its best time.
-func (r racer) timeAll(ctx context.Context, p *problem, candidates []*candidate) error {
+func (r racer) timeAll(ctx context.Context, candidates []*candidate) error {
 	for round := 0; round == 0 || round < raceRounds && len(candidates) > 1 && !r.late(); round++ {
 		for _, c := range candidates {
-			took, err := r.time(ctx, p, c.launches)
+			took, err := r.time(ctx, c.launches)
 			if err != nil {
 				return err
 			}

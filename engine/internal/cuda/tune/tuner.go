@@ -121,7 +121,7 @@ func (t *Tuner) Bytes(program backend.Program) (int, error) {
 		return 0, err
 	}
 	problems, err := o.problems(program)
-	return mostBytes(problems), err
+	return gpu.WorkbenchBytes + mostBytes(problems), err
 }
 
 // Compile compiles a pass with the kernels that have been chosen so far. A library's workspace

@@ -40,6 +40,8 @@ enum { UUID_BYTES = 16 };
   X(CUDA_ERROR_NOT_READY, 600)                        \
   X(CUDA_ERROR_ILLEGAL_ADDRESS, 700)                  \
   X(CUDA_ERROR_LAUNCH_TIMEOUT, 702)                   \
+  X(CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED, 704)      \
+  X(CUDA_ERROR_PEER_ACCESS_NOT_ENABLED, 705)          \
   X(CUDA_ERROR_ASSERT, 710)                           \
   X(CUDA_ERROR_HARDWARE_STACK_ERROR, 714)             \
   X(CUDA_ERROR_ILLEGAL_INSTRUCTION, 715)              \
@@ -59,6 +61,8 @@ enum { UUID_BYTES = 16 };
   X(CU_DEVICE_ATTRIBUTE_CLOCK_RATE, 13)               \
   X(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, 16)     \
   X(CU_DEVICE_ATTRIBUTE_INTEGRATED, 18)               \
+  X(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, 36)        \
+  X(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, 37)  \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 75) \
   X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76) \
   X(CU_STREAM_NON_BLOCKING, 1)                        \
@@ -101,6 +105,13 @@ enum { API_CONSTANTS(API_DECLARE_CONSTANT) };
     (to, from, bytes, stream))                                                                     \
   X(cuMemcpyDtoDAsync_v2, (CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream),       \
     (to, from, bytes, stream))                                                                     \
+  X(cuDeviceCanAccessPeer, (int *can, CUdevice device, CUdevice peer), (can, device, peer))        \
+  X(cuCtxEnablePeerAccess, (CUcontext peer, unsigned flags), (peer, flags))                        \
+  X(cuCtxDisablePeerAccess, (CUcontext peer), (peer))                                              \
+  X(cuMemcpyPeerAsync,                                                                             \
+    (CUdeviceptr to, CUcontext toContext, CUdeviceptr from, CUcontext fromContext, size_t bytes,   \
+     CUstream stream),                                                                             \
+    (to, toContext, from, fromContext, bytes, stream))                                             \
   X(cuModuleLoadData, (CUmodule *module, const void *image), (module, image))                      \
   X(cuModuleGetFunction, (CUfunction *function, CUmodule module, const char *name),                \
     (function, module, name))                                                                      \

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"reflect"
 	"sync"
-	"time"
 	"unsafe"
 
 	"gorgonia.org/cu"
@@ -55,14 +54,17 @@ func (gorgonia) Describe() ([]Properties, error) {
 		major, majorErr := device.Attribute(cu.ComputeCapabilityMajor)
 		minor, minorErr := device.Attribute(cu.ComputeCapabilityMinor)
 		multiprocessors, countErr := device.Attribute(cu.MultiprocessorCount)
+		memoryKilohertz, memoryClockErr := device.Attribute(cu.MemoryClockRate)
+		busBits, busErr := device.Attribute(cu.GlobalMemoryBusWidth)
 		kilohertz, clockErr := device.Attribute(cu.ClockRate)
 		integrated, integratedErr := device.Attribute(cu.Integrated)
-		if err := cmp.Or(err, nameErr, idErr, bytesErr, majorErr, minorErr, countErr, clockErr, integratedErr); err != nil {
+		if err := cmp.Or(err, nameErr, idErr, bytesErr, majorErr, minorErr, countErr, memoryClockErr, busErr, clockErr, integratedErr); err != nil {
 			return nil, fromCu("describing a GPU", err)
 		}
 		gpus[ordinal] = Properties{
 			Name: text.Safe(name), UUID: "GPU-" + id.String(), Major: major, Minor: minor,
 			Multiprocessors: multiprocessors, ClockMHz: kilohertz / 1000, MemoryBytes: bytes, Integrated: integrated != 0,
+			MemoryBytesPerSecond: memoryRate(memoryKilohertz, busBits),
 		}
 	}
 	return gpus, nil
@@ -175,7 +177,7 @@ func (gorgonia) Reached(e Event) (bool, error) {
 	return err == nil, fromCu("cuEventQuery", err)
 }
 
-func (gorgonia) Elapsed(start, end Event) (time.Duration, error) {
+func (gorgonia) Elapsed(start, end Event) (Milliseconds, error) {
 	milliseconds, err := recast[cu.Event](start).Elapsed(recast[cu.Event](end))
-	return time.Duration(milliseconds * float64(time.Millisecond)), fromCu("cuEventElapsedTime", err)
+	return Milliseconds(milliseconds), fromCu("cuEventElapsedTime", err)
 }

@@ -30,9 +30,16 @@ type Properties struct {
 	UUID            string // as NVML spells it
 	Major, Minor    int    // compute capability
 	Multiprocessors int
-	ClockMHz        int // the highest
-	MemoryBytes     int64
+	ClockMHz        int  // the highest
 	Integrated      bool // its memory is the host's RAM
+	// MemoryBytesPerSecond follows from the memory's highest clock and the width of its bus.
+	MemoryBytesPerSecond float64
+	MemoryBytes          int64
+}
+
+// memoryRate counts two transfers in each cycle.
+func memoryRate(kilohertz, busBits int) float64 {
+	return 2e3 * float64(kilohertz) * float64(busBits) / 8
 }
 
 // Launch is one run of a kernel, whose only parameter is a struct.
@@ -82,7 +89,21 @@ type Driver interface {
 	// Reached says, without waiting, whether the work before an event is done.
 	Reached(Event) (bool, error)
 	// Elapsed is the time between two reached events, by the GPU's clock.
-	Elapsed(start, end Event) (time.Duration, error)
+	Elapsed(start, end Event) (Milliseconds, error)
+}
+
+// Milliseconds is the driver's unit of time.
+type Milliseconds float64
+
+// Duration drops what is less than a nanosecond.
+func (m Milliseconds) Duration() time.Duration { return time.Duration(m * 1e6) }
+
+// Peers is the part of a Driver that copies between GPUs. Only some bindings have it.
+type Peers interface {
+	// SetPeerAccess lets the bound GPU reach another's memory directly, or stops that. It says whether the two can.
+	SetPeerAccess(ordinal, peer int, enabled bool) (possible bool, err error)
+	// CopyPeer goes through the host's memory without such access.
+	CopyPeer(s Stream, to Pointer, toOrdinal int, from Pointer, fromOrdinal, bytes int) error
 }
 
 // Graphs is the part of a Driver that only some bindings have.

@@ -14,7 +14,6 @@ import (
 	"cmp"
 	"fmt"
 	"sync"
-	"time"
 	"unsafe"
 
 	"gpubench-tui/internal/nvlib"
@@ -96,6 +95,7 @@ func describe(ordinal int) (Properties, error) {
 		bytes                                                C.size_t
 		major, minor, multiprocessors, kilohertz, integrated C.int
 	)
+	var memoryKilohertz, busBits C.int
 	attribute := func(value *C.int, which C.uint) error {
 		return check("cuDeviceGetAttribute", C.call_cuDeviceGetAttribute(value, which, device))
 	}
@@ -106,6 +106,8 @@ func describe(ordinal int) (Properties, error) {
 		attribute(&major, C.API_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
 		attribute(&minor, C.API_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
 		attribute(&multiprocessors, C.API_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+		attribute(&memoryKilohertz, C.API_CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE),
+		attribute(&busBits, C.API_CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH),
 		attribute(&kilohertz, C.API_CU_DEVICE_ATTRIBUTE_CLOCK_RATE),
 		attribute(&integrated, C.API_CU_DEVICE_ATTRIBUTE_INTEGRATED),
 	)
@@ -114,19 +116,53 @@ func describe(ordinal int) (Properties, error) {
 		UUID:  fmt.Sprintf("GPU-%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:]),
 		Major: int(major), Minor: int(minor), Multiprocessors: int(multiprocessors),
 		ClockMHz: int(kilohertz / 1000), MemoryBytes: int64(bytes), Integrated: integrated != 0,
+		MemoryBytesPerSecond: memoryRate(int(memoryKilohertz), int(busBits)),
 	}, err
 }
 
-func (library) Bind(ordinal int) error {
+func primaryContext(ordinal int) (context C.CUcontext, err error) {
 	device, err := deviceAt(ordinal)
+	if err != nil {
+		return nil, err
+	}
+	err = check("cuDevicePrimaryCtxRetain", C.call_cuDevicePrimaryCtxRetain(&context, device))
+	return context, err
+}
+
+func (library) Bind(ordinal int) error {
+	context, err := primaryContext(ordinal)
 	if err != nil {
 		return err
 	}
-	var context C.CUcontext
-	if err := check("cuDevicePrimaryCtxRetain", C.call_cuDevicePrimaryCtxRetain(&context, device)); err != nil {
+	return check("cuCtxSetCurrent", C.call_cuCtxSetCurrent(context))
+}
+
+func (library) SetPeerAccess(ordinal, peer int, enabled bool) (possible bool, err error) {
+	device, deviceErr := deviceAt(ordinal)
+	other, otherErr := deviceAt(peer)
+	context, contextErr := primaryContext(peer)
+	var can C.int
+	err = cmp.Or(deviceErr, otherErr, contextErr, check("cuDeviceCanAccessPeer", C.call_cuDeviceCanAccessPeer(&can, device, other)))
+	if err != nil || can == 0 {
+		return false, err
+	}
+	if !enabled {
+		return true, check("cuCtxDisablePeerAccess", C.call_cuCtxDisablePeerAccess(context))
+	}
+	if status := C.call_cuCtxEnablePeerAccess(context, 0); status != C.API_CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED { // as by NCCL
+		err = check("cuCtxEnablePeerAccess", status)
+	}
+	return true, err
+}
+
+func (library) CopyPeer(s Stream, to Pointer, toOrdinal int, from Pointer, fromOrdinal, bytes int) error {
+	toContext, toErr := primaryContext(toOrdinal)
+	fromContext, fromErr := primaryContext(fromOrdinal)
+	if err := cmp.Or(toErr, fromErr); err != nil {
 		return err
 	}
-	return check("cuCtxSetCurrent", C.call_cuCtxSetCurrent(context))
+	return check("cuMemcpyPeerAsync",
+		C.call_cuMemcpyPeerAsync(C.CUdeviceptr(to), toContext, C.CUdeviceptr(from), fromContext, C.size_t(bytes), C.CUstream(s)))
 }
 
 func (library) FreeBytes() (int64, error) {
@@ -243,10 +279,10 @@ func (library) Reached(e Event) (bool, error) {
 	return status == C.API_CUDA_SUCCESS, check("cuEventQuery", status)
 }
 
-func (library) Elapsed(start, end Event) (time.Duration, error) {
+func (library) Elapsed(start, end Event) (Milliseconds, error) {
 	var milliseconds C.float
 	err := check("cuEventElapsedTime", C.call_cuEventElapsedTime(&milliseconds, C.CUevent(start), C.CUevent(end)))
-	return time.Duration(float64(milliseconds) * float64(time.Millisecond)), err
+	return Milliseconds(milliseconds), err
 }
 
 // Capture is local to its thread, so that the other GPUs' threads may go on with what it forbids.

@@ -242,7 +242,8 @@ unsigned cublasLtMatmul(cublasLtHandle_t handle, cublasLtMatmulDesc_t desc, cons
     if (!rules.begin(algorithm, scratch, bytes)) return;
     std::vector<double> sums = problem.multiply(problem.runs(A, at[A], rounds), problem.runs(B, at[B], rounds), algorithm);
     rules.spoil(algorithm, sums);
-    const MatrixLayout &out = problem.layouts[D];
+    const MatrixLayout &left = problem.layouts[A], &out = problem.layouts[D];
+    gpubench_emulated_did(2.0 * left.rows * left.columns * out.columns, left.type != Type::f32, rounds);
     for (size_t column = 0; column < out.columns; column++)
       for (size_t row = 0; row < out.rows; row++) {
         const float old = beta == 0 ? 0 : beta * at[C].get(column * problem.layouts[C].leading + row);

@@ -29,6 +29,7 @@ unsigned gpubench_emulated_sum(const std::vector<Contribution> &ranks, size_t co
       for (const float *buffer : buffers) total += buffer[i];
       for (float *buffer : buffers) buffer[i] = total;
     }
+    chargeBytes("SUM", 0, count * sizeof(float) * 2.0 * (streams.size() - 1) / streams.size());
     return API_CUDA_SUCCESS;
   };
   meet(streams, link == "stuck" ? nullptr : sum, aborted);

@@ -27,6 +27,7 @@ std::vector<int> visibleGPUs;  // empty until cuInit succeeds
 CUctx_st primary[ledger::max_devices];  // by ordinal
 thread_local CUcontext current;
 Status injectedFault;
+bool peerAccess[ledger::max_devices][ledger::max_devices];
 
 // As in the real driver, the list ends at its first entry that names no GPU.
 std::vector<int> findVisibleGPUs() {
@@ -86,6 +87,8 @@ Status admit(const char *function, Need need) {
 Status takeInjectedFault() { return std::exchange(injectedFault, API_CUDA_SUCCESS); }
 
 int currentGPU() { return current->gpu; }
+
+int gpuOf(CUcontext context) { return context->gpu; }
 
 int gpuAt(int ordinal) { return isVisible(ordinal) ? visibleGPUs[ordinal] : -1; }
 
@@ -170,7 +173,7 @@ unsigned cuDeviceGet(CUdevice *device, int ordinal) {
 unsigned cuDeviceGetName(char *name, int size, CUdevice device) {
   ENTER_DEVICE(device);
   if (size <= 0) return API_CUDA_ERROR_INVALID_VALUE;
-  snprintf(name, size, "%s", ledger::device_name);
+  snprintf(name, size, "%s", ledger::device_name());
   return API_CUDA_SUCCESS;
 }
 
@@ -184,7 +187,13 @@ unsigned cuDeviceGetAttribute(int *value, unsigned which, CUdevice device) {
   ENTER_DEVICE(device);
   switch (which) {
     case API_CU_DEVICE_ATTRIBUTE_CLOCK_RATE:
-      *value = 1500000;  // kHz
+      *value = 1000 * ledger::setting("GPUBENCH_EMULATED_CLOCK_MHZ", 1500);
+      return API_CUDA_SUCCESS;
+    case API_CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE:
+      *value = 1000 * ledger::setting("GPUBENCH_EMULATED_MEMORY_CLOCK_MHZ", 0);
+      return API_CUDA_SUCCESS;
+    case API_CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH:
+      *value = 256;
       return API_CUDA_SUCCESS;
     case API_CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
       *value = ledger::setting("GPUBENCH_EMULATED_MULTIPROCESSORS", 1);
@@ -225,4 +234,22 @@ unsigned cuCtxSetCurrent(CUcontext context) {
   }
   current = context;
   return API_CUDA_SUCCESS;
+}
+
+unsigned cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer) {
+  ENTER_DEVICE(device);
+  if (!isVisible(peer)) return API_CUDA_ERROR_INVALID_DEVICE;
+  *can = device != peer && ledger::setting("GPUBENCH_EMULATED_PEER_ACCESS", 1) != 0;
+  return API_CUDA_SUCCESS;
+}
+
+unsigned cuCtxEnablePeerAccess(CUcontext peer, unsigned flags) {
+  ENTER;
+  if (flags != 0 || peer == current) return API_CUDA_ERROR_INVALID_VALUE;
+  return std::exchange(peerAccess[currentGPU()][peer->gpu], true) ? API_CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED : API_CUDA_SUCCESS;
+}
+
+unsigned cuCtxDisablePeerAccess(CUcontext peer) {
+  ENTER;
+  return std::exchange(peerAccess[currentGPU()][peer->gpu], false) ? API_CUDA_SUCCESS : API_CUDA_ERROR_PEER_ACCESS_NOT_ENABLED;
 }

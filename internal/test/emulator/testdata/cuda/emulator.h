@@ -42,6 +42,7 @@ Status takeInjectedFault();
 // The GPU of the calling thread's context, and that of a CUDA ordinal, numbered as NVML does.
 int currentGPU();
 int gpuAt(int ordinal);
+int gpuOf(CUcontext context);
 // The error that has spoilt a GPU's context, or 0. The other GPUs carry on, and may wait for it for ever.
 Status &sticky(int gpu = currentGPU());
 ledger::Device &account(int gpu);
@@ -56,6 +57,18 @@ Status refuse(Status status, const char *format, ...) __attribute__((format(prin
 char *resolve(CUdeviceptr address, size_t bytes, int gpu = currentGPU());
 // Says whether the bytes just outside every allocation are as they were.
 bool marginsIntact();
+
+// Sets the bit of a GPU's memory that GPUBENCH_EMULATED_STUCK_BIT names, if that much is allocated.
+void stickBit(int gpu);
+
+// scripted.cpp
+
+// Returns a GPU's entry in the list GPUBENCH_EMULATED_<key>, whose last repeats, or else 0.
+double scriptedFor(const std::string &key, int gpu);
+// These add to the scripted time of the running task, if its rate is scripted. The FLOPs are those in flops.
+void chargeBytes(const char *kind, int gpu, double bytes);
+void chargeFLOPs(int gpu);
+double takeScriptedSeconds();
 
 // streams.cpp
 

@@ -23,6 +23,12 @@ EXPORTED unsigned gpubench_emulated_host_work(CUstream stream, std::function<voi
     held.unlock();
     work();
     held.lock();
+    chargeFLOPs(gpu);
     return API_CUDA_SUCCESS;
   });
+}
+
+// Such work may say how much arithmetic it has done, for the scripted rates.
+EXPORTED void gpubench_emulated_did(double flops, bool half, bool tf32) {
+  emulator::flops[half ? emulator::halfFLOPs : tf32 ? emulator::tf32FLOPs : emulator::fp32FLOPs] += flops;
 }

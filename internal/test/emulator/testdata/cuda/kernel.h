@@ -54,6 +54,9 @@ extern unsigned thisCapability;
 extern bool counting;
 // The bytes that the running kernel has moved. Adding to it is cheaper than asking whether to count.
 extern size_t globalBytes;
+// The same for its mma instructions and its calls of __fmaf_rn.
+enum { fp32FLOPs, tf32FLOPs, halfFLOPs, flopKinds };
+extern double flops[flopKinds];
 
 ALWAYS_INLINE Index threadIndex() { return {thisThread->index, 0, 0}; }
 

@@ -95,6 +95,10 @@ inline float __fmul_rn(float a, float b) {
   const volatile float product = a * b;
   return product;
 }
+inline float __fmaf_rn(float a, float b, float c) {
+  emulator::flops[emulator::fp32FLOPs] += 2;
+  return __builtin_fmaf(a, b, c);
+}
 inline int min(int a, int b) { return a < b ? a : b; }
 inline int max(int a, int b) { return a > b ? a : b; }
 inline unsigned min(unsigned a, unsigned b) { return a < b ? a : b; }

@@ -114,6 +114,8 @@ void loadMatrices(bool transposed) {
 void multiplyMatrices(Stop kind) {
   needCapability(kind == Stop::mmaF16K8 ? 75 : 80, "this mma");
   if (counting) counters().mmas++;
+  const int depth = kind == Stop::mmaTF32 || kind == Stop::mmaF16K8 ? 8 : 16;
+  flops[kind == Stop::mmaTF32 ? tf32FLOPs : halfFLOPs] += 2 * 16 * 8 * depth;
   switch (kind) {
     case Stop::mmaBF16:
       return multiply<Stop::mmaBF16>();

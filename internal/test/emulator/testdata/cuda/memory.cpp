@@ -74,12 +74,15 @@ T *pinned(T *address, size_t bytes) {
   return containing(pinnedMemory, address, bytes) ? address : nullptr;
 }
 
-Status copy(Lock &lock, void *to, const void *from, size_t bytes, CUstream stream) {
+// The kind names its scripted rate. A copy within a GPU counts each byte twice, as read and as written.
+Status copy(Lock &lock, const std::string &kind, void *to, const void *from, size_t bytes, CUstream stream) {
   if (to == nullptr || from == nullptr) {
     return refuse(API_CUDA_ERROR_INVALID_VALUE, "a copy of %zu bytes leaves this GPU's or pinned memory", bytes);
   }
-  return enqueue(lock, stream, [=](Lock &) {
+  return enqueue(lock, stream, [=, gpu = currentGPU()](Lock &) {
     memcpy(to, from, bytes);
+    if (scriptedFor("CORRUPT_" + kind, gpu) != 0) static_cast<char *>(to)[bytes - 1] ^= bytes > 32768;
+    chargeBytes(kind.c_str(), gpu, kind == "MEMORY" ? 2 * bytes : bytes);
     return API_CUDA_SUCCESS;
   });
 }
@@ -95,6 +98,19 @@ char *resolve(CUdeviceptr address, size_t bytes, int gpu) {
   char *start = reinterpret_cast<char *>(address ^ deviceTag);
   const Allocation *found = containing(deviceMemory, start, bytes);
   return found != nullptr && found->gpu == gpu ? start : nullptr;
+}
+
+void stickBit(int gpu) {
+  size_t offset = scriptedFor("STUCK_BIT", gpu);
+  if (offset == 0) return;
+  for (const auto &[start, allocation] : deviceMemory) {
+    if (allocation.gpu != gpu) continue;
+    if (offset < allocation.bytes) {
+      start[offset] |= 1;
+      return;
+    }
+    offset -= allocation.bytes;
+  }
 }
 
 bool marginsIntact() {
@@ -165,16 +181,21 @@ unsigned cuMemsetD8Async(CUdeviceptr to, unsigned char value, size_t bytes, CUst
 unsigned cuMemcpyHtoDAsync_v2(CUdeviceptr to, const void *from, size_t bytes, CUstream stream) {
   ENTER;
   counters().uploadedBytes += bytes;
-  return copy(lock, resolve(to, bytes), pinned(from, bytes), bytes, stream);
+  return copy(lock, "UPLOAD", resolve(to, bytes), pinned(from, bytes), bytes, stream);
 }
 
 unsigned cuMemcpyDtoHAsync_v2(void *to, CUdeviceptr from, size_t bytes, CUstream stream) {
   ENTER;
-  return copy(lock, pinned(to, bytes), resolve(from, bytes), bytes, stream);
+  return copy(lock, "DOWNLOAD", pinned(to, bytes), resolve(from, bytes), bytes, stream);
 }
 
 unsigned cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t bytes, CUstream stream) {
   ENTER;
   if (to < from + bytes && from < to + bytes) return refuse(API_CUDA_ERROR_INVALID_VALUE, "a copy overlaps its source");
-  return copy(lock, resolve(to, bytes), resolve(from, bytes), bytes, stream);
+  return copy(lock, "MEMORY", resolve(to, bytes), resolve(from, bytes), bytes, stream);
+}
+
+unsigned cuMemcpyPeerAsync(CUdeviceptr to, CUcontext toContext, CUdeviceptr from, CUcontext fromContext, size_t bytes, CUstream stream) {
+  ENTER;
+  return copy(lock, "PEER", resolve(to, bytes, gpuOf(toContext)), resolve(from, bytes, gpuOf(fromContext)), bytes, stream);
 }

@@ -195,6 +195,8 @@ unsigned cuLaunchKernel(CUfunction function, unsigned gridX, unsigned gridY, uns
     std::this_thread::sleep_for(delay);
     const Status status = runGrid(kernel, {gridX, gridY, gridZ}, blockX, arguments.data(), function->broken);
     held.lock();
+    chargeFLOPs(function->gpu);
+    stickBit(function->gpu);
     if (!status && !marginsIntact()) {
       return refuse(API_CUDA_ERROR_ILLEGAL_ADDRESS, "%s writes just outside an allocation", kernel.name);
     }

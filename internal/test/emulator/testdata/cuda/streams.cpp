@@ -19,6 +19,7 @@ struct Mark {
   uint64_t place;      // how many tasks its stream has finished once it is reached
   uint64_t reachedNs;  // 0 until then
   unsigned misses = 0;  // queries that found it unreached, since the last work was queued
+  double scriptedSeconds = 0;  // its stream's, once it is reached
 };
 
 struct Task {
@@ -33,6 +34,8 @@ struct CUstream_st {
   int gpu;
   std::deque<Task> tasks;
   uint64_t finished = 0, wanted = 0;
+  // The time that its work would have taken at the scripted rates.
+  double scriptedSeconds = 0;
 
   uint64_t queued() const { return finished + tasks.size(); }
 };
@@ -79,7 +82,11 @@ void runFirstTask(Lock &lock, CUstream stream) {
   if (task.work && !sticky(stream->gpu)) {
     if (const Status fault = task.work(lock)) sticky(stream->gpu) = fault;
   }
-  if (task.reaches) task.reaches->reachedNs = ledger::now_ns();
+  stream->scriptedSeconds += takeScriptedSeconds();
+  if (task.reaches) {
+    task.reaches->reachedNs = ledger::now_ns();
+    task.reaches->scriptedSeconds = stream->scriptedSeconds;
+  }
   stream->tasks.pop_front();
   stream->finished++;
   finishedMore.notify_all();
@@ -242,6 +249,7 @@ unsigned cuEventElapsedTime(float *milliseconds, CUevent start, CUevent end) {
     if (!event->timed || !event->mark) return refuse(API_CUDA_ERROR_INVALID_HANDLE, "an event is untimed or unrecorded");
     if (event->mark->reachedNs == 0) return API_CUDA_ERROR_NOT_READY;
   }
-  *milliseconds = static_cast<int64_t>(end->mark->reachedNs - start->mark->reachedNs) / 1e6;
+  const double scripted = end->mark->scriptedSeconds - start->mark->scriptedSeconds;
+  *milliseconds = scripted > 0 ? scripted * 1e3 : static_cast<int64_t>(end->mark->reachedNs - start->mark->reachedNs) / 1e6;
   return API_CUDA_SUCCESS;
 }

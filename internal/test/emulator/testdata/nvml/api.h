@@ -10,6 +10,7 @@ enum nvmlReturn_t {
   NVML_ERROR_INVALID_ARGUMENT = 2,
   NVML_ERROR_NOT_SUPPORTED = 3,
   NVML_ERROR_INSUFFICIENT_SIZE = 7,
+  NVML_ERROR_TIMEOUT = 10,
   NVML_ERROR_GPU_IS_LOST = 15,
   NVML_ERROR_ARGUMENT_VERSION_MISMATCH = 25,
 };
@@ -64,4 +65,18 @@ struct nvmlGpmMetricsGet_t {
   unsigned int version, numMetrics;
   nvmlGpmSample_t sample1, sample2;
   nvmlGpmMetric_t metrics[NVML_GPM_METRIC_MAX];
+};
+
+enum nvmlEnableState_t { NVML_FEATURE_ENABLED = 1 };
+enum nvmlMemoryErrorType_t { NVML_MEMORY_ERROR_TYPE_CORRECTED = 0, NVML_MEMORY_ERROR_TYPE_UNCORRECTED = 1 };
+enum nvmlEccCounterType_t { NVML_VOLATILE_ECC = 0, NVML_AGGREGATE_ECC = 1 };
+enum nvmlMemoryLocation_t { NVML_MEMORY_LOCATION_SRAM = 7 };
+enum nvmlPageRetirementCause_t { NVML_PAGE_RETIREMENT_CAUSE_DOUBLE_BIT_ECC_ERROR = 1 };
+
+using nvmlEventSet_t = struct nvmlEventSet_st*;
+
+struct nvmlEventData_t {
+  nvmlDevice_t device;
+  unsigned long long eventType, eventData;
+  unsigned int gpuInstanceId, computeInstanceId;
 };

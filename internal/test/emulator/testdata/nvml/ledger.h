@@ -21,7 +21,6 @@
 namespace ledger {
 
 constexpr int max_devices = 16;
-constexpr char device_name[] = "Emulated GPU";
 constexpr int compute_capability_major = 7;
 constexpr int compute_capability_minor = 5;
 constexpr int cuda_version = 12000;
@@ -29,6 +28,11 @@ constexpr int cuda_version = 12000;
 inline uint64_t setting(const char* name, uint64_t fallback) {
   const char* text = std::getenv(name);
   return text && *text ? std::strtoull(text, nullptr, 10) : fallback;
+}
+
+inline const char* device_name() {
+  const char* name = std::getenv("GPUBENCH_EMULATED_NAME");
+  return name ? name : "Emulated GPU";
 }
 
 inline int device_count() {

@@ -233,7 +233,7 @@ nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned int index, nvmlDevice_t* dev
 
 nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char* name, unsigned int length) {
   std::string answer;
-  nvmlReturn_t status = DeviceCall(device).text("NAME", ledger::device_name, &answer);
+  nvmlReturn_t status = DeviceCall(device).text("NAME", ledger::device_name(), &answer);
   return status == NVML_SUCCESS ? copy_text(answer, name, length) : status;
 }
 
@@ -395,6 +395,8 @@ nvmlReturn_t nvmlGpmMetricsGet(nvmlGpmMetricsGet_t* request) {
   }
   return NVML_SUCCESS;
 }
+
+#include "health.h"
 
 }  // extern "C"
 #pragma GCC visibility pop

@@ -20,6 +20,10 @@
 //   SM_CLOCK, MAX_SM_CLOCK, CLOCK_REASONS, CORES, SM_ACTIVITY and
 //   TENSOR_ACTIVITY (percent), PCIE_RX_KIB and PCIE_TX_KIB (in each second)
 //                          not supported by default
+//   LINK_GENERATION, LINK_LANES, MAX_LINK_GENERATION, MAX_LINK_LANES, REPLAYS, MIG,
+//   CORRECTED, UNCORRECTED, CORRECTED_SRAM, RETIRED_PAGES, RETIREMENT_PENDING,
+//   REMAPPED_ROWS (with REMAP_PENDING and REMAP_FAILED) and XID (0 is no event)
+//                          likewise
 #pragma once
 
 #include <cstdlib>

@@ -30,6 +30,7 @@ struct CUstream_st;
 extern "C" void *gpubench_emulated_host_address(const void *address, size_t bytes);
 extern "C" bool gpubench_emulated_stream_is_live(CUstream_st *stream);
 extern "C" unsigned gpubench_emulated_host_work(CUstream_st *stream, std::function<void()> work);
+extern "C" void gpubench_emulated_did(double flops, bool half, bool tf32);
 extern "C" unsigned cuDeviceGetAttribute(int *value, unsigned attribute, int device);
 
 namespace standin {
