@@ -94,6 +94,7 @@ func (d *driver) close() {
 		defer bindingMutex.Unlock()
 		for _, device := range d.devices {
 			device.activity.close()
+			device.xids.close()
 		}
 		_ = d.library.Shutdown() // Nothing could be done about a failure.
 	}

@@ -25,6 +25,7 @@ type device struct {
 	compute, graphics []GPUProcess
 	listedAt          time.Time
 	vetter            vetter
+	xids              xidListener
 }
 
 func (d *driver) openDevice(libraryPath string, index int) *device {

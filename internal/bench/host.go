@@ -70,16 +70,22 @@ func (s *Session) connect(ctx context.Context, h *host) (runner.Link, error) {
 		defer s.mutex.Unlock()
 		s.hear(h, report)
 	}
-	if h.Dial == nil {
-		return runner.Open(runner.Self(), report), nil
-	}
 	s.mutex.Lock()
 	stray := 0
 	if h.lost != "" {
 		stray = h.identity.PID
 	}
-	h.phase, h.lost = Connecting, ""
+	if h.lost = ""; h.Dial != nil {
+		h.phase = Connecting
+	}
 	s.mutex.Unlock()
+	return h.open(ctx, stray, report)
+}
+
+func (h Host) open(ctx context.Context, stray int, report func(runner.Report)) (runner.Link, error) {
+	if h.Dial == nil {
+		return runner.Open(runner.Self(), report), nil
+	}
 	return h.Dial(ctx, stray, report)
 }
 

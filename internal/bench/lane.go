@@ -150,17 +150,25 @@ func (l *lane) result(host Host) result.Run {
 		run.Warnings = verdict.Warnings(run)
 	}
 	if l.rival != "" {
-		run.Warnings = append(run.Warnings, result.Finding{
-			Kind: "same-machine", Why: fmt.Sprintf("%s is the same machine, and ran a lane at the same time, so each may have slowed the other.", l.rival),
-			Next: "List each machine once in --host.",
-		})
+		run.Warnings = append(run.Warnings, sameMachine(l.rival))
 	}
-	if host.PricePerHour != nil {
-		run.SetPrice(*host.PricePerHour)
-		run.SetCurrency(host.Currency)
-	}
+	host.price(&run)
 	run.SetJobSize(l.jobSize)
 	return run
+}
+
+func sameMachine(rival string) result.Finding {
+	return result.Finding{
+		Kind: "same-machine", Why: fmt.Sprintf("%s is the same machine, and ran a lane at the same time, so each may have slowed the other.", rival),
+		Next: "List each machine once in --host.",
+	}
+}
+
+func (h Host) price(run *result.Run) {
+	if h.PricePerHour != nil {
+		run.SetPrice(*h.PricePerHour)
+		run.SetCurrency(h.Currency)
+	}
 }
 
 // silentAfter is a dozen samples.

@@ -22,6 +22,7 @@ const programName = "gpubench-tui"
 
 type commands struct {
 	Console  consoleCommand  `cmd:"" default:"withargs" help:"Open the console. This is what runs when no command is given."`
+	Check    checkCommand    `cmd:"" help:"Check a rented machine in a minute: are its GPUs, links, CPU and disk what was sold?"`
 	Run      runCommand      `cmd:"" help:"Train or predict without a console: progress on stderr, summary on stdout."`
 	Watch    watchCommand    `cmd:"" help:"Show the GPUs and the host live. With -- COMMAND or --pid, judge your own program."`
 	History  historyCommand  `cmd:"" help:"List the saved runs, or delete some."`

@@ -149,15 +149,12 @@ func cross[T any](jobs []engine.Job, values []T, set func(*engine.Job, T)) []eng
 
 // plan returns the jobs that each host is to run, and the rest that a session needs.
 func (f runFlags) plan() ([]engine.Job, bench.Options, error) {
-	options := bench.Options{Name: f.machineName(), Repeat: int(f.Repeat), JobSize: int64(f.JobSize)}
-	if !f.NoHistory {
-		options.Keep = history.Save
-	}
+	options := bench.Options{Name: f.machineName(), Repeat: int(f.Repeat), JobSize: int64(f.JobSize), Keep: f.keep()}
 	jobs, err := f.jobs()
 	if err != nil {
 		return nil, options, err
 	}
-	options.Hosts, err = f.hosts()
+	options.Hosts, err = machineFlags{f.Host, f.Price, f.resultFlags}.hosts()
 	return jobs, options, badInput(err)
 }
 
@@ -170,6 +167,13 @@ func (f runFlags) check(jobs []engine.Job, options bench.Options) error {
 	}
 	inputs := []string{f.Preset, f.Data, f.TestData}
 	return cmp.Or(spares("--save", f.Save, inputs...), f.checkFiles(append(inputs, f.Save, f.Load)...))
+}
+
+func (f resultFlags) keep() func(result.Run) error {
+	if f.NoHistory {
+		return nil
+	}
+	return history.Save
 }
 
 func (f resultFlags) currency() string { return cmp.Or(string(f.Currency), result.DefaultCurrency) }

@@ -47,6 +47,7 @@ var raceExample = example{
 func (commands) Help() string {
 	return examples(
 		example{"Open the console. Enter trains MNIST, which is built in", ""},
+		example{"Is this rented machine what I was sold?", "check --expect 8xH100"},
 		example{"CPU against GPU, without a console", "run mnist --device cpu,cuda"},
 		raceExample,
 		example{"Why is my own program slow?", "watch -- python train.py"},
@@ -118,9 +119,18 @@ func (dataCommand) Help() string {
 	)
 }
 
+func (checkCommand) Help() string {
+	return examples(
+		example{"This machine, in a minute", "check"},
+		example{"Is it what was sold? With a report for a refund request", "check --expect 8xH100 --path /workspace --output refund.md"},
+		example{"Which of two machines gives more for its price?", "check --host a100,h100 --price a100=1.30,h100=2.40"},
+	)
+}
+
 func (doctorCommand) Help() string {
 	return examples(
 		example{"Check the driver, the GPUs and their libraries", "doctor"},
+		example{"The same on a machine that ssh can reach", "doctor --host v100"},
 		example{"The same, for a script", "doctor --json -"},
 	)
 }

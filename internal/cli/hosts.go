@@ -41,8 +41,15 @@ func (d destination) nameAmong(listed []destination) string {
 	return d.Destination
 }
 
+// machineFlags are the flags of a command that say where it runs.
+type machineFlags struct {
+	Host  []destination
+	Price prices
+	resultFlags
+}
+
 // hosts names and prices the machines. --name is the only host's, or else this machine's.
-func (f runFlags) hosts() ([]bench.Host, error) {
+func (f machineFlags) hosts() ([]bench.Host, error) {
 	listed := f.Host
 	if len(listed) == 0 {
 		listed = []destination{{Host: remote.Host{Destination: local}}}
@@ -66,7 +73,7 @@ func (f runFlags) hosts() ([]bench.Host, error) {
 	return hosts, f.price(hosts, listed)
 }
 
-func (f runFlags) nameOf(d destination, listed []destination) string {
+func (f machineFlags) nameOf(d destination, listed []destination) string {
 	takesOwnName := func(other destination) bool {
 		return !other.isLocal() && cmp.Or(other.Name, other.nameAmong(listed)) == f.machineName()
 	}
@@ -82,7 +89,7 @@ func (f runFlags) nameOf(d destination, listed []destination) string {
 }
 
 // price gives each price to the host that it names: as results do, or else by its address.
-func (f runFlags) price(hosts []bench.Host, listed []destination) error {
+func (f machineFlags) price(hosts []bench.Host, listed []destination) error {
 	var names []string
 	for i, d := range listed {
 		if names = append(names, hosts[i].Name); d.isLocal() && d.Name == "" {

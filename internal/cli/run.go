@@ -39,17 +39,20 @@ func (c runCommand) Run(ctx context.Context) error {
 func (f resultFlags) conclude(snapshot bench.Snapshot) error {
 	outcome := complainOfLanes(snapshot)
 	snapshot.Lanes = slices.DeleteFunc(snapshot.Lanes, func(lane bench.Lane) bool { return lane.Refused })
-	runs := snapshot.Runs()
-	if len(runs) == 0 {
-		return outcome
-	}
+	return cmp.Or(f.deliver(snapshot.Runs(), snapshot.KeepError), outcome)
+}
 
-	if snapshot.KeepError != nil {
-		complain(snapshot.KeepError)
+// deliver writes runs to the files that were asked for, and prints their summary.
+func (f resultFlags) deliver(runs []result.Run, keepErr error) error {
+	if len(runs) == 0 {
+		return nil
+	}
+	if keepErr != nil {
+		complain(keepErr)
 	}
 	writeErr := writeOutput(f.JSON, func(to io.Writer) error { return result.Encode(to, runs) })
 	comparison := compare.Of(runs)
-	return cmp.Or(writeErr, writeReport(f.Output, "", comparison), f.printSummary(forPeople(f.JSON), comparison), outcome)
+	return cmp.Or(writeErr, writeReport(f.Output, "", comparison), f.printSummary(forPeople(f.JSON), comparison))
 }
 
 // complainOfLanes says each cause of a bad end once, and returns the worst lane's exit status.

@@ -52,6 +52,10 @@ func Of(sets ...[]result.Run) Comparison {
 	c.Subject = c.shared(presetName, modeName, machineName)
 	c.Shared = c.shared(slices.Concat([]facet{parameters, deviceName}, options(pipeline))...)
 	c.label()
+	if c.OfChecks() {
+		c.rankChecks()
+		return c
+	}
 	c.relate()
 	c.rank()
 	c.Grid = newGrid(c.Lanes)
@@ -68,7 +72,7 @@ type job struct {
 
 // jobOf returns false for a run that was not started as a lane, and so has no repeats.
 func jobOf(run *result.Run) (job, bool) {
-	return job{run.Group, run.Lane, run.Name, run.Version, run.Data.Fingerprint, run.DeviceModel(), run.GPUCount(), run.Config}, run.Group != ""
+	return job{run.Group, run.Lane, run.Name, run.Version, run.Data.Fingerprint, run.DeviceModel(), run.GPUCount(), run.Config}, run.Group != "" && !run.Checked()
 }
 
 // gather puts repeats together. One that was cut short stands apart from those

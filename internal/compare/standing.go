@@ -41,6 +41,8 @@ func judge(run *result.Run) ruling {
 	outcome := run.Outcome()
 	r := ruling{kind: "not-whole", reason: "not a whole run (" + string(outcome) + ")"}
 	switch {
+	case run.Checked():
+		return ruling{Unranked, "check", "it is a check of a machine, and no job"}
 	case outcome == engine.Failed || outcome == engine.Diverged, outcome == engine.Stopped && run.Probe:
 		return r
 	case run.LostGPU():

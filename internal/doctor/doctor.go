@@ -85,7 +85,7 @@ func gather(ctx context.Context) (f facts) {
 	slow.Go(func() { f.nccl.Found, f.nccl.err = nvlib.Find(ctx, nvlib.NCCL, 0) })
 	m := monitor.Open()
 	defer m.Close()
-	f.devices, f.machine, f.sample, f.onBus = engine.Devices(), m.Machine(), m.Sample(), gpusOnBus("/sys/bus/pci/devices")
+	f.devices, f.machine, f.sample, f.onBus = engine.Devices(), m.Machine(), m.Sample(), gpusOnBus(pciDevices)
 	for i, device := range f.devices { // after the sample, which is to show the GPUs as they were found
 		if device.UUID != "" && device.Unusable == "" {
 			if err := engine.ProveGPU(ctx, device.Name); err != nil {
@@ -107,6 +107,19 @@ func gather(ctx context.Context) (f facts) {
 	}
 	return f
 }
+
+// DriverFault says what is wrong with the driver, and the remedy. Both are empty if it works, or if the machine has no GPU.
+func DriverFault(machine monitor.Machine, sample monitor.Sample, devices []engine.Device) (problem, remedy string) {
+	f := facts{machine: machine, sample: sample, devices: devices, onBus: gpusOnBus(pciDevices)}
+	for _, check := range []Check{f.driver(), f.cuda()} {
+		if check.Status == Failed {
+			return check.Detail, *check.Remedy
+		}
+	}
+	return "", ""
+}
+
+const pciDevices = "/sys/bus/pci/devices"
 
 func gpusOnBus(folder string) (count int) {
 	const nvidia, displayController = "0x10de", "0x03"

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"gpubench-tui/engine"
+	"gpubench-tui/internal/check"
 	"gpubench-tui/internal/runner"
 )
 
@@ -140,9 +141,10 @@ func TestWhatCameWhileThisProcessWasAwayIsRead(t *testing.T) {
 
 func TestHomeIsTheHosts(t *testing.T) {
 	t.Setenv("HOME", "/home/there")
-	job := engine.Job{Save: "~/w", Load: "a/~/w"}
+	task := runner.Task{Job: engine.Job{Save: "~/w", Load: "a/~/w"}, Check: &check.Request{Path: "~/data"}}
+	job := &task.Job
 	job.Preset.Data.Source = "~/pets"
-	if expandHome(&job); job.Data != "/home/there/pets" || job.Save != "/home/there/w" || job.Load != "a/~/w" {
+	if expandHome(&task); task.Check.Path != "/home/there/data" || job.Data != "/home/there/pets" || job.Save != "/home/there/w" || job.Load != "a/~/w" {
 		t.Errorf("got %+v", job)
 	}
 }

@@ -104,7 +104,7 @@ func obey(ctx context.Context, received <-chan line, report func(runner.Report))
 			}
 			if l.Request != nil {
 				if start := l.Request.Start; start != nil {
-					expandHome(&start.Job)
+					expandHome(start)
 				}
 				link.Send(*l.Request)
 			}
@@ -141,9 +141,14 @@ func isThisProgram(pid int) bool {
 }
 
 // expandHome does for ~/ what the shell would have, had the paths been through one.
-func expandHome(job *engine.Job) {
+func expandHome(task *runner.Task) {
+	job := &task.Job
 	job.Data = cmp.Or(job.Data, job.Preset.Data.Source)
-	for _, path := range []*string{&job.Data, &job.TestData, &job.Load, &job.Save} {
+	paths := []*string{&job.Data, &job.TestData, &job.Load, &job.Save}
+	if task.Check != nil {
+		paths = append(paths, &task.Check.Path)
+	}
+	for _, path := range paths {
 		if rest, found := strings.CutPrefix(*path, "~/"); found {
 			*path = filepath.Join(home.Folder(), rest)
 		}

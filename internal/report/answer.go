@@ -25,6 +25,8 @@ func winnersInBrief(c compare.Comparison) string {
 	switch {
 	case len(c.Lanes) == 0:
 		return ""
+	case c.OfChecks():
+		return checksInBrief(c)
 	case len(c.Lanes) == 1:
 		return laneOutcome(c.Lanes[0])
 	case c.Fastest == nil && c.Cheapest == nil:
@@ -76,7 +78,7 @@ func thingToTry(c compare.Comparison) string {
 		}
 	}
 	lanes = append(lanes, c.Lanes...)
-	for _, adviceOn := range []func(*result.Run) result.Finding{remedy, oddGPU, doubt, verdictAdvice} {
+	for _, adviceOn := range []func(*result.Run) result.Finding{checkAdvice, remedy, oddGPU, doubt, verdictAdvice} {
 		for _, lane := range lanes {
 			advice, whose := adviceOn(telling(lane)), ""
 			if len(c.Lanes) > 1 {
@@ -93,6 +95,13 @@ func thingToTry(c compare.Comparison) string {
 func firstSuiting(findings []result.Finding, suits func(result.Finding) bool) result.Finding {
 	if i := slices.IndexFunc(findings, suits); i >= 0 {
 		return findings[i]
+	}
+	return result.Finding{}
+}
+
+func checkAdvice(run *result.Run) result.Finding {
+	if problems := run.Problems(); len(problems) > 0 {
+		return result.Finding{Kind: CheckItem(problems[0]), Next: problems[0].Next}
 	}
 	return result.Finding{}
 }

@@ -29,11 +29,7 @@ func Winners(c compare.Comparison) []Remark {
 
 // Reservations is the notes, errors, segments, findings and warnings.
 func Reservations(c compare.Comparison) []Remark {
-	var lines remarks
-	for _, note := range c.Notes {
-		lines.add("Note", note.Text)
-	}
-	return slices.Concat(lines, byLane(c, laneRemarks), findings(c, "Finding", findingsOf), findings(c, "Warning", warningsOf))
+	return slices.Concat(notesOf(c), byLane(c, laneRemarks), findings(c, "Finding", findingsOf), findings(c, "Warning", warningsOf))
 }
 
 func findingsOf(run result.Run) []result.Finding { return run.Findings }
@@ -63,6 +59,9 @@ func laneRemarks(lane compare.Lane) []Remark {
 	var lines remarks
 	run := lane.First()
 	lines.add("Error", *cmp.Or(run.Error, new(string)))
+	if run.Checked() {
+		lines.add("Check", CheckVerdict(run))
+	}
 	if len(run.Segments) > 1 {
 		for i := range run.Segments {
 			lines.add(fmt.Sprintf("Segment %d", i+1), segment(run.Segments, i, lane.Stands(compare.SegmentsCompared)))

@@ -20,6 +20,9 @@ var lastColumns = []string{
 
 // asCSV has a row for each lane, with figures unrounded, and empty where they are missing.
 func asCSV(c compare.Comparison) []byte {
+	if c.OfChecks() {
+		return checksAsCSV(c)
+	}
 	var kinds []string
 	for _, note := range c.Notes {
 		kinds = append(kinds, note.Kind)

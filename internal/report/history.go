@@ -49,6 +49,9 @@ func historyGPU(run *result.Run) string {
 }
 
 func historyStatus(run *result.Run) string {
+	if run.Checked() {
+		return checkStatus(run)
+	}
 	if run.Probe && run.Outcome() == engine.Finished {
 		return "probe"
 	}

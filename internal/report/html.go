@@ -21,6 +21,7 @@ var pageTemplate string
 const laneColours = 8
 
 type page struct {
+	Checked               []checked
 	Heading, Shared       string
 	Outcome, Next         string
 	Conclusions, Machines []Remark
@@ -92,6 +93,14 @@ func asHTML(c compare.Comparison) []byte {
 		p.addBars(c, compare.RankedByTime, "Total time", less, func(l compare.Lane) float64 { return l.Seconds.Median }, plainly(text.Seconds))
 		if oneCurrency {
 			p.addBars(c, compare.RankedByTime, "Cost per run", less, median(compare.CostPerRun), compare.Lane.Cost)
+		}
+	}
+
+	if c.OfChecks() {
+		p.Heading, p.Shared, p.Absent, p.Summary, p.Blocks = "Machine check", "", "", nil, nil
+		p.Checked, p.Conclusions = checkedMachines(c, false), notesOf(c)
+		if len(c.Lanes) > 1 {
+			p.Blocks = pageBlocks(CheckTable(c))
 		}
 	}
 

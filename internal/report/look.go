@@ -8,7 +8,7 @@ import (
 
 // Look is how text is styled.
 type Look struct {
-	strong, title, odd lipgloss.Style
+	strong, title, odd, good, doubtful lipgloss.Style
 	// code is nil if backticks stay as they are.
 	code *lipgloss.Style
 }
@@ -18,10 +18,12 @@ var (
 	Plain Look
 	// Styled is for a terminal. Its colours are the terminal's own, so they suit a light one and a dark one.
 	Styled = Look{
-		strong: lipgloss.NewStyle().Bold(true),
-		title:  lipgloss.NewStyle().Faint(true),
-		odd:    lipgloss.NewStyle().Bold(true).Foreground(lipgloss.Red),
-		code:   new(lipgloss.NewStyle().Bold(true).Foreground(lipgloss.Cyan)),
+		strong:   lipgloss.NewStyle().Bold(true),
+		title:    lipgloss.NewStyle().Faint(true),
+		odd:      lipgloss.NewStyle().Bold(true).Foreground(lipgloss.Red),
+		good:     lipgloss.NewStyle().Foreground(lipgloss.Green),
+		doubtful: lipgloss.NewStyle().Bold(true).Foreground(lipgloss.Yellow),
+		code:     new(lipgloss.NewStyle().Bold(true).Foreground(lipgloss.Cyan)),
 	}
 )
 

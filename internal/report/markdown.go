@@ -18,6 +18,9 @@ var markdownText = strings.NewReplacer(
 
 // asMarkdown is ready to paste into a post or an issue.
 func asMarkdown(c compare.Comparison) []byte {
+	if c.OfChecks() {
+		return checksAsMarkdown(c)
+	}
 	var out bytes.Buffer
 	fmt.Fprintf(&out, "### %s\n", markdownText.Replace(Heading(c)))
 	if line := outcome(c); line != "" {

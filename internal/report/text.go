@@ -24,6 +24,9 @@ func (l Look) Text(c compare.Comparison) []byte {
 	if len(c.Lanes) == 0 {
 		return []byte("No runs.\n")
 	}
+	if c.OfChecks() {
+		return l.checks(c)
+	}
 	sections := []string{l.answer(c), styled(l.strong, wrap(Heading(c), lineWidth))}
 	if len(c.Lanes) == 1 {
 		sections = append(sections, l.remarks(Summary(c.Lanes[0]), wrapList))

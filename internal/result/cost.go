@@ -19,6 +19,8 @@ func (r *Run) SetPrice(perHour float64) {
 		PerMillionSamples: number.Of(perSecond * 1e6 / r.Speed()),
 		ToAccuracy:        number.Of(perSecond * number.Value(r.SecondsToAccuracy)),
 	}
+	teraFLOPs, _ := r.TeraFLOPs()
+	r.Cost.PerTeraFLOPsHour = number.Of(perHour / teraFLOPs)
 	r.settleProjection()
 }
 

@@ -108,6 +108,9 @@ func Decode(content []byte) ([]Run, error) {
 		if err := run.check(); err != nil {
 			return nil, fmt.Errorf("run %d %w; correct it, or write the file again with run --json", i+1, err)
 		}
+		if run.Checked() {
+			run.SetChecks(run.Checks)
+		}
 		run.settleCost()
 		run.settleArithmetic()
 		run.settleProjection()

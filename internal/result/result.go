@@ -52,6 +52,10 @@ type Run struct {
 	SecondsToAccuracy *float64   `json:"seconds_to_accuracy"`
 	Epochs            []Epoch    `json:"epochs"`
 
+	// Passed and Checks are those of a check.
+	Passed *bool   `json:"passed,omitzero"`
+	Checks []Check `json:"checks,omitzero"`
+
 	GPUs []GPU `json:"gpus"`
 	Host Host  `json:"host"`
 	Cost *Cost `json:"cost"`
@@ -143,6 +147,8 @@ type Cost struct {
 	Run               *float64 `json:"run"`
 	PerMillionSamples *float64 `json:"per_million_samples"`
 	ToAccuracy        *float64 `json:"to_accuracy"`
+	// PerTeraFLOPsHour is that of a check: the hourly price over its TFLOP/s.
+	PerTeraFLOPsHour *float64 `json:"per_tflops_hour,omitzero"`
 }
 
 // Finding is a conclusion, with its measured evidence and what to do next.

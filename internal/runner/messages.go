@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"gpubench-tui/engine"
+	"gpubench-tui/internal/check"
+	"gpubench-tui/internal/doctor"
 	"gpubench-tui/monitor"
 )
 
@@ -29,16 +31,21 @@ type Task struct {
 	Job engine.Job `json:"job"`
 	// Describe asks only for the Setup that is known without reading the data.
 	Describe bool `json:"describe,omitzero"`
+	// Check or Doctor, if set, takes the place of the job.
+	Check  *check.Request `json:"check,omitzero"`
+	Doctor bool           `json:"doctor,omitzero"`
 	// GPUs has the UUIDs of those that the job will use.
 	GPUs []string `json:"gpus,omitzero"`
 }
 
 // Report is one thing that a runner has to say. All its times are by the runner's own clock.
 type Report struct {
-	// Task is that of a Begin or an Event.
-	Task  int           `json:"task,omitzero"`
-	Begin *Begin        `json:"begin,omitzero"`
-	Event *engine.Event `json:"event,omitzero"`
+	// Task is that of a Begin, an Event, a Check or a Doctor.
+	Task   int             `json:"task,omitzero"`
+	Begin  *Begin          `json:"begin,omitzero"`
+	Event  *engine.Event   `json:"event,omitzero"`
+	Check  *check.Progress `json:"check,omitzero"`
+	Doctor *doctor.Report  `json:"doctor,omitzero"`
 	// EarlierEpochs counts those that have been joined into the Event's Epoch, besides its own.
 	EarlierEpochs int `json:"earlier_epochs,omitzero"`
 	// Sample comes a few times a second, and just before an event that puts a job on or off the clock.

@@ -14,6 +14,8 @@ import (
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/awake"
+	"gpubench-tui/internal/check"
+	"gpubench-tui/internal/doctor"
 	"gpubench-tui/internal/limits"
 	"gpubench-tui/internal/version"
 	"gpubench-tui/monitor"
@@ -103,6 +105,16 @@ func (r *runner) start(number int, task Task) {
 		switch {
 		case task.Describe:
 			emit(describe(task.Job))
+		case task.Doctor:
+			examined := doctor.Examine(ctx)
+			examined.Checks = slices.DeleteFunc(examined.Checks, func(c doctor.Check) bool { return c.Name == "Terminal" }) // a link has none
+			r.report(Report{Task: number, Doctor: &examined})
+			emit(engine.Event{Phase: engine.Ended, End: &engine.End{Status: engine.Finished}})
+		case task.Check != nil:
+			before := SampleBefore(ctx, r.monitor, func(monitor.GPU) bool { return task.Check.Device != "cpu" })
+			r.report(Report{Task: number, Begin: &Begin{r.monitor.Machine(), before}})
+			end := check.Run(ctx, *task.Check, before, func(progress check.Progress) { r.report(Report{Task: number, Check: &progress}) })
+			emit(engine.Event{Phase: engine.Ended, End: &end})
 		case task.Job.DryRun:
 			run(ctx, task.Job, nil, emit)
 		default:

@@ -36,27 +36,37 @@ func shared(run result.Run) (tenant, lodger *result.Finding) {
 		if !gpu.Used || !sampled(run) {
 			continue
 		}
-		found := func(why string, figures ...any) *result.Finding {
-			return &result.Finding{
-				Kind: kindShared, Why: fmt.Sprintf("Someone else is on "+gpuName(run, index)+": "+why+".", figures...),
-				Next: "See who with `gpubench-tui watch`; stop that job, or use a GPU of your own.",
-			}
+		why, computing := Tenant(gpu)
+		if why == "" {
+			continue
 		}
-		busy, held := number.Value(gpu.UtilizationBeforePercent), number.Value(gpu.MemoryBeforeBytes)
-		listed, memory := 100*number.Value(gpu.MeanOtherProcesses) >= tenantTimePercent, number.Value(gpu.MeanOtherMemoryPercent)
-		desktop := number.Value(gpu.GraphicsProcessesBefore) > 0 && busy < desktopBusyPercent
-		switch {
-		case busy >= BusyBeforePercent && listed:
-			return found("before this run it was already %s busy, and another process is there", text.Percentage(busy)), nil
-		case busy >= BusyBeforePercent && held >= heldBeforeGibibytes<<30 && !desktop:
-			return found("before this run it was already %s busy, with %s in use", text.Percentage(busy), text.Bytes(held)), nil
-		case 100*number.Value(gpu.MeanJoinedProcesses) >= tenantTimePercent:
-			return found("another process began to use it during this run"), nil
-		case memory >= tenantMemoryPercent:
-			lodger = found("other processes hold %s of its memory, though they may be idle", text.Percentage(memory))
+		lodger = &result.Finding{Kind: kindShared, Why: "Someone else is on " + gpuName(run, index) + ": " + why + ".", Next: EvictTenant}
+		if computing {
+			return lodger, nil
 		}
 	}
 	return nil, lodger
+}
+
+// EvictTenant is the remedy for a GPU that someone else is on.
+const EvictTenant = "See who with `gpubench-tui watch`; stop that job, or use a GPU of your own."
+
+// Tenant returns the evidence, if any, that someone else is on a GPU, and whether they seem to be computing.
+func Tenant(gpu result.GPU) (why string, computing bool) {
+	busy, held := number.Value(gpu.UtilizationBeforePercent), number.Value(gpu.MemoryBeforeBytes)
+	listed, memory := 100*number.Value(gpu.MeanOtherProcesses) >= tenantTimePercent, number.Value(gpu.MeanOtherMemoryPercent)
+	desktop := number.Value(gpu.GraphicsProcessesBefore) > 0 && busy < desktopBusyPercent
+	switch {
+	case busy >= BusyBeforePercent && listed:
+		return fmt.Sprintf("before this run it was already %s busy, and another process is there", text.Percentage(busy)), true
+	case busy >= BusyBeforePercent && held >= heldBeforeGibibytes<<30 && !desktop:
+		return fmt.Sprintf("before this run it was already %s busy, with %s in use", text.Percentage(busy), text.Bytes(held)), true
+	case 100*number.Value(gpu.MeanJoinedProcesses) >= tenantTimePercent:
+		return "another process began to use it during this run", true
+	case memory >= tenantMemoryPercent:
+		return fmt.Sprintf("other processes hold %s of its memory, though they may be idle", text.Percentage(memory)), false
+	}
+	return "", false
 }
 
 // gpuLost warns of every GPU that was lost.

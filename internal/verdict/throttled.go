@@ -14,8 +14,10 @@ const (
 	coolIt   = "Improve the GPU's cooling; on a rented machine, take another."
 )
 
+type slowdown struct{ reason, cause, cure string }
+
 // slowdowns are the clock reasons that count, in the order in which they explain one another.
-var slowdowns = []struct{ reason, cause, cure string }{
+var slowdowns = []slowdown{
 	{"hardware-thermal", "Heat", coolIt},
 	{"thermal", "Heat", coolIt},
 	{"power-brake", "The power supply's brake", "Check the GPU's power supply and cables; on a rented machine, take another."},
@@ -56,6 +58,12 @@ func Slowdown(gpu result.GPU) (held result.Throttle, slowed bool) {
 		}
 	}
 	return result.Throttle{}, false
+}
+
+// SlowdownCause spells a reason that Slowdown returns, and gives its remedy.
+func SlowdownCause(reason string) (cause, cure string) {
+	i := slices.IndexFunc(slowdowns, func(s slowdown) bool { return s.reason == reason })
+	return slowdowns[i].cause, slowdowns[i].cure
 }
 
 // hurts believes a lasting reason unless the GPU idled or its clock stayed up, as laptops flag
