@@ -9,8 +9,8 @@ from checklist import Checklist, CommandError, Skipped
 from harness import CheckError, Record
 
 KERNELS = ("builtin", "cudnn")
-# The compute capability from which the built-in kernels must have each precision.
-LEAST_COMPUTE = {"fp32": 0, "mixed": 0, "fp16": 7.5, "tf32": 8.0, "bf16": 8.0}
+# The compute capability from which a card must be given each precision.
+LEAST_COMPUTE = {"fp32": 0, "mixed": 0, "fp16": 7.0, "tf32": 8.0, "bf16": 8.0}
 REFUSED = 2  # the exit status
 MOST_MFU_PERCENT = 115  # GeForce cards boost past the clock of their datasheet's peak
 # The loss scale may halve this many times before it fits. After that, overflows should be rare.

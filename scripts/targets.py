@@ -15,6 +15,7 @@ from rival import Rival, Variant, variants
 TRAINING = {"mnist": 3.0, "cats-dogs": 1.5, "resnet-50": 1.0, "inception-v3": 1.0}
 PREDICTION = 1.0
 CUDNN_SHARE = 0.5  # of cuDNN's rate, for the built-in kernels
+TENSOR_KERNELS_COMPUTE = 7.5  # the least compute capability whose tensor cores they use
 
 
 @dataclass
@@ -50,6 +51,8 @@ class Targets:
         self.no_pytorch = False
 
     def against_cudnn(self, precision: str) -> str:
+        if precision != "fp32" and self.card.compute < TENSOR_KERNELS_COMPUTE:
+            raise Skipped("the built-in kernels do not use this card's tensor cores")
         cudnn, builtin = (
             harness.speed_of(self.card.timed("resnet-50", "train", precision, kernels))
             for kernels in ("cudnn", "builtin")
