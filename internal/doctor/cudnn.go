@@ -34,7 +34,7 @@ func cuDNNProblem() string {
 
 // checkCuDNN never fails, since the built-in kernels take its place.
 func (f facts) checkCuDNN() Check {
-	const name, fallback = "cuDNN", ", so a GPU runs the built-in kernels, in fp32"
+	const name, fallback = "cuDNN", ", so a GPU runs the built-in kernels"
 	switch err := f.cuDNN.err; {
 	case errors.Is(err, nvlib.ErrNotFound) && f.noGPU():
 		return Check{Name: name, Status: Note, Detail: "not found, nor needed without a GPU"}

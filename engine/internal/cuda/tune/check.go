@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"gpubench-tui/engine/internal/cuda/kernels"
 	"gpubench-tui/engine/internal/cuda/lib/driver"
 	"gpubench-tui/engine/internal/dtype"
+	"gpubench-tui/engine/internal/plan"
 )
 
 // Check runs each call of a program that has fast kernels, at its real size, beside the plain
@@ -44,6 +46,14 @@ func (t *Tuner) Check(ctx context.Context, program backend.Program) error {
 
 func (p *problem) checkKey() string { return fmt.Sprint(p.key, p.fastKernels()) }
 
+// tolerance is that of float32 for a call that only sums exact inputs into float32, such as batch norm's statistics.
+func (p *problem) tolerance(precision dtype.Precision) float64 {
+	if p.isProduct || slices.ContainsFunc(p.got, func(t *plan.Tensor) bool { return t.Type.IsHalf() }) {
+		return precision.Tolerance()
+	}
+	return dtype.Full.Tolerance()
+}
+
 // failure says that one of some kernels, or a whole module, cannot be used.
 type failure struct {
 	suspects []kernels.Kernel
@@ -63,14 +73,17 @@ func (t *Tuner) checkAll(ctx context.Context, w *workbench, precision dtype.Prec
 			return nil, err
 		}
 		distance, rejected, err := w.try(ctx, p, p.builtin)
+		if isFatal(rejected) {
+			err = cmp.Or(err, rejected)
+		}
 		switch {
+		case isFatal(err):
+			return nil, fmt.Errorf("checking %s, which --precision fp32 does not use: %w", p.fastKernels()[0].Name, err)
 		case err != nil:
 			return nil, err
-		case isFatal(rejected):
-			return nil, rejected
 		case rejected != nil:
 			failures = append(failures, failure{p.fastKernels(), fmt.Sprintf("does not launch (%v)", rejected)})
-		case !(distance <= precision.Tolerance()):
+		case !(distance <= p.tolerance(precision)):
 			failures = append(failures, failure{p.fastKernels(), describeDistance(distance)})
 		default:
 			t.passed[p.checkKey()] = true

@@ -5,11 +5,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"unsafe"
 
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/cuda/cudatest"
 	"gpubench-tui/engine/internal/cuda/kernels"
+	"gpubench-tui/engine/internal/cuda/lib/driver"
 	"gpubench-tui/engine/internal/cuda/session"
+	"gpubench-tui/engine/internal/dtype"
 	"gpubench-tui/engine/internal/graph"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/internal/test/emulator"
@@ -66,6 +69,56 @@ func TestTheKernelsThatChecksRestOnAreProven(t *testing.T) {
 			if emulator.Inside(t, 1, "GPUBENCH_EMULATED_BROKEN="+kernel) {
 				_, err := session.Open(t.Context(), tuner(t, 0), twoConvs(t, "builtin", "fp16"))
 				cudatest.WantWords(t, err, "gives wrong numbers", "selftest")
+			}
+		})
+	}
+}
+
+// tampering changes the arguments of one kernel.
+type tampering struct {
+	driver.Driver
+	name     string
+	function driver.Function
+	change   func(pointers []uint64)
+}
+
+func (d *tampering) Function(module driver.Module, name string) (driver.Function, error) {
+	function, err := d.Driver.Function(module, name)
+	if name == d.name {
+		d.function = function
+	}
+	return function, err
+}
+
+func (d *tampering) Launch(stream driver.Stream, l *driver.Launch) error {
+	if l.Function == d.function {
+		d.change(unsafe.Slice((*uint64)(unsafe.Pointer(&l.Args[0])), len(l.Args)/8))
+	}
+	return d.Driver.Launch(stream, l)
+}
+
+// Over many pixels, each of these mistakes is far smaller than the rounding of bf16.
+func TestASlightlyWrongBatchNormIsDropped(t *testing.T) {
+	const x, stats, affineGrad = 2, 4, 6 // the places of pointers in channels.cu
+	for kernel, change := range map[string]func([]uint64){
+		"batch_stats_wide_bf16":     func(pointers []uint64) { pointers[x] += 16 },
+		"batch_norm_grad_wide_bf16": func(pointers []uint64) { pointers[affineGrad] = pointers[stats] },
+	} {
+		t.Run(kernel, func(t *testing.T) {
+			t.Parallel()
+			if !emulator.Inside(t, 1, "GPUBENCH_EMULATED_COMPUTE=80") {
+				return
+			}
+			shape := ops.Shape{N: 4, H: 32, W: 32, C: 8}
+			program := cudatest.Training(t, shape, func(b *graph.Builder, _ graph.Value) graph.Value {
+				return b.GlobalPool("pool", b.BatchNorm("norm", b.Variable("x", shape), 1e-3, false))
+			})
+			program.Precision = dtype.BFloat
+			g := tuner(t, 0).GPU
+			g.Driver = &tampering{Driver: g.Driver, name: kernel, change: change}
+			must(t, tuner(t, 0).Tune(t.Context(), program))
+			if choice, _ := tuner(t, 0).Choice(program); !strings.Contains(choice.KernelProblem, kernel+" was off by") {
+				t.Errorf("the problem is %q", choice.KernelProblem)
 			}
 		})
 	}

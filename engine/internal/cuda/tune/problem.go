@@ -17,6 +17,7 @@ type problem struct {
 	builtin, plain []kernels.Launch
 	bytes          int
 
+	op         any
 	product    product
 	isProduct  bool
 	libraries  []*library // that take it
@@ -44,7 +45,7 @@ func (o options) problems(program backend.Program) (problems []*problem, err err
 }
 
 func (o options) newProblem(c *kernels.Call) *problem {
-	p := &problem{key: o.key(c), in: fresh(c.In), got: fresh(c.Out), want: fresh(c.Out)}
+	p := &problem{key: o.key(c), op: c.Op, in: fresh(c.In), got: fresh(c.Out), want: fresh(c.Out)}
 	subject, twin := c.With(p.in, p.got), c.With(p.in, p.want)
 	var err error
 	if p.builtin, err = o.Launches(subject); err != nil { // Compile reports it

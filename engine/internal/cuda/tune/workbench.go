@@ -9,6 +9,7 @@ import (
 	"gpubench-tui/engine/internal/cuda/gpu"
 	"gpubench-tui/engine/internal/cuda/kernels"
 	"gpubench-tui/engine/internal/cuda/lib/driver"
+	"gpubench-tui/engine/internal/ops"
 )
 
 // workbench runs problems, whose tensors are placed from its Base.
@@ -35,6 +36,10 @@ func (w *workbench) prepare(p *problem) error {
 		} else { // it may hold variances, which must be positive
 			fills = append(fills, kernels.Fill(in, seed, 1, 0.5))
 		}
+	}
+	if op, ok := p.op.(ops.BatchNormInputGrad); ok { // its last input holds sums over the pixels, which it divides by their number
+		last := len(p.in) - 1
+		fills[last] = kernels.Fill(p.in[last], last, 0, float32(op.Shape.Pixels()))
 	}
 	return w.Run(append(fills, p.plain...)...)
 }
