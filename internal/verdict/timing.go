@@ -212,7 +212,11 @@ func (t timing) peakNote() string {
 	if t.PeakDerived {
 		precision = "derived " + precision
 	}
-	return fmt.Sprintf(" (%s of its %s peak)", text.Percentage(ofPeak), precision)
+	share := text.Percentage(ofPeak)
+	if ofPeak < 1 {
+		share = "under 1%"
+	}
+	return fmt.Sprintf(" (%s of its %s peak)", share, precision)
 }
 
 func (t timing) computeBound(note, next string) *result.Finding {
