@@ -166,8 +166,11 @@ func (r raster) row(y int, tints map[*lipgloss.Style]color.Color) string {
 	var out strings.Builder
 	for cells := r.cells[y*r.width:][:r.width]; len(cells) > 0; {
 		first, stretch := cells[0], []rune(nil)
-		for ; len(cells) > 0 && cells[0].ink == first.ink && cells[0].under == first.under; cells = cells[1:] {
-			stretch = append(stretch, cmp.Or(cells[0].glyph, ' '))
+		joins := func(c cell) bool { // a blank can have any ink
+			return c.under == first.under && (c.ink == first.ink || y > 0 && (c.ink == nil || first.ink == nil))
+		}
+		for ; len(cells) > 0 && joins(cells[0]); cells = cells[1:] {
+			stretch, first.ink = append(stretch, cmp.Or(cells[0].glyph, ' ')), cmp.Or(first.ink, cells[0].ink)
 		}
 		style, tint := cmp.Or(first.ink, &theme.Plain).UnsetTransform(), tints[first.under]
 		switch {

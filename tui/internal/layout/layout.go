@@ -4,6 +4,7 @@ package layout
 
 import (
 	"slices"
+	"strings"
 
 	"charm.land/lipgloss/v2"
 )
@@ -33,7 +34,7 @@ func Lines(block string, most int) Part {
 // Rows sets parts above each other.
 func Rows(parts ...Part) View {
 	return func(width, height int) string {
-		return lipgloss.JoinVertical(lipgloss.Left, render(height, parts, func(v View, size int) string { return Clip(v(width, size), width, size) })...)
+		return strings.Join(render(height, parts, func(v View, size int) string { return Clip(v(width, size), width, size) }), "\n")
 	}
 }
 

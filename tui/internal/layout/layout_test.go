@@ -58,3 +58,11 @@ func TestBackticksBecomeStyling(t *testing.T) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
+
+func TestTheShortCutMeasuresAsLipGlossDoes(t *testing.T) {
+	for r := rune(' '); r < 0x3000; r++ {
+		if line := theme.Accent.Render("m" + string(r)); lineWidth(line) != lipgloss.Width(line) {
+			t.Errorf("%q is %d wide, not %d", line, lipgloss.Width(line), lineWidth(line))
+		}
+	}
+}

@@ -1,12 +1,10 @@
 package layout
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
 	"charm.land/bubbles/v2/table"
-	"charm.land/lipgloss/v2"
 	"github.com/charmbracelet/x/ansi"
 
 	"gpubench-tui/tui/internal/theme"
@@ -24,7 +22,7 @@ type Column struct {
 	// Width is the least. It keeps a column still as its figures change.
 	Width int
 	Right bool
-	// Drop is 0 for a column that must stay. A narrow table loses that of the highest first.
+	// Drop is 0 for a column that must stay, if only in part. The others are given room from the lowest up.
 	Drop int
 }
 
@@ -52,18 +50,19 @@ func (t *Table) Show(count int, columns ...Column) View {
 		t.top = max(min(t.top, t.Cursor, count-inView), t.Cursor-inView+1, 0)
 		titles, rows := make([]table.Column, len(shown)), make([]table.Row, inView)
 		for x, column := range shown {
-			titles[x] = table.Column{Title: column.align(theme.Muted.Render(column.Title)), Width: column.Width}
+			titles[x] = table.Column{Title: Clip(column.align(theme.Muted.Render(column.Title)), column.Width, 1), Width: column.Width + Gap}
 			for y := range rows {
-				rows[y] = append(rows[y], column.render(t.top+y))
+				rows[y] = append(rows[y], Clip(column.render(t.top+y), column.Width, 1))
 			}
 		}
-		styles := table.Styles{Header: lipgloss.NewStyle().PaddingRight(Gap), Cell: lipgloss.NewStyle().PaddingRight(Gap)}
+		var styles table.Styles
 		if t.Highlight {
 			styles.Selected = styles.Selected.Transform(func(row string) string { return Highlight(width-1, row) })
 		}
-		model := table.New(table.WithStyles(styles), table.WithColumns(titles), table.WithWidth(max(width-1, 1)), table.WithHeight(inView+1))
-		model.SetRows(rows)
-		model.SetCursor(t.Cursor - t.top)
+		model := table.New(table.WithStyles(styles), table.WithColumns(titles), table.WithRows(rows), table.WithWidth(max(width-1, 1)), table.WithHeight(inView+1))
+		if t.Highlight {
+			model.SetCursor(t.Cursor - t.top)
+		}
 		header, body, _ := strings.Cut(model.View(), "\n")
 		if body = markMore(body, t.top > 0, t.top+inView < count); t.Headless {
 			return body
@@ -89,25 +88,30 @@ func (c Column) align(cell string) string {
 // fitColumns returns the columns that have room, each with its width.
 func fitColumns(all []Column, rows, width int) (columns []Column) {
 	const widest = 44
-	spare := width + Gap
-	for _, column := range all {
+	columns = slices.Clone(all)
+	for i, column := range columns {
 		cells := 0
 		for row := 0; row < rows && column.Cell != nil; row++ {
-			cells = max(cells, ansi.StringWidth(column.Cell(row)))
+			cells = max(cells, lineWidth(column.Cell(row)))
 		}
-		if cells > 0 || column.Fill != nil {
-			column.Width = max(column.Width, min(cells, widest), ansi.StringWidth(column.Title))
-			columns, spare = append(columns, column), spare-column.Width-Gap
+		if columns[i].Width = 0; cells > 0 || column.Fill != nil {
+			columns[i].Width = max(column.Width, min(cells, widest), lineWidth(column.Title))
 		}
 	}
-	for spare < 0 && len(columns) > 0 {
-		worst := slices.MaxFunc(columns, func(a, b Column) int { return cmp.Or(a.Drop-b.Drop, a.Width-b.Width) })
-		i := slices.IndexFunc(columns, func(c Column) bool { return c.Drop == worst.Drop && c.Width == worst.Width })
-		if worst.Drop > 0 || worst.Width <= 1 {
-			columns, spare = slices.Delete(columns, i, i+1), spare+worst.Width+Gap
-		} else {
-			columns[i].Width, spare = worst.Width-1, spare+1
+	spare := width + Gap
+	for drop := 0; slices.ContainsFunc(columns, func(c Column) bool { return c.Drop >= drop }); drop++ {
+		for i, column := range columns {
+			if column.Drop == drop && drop > 0 && column.Width+Gap > spare {
+				columns[i].Width = 0
+			} else if column.Drop == drop && column.Width > 0 {
+				spare -= column.Width + Gap
+			}
 		}
+	}
+	columns = slices.DeleteFunc(columns, func(c Column) bool { return c.Width == 0 })
+	for ; spare < 0; spare++ {
+		most := slices.MaxFunc(columns, func(a, b Column) int { return a.Width - b.Width }).Width
+		columns[slices.IndexFunc(columns, func(c Column) bool { return c.Width == most })].Width--
 	}
 	shares := make([]Part, len(columns))
 	for i, column := range columns {

@@ -24,21 +24,39 @@ func Clip(block string, width, height int) string {
 	}
 	lines = append(lines, make([]string, height)...)[:height]
 	for i, line := range lines {
-		if spare := width - ansi.StringWidth(line); spare >= 0 {
+		if spare := width - lineWidth(line); spare > 0 {
 			lines[i] += strings.Repeat(" ", spare)
-		} else {
+		} else if spare < 0 {
 			lines[i] = Pad(ansi.Truncate(line, width, "…"), width)
 		}
 	}
 	return strings.Join(lines, "\n")
 }
 
+// lineWidth is lipgloss.Width, with a short cut for a line of the console's own glyphs. Each level of a layout
+// measures every line, and finding graphemes would take CPU time from the run that is being timed.
+func lineWidth(line string) (width int) {
+	inStyle := false
+	for _, r := range line {
+		switch {
+		case inStyle || r == ansi.ESC:
+			inStyle = r != 'm'
+		case r <= '~', r >= '─' && r <= '◆', r >= '⠀' && r <= '⣿':
+			width++
+		default:
+			return lipgloss.Width(line)
+		}
+	}
+	return width
+}
+
 // Pad fills a line out to a width, on the right; with a negative width, on the left.
 func Pad(line string, width int) string {
+	spaces := strings.Repeat(" ", max(max(width, -width)-lineWidth(line), 0))
 	if width < 0 {
-		return lipgloss.PlaceHorizontal(-width, lipgloss.Right, line)
+		return spaces + line
 	}
-	return lipgloss.PlaceHorizontal(width, lipgloss.Left, line)
+	return line + spaces
 }
 
 // Spread sets two texts at the ends of a line.

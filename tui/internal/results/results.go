@@ -156,7 +156,7 @@ func (r *Report) Charts(width, height int) string {
 	view := r.Curves
 	view.Runs = slices.DeleteFunc(slices.Clone(view.Runs), func(run Curve) bool { return !r.charts(run.Color) })
 	charts := []layout.Part{layout.Share(1, view.Loss().View), layout.Share(1, view.Throughput().View), layout.Share(1, view.Accuracy().View)}
-	if width >= 2*chart.LeastWidth && (height < 3*chart.LeastHeight || width > 6*height) {
+	if width >= 2*chart.LeastWidth && (height < 3*chart.LeastHeight || width > 4*height) {
 		return layout.Columns(charts[:min(max(width/50, 2), 3)]...)(width, height)
 	}
 	return layout.Stack(chart.LeastHeight+2, charts...)(width, height)
@@ -192,7 +192,7 @@ func (r *Report) page(width int, headlines []string) string {
 	}
 	return layout.Join("\n\n", layout.Wrap(width, failures...), layout.Wrap(width, r.answerLines()), layout.Wrap(width, headlines...),
 		r.grid.render(width, func(int) lipgloss.Style { return theme.Plain }), r.speedBars(width), r.table.render(width, theme.Lane),
-		remarks(width, r.summary), layout.Join("\n\n", gpus...), remarks(width, r.conclusions))
+		layout.Join("\n\n", gpus...), remarks(width, r.summary), remarks(width, r.conclusions))
 }
 
 // speedBars is a few lanes at a glance.

@@ -2,6 +2,7 @@ package setup
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -82,8 +83,30 @@ func (s *Screen) deviceRows() []row {
 	for i, device := range devices {
 		rows[i] = s.deviceRow(device, slices.Contains(ticked, device.Name), nameWidth)
 	}
+	rows = s.foldGPUs(rows, ticked)
 	rows[0].label = "Device"
 	return rows
+}
+
+// foldGPUs keeps the form short. Of many GPUs it leaves the ticked ones, and one that the arrows change.
+func (s *Screen) foldGPUs(rows []row, ticked []string) (kept []row) {
+	gpus := len(s.devices) - 1 // which come first
+	if gpus <= 4 || s.values.remote() {
+		return rows
+	}
+	for i, r := range rows {
+		if i < gpus {
+			r.help = fmt.Sprintf("← → go through the %d GPUs. ", gpus) + r.help
+			r.step = func(by int) {
+				s.gpuOnOffer = (i + by + gpus) % gpus
+				s.focus = rows[s.gpuOnOffer].id
+			}
+		}
+		if i >= gpus || i == s.gpuOnOffer || r.id == s.focus || slices.Contains(ticked, s.devices[i].Name) {
+			kept = append(kept, r)
+		}
+	}
+	return kept
 }
 
 func (s *Screen) deviceRow(device engine.Device, ticked bool, nameWidth int) row {

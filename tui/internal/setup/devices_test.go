@@ -51,3 +51,10 @@ func TestTheFormOffersThePrecisionsOfTheTickedGPUs(t *testing.T) {
 		screentest.Expect(t, screentest.Frame(root, 80, 24), `Precision +\S* ?mixed`, `--precision mixed`)
 	}
 }
+
+func TestEightGPUsLeaveTheFormOnOneScreen(t *testing.T) {
+	root, screen := formOf(screentest.Training(8, 1))
+	screen.threads = 2
+	screentest.Press(root, "down", "down", "down", "left", "space", "left", "left", "space", "right")
+	screentest.Expect(t, screentest.Frame(root, 80, 24), `(?s)\[x\] cuda:0.*\[x\] cuda:5.*‹ \[ \] cuda:6.*\[x\] cuda:7.*Host.*Price.*More`, `--device cuda:0,cuda:5,cuda:7`)
+}

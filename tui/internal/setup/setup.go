@@ -34,6 +34,8 @@ type Screen struct {
 	typedIn choices
 	// devices is nil until the driver has answered.
 	devices []engine.Device
+	// gpuOnOffer is the index of the one that has a row, where they are too many for all to.
+	gpuOnOffer int
 	// stale names the remembered choices that were dropped.
 	stale []string
 

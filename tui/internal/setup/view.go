@@ -32,7 +32,7 @@ func (s *Screen) panels(width, height int) string {
 		formWidth = min(max(width/2, 44), 72)
 	}
 	form := s.layOut(formWidth - 3)
-	rows := len(form.lines) + frame + helpRows
+	rows := len(form.lines) + frame + helpRows + min(height/28, 1)
 	if width >= sideBySide {
 		rows = max(rows, min(len(s.plan.description.Layers)+modelRows, height-18))
 	}
