@@ -84,13 +84,13 @@ func (p Plot) View(width, height int) string {
 	for i := range p.Series {
 		r.annotate(&p.Series[i])
 	}
-	rows := make([]string, r.height)
+	rows, tick, bare := make([]string, r.height), theme.Frame.Render("┤"), strings.Repeat(" ", labels)+theme.Frame.Render("│")
 	for y := range rows {
-		label, tick := r.y.label(y), "┤"
-		if label == "" || r.height == 1 {
-			label, tick = "", "│"
+		axis := bare
+		if label := r.y.label(y); label != "" && r.height > 1 {
+			axis = theme.Muted.Render(fmt.Sprintf("%*s", labels, label)) + tick
 		}
-		rows[r.height-1-y] = theme.Muted.Render(fmt.Sprintf("%*s", labels, label)) + theme.Frame.Render(tick) + r.row(y, tints)
+		rows[r.height-1-y] = axis + r.row(y, tints)
 	}
 	panel.Foot = p.foot(r, labels+1)
 	return panel.Around(layout.Text(strings.Join(rows, "\n")))(width, height)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"charm.land/lipgloss/v2"
+	"github.com/charmbracelet/x/ansi"
 
 	"gpubench-tui/tui/internal/theme"
 )
@@ -135,7 +136,7 @@ func (r raster) mark(marks []Mark) {
 		if mark.X >= r.x.From && mark.X <= r.x.To {
 			x := r.x.cell(mark.X, r.width)
 			for y := range r.height {
-				r.write(x, y, "┊", &theme.Muted, false)
+				r.write(x, y, "┊", &theme.Frame, false)
 			}
 			label := theme.ToASCII(theme.Safe(mark.Label)) // so that each rune is one cell
 			_ = r.write(x+1, r.height-1, label, &theme.Muted, false) || r.write(x+1, r.height-2, label, &theme.Muted, false)
@@ -172,14 +173,20 @@ func (r raster) row(y int, tints map[*lipgloss.Style]color.Color) string {
 		for ; len(cells) > 0 && joins(cells[0]); cells = cells[1:] {
 			stretch, first.ink = append(stretch, cmp.Or(cells[0].glyph, ' ')), cmp.Or(first.ink, cells[0].ink)
 		}
-		style, tint := cmp.Or(first.ink, &theme.Plain).UnsetTransform(), tints[first.under]
-		switch {
-		case tint != nil && y > 0:
-			style = style.Background(tint)
-		case tint != nil && first.ink == nil:
-			style, stretch = style.Foreground(tint), slices.Repeat([]rune{'▀'}, len(stretch))
+		var style ansi.Style // a Lip Gloss style is slow for the many stretches of a chart
+		if first.ink != nil && first.ink.GetForeground() != (lipgloss.NoColor{}) {
+			style = style.ForegroundColor(first.ink.GetForeground())
 		}
-		out.WriteString(style.Render(string(stretch)))
+		if first.ink != nil && first.ink.GetBold() {
+			style = style.Bold()
+		}
+		switch tint := tints[first.under]; {
+		case tint != nil && y > 0:
+			style = style.BackgroundColor(tint)
+		case tint != nil && first.ink == nil:
+			style, stretch = style.ForegroundColor(tint), slices.Repeat([]rune{'▀'}, len(stretch))
+		}
+		out.WriteString(style.Styled(string(stretch)))
 	}
 	return out.String()
 }

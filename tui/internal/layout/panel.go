@@ -30,22 +30,22 @@ func Box(title string, body View, readout ...string) View {
 
 // Around frames a body.
 func (p Panel) Around(body View) View {
-	frame, border := *cmp.Or(p.Frame, &theme.Frame), lipgloss.RoundedBorder()
-	sides := lipgloss.NewStyle().Border(border, false, true).BorderForeground(frame.GetForeground())
-	if !p.Flush {
-		sides = sides.Padding(0, 1)
+	frame, border, margin := cmp.Or(p.Frame, &theme.Frame).UnsetBold(), lipgloss.RoundedBorder(), " "
+	if p.Flush {
+		margin = ""
 	}
-	frame = frame.UnsetBold()
 	return func(width, height int) string {
 		if width < 6 || height < 2 {
 			return ""
 		}
 		inside, edge := "", width-2
-		if room := width - sides.GetHorizontalFrameSize(); height > 2 {
-			inside = sides.Render(Clip(body(room, height-2), room, height-2))
+		if room := edge - 2*len(margin); height > 2 {
+			// A style with this border has no place for a title, and would measure each line three times more.
+			left, right := frame.Render(border.Left)+margin, margin+frame.Render(border.Right)
+			inside = left + strings.ReplaceAll(Clip(body(room, height-2), room, height-2), "\n", right+"\n"+left) + right
 		}
 		title, readout := p.heading(edge)
-		rule := strings.Repeat(border.Top, max(edge-lipgloss.Width(title+readout), 0))
+		rule := strings.Repeat(border.Top, max(edge-lineWidth(title+readout), 0))
 		return Join("\n", frame.Render(border.TopLeft)+title+frame.Render(rule)+readout+frame.Render(border.TopRight), inside,
 			frame.Render(border.BottomLeft)+cmp.Or(p.Foot, frame.Render(strings.Repeat(border.Bottom, edge)))+frame.Render(border.BottomRight))
 	}
