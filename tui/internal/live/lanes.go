@@ -46,26 +46,26 @@ func (l *Screen) charted(index int) bool {
 
 // lanes claims a row for each lane, as far as the height allows.
 func (l *Screen) lanes(width, height int) layout.Part {
-	columns := []layout.Column{
-		{Title: "host", Cell: l.hostCell},
-		{Title: "lane", Cell: func(i int) string { return l.laneName(i, width) }},
-		{Title: "state", Width: 10, Cell: l.laneState},
-		{Title: "speed", Right: true, Drop: 1, Cell: l.speedCell},
-		{Title: "GPU", Right: true, Drop: 2, Cell: l.gpuCell},
-		{Title: "per million", Right: true, Drop: 3, Cell: l.costCell},
-		{Width: 12, Fill: l.progressCell},
-	}
+	name := func(i int) string { return l.laneName(i, width) }
 	if l.ranked() {
-		return l.ranking.Part(height, text.Plural(len(l.state.Lanes), "lane"), l.ranking.Show(l.curveOf, l.charted, columns...))
-	}
-	for i := range columns {
-		columns[i].Title = ""
-	}
-	columns[1].Cell = func(i int) string {
-		return " " + layout.Join(" ", l.curveOf(i).Badge(), l.hostCell(i), l.laneName(i, width))
+		return l.ranking.Part(height, text.Plural(len(l.state.Lanes), "lane"), l.ranking.Show(l.curveOf, l.charted,
+			layout.Column{Title: "host", Cell: l.hostCell},
+			layout.Column{Title: "lane", Cell: name},
+			layout.Column{Title: "state", Width: 10, Drop: 1, Cell: l.laneState},
+			layout.Column{Title: "speed", Right: true, Cell: l.speedCell},
+			layout.Column{Title: "per million", Right: true, Drop: 2, Cell: l.costCell},
+			layout.Column{Title: "GPU", Right: true, Drop: 4, Cell: l.gpuCell},
+			layout.Column{Width: 7, Drop: 3, Fill: l.progressCell},
+		))
 	}
 	table := layout.Table{Headless: true, Cursor: l.focus()}
-	return layout.Fixed(min(len(l.state.Lanes), max(height/4, 2)), table.Show(len(l.state.Lanes), columns[1:]...))
+	return layout.Fixed(min(len(l.state.Lanes), max(height/4, 2)), table.Show(len(l.state.Lanes),
+		layout.Column{Cell: func(i int) string { return " " + layout.Join(" ", l.curveOf(i).Badge(), l.hostCell(i), name(i)) }},
+		layout.Column{Width: 10, Cell: l.laneState},
+		layout.Column{Right: true, Drop: 1, Cell: l.speedCell},
+		layout.Column{Right: true, Drop: 2, Cell: l.gpuCell},
+		layout.Column{Width: 12, Fill: l.progressCell},
+	))
 }
 
 // hostCell names a lane's host, unless that goes without saying. Among a few lanes, it marks the host in view.
@@ -120,7 +120,7 @@ func (l *Screen) laneName(index, width int) string {
 	return layout.Fit(max(room, lipgloss.Width(config.Device)), " ", append([]string{theme.Plain.Render(config.Device)}, details...)...)
 }
 
-// speedCell, gpuCell and costCell are for lanes that the charts' readouts may have no room for.
+// speedCell is only for lanes that the charts' readouts may have no room for.
 func (l *Screen) speedCell(index int) string {
 	speed := pick.Last(l.state.Lanes[index].Run.Segments).SamplesPerSecond
 	if speed == nil || !l.race() && !l.ranked() {
@@ -148,7 +148,7 @@ func (l *Screen) gpuCell(index int) string {
 
 func (l *Screen) costCell(index int) string {
 	cost := l.state.Lanes[index].Run.Cost
-	if !l.ranked() || cost == nil || cost.PerMillionSamples == nil || !l.measured(index) {
+	if cost == nil || cost.PerMillionSamples == nil || !l.measured(index) {
 		return ""
 	}
 	return theme.Plain.Render(text.Cost(*cost.PerMillionSamples, cost.Currency))

@@ -61,7 +61,7 @@ var (
 	basicLanes = []color.Color{lipgloss.Cyan, lipgloss.Magenta, lipgloss.Green, lipgloss.Yellow, lipgloss.BrightBlue, lipgloss.BrightRed}
 	lanes      = [][3]lipgloss.ANSIColor{
 		{31, 80, 31}, {166, 215, 166}, {134, 177, 91}, {64, 149, 64}, {168, 211, 162}, {63, 111, 26},
-		{29, 43, 29}, {137, 180, 94}, {98, 141, 56}, {100, 186, 100}, {131, 174, 124}, {67, 153, 24},
+		{29, 43, 29}, {137, 180, 94}, {60, 146, 60}, {100, 186, 100}, {131, 174, 124}, {67, 153, 24},
 	}
 )
 
