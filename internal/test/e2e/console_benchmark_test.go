@@ -10,6 +10,7 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 
 	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/test/emulator"
 	"gpubench-tui/internal/test/terminal"
 )
 
@@ -30,14 +31,21 @@ func BenchmarkConsoleFirstFrame(b *testing.B) {
 
 // BenchmarkConsoleTraffic is the bytes sent in the first 20 s of training, when the axes move most.
 func BenchmarkConsoleTraffic(b *testing.B) {
-	for b.Loop() {
-		c := newUser(b).open(largeTerminal, "--start")
-		c.shows(drawnLoss)
-		start, before := time.Now(), c.Received()
-		time.Sleep(20 * time.Second)
-		b.ReportMetric(float64(c.Received()-before)/1000/time.Since(start).Seconds(), "kB/s")
-		c.press("q").exits(0)
+	traffic := func(b *testing.B, u user, screen terminal.Options, args ...string) {
+		for b.Loop() {
+			c := u.open(screen, append(args, "--start")...)
+			c.shows(drawnLoss)
+			start, before := time.Now(), c.Received()
+			time.Sleep(20 * time.Second)
+			b.ReportMetric(float64(c.Received()-before)/1000/time.Since(start).Seconds(), "kB/s")
+			c.press("q").exits(0)
+		}
 	}
+	b.Run("cpu", func(b *testing.B) { traffic(b, newUser(b), largeTerminal) })
+	b.Run("8-GPUs-200x55-truecolor", func(b *testing.B) {
+		u := newUser(b, append(emulator.Env(b, 8), "COLORTERM=truecolor")...)
+		traffic(b, u, terminal.Options{Width: 200, Height: 55, Background: color.Black}, u.write("tiny.toml", tinyPreset), "--device", "cuda:all")
+	})
 }
 
 // BenchmarkConsoleIdle is all the CPU time of a paused run, whose charts of the hardware go on: drawing and sampling.
