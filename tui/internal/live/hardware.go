@@ -27,7 +27,7 @@ type hardware struct {
 	odd  []verdict.OddGPU
 }
 
-// hardware charts the GPU of the lane in focus, which of several is the odd one out, or else, so that the contrast shows, one that is idle.
+// hardware charts the GPU of the lane in focus: of several, the odd one out. Beside a lane on the CPU it charts an idle one, for the contrast.
 func (l *Screen) hardware() hardware {
 	lane := l.state.Lanes[l.focus()]
 	h := hardware{Screen: l, now: pick.Last(l.inView().Recent).Sample, uuid: lane.Setup.Device.UUID}

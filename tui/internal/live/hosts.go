@@ -64,10 +64,6 @@ func (l *Screen) dueOn(host int) int {
 	return due
 }
 
-func sameLanesRun(a, b bench.Snapshot) bool {
-	return slices.EqualFunc(a.Hosts, b.Hosts, func(a, b bench.HostState) bool { return a.Current == b.Current })
-}
-
 // noteNews takes in the session's new notes.
 func (l *Screen) noteNews(before bench.Snapshot) {
 	for _, note := range l.state.Notes[len(before.Notes):] {

@@ -53,9 +53,8 @@ func TestAHostsRowAgreesWithItsChart(t *testing.T) {
 	for percent := range 4 {
 		_, later := raceOf(screentest.AtWork, screentest.AtWork)
 		pick.Last(later.state.Hosts[0].Recent).GPUs[0].UtilizationPercent = new(float64(percent))
-		view.advance(later.state)
-		shown := percent - percent%2 // the readings move on at every other tick
-		screentest.Expect(t, screentest.Frame(root, 140, 40), fmt.Sprintf(`(?s)▸vm [^\n]*GPU %d%%.*GPU utilization on vm ─+ %[1]d%%`, shown))
+		view.take(later.state)
+		screentest.Expect(t, screentest.Frame(root, 140, 40), fmt.Sprintf(`(?s)▸vm [^\n]*GPU %d%%.*GPU utilization on vm ─+ %[1]d%%`, percent))
 	}
 }
 
@@ -196,13 +195,13 @@ func TestNotesComeAndGo(t *testing.T) {
 	state := view.state
 	state.Notes = []string{"Copied."}
 	view.take(state)
-	for range 20 {
+	for range 10 {
 		view.ageNews()
 	}
 	state.Notes = []string{"Copied.", "Hosts differ."}
 	view.take(state)
 	screentest.Expect(t, screentest.Frame(root, 80, 24), `Hosts differ. +\n Copied.`)
-	for range 20 {
+	for range 10 {
 		view.ageNews()
 	}
 	screentest.Expect(t, screentest.Frame(root, 80, 24), `Hosts differ. +\n B on vm-1 is 2.00x as fast as A on vm\.`)

@@ -27,8 +27,6 @@ type Screen struct {
 	hostChosen bool
 	// news is what has just happened to the hosts, newest first.
 	news []shell.Notice
-	// readingsTurn is set if the last tick moved the readings on, rather than the lanes.
-	readingsTurn bool
 	// devices, which are this machine's, is nil until the driver has answered.
 	devices []engine.Device
 	// asked is the changes asked of the current lane, so that a key gets past one that was declined.
@@ -64,28 +62,12 @@ func (l *Screen) Update(msg tea.Msg) tea.Cmd {
 		l.ageNews()
 		l.spinner = msg.Spinner
 		if l.session != nil {
-			l.advance(l.session.Snapshot())
+			l.take(l.session.Snapshot())
+			l.followWork()
 		}
 	}
 	l.result.Update(msg)
 	return nil
-}
-
-// advance moves the two sides on in turn. The renderer sends all of a row
-// between its first and last change, so moving both at once would resend the charts between.
-func (l *Screen) advance(state bench.Snapshot) {
-	before := l.state
-	l.take(state)
-	l.followWork()
-	switch l.readingsTurn = !l.readingsTurn; {
-	case !l.state.Busy || !sameLanesRun(l.state, before):
-	case l.readingsTurn:
-		l.state.Lanes = before.Lanes
-	default:
-		for i, was := range before.Hosts {
-			l.state.Hosts[i].Recent = was.Recent
-		}
-	}
 }
 
 func (l *Screen) take(state bench.Snapshot) {
@@ -184,7 +166,7 @@ func (l *Screen) Keys() keys.Table {
 		table = slices.Concat(keys.Table{choose.Unless(l.showsResult())}, ofAllHosts, ofOneHost)
 	}
 	if l.ranked() {
-		table = slices.Concat(l.ranking.Keys(l.showsResult(), "Choose a lane to chart. Its host's readings are shown, and c, d, p, a and i act on that host", func() {
+		table = slices.Concat(l.ranking.Keys(l.showsResult(), "Choose a lane to chart. Its host is then the one in view", func() {
 			l.view(l.state.Lanes[l.ranking.Cursor].Host)
 			l.hostChosen = true
 		}), ofAllHosts, ofOneHost)

@@ -56,11 +56,11 @@ func phaseName(lane bench.Lane, pausing bool) string {
 	case phase == engine.Running:
 		return theme.Strong.Render("training")
 	case phase == engine.SettingUp:
-		return theme.Plain.Render("loading")
+		return "loading"
 	case phase == engine.Downloading:
-		return theme.Plain.Render("download")
+		return "download"
 	case phase == engine.Evaluating:
-		return theme.Plain.Render("testing")
+		return "testing"
 	}
 	return theme.Muted.Render(string(lane.Phase))
 }
@@ -87,12 +87,11 @@ func laneProgress(lane bench.Lane) (share float64, figures []string) {
 		if run.Status == engine.Finished {
 			share = 1
 		}
-		figures = append(figures, theme.Plain.Render(text.Seconds(run.Seconds.Total)))
+		figures = append(figures, text.Seconds(run.Seconds.Total))
 	default:
-		clock := theme.Plain.Render(text.Clock(run.Seconds.Train))
-		figures = append(figures, clock)
+		figures = append(figures, text.Clock(run.Seconds.Train))
 		if number.Value(lane.RemainingSeconds) > 0 {
-			figures = append(figures, theme.Plain.Render(text.Clock(math.Ceil(*lane.RemainingSeconds)))+theme.Muted.Render(" left"))
+			figures = append(figures, text.Clock(math.Ceil(*lane.RemainingSeconds))+theme.Muted.Render(" left"))
 		}
 	}
 
@@ -119,9 +118,9 @@ func laneProgress(lane bench.Lane) (share float64, figures []string) {
 func loadingProgress(phase engine.Phase, loading engine.Loading) (share float64, figures []string) {
 	amount := bench.Amount(phase)
 	if loading.Total > 0 {
-		figures = []string{theme.Plain.Render(amount(loading.Done)) + theme.Muted.Render(" of "+amount(loading.Total))}
+		figures = []string{amount(loading.Done) + theme.Muted.Render(" of "+amount(loading.Total))}
 	} else if loading.Done > 0 {
-		figures = []string{theme.Plain.Render(amount(loading.Done))}
+		figures = []string{amount(loading.Done)}
 	}
 	return float64(loading.Done) / float64(loading.Total), append(figures, theme.Muted.Render(loading.What))
 }

@@ -15,7 +15,7 @@ type Notice struct {
 
 // NewNotice stays for as long as a message takes to read.
 func NewNotice(style lipgloss.Style, message string) Notice {
-	return Notice{Text: theme.Prose(style, message), ticks: 24 + len(message)/4}
+	return Notice{Text: theme.Prose(style, message), ticks: 12 + len(message)/8}
 }
 
 // Age is for each Tick.

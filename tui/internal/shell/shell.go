@@ -29,7 +29,7 @@ type Screen interface {
 }
 
 type (
-	// Tick comes four times a second, with the next frame of the spinner.
+	// Tick comes twice a second, with the next frame of the spinner.
 	Tick struct{ Spinner string }
 	// Shown comes at the start, and whenever another screen is shown.
 	Shown struct{ Screen Screen }
@@ -58,7 +58,7 @@ type Model struct {
 
 // New shows the first of some screens.
 func New(screens ...Screen) *Model {
-	m := &Model{Quit: func() tea.Cmd { return tea.Quit }, Pace: 250 * time.Millisecond, screens: screens, shown: screens[0], spinner: spinner.New()}
+	m := &Model{Quit: func() tea.Cmd { return tea.Quit }, Pace: 500 * time.Millisecond, screens: screens, shown: screens[0], spinner: spinner.New()}
 	if !theme.Current.ASCII {
 		m.spinner.Spinner = spinner.MiniDot
 	}

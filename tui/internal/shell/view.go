@@ -9,6 +9,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"charm.land/lipgloss/v2"
 
+	"gpubench-tui/tui/internal/keys"
 	"gpubench-tui/tui/internal/layout"
 	"gpubench-tui/tui/internal/theme"
 )
@@ -69,7 +70,11 @@ func (m *Model) hints(width int) string {
 func (m *Model) helpPage(width, height int) string {
 	const widest, margins = 88, 12
 	var rows []key.Binding
-	for _, binding := range slices.Concat(m.shown.Keys(), m.ownKeys()) {
+	table := slices.Concat(m.shown.Keys(), m.ownKeys())
+	for i, binding := range table {
+		if slices.IndexFunc(table, func(b keys.Binding) bool { return b.Detail == binding.Detail }) < i {
+			continue
+		}
 		label := binding.Help().Key
 		for line := range strings.Lines(layout.Wrap(min(width, widest)-margins, binding.Detail)) {
 			rows, label = append(rows, key.NewBinding(key.WithKeys(label), key.WithHelp(label, strings.TrimSpace(line)))), ""
