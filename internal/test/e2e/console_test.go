@@ -36,10 +36,10 @@ func TestConsoleChartsTheGPU(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, emulator.Env(t, 1, "GPUBENCH_EMULATED_NVML_UTILIZATION=77", "GPUBENCH_EMULATED_NVML_POWER_MW=58000",
 		"GPUBENCH_EMULATED_NVML_POWER_LIMIT_MW=70000", "GPUBENCH_EMULATED_NVML_TEMPERATURE=61")...)
-	c := u.open(smallTerminal, "--batch", "8", "--no-eval")
-	c.shows(`\[x\] cuda:0 Emulated GPU`, `batch 8, no-eval`)
+	c := u.open(smallTerminal, "--batch", "8", "--no-eval", "--price", "3", "--currency", "€")
+	c.shows(`\[x\] cuda:0 Emulated GPU`, `Price 3 € an hour`, `batch 8, no-eval`)
 	c.press("enter").shows(`A cuda:0 Emulated GPU training`, drawnLoss, drawnThroughput,
-		`GPU utilization ─+ 77%`, `GPU memory ─+ [\d.]+ MiB / 16.0 GiB`, `Power ─+ 58 W / 70 W 61°C`)
+		`GPU utilization ─+ 77%`, `GPU memory ─+ [\d.]+ MiB / 16.0 GiB`, `Power ─+ 58 W / 70 W 61°C`, `€0\.\d+ so far`)
 	c.press("q").exits(0)
 }
 
@@ -162,5 +162,11 @@ func TestConsoleHistory(t *testing.T) {
 		t.Errorf("the export is %q (%v)", exported, err)
 	}
 	c.press("?").shows(`Keys of History`, `e Export to a file`)
-	c.press("esc", "q").exits(0)
+	c.press("esc", "esc", "esc", "/", "preset=tiny", "enter").shows(`Saved runs with preset=tiny`)
+	c.press("home", "d").shows(`Delete 1 run for good\?`)
+	c.press("y").shows(`Deleted 1 run`, `1 run ╭`)
+	c.press("q").exits(0)
+	if left := u.run(0, "history", "--json", "-").runs(); len(left) != 1 || left[0].Config.Batch != 16 {
+		t.Errorf("history has %+v", left)
+	}
 }

@@ -17,7 +17,10 @@ import (
 )
 
 // The least size at which a Plot can be read.
-const LeastWidth, LeastHeight = 30, 4
+const (
+	LeastWidth  = 30
+	LeastHeight = 4
+)
 
 // Plot is a panel with axes.
 type Plot struct {

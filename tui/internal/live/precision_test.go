@@ -12,8 +12,8 @@ import (
 	"gpubench-tui/tui/internal/words"
 )
 
-func gpuOf(name string, compute int) engine.Device {
-	return engine.Device{Name: name, Precisions: cards.Card{Compute: compute}.Precisions()}
+func gpuOf(compute int) engine.Device {
+	return engine.Device{Name: "cuda:0", Precisions: cards.Card{Compute: compute}.Precisions()}
 }
 
 func TestTheKeyGoesThroughAGPUsPrecisionsFromTheBest(t *testing.T) {
@@ -21,13 +21,13 @@ func TestTheKeyGoesThroughAGPUsPrecisionsFromTheBest(t *testing.T) {
 		device               engine.Device
 		current, asked, want string
 	}{
-		{gpuOf("cuda:0", 80), "fp32", "", "bf16"},
-		{gpuOf("cuda:0", 80), "bf16", "bf16", "fp16"},
-		{gpuOf("cuda:0", 80), "fp32", "bf16", "fp16"}, // past one that was declined
-		{gpuOf("cuda:0", 80), "tf32", "", "fp32"},
-		{gpuOf("cuda:0", 75), "fp32", "", "fp16"},
-		{gpuOf("cuda:0", 75), "fp16", "fp16", "fp32"},
-		{gpuOf("cuda:0", 61), "fp32", "", "no tensor cores"},
+		{gpuOf(80), "fp32", "", "bf16"},
+		{gpuOf(80), "bf16", "bf16", "fp16"},
+		{gpuOf(80), "fp32", "bf16", "fp16"}, // past one that was declined
+		{gpuOf(80), "tf32", "", "fp32"},
+		{gpuOf(75), "fp32", "", "fp16"},
+		{gpuOf(75), "fp16", "fp16", "fp32"},
+		{gpuOf(61), "fp32", "", "no tensor cores"},
 		{engine.Device{Name: words.CPU}, "fp32", "", "the CPU always"},
 	} {
 		setup := engine.Setup{Device: test.device, Config: engine.Config{Device: test.device.Name, Precision: test.current}}

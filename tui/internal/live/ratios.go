@@ -30,7 +30,8 @@ func (l *Screen) ratios() []string {
 		if number.Value(now.SamplesPerSecond) < number.Value(before.SamplesPerSecond) {
 			now, before = before, now
 		}
-		lines = append(lines, run.Badge()+" is "+speedRatio(now, before)+theme.Plain.Render(" as fast with "+results.Difference(now, before)+" as with "+results.Difference(before, now)+"."))
+		lines = append(lines, run.Badge()+" is "+speedRatio(now, before)+
+			theme.Plain.Render(" as fast with "+results.Difference(now, before)+" as with "+results.Difference(before, now)+"."))
 	}
 	for i, lane := range slices.Backward(l.state.Lanes) {
 		if lane.ProbeOf == index && lane.Run.Error == nil && lane.Phase != bench.Dropped {

@@ -69,7 +69,7 @@ func TestMachineSamplesOnlyWhileShown(t *testing.T) {
 	go func() { metering <- commands[0]() }()
 	screen.Update(commands[1]())
 	watcher := screen.visit.watcher
-	if screen.panels.now().Host.MemoryTotalBytes == nil {
+	if screen.now().Host.MemoryTotalBytes == nil {
 		t.Error("the screen has no reading")
 	}
 	screen.Update(shell.Shown{Screen: &Screen{}})

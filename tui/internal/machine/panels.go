@@ -70,7 +70,8 @@ func (p *panels) findings(width, height int) layout.Part {
 func (p *panels) view(width, height int) string {
 	const frame, leastDetails, leastChart = 2, 6, 5
 	var top layout.Part
-	now, rest := p.now(), height
+	var rest int
+	now := p.now()
 	if now.GPUError != nil {
 		why := layout.Wrap(width-2, theme.Prose(theme.Muted, words.Sentence(*now.GPUError)))
 		top, rest = layout.Lines(why, height/3), height-min(layout.Height(why), height/3)
@@ -116,7 +117,8 @@ func (p *panels) plots() []chart.Plot {
 	cpu := p.plot(readings.CPUChart(now.Host), hostStyle())
 	ram := p.plot(readings.Chart{
 		Title: "RAM", Y: chart.Axis{Unit: chart.Bytes, To: number.Value(now.Host.MemoryTotalBytes)},
-		Read: func(s monitor.Sample) float64 { return number.Value(s.Host.MemoryUsedBytes) }, Readout: []string{readings.BytesOutOf(now.Host.MemoryUsedBytes, now.Host.MemoryTotalBytes)},
+		Read:    func(s monitor.Sample) float64 { return number.Value(s.Host.MemoryUsedBytes) },
+		Readout: []string{readings.BytesOutOf(now.Host.MemoryUsedBytes, now.Host.MemoryTotalBytes)},
 	}, hostStyle())
 	disk := p.trafficPlot("Disk", "read", "write", func(t monitor.Traffic) monitor.Rates { return t.Disk })
 	network := p.trafficPlot("Network", "in", "out", func(t monitor.Traffic) monitor.Rates { return t.Network })

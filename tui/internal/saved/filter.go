@@ -58,8 +58,8 @@ func (f *filter) apply(all *listedMsg) (passed []int) {
 			plain = append(plain, word)
 		}
 	}
-	for i, run := range all.runs {
-		row := strings.ToLower(run.ID + " " + strings.Join(all.cells.Rows[i], " "))
+	for i := range all.runs {
+		row := strings.ToLower(strings.Join(all.cells.Rows[i], " "))
 		lacks := func(word string) bool { return !strings.Contains(row, word) }
 		if len(exact.Apply(all.runs[i:i+1])) > 0 && !slices.ContainsFunc(plain, lacks) {
 			passed = append(passed, i)

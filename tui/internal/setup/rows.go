@@ -177,7 +177,7 @@ func (s *Screen) lengthRow() row {
 func (s *Screen) hostRow() row {
 	return row{
 		id: hostField, label: "Host", value: theme.Plain.Render(cmp.Or(s.values[hostField], "this machine")),
-		help:  "Machines to race: ssh destinations, or a rental site's ssh line, with commas between; local is this one.",
+		help:  "A rental site's ssh line, or a list of hosts to race, such as local,gpu-vm.",
 		press: s.typist(s.values[hostField]), pressHint: "type", reset: s.resetter(hostField),
 	}
 }
@@ -185,7 +185,7 @@ func (s *Screen) hostRow() row {
 func (s *Screen) priceRow() row {
 	r := row{
 		id: priceField, label: "Price", value: s.chosen(priceField, "none"), typed: true,
-		help:  "What the machine costs an hour, such as 2.49. With several hosts: HOST=2.49,OTHER=0.80.",
+		help:  "By the hour, such as 2.49. With several hosts: local=0.20,gpu-vm=2.49.",
 		press: s.typist(s.values[priceField]), pressHint: "type", reset: s.resetter(priceField),
 	}
 	if price := s.values[priceField]; price != "" {

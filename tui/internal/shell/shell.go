@@ -39,7 +39,10 @@ type (
 func Show(s Screen) tea.Cmd { return func() tea.Msg { return Shown{s} } }
 
 // A terminal that claims to be larger than this is drawn on in part.
-const MaxWidth, MaxHeight = 1000, 500
+const (
+	MaxWidth  = 1000
+	MaxHeight = 500
+)
 
 // Model is the root model.
 type Model struct {

@@ -25,10 +25,12 @@ var (
 	Plain  = lipgloss.NewStyle().Transform(Safe)
 	Strong = Plain.Bold(true)
 
-	Muted              lipgloss.Style // labels, units, and what cannot be chosen
-	Accent             lipgloss.Style // keys, and what has the focus
-	Frame              lipgloss.Style
-	Good, Warning, Bad lipgloss.Style
+	Muted   lipgloss.Style // labels, units, and what cannot be chosen
+	Accent  lipgloss.Style // keys, and what has the focus
+	Frame   lipgloss.Style
+	Good    lipgloss.Style
+	Warning lipgloss.Style
+	Bad     lipgloss.Style
 )
 
 func init() { Use(Terminal{}) }
