@@ -135,7 +135,7 @@ func (r raster) mark(marks []Mark) {
 	for _, mark := range slices.SortedStableFunc(slices.Values(marks), func(a, b Mark) int { return cmp.Compare(b.X, a.X) }) {
 		if mark.X >= r.x.From && mark.X <= r.x.To {
 			x := r.x.cell(mark.X, r.width)
-			for y := range r.height {
+			for y := 1; y < r.height; y++ {
 				r.write(x, y, "┊", &theme.Frame, false)
 			}
 			label := theme.ToASCII(theme.Safe(mark.Label)) // so that each rune is one cell

@@ -130,6 +130,7 @@ func TestTwelveLanesAreRankedAndTheChosenOnesCharted(t *testing.T) {
 		host, lanes := s.Host(i)
 		for n := range lanes {
 			run := &lanes[n].Run
+			lanes[n].Job.Batch, lanes[n].Job.Augment = 1000+n/2, []string{"none", "full"}[n%2]
 			run.Status, run.Error, run.Segments, run.SamplesPerSecond = engine.Finished, nil, run.Segments[:1], new(float64(100*(n+1)+i))
 			run.Segments[0].SamplesPerSecond = run.SamplesPerSecond
 			run.SetPrice(1200)
@@ -158,6 +159,7 @@ func TestTwelveLanesAreRankedAndTheChosenOnesCharted(t *testing.T) {
 		}
 	}
 	charted("LHD")
+	screentest.Expect(t, screentest.Frame(root, 80, 24), `A +vm +cuda:0 batch 1,000 none `)
 	screentest.Press(root, "end", "x", "up")
 	charted("EA")
 

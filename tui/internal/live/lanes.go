@@ -105,19 +105,16 @@ func (l *Screen) laneName(index, width int) string {
 	if lanes[0].Repeat != lane.Repeat {
 		details = append(details, fmt.Sprint("#", lane.Repeat))
 	}
+	name := layout.Fit(width, " ", theme.Plain.Render(config.Device), theme.Muted.Render(strings.Join(details, " ")))
+	hardware := words.ShortModel(lane.Setup.Device.Model)
 	if config.Device == words.CPU && config.Threads > 0 {
-		details = append(details, text.Plural(config.Threads, "thread"))
-	} else {
-		details = append(details, words.ShortModel(lane.Setup.Device.Model))
-	}
-	for i := range details {
-		details[i] = theme.Muted.Render(details[i])
+		hardware = text.Plural(config.Threads, "thread")
 	}
 	room := width/2 - 10
 	if l.ranked() {
-		room = max(room-20, 18)
+		room -= 14
 	}
-	return layout.Fit(max(room, lipgloss.Width(config.Device)), " ", append([]string{theme.Plain.Render(config.Device)}, details...)...)
+	return layout.Fit(max(room, lipgloss.Width(name)), " ", name, theme.Muted.Render(hardware))
 }
 
 // speedCell is only for lanes that the charts' readouts may have no room for.

@@ -200,6 +200,6 @@ func (s *Screen) Keys() keys.Table {
 		keys.On("esc", "show all", "", keys.Call(func() {
 			s.filter = filter{}
 			s.applyFilter()
-		})).Unless(s.filter.text == ""),
+		})).Unless(s.filter.text == "" || len(s.ticked) > 0),
 	}
 }
