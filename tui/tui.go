@@ -13,6 +13,7 @@ import (
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/bench"
 	"gpubench-tui/internal/watch"
+	"gpubench-tui/tui/internal/checks"
 	"gpubench-tui/tui/internal/live"
 	"gpubench-tui/tui/internal/machine"
 	"gpubench-tui/tui/internal/saved"
@@ -29,6 +30,8 @@ type Options struct {
 	Flags []Flag
 	// Parse reads the arguments of a run command. It may be slow, and is called from many goroutines.
 	Parse func(arguments []string) ([]engine.Job, bench.Options, error)
+	// StartChecks carries out the arguments of a check command. Without it, there is no Check screen.
+	StartChecks func(ctx context.Context, arguments []string) (*bench.Checks, error)
 	// Start skips the form, and the choices that it remembers.
 	Start bool
 	// ASCII draws with nothing else, even where the terminal could.
@@ -51,7 +54,7 @@ type Flag struct {
 var ErrNoTerminal = errors.New("the console needs a terminal")
 
 // Run shows the console until the user quits or the context ends. Either stops
-// the run under way, which is kept. It returns the final state of the last
+// the run or check under way, which is kept. It returns the final state of the last
 // session, which has no lanes if none was started.
 func Run(ctx context.Context, options Options) (bench.Snapshot, error) {
 	if err := useTerminal(options.ASCII); err != nil {
@@ -67,10 +70,17 @@ func Run(ctx context.Context, options Options) (bench.Snapshot, error) {
 
 func screens(ctx context.Context, options Options, runs *setup.Launcher) []shell.Screen {
 	given := setup.Options{Preset: options.Preset, Start: options.Start}
+	values := map[string]string{}
 	for _, flag := range options.Flags {
-		given.Flags = append(given.Flags, setup.Flag(flag))
+		given.Flags, values[flag.Name] = append(given.Flags, setup.Flag(flag)), flag.Value
 	}
-	return []shell.Screen{setup.New(ctx, given, runs), &live.Screen{}, &saved.Screen{}, machine.New(ctx)}
+	all := []shell.Screen{setup.New(ctx, given, runs), &live.Screen{}, &saved.Screen{}, machine.New(ctx)}
+	if options.StartChecks == nil {
+		return all
+	}
+	return append(all, checks.New(values, func(arguments []string) (*bench.Checks, error) {
+		return runs.StartChecks(ctx, func() (*bench.Checks, error) { return options.StartChecks(ctx, arguments) })
+	}))
 }
 
 // Watch starts a watch and shows it until it ends, a command's output in a

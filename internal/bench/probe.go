@@ -22,6 +22,9 @@ func (s *Session) Compare(index int, device string, threads int) error {
 	if index < 0 || index >= len(s.lanes) || len(s.lanes[index].training.run.Segments) == 0 {
 		return errors.New("there is no run to compare with yet")
 	}
+	if s.closed.Load() {
+		return errors.New("this run has been closed; start another to compare")
+	}
 	other := s.lanes[index]
 	h := s.hosts[other.Host]
 	if s.probing(h) {

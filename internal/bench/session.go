@@ -8,6 +8,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"gpubench-tui/engine"
@@ -33,6 +34,8 @@ type Options struct {
 
 // Session is a list of lanes being run. Any goroutine may use it, and only Wait and Close block.
 type Session struct {
+	closed atomic.Bool
+
 	options Options
 	group   string
 	started time.Time
@@ -148,6 +151,7 @@ func (s *Session) Wait() {
 
 // Close stops the session, and waits for it to leave its hosts. Snapshot still works afterwards.
 func (s *Session) Close() {
+	s.closed.Store(true)
 	s.cancel()
 	s.workers.Wait()
 	s.Stop()

@@ -39,14 +39,42 @@ func (c consoleCommand) Run(ctx context.Context, parsed *kong.Context) error {
 	ctx, stop := signal.NotifyContext(ctx, syscall.SIGHUP)
 	defer stop()
 	var snapshot bench.Snapshot
+	var checks lastChecks
 	withRuns(func() {
-		snapshot, err = tui.Run(ctx, tui.Options{Preset: c.Preset, Flags: formFlags(parsed), Parse: parseRun, Start: c.Start, ASCII: c.ASCII})
+		snapshot, err = tui.Run(ctx, tui.Options{
+			Preset: c.Preset, Flags: formFlags(parsed), Parse: parseRun, StartChecks: checks.start, Start: c.Start, ASCII: c.ASCII,
+		})
 	})
 	if errors.Is(err, tui.ErrNoTerminal) {
 		return badInput(fmt.Errorf("%w; to train without one, use: %s run %s", err, programName, cmp.Or(c.Preset, "mnist")))
 	}
 	newStatusLines().show(snapshot.Notes)
-	return cmp.Or(err, c.conclude(snapshot))
+	return cmp.Or(err, c.conclude(snapshot), checks.print(c.resultFlags))
+}
+
+// lastChecks starts those of the Check screen, and keeps the last for the scrollback.
+type lastChecks struct{ checks *bench.Checks }
+
+func (l *lastChecks) start(ctx context.Context, arguments []string) (*bench.Checks, error) {
+	var flags checkFlags
+	if _, err := kong.Must(&flags, kong.NoDefaultHelp()).Parse(arguments); err != nil {
+		return nil, err
+	}
+	request, options, err := flags.plan()
+	if err != nil {
+		return nil, err
+	}
+	l.checks = bench.StartChecks(ctx, request, options)
+	return l.checks, nil
+}
+
+func (l *lastChecks) print(flags resultFlags) error {
+	if l.checks == nil {
+		return nil
+	}
+	snapshot := l.checks.Snapshot()
+	flags.JSON, flags.Output = "", "" // which are the run's
+	return flags.deliver(snapshot.Runs(), snapshot.KeepError)
 }
 
 // fixedFlags are about the console itself, and so not in its form.

@@ -54,12 +54,9 @@ func jobSize(lane compare.Lane) float64          { return result.Stated(lane.Pro
 func projectedSeconds(lane compare.Lane) float64 { return number.Value(lane.Projection.Seconds) }
 func projectedCost(lane compare.Lane) float64    { return number.Value(lane.Projection.Cost) }
 
-// Projected is ProjectedIn with no currency.
-func Projected(p result.Projection) string { return ProjectedIn(p, "") }
-
-// ProjectedIn spells a projection: "2:46:40 h and a cost of $2.50 for 20M samples". It is empty without one.
+// Projected spells a projection: "2:46:40 h and a cost of $2.50 for 20M samples". It is empty without one.
 // Whoever shows it must label it as projected.
-func ProjectedIn(p result.Projection, currency string) string {
+func Projected(p result.Projection, currency string) string {
 	if p.Size == 0 {
 		return ""
 	}

@@ -67,7 +67,7 @@ func Summary(lane compare.Lane) []Remark {
 		phrase("%s per million samples", lane.Cost(lane.CostPerMillion.Median)),
 		phrase("%s to the target", lane.Cost(ofAll(compare.CostToAccuracy)(lane))),
 		phrase("at %s per hour", lane.Cost(lane.Median((*result.Run).PricePerHour))))
-	lines.add("Projected", ProjectedIn(lane.Projection, run.Currency()))
+	lines.add("Projected", Projected(lane.Projection, run.Currency()))
 	lines.add("Id", ids(lane))
 	return lines
 }

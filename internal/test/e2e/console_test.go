@@ -170,3 +170,21 @@ func TestConsoleHistory(t *testing.T) {
 		t.Errorf("history has %+v", left)
 	}
 }
+
+func TestConsoleChecksTheMachineButNeverBesideARun(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	c := u.open(smallTerminal, u.write("tiny.toml", tinyPreset), "--duration", "5m", "--no-eval", "--start")
+	c.shows(`samples/s`)
+	c.press("tab", "tab", "tab").shows(`Check a machine`)
+	c.press("1", "xH100", "enter", "enter").shows(`A run is under way`)
+	c.press("tab", "tab", "s").shows(`Result`)
+	c.press("tab", "tab", "tab", "enter").shows(`Progress`, `fail expected: It has no GPU, and was sold as 1xH100`)
+	c.press("tab", "enter").shows(`A check is under way`)
+	c.press("tab", "c").shows(`has been closed`)
+	c.press("tab", "tab", "tab", "s").shows(`Failed on 1 item`, `e export`)
+	c.press("tab", "tab", "tab").shows(`2 runs`)
+	c.press("enter").shows(`Failed on 1 item`, `fail expected 0 1`)
+	c.press("q").exits(0)
+	c.shows(`Next: Return`)
+}

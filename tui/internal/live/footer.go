@@ -120,7 +120,7 @@ func (l *Screen) arithmetic(width int) string {
 	}
 	if run.Projection != nil {
 		projection := result.Project(run.Projection.Size, *segment.SamplesPerSecond, run.PricePerHour())
-		projected = "  " + theme.Labelled("projected", report.ProjectedIn(projection, run.Currency()))
+		projected = "  " + theme.Labelled("projected", report.Projected(projection, run.Currency()))
 	}
 	parts := []string{report.FLOPRate(segment.Arithmetic), theme.Plain.Render(report.MFU(segment.Arithmetic, segment.Precision))}
 	if run.SkippedSteps != nil {

@@ -24,7 +24,8 @@ func TestTheKeyGoesThroughAGPUsPrecisionsFromTheBest(t *testing.T) {
 		{gpuOf(80), "fp32", "", "bf16"},
 		{gpuOf(80), "bf16", "bf16", "fp16"},
 		{gpuOf(80), "fp32", "bf16", "fp16"}, // past one that was declined
-		{gpuOf(80), "tf32", "", "fp32"},
+		{gpuOf(80), "bf16", "", "fp32"},
+		{gpuOf(80), "tf32", "tf32", "fp32"},
 		{gpuOf(75), "fp32", "", "fp16"},
 		{gpuOf(75), "fp16", "fp16", "fp32"},
 		{gpuOf(61), "fp32", "", "no tensor cores"},

@@ -94,7 +94,7 @@ func (l *Screen) nextPrecision() (err error) {
 	return l.steer(engine.Control{Precision: l.asked.Precision})
 }
 
-// precisionAfter goes from fp32 straight to the GPU's best, and then back down.
+// precisionAfter goes from fp32 straight to the GPU's best, and then back down. The first change of a run in any other is to fp32.
 func precisionAfter(setup engine.Setup, asked string) (string, error) {
 	names := slices.Clone(setup.Device.Precisions)
 	switch {
@@ -102,6 +102,8 @@ func precisionAfter(setup engine.Setup, asked string) (string, error) {
 		return "", errors.New("the CPU always computes in fp32; only a run on a GPU can change its precision")
 	case len(names) < 2:
 		return "", errors.New("this GPU has no tensor cores, so it computes in fp32 only")
+	case asked == "" && setup.Config.Precision != "fp32":
+		return "fp32", nil
 	}
 	slices.Reverse(names)
 	return next(names, setup.Config.Precision, asked), nil

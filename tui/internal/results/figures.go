@@ -100,7 +100,10 @@ func gpuTable(width int, name string, run *result.Run) string {
 
 // remarks hangs each text beside its title.
 func remarks(width int, all []report.Remark) string {
-	titleStyles := map[string]lipgloss.Style{"Fastest": theme.Good, "Cheapest": theme.Good, "Finding": theme.Accent, "Warning": theme.Warning, "!": theme.Warning}
+	titleStyles := map[string]lipgloss.Style{
+		"Fastest": theme.Good, "Cheapest": theme.Good, "Finding": theme.Accent, "Warning": theme.Warning, "!": theme.Warning,
+		"error": theme.Bad, string(result.Fail): theme.Bad, string(result.Warn): theme.Warning,
+	}
 	titles, lines := 0, []string(nil)
 	for _, remark := range all {
 		titles = max(titles, len(remark.Title)+layout.Gap)

@@ -26,7 +26,9 @@ type Report struct {
 
 	grid, table figures
 	// race is set if the runs were on several machines.
-	race                 bool
+	race bool
+	// underWay is set for checks that have not ended.
+	underWay             bool
 	answer               []string
 	summary, conclusions []report.Remark
 
@@ -52,7 +54,9 @@ func NewReport(runs []result.Run) Report {
 	if r.ranking.Sort(speeds); len(r.Lanes) == 0 {
 		return r
 	}
-	if len(r.Lanes) == 1 {
+	if r.OfChecks() {
+		r.table.Table = report.CheckTable(r.Comparison)
+	} else if len(r.Lanes) == 1 {
 		r.summary = report.Summary(r.Lanes[0])
 	} else {
 		r.grid.Table, r.table.Table = report.Grid(r.Comparison), report.Lanes(r.Comparison)
@@ -65,7 +69,8 @@ func NewReport(runs []result.Run) Report {
 	return r
 }
 
-func (r *Report) showsRanking() bool { return len(r.Lanes) > FewLanes && !r.detailed }
+func (r *Report) hasRanking() bool   { return len(r.Lanes) > FewLanes && !r.OfChecks() }
+func (r *Report) showsRanking() bool { return r.hasRanking() && !r.detailed }
 
 // Keys adds its own to a screen's, or takes them all while a file is being named.
 func (r *Report) Keys(shown bool, others keys.Table) keys.Table {
@@ -82,10 +87,10 @@ func (r *Report) Keys(shown bool, others keys.Table) keys.Table {
 	}
 	return slices.Concat(
 		r.ranking.Keys(!shown || !ranked, "In a ranking, choose the lane to chart", func() {}),
-		keys.Table{keys.On("t", hint, "Turn from a ranking to all the figures, or back", keys.Toggle(&r.detailed)).Unless(!shown || len(r.Lanes) <= FewLanes)},
+		keys.Table{keys.On("t", hint, "Turn from a ranking to all the figures, or back", keys.Toggle(&r.detailed)).Unless(!shown || !r.hasRanking())},
 		others,
 		keys.Table{
-			keys.On("e", "export", ExportHelp, keys.Call(r.Export)).Unless(!shown || len(r.Lanes) == 0),
+			keys.On("e", "export", ExportHelp, keys.Call(r.Export)).Unless(!shown || len(r.Lanes) == 0 || r.underWay),
 			r.scroll.Key().Unless(!shown || ranked),
 			keys.Horizontal("lanes", "Other lanes, when there are more than fit", sideways).Unless(!shown || ranked || r.grid.hidden+r.table.hidden == 0),
 		})
@@ -173,6 +178,9 @@ func (r *Report) answerLines() string {
 func (r *Report) page(width int, headlines []string) string {
 	if len(r.Lanes) == 0 {
 		return layout.Wrap(width, theme.Muted.Render("The run was stopped before it began."))
+	}
+	if r.OfChecks() {
+		return r.checksPage(width)
 	}
 	var failures, gpus []string
 	for i, run := range r.Curves.Runs {

@@ -177,7 +177,7 @@ func (s *Screen) Keys() keys.Table {
 	case s.opened != nil:
 		return s.opened.Keys(!s.charts, keys.Table{
 			keys.On("esc enter backspace", "back", "Back to the list", keys.Call(func() { s.opened = nil })),
-			results.ChartsKey(&s.charts),
+			results.ChartsKey(&s.charts).Unless(s.opened.OfChecks()),
 			results.LogScaleKey(&s.opened.Curves.LogLoss),
 		})
 	case s.doomed != nil:

@@ -4,8 +4,8 @@ package setup
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -123,6 +123,10 @@ func (s *Screen) Update(msg tea.Msg) tea.Cmd {
 		s.takeInspection(msg)
 		s.dropStale()
 	case Started:
+		if busy, is := errors.AsType[busyError](msg.err); is {
+			s.starting, s.checked, s.notice = false, "", shell.NewNotice(theme.Warning, busy.Error())
+			break
+		}
 		s.starting, s.fault, s.checked = false, s.blame(msg.err, presetField), s.commandLine()
 		if msg.Session != nil {
 			s.session, s.shown, s.checked, s.recalled = msg.Session, false, "", false
@@ -153,13 +157,7 @@ func (s *Screen) begin() tea.Cmd {
 func listDevices() tea.Msg { return Devices(engine.Devices()) }
 
 func (s *Screen) start() tea.Cmd {
-	switch {
-	case s.starting:
-		return nil
-	case s.session != nil && s.session.Snapshot().Busy:
-		s.notice = shell.NewNotice(theme.Warning, "A run is under way. To stop it, press s in Live.")
-		return nil
-	case s.values[deviceField] == noDevice:
+	if s.starting || s.values[deviceField] == noDevice {
 		return nil
 	}
 	s.starting = true
@@ -170,12 +168,10 @@ func (s *Screen) start() tea.Cmd {
 		unread = s.notice
 	}
 	return func() tea.Msg {
-		p, err := s.runs.check(commands, math.MaxInt)
-		if err != nil {
-			return Started{err: err}
+		session, err := s.runs.start(s.ctx, commands)
+		if err == nil {
+			remember(values)
 		}
-		remember(values)
-		session, err := s.runs.start(s.ctx, p)
 		return Started{session, err, unread}
 	}
 }
