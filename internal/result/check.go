@@ -46,6 +46,8 @@ type Check struct {
 	Next     string      `json:"next"`
 	// Method is set where there are several. Only values of one method can be compared.
 	Method string `json:"method,omitzero"`
+	// Size is the side of the matrices of cuBLASLt's product, or the bytes of a copy or a sum.
+	Size int `json:"size,omitzero"`
 }
 
 // Checked says whether the run is a check of its machine, and so has no steps or speed.
