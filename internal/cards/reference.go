@@ -1,6 +1,9 @@
 package cards
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // A Reference is a figure to hold a measurement against. Its Value is 0 if there is none.
 type Reference struct {
@@ -23,9 +26,19 @@ const (
 	linkShare = 0.7
 )
 
+// laptopName leaves out the "Max-Q Workstation Edition", which is a card for a slot.
+var laptopName = regexp.MustCompile(`Laptop|Max-Q Design|GeForce MX`)
+
 // Laptop says whether the maker of the computer chooses the card's power, cooling and link.
-func (c Card) Laptop() bool {
-	return strings.Contains(c.Name, "Laptop") || strings.Contains(c.Name, "Max-Q")
+func (c Card) Laptop() bool { return laptopName.MatchString(c.Name) }
+
+// BoostMHz is the clock at which the card has its fp32 peak, or 0 if that is not known.
+// NVML's top clock is far above it on a GeForce card, which never runs there.
+func (c Card) BoostMHz(fp32 Peak) float64 {
+	if perCycle := float64(c.Multiprocessors) * architectures[c.Compute].fp32; perCycle > 0 {
+		return fp32.FLOPsPerSecond / perCycle / 1e6
+	}
+	return 0
 }
 
 // Sliced says whether it is a MIG instance.

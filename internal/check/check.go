@@ -7,6 +7,7 @@ package check
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -61,6 +62,8 @@ type checker struct {
 	// start is on the awake clock, and planned is how long the stages will take.
 	start   time.Time
 	planned time.Duration
+	// giveUp ends the check with no verdict, for a reason.
+	giveUp context.CancelCauseFunc
 
 	mutex    sync.Mutex
 	progress Progress
@@ -73,8 +76,9 @@ func Run(ctx context.Context, request Request, before monitor.Sample, report fun
 	request.Duration = cmp.Or(request.Duration, UsualDuration)
 	c := &checker{Request: request, before: before, start: awake.Now(), planned: request.Duration}
 	c.progress.Stage = "finding the GPUs"
-	working, stop := context.WithCancel(ctx)
-	defer stop()
+	working, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	c.giveUp = giveUp
 	refusal := make(chan error, 1)
 	go func() { refusal <- c.run(working) }()
 
@@ -87,7 +91,7 @@ func Run(ctx context.Context, request Request, before monitor.Sample, report fun
 			}
 		case <-ticks:
 			if c.elapsed() > c.Duration+overtime {
-				stop()
+				giveUp(context.DeadlineExceeded)
 			}
 			if working.Err() != nil && stopped.IsZero() {
 				stopped = awake.Now()
@@ -101,8 +105,10 @@ func Run(ctx context.Context, request Request, before monitor.Sample, report fun
 		switch {
 		case ctx.Err() != nil:
 			return engine.End{Status: engine.Stopped}
-		case working.Err() != nil:
+		case errors.Is(context.Cause(working), context.DeadlineExceeded):
 			return engine.End{Status: engine.Stopped, Error: fmt.Sprintf("its time ran out during %s; give it a longer --duration", last.Stage)}
+		case working.Err() != nil:
+			return engine.End{Status: engine.Stopped, Error: context.Cause(working).Error()}
 		}
 		return engine.End{Status: engine.Finished}
 	}

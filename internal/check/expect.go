@@ -22,21 +22,24 @@ type expectation struct {
 
 var (
 	countedModel = regexp.MustCompile(`^(\d{1,3})\s*(?:[x×*]\s*(.*))?$`)
-	modelCounted = regexp.MustCompile(`^(.*\d\w*)\s*(?:\sx|[×*:])\s*(\d{1,3})$`)
-	nameWord     = regexp.MustCompile(`\d+ ?gi?b\b|[a-z0-9]+`)
-	memoryWord   = regexp.MustCompile(`^(\d+) ?gi?b$`)
+	spacedCount  = regexp.MustCompile(`^(\d{1,2})\s+`)
+	modelCounted = regexp.MustCompile(`^(.*\d.*?)\s*[x×*:]\s*(\d{1,2})$`)
+	nameWord     = regexp.MustCompile(`\d+ ?g(?:i?b)?\b|[a-z0-9]+`)
+	memoryWord   = regexp.MustCompile(`^(\d+) ?g(?:i?b)?$`)
 )
 
-// parseExpectation reads 8xH100, "8 x H100 SXM", "H100 x8", H100:8, H100 and 8.
+// parseExpectation reads 8xH100, "8 x H100 SXM", "8 H100", "H100 x8", H100:8, H100 and 8.
 func parseExpectation(typed string) (expectation, error) {
 	model, count := strings.ToLower(strings.TrimSpace(typed)), "-1"
 	if parts := countedModel.FindStringSubmatch(model); parts != nil {
 		count, model = parts[1], parts[2]
 	} else if parts := modelCounted.FindStringSubmatch(model); parts != nil {
 		count, model = parts[2], parts[1]
+	} else if parts := spacedCount.FindStringSubmatch(model); parts != nil && !memoryWord.MatchString(nameWord.FindString(model)) {
+		count, model = parts[1], model[len(parts[0]):]
 	}
 	e := expectation{words: slices.DeleteFunc(nameWord.FindAllString(model, -1), func(word string) bool {
-		return word == "nvidia" || word == "geforce" || word == "tesla"
+		return slices.Contains([]string{"nvidia", "geforce", "tesla", "gpu", "gpus"}, word)
 	})}
 	if e.count, _ = strconv.Atoi(count); typed != "" && e.count < 0 && len(e.words) == 0 {
 		return e, fmt.Errorf("--expect %q names no GPU; write a count and a model, as in 8xH100", typed)

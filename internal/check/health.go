@@ -84,6 +84,9 @@ func (g *gpu) pcieLink(last monitor.Health) result.Check {
 	switch {
 	case replays > mostReplays:
 		item.Status, item.Why, item.Next = result.Fail, fmt.Sprintf("Its link had to send %.0f packets again during the check.", replays), giveItBack
+		if g.card.Laptop() {
+			item.Status, item.Next = result.Warn, "Plug the laptop in, and check again."
+		}
 	case crippled && !g.card.Laptop():
 		item.Status, item.Why, item.Next = result.Fail, below, "It is on a riser or a slow slot, or badly seated. "+giveItBack
 	case link.Lanes < own.Lanes || link.Generation > 0 && link.Generation < own.Generation:
@@ -123,10 +126,14 @@ func ecc(h monitor.Health) result.Check {
 	case item.Value == nil:
 		return skipped("the GPU gives no counts of ECC errors: it has no ECC, or that is off")
 	default:
-		item.Status, item.Why, item.Next = result.OK, "It has no uncorrectable error and no pending repair, and reported no fault during the check.", ""
-		if h.Xids == nil {
-			item.Why = "It has no uncorrectable error and no pending repair. Its Xid events cannot be read."
+		repairs, xids := "No repair is pending.", "It reported no fault during the check."
+		if h.RemappedRows == nil && h.RetiredPages == nil {
+			repairs = "Its repairs cannot be read."
 		}
+		if h.Xids == nil {
+			xids = "Its Xid events cannot be read."
+		}
+		item.Status, item.Why, item.Next = result.OK, "It has no uncorrectable error. "+repairs+" "+xids, ""
 	}
 	return item
 }
@@ -148,6 +155,10 @@ func (g *gpu) tenants(loaded []monitor.GPU) result.Check {
 	for _, process := range others {
 		bytes += number.Value(process.MemoryBytes)
 	}
+	// A container may list none of the host's processes, but their memory shows.
+	if len(before.Processes)+len(before.GraphicsProcesses) == 0 && !g.health.MIG {
+		bytes = number.Value(before.MemoryUsedBytes)
+	}
 	// In a container this process may be listed under the host's id for it, and so be one of those that came.
 	joined := medianOf(loaded, func(r monitor.GPU) *float64 {
 		if slices.ContainsFunc(r.Processes, func(p monitor.GPUProcess) bool { return p.PID == os.Getpid() }) {
@@ -165,6 +176,9 @@ func (g *gpu) tenants(loaded []monitor.GPU) result.Check {
 		item.Value, item.Expected, item.Basis = new(float64(len(others))+max(*cmp.Or(joined, new(0.0)), 0)), new(0.0), "a GPU of your own"
 	}
 	if why != "" {
+		if number.Value(item.Value) == 0 { // they are not listed
+			item.Value, item.Expected = nil, nil
+		}
 		item.Status, item.Why, item.Next = result.Warn, "Someone else is on it: "+why+". Its figures are doubtful.", verdict.EvictTenant
 	}
 	return item

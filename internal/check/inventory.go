@@ -63,17 +63,35 @@ func inventory(before monitor.Sample, health []monitor.Health, devices []engine.
 // whyUnlisted fails a GPU that NVML lists and CUDA does not, unless somebody has chosen that.
 func whyUnlisted(g *gpu, first engine.Device) result.Check {
 	_, hidden := os.LookupEnv("CUDA_VISIBLE_DEVICES")
+	// A batch system lets NVML count the GPUs of other jobs, and not open them.
+	denied := g.before.Error != nil && strings.Contains(*g.before.Error, "permission denied")
 	switch {
-	case g.before.Error != nil:
+	case g.before.Error != nil && !denied:
 		return ofError(errors.New(*g.before.Error))
 	case first.Name == "cuda" && !strings.Contains(first.Unusable, "CUDA_VISIBLE_DEVICES"):
 		return cudaFailure(errors.New(first.Unusable))
+	case denied:
+		return skipped("this user may not open it")
 	case hidden:
 		return skipped("CUDA_VISIBLE_DEVICES hides it")
 	case g.health.MIG:
 		return skipped("it is cut into MIG instances, and CUDA shows a process only one instance")
 	}
 	return ofError(errors.New("NVML lists it, but CUDA does not"))
+}
+
+// takenError is the driver's, where a GPU may have refused a context.
+type takenError interface {
+	error
+	Taken() bool
+}
+
+// cannotRun does not blame a GPU that a tenant holds in exclusive mode.
+func (g *gpu) cannotRun(err error) result.Check {
+	if refusal, ok := errors.AsType[takenError](err); ok && refusal.Taken() && len(strangers(g.before)) > 0 {
+		return ofError(unavailable("another process holds it in exclusive mode; stop that process, and check again"))
+	}
+	return cudaFailure(err)
 }
 
 // cudaFailure keeps an error's own remedy, since CUDA may be broken by the machine's software.

@@ -64,8 +64,8 @@ func (c *checker) listItems(all []*gpu, machine monitor.Machine, devices []engin
 	c.set(nil, "shm", sharedMemory(machine.Cores, len(c.gpus)))
 }
 
-func skipped(why string, figures ...any) result.Check {
-	return result.Check{Status: result.Skipped, Why: sentence(fmt.Sprintf(why, figures...))}
+func skipped(why string) result.Check {
+	return result.Check{Status: result.Skipped, Why: sentence(why)}
 }
 
 // sentence begins text with a capital and ends it with a full stop.
@@ -94,13 +94,13 @@ func ofError(err error) result.Check {
 }
 
 // speed holds a rate against a reference, if there is one. What names the rate in a sentence.
-func speed(what string, rate, unit float64, reference cards.Reference, next string) result.Check {
-	item := result.Check{Value: number.Of(rate / unit), Status: result.Measured, Why: sentence(what)}
+func speed(what string, m engine.Measurement, unit float64, reference cards.Reference, next string) result.Check {
+	item := result.Check{Value: number.Of(m.PerSecond / unit), Size: m.Size, Status: result.Measured, Why: sentence(what)}
 	if reference.Value <= 0 {
 		return item
 	}
 	item.Expected, item.Basis, item.Status = new(reference.Value/unit), reference.Basis, result.OK
-	if share := rate / reference.Value; share < reference.HealthyShare {
+	if share := m.PerSecond / reference.Value; share < reference.HealthyShare {
 		item.Status, item.Next = result.Warn, next
 		item.Why = sentence(fmt.Sprintf("%s reached %s of what is expected, and a healthy card reaches at least %s",
 			what, text.Percent(share, 0), text.Percent(reference.HealthyShare, 0)))

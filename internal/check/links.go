@@ -24,7 +24,7 @@ func (c *checker) hostCopies(ctx context.Context, budget time.Duration) {
 			up = outcome(measure(ctx, engine.Probe{Kind: engine.Upload, Budget: max(each, shortestWatch)}, g))
 			down = outcome(measure(ctx, engine.Probe{Kind: engine.Download, Budget: each}, g))
 		}) {
-			if g.watched && up.err == nil {
+			if g.watched && up.err == nil && g.index < len(health) {
 				link := health[g.index].Link
 				g.link = monitor.Link{Generation: max(g.link.Generation, link.Generation), Lanes: max(g.link.Lanes, link.Lanes)}
 			}
@@ -46,14 +46,15 @@ func (g *gpu) hostCopy(m measured) result.Check {
 	if g.bypassesPCIe() {
 		reference = cards.Reference{}
 	}
-	return speed(fmt.Sprintf("the driver's copies of %s of pinned memory", text.Bytes(float64(m.Size))), m.PerSecond, giga, reference,
+	return speed(fmt.Sprintf("the driver's copies of %s of pinned memory", text.Bytes(float64(m.Size))), m.Measurement, giga, reference,
 		"Try again under `numactl --cpunodebind` with the GPU's own node, which `nvidia-smi topo -m` shows.")
 }
 
-// bypassesPCIe holds where copies were faster than the link could carry, as over a GH200's own link to its CPU.
+// bypassesPCIe holds where copies were faster than the link could carry, as over a GH200's own link to its CPU,
+// or where a virtual machine makes the link up.
 func (g *gpu) bypassesPCIe() bool {
 	_, nominal := cards.LinkRate(g.link.Generation, g.link.Lanes)
-	return nominal > 0 && g.copiesPerSecond > 2*nominal
+	return nominal > 0 && g.copiesPerSecond > 1.1*nominal
 }
 
 func (c *checker) peerCopies(ctx context.Context, budget time.Duration) {
@@ -96,7 +97,7 @@ func (c *checker) allReduce(ctx context.Context, budget time.Duration) {
 // linkItem has no reference, since the rate depends on how the GPUs are joined.
 func linkItem(what string, m engine.Measurement, err error) result.Check {
 	if err == nil {
-		return result.Check{Value: number.Of(m.PerSecond / giga), Status: result.Measured, Why: sentence(what)}
+		return result.Check{Value: number.Of(m.PerSecond / giga), Size: m.Size, Status: result.Measured, Why: sentence(what)}
 	}
 	item := ofError(err)
 	if item.Status == result.Fail {

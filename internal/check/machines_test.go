@@ -116,6 +116,8 @@ func TestEachFaultIsCaughtAndNamedFirst(t *testing.T) {
 			1, "NVML_SM_CLOCK=1410/1410/1300/1100/900 NVML_TEMPERATURE=60/70/80/88/91 NVML_CLOCK_REASONS=0/0/0/64 RATE_HALF=195 RATE_TF32=98 RATE_FP32=12",
 			"fail sustained 0", "Heat held its clock down",
 		},
+		"a GPU that gives no context": {1, "TAKEN=1", "fail cuda 0", "CUDA error 46"},
+		"a tenant in exclusive mode":  {1, "TAKEN=1 NVML_PROCESSES=4242:20000000", "warn tenants 0", "doubtful"},
 		"a tenant": {
 			2, "NVML_UTILIZATION=0,97 NVML_PROCESSES=none,4242:20000000 RATE_HALF=300,150", "warn tenants 1", "doubtful",
 		},
@@ -146,7 +148,7 @@ func TestCuBLASLtIsHeldAgainstAPublishedProduct(t *testing.T) {
 	for _, item := range run.Checks {
 		switch item.Name {
 		case "matmul-half":
-			if item.Status != result.OK || item.Method != libraryMethod || *item.Expected != 270 || !near(*item.Value, 300) {
+			if item.Status != result.OK || item.Method != libraryMethod || *item.Expected != 270 || !near(*item.Value, 300) || item.Size < 128 {
 				t.Errorf("got %+v", item)
 			}
 		case "matmul-fp32":

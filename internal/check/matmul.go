@@ -17,6 +17,10 @@ const libraryMethod, loopMethod, builtinMethod = "cuBLASLt", "register loop", "b
 
 const slowCard = "See whether power-limit, sustained or tenants explains it. If none does, try another machine of this kind."
 
+// errSlowLibrary ends a check with no verdict. cuBLASLt may be read from a slow disk, or be compiled for a card
+// that is newer than it, which cannot be told from a GPU that hangs.
+var errSlowLibrary = errors.New("cuBLASLt did not answer, so it is slow to start or a GPU hangs; check again, and return the machine if this happens twice")
+
 // measured is a probe's outcome.
 type measured struct {
 	engine.Measurement
@@ -42,7 +46,12 @@ func (c *checker) matmul(kind string) func(context.Context, time.Duration) {
 		samples := during(c.monitor.Sample, func() { c.onEach(func(g *gpu) { g.loop = run(g, engine.MultiplyLoop) }) })
 		c.onEach(func(g *gpu) {
 			clock := medianOf(g.readings(samples[len(samples)/2:]), func(r monitor.GPU) *float64 { return r.SMClockMegahertz })
-			c.set(g, "matmul-"+kind, g.matmul(g.precision(kind), g.loop, run(g, engine.LibraryProduct), clock))
+			library := run(g, engine.LibraryProduct)
+			if errors.Is(library.err, errHung) {
+				c.giveUp(errSlowLibrary)
+				library.err = context.Canceled
+			}
+			c.set(g, "matmul-"+kind, g.matmul(g.precision(kind), g.loop, library, clock))
 		})
 	}
 }
@@ -62,7 +71,7 @@ func (g *gpu) matmul(precision string, loop, library measured, clockMHz *float64
 	if clockMHz != nil {
 		reference, what = g.card.MultiplyLoop(precision, *clockMHz), fmt.Sprintf("%s at %.0f MHz", what, *clockMHz)
 	}
-	item := speed(what, loop.PerSecond, tera, reference, slowCard)
+	item := speed(what, engine.Measurement{PerSecond: loop.PerSecond}, tera, reference, slowCard)
 	if item.Method = loopMethod; library.err != nil {
 		if errors.Is(library.err, engine.ErrFirstResult) {
 			item.Status, item.Why, item.Next = result.Warn, sentence("with cuBLASLt, "+library.err.Error()), "Reinstall cuBLAS, and check again."
@@ -72,7 +81,7 @@ func (g *gpu) matmul(precision string, loop, library measured, clockMHz *float64
 	if reference = (cards.Reference{}); precision == g.precision("half") {
 		reference = g.card.LibraryProduct()
 	}
-	product := speed(fmt.Sprintf("cuBLASLt's %s product of side %d", precision, library.Size), library.PerSecond, tera, reference, slowCard)
+	product := speed(fmt.Sprintf("cuBLASLt's %s product of side %d", precision, library.Size), library.Measurement, tera, reference, slowCard)
 	if product.Method = libraryMethod; loop.err == nil && item.Status == result.Warn && product.Status != result.Warn {
 		product.Status, product.Why, product.Next = item.Status, item.Why, item.Next
 	}

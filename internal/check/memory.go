@@ -32,7 +32,7 @@ func (g *gpu) bandwidth(m measured) result.Check {
 	if g.health.MIG || g.card.Sliced() { // an instance's share of the bandwidth is not known
 		reference = cards.Reference{}
 	}
-	return speed("the driver's copies of "+text.Bytes(float64(m.Size)), m.PerSecond, giga, reference, slowCard)
+	return speed("the driver's copies of "+text.Bytes(float64(m.Size)), m.Measurement, giga, reference, slowCard)
 }
 
 // integrity passes only a test of most of the free memory.

@@ -15,10 +15,11 @@ import (
 )
 
 var (
-	a100   = cards.Card{Name: "NVIDIA A100-SXM4-80GB", Compute: 80, Multiprocessors: 108}
-	h100   = cards.Card{Name: "NVIDIA H100 80GB HBM3", Compute: 90, Multiprocessors: 132}
-	laptop = cards.Card{Name: "NVIDIA GeForce RTX 4090 Laptop GPU", Compute: 89, Multiprocessors: 76}
-	other  = cards.Card{Name: "NVIDIA GeForce RTX 4060", Compute: 89, Multiprocessors: 24}
+	a100    = cards.Card{Name: "NVIDIA A100-SXM4-80GB", Compute: 80, Multiprocessors: 108}
+	h100    = cards.Card{Name: "NVIDIA H100 80GB HBM3", Compute: 90, Multiprocessors: 132}
+	laptop  = cards.Card{Name: "NVIDIA GeForce RTX 4090 Laptop GPU", Compute: 89, Multiprocessors: 76}
+	rtx4090 = cards.Card{Name: "NVIDIA GeForce RTX 4090", Compute: 89, Multiprocessors: 128}
+	other   = cards.Card{Name: "NVIDIA GeForce RTX 4060", Compute: 89, Multiprocessors: 24}
 )
 
 func want(t *testing.T, name string, item result.Check, status result.CheckStatus) {
@@ -35,6 +36,8 @@ func TestPowerLimit(t *testing.T) {
 	want(t, "90%", limit(a100, new(360.0), new(400.0)), result.OK)
 	want(t, "just under", limit(a100, new(359.0), new(400.0)), result.Fail)
 	want(t, "a laptop on its battery", limit(laptop, new(45.0), new(115.0)), result.Warn)
+	want(t, "no laptop's", limit(cards.Card{Name: "NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition"}, new(250.0), new(300.0)), result.Fail)
+	want(t, "an older laptop's", limit(cards.Card{Name: "GeForce RTX 2070 with Max-Q Design"}, new(45.0), new(80.0)), result.Warn)
 	want(t, "no default", limit(a100, new(100.0), nil), result.Measured)
 	want(t, "no reading", limit(a100, nil, new(400.0)), result.Skipped)
 }
@@ -56,6 +59,7 @@ func TestPCIeLink(t *testing.T) {
 		"the same, capped":              {other, link(4, 4), link(4, 4), 6e9, result.Warn},
 		"a laptop that saves power":     {laptop, link(1, 8), link(4, 8), 1e9, result.Warn},
 		"a link that is not the way":    {other, link(4, 1), link(4, 1), 400e9, result.Skipped},
+		"a link that is made up":        {a100, link(4, 4), link(4, 4), 12e9, result.Skipped},
 		"no reading":                    {a100, link(0, 0), link(4, 16), 25e9, result.Skipped},
 	} {
 		g := &gpu{card: c.card, link: c.seen, health: monitor.Health{MaxLink: c.most}, copiesPerSecond: c.copies}
@@ -86,6 +90,9 @@ func TestECC(t *testing.T) {
 	} {
 		want(t, name, ecc(c.Health), c.status)
 	}
+	if why := ecc(monitor.Health{UncorrectedErrors: n(0), Xids: []int{}}).Why; !strings.Contains(why, "repairs cannot be read") {
+		t.Errorf("with no count of repairs: %s", why)
+	}
 }
 
 func TestSustained(t *testing.T) {
@@ -95,6 +102,13 @@ func TestSustained(t *testing.T) {
 	steady := func(r monitor.GPU) []monitor.GPU { return slices.Repeat([]monitor.GPU{r}, 40) }
 	blip := steady(reading(1590))
 	blip[35] = reading(600, "hardware-slowdown")
+	flickering := steady(reading(1200, "thermal"))
+	copy(flickering[30:], slices.Repeat([]monitor.GPU{reading(600, "thermal", "hardware-thermal")}, 3))
+	geForce := func(clock float64) []monitor.GPU {
+		r := reading(clock, "thermal")
+		r.MaxSMClockMegahertz = new(3105.0)
+		return steady(r)
+	}
 	for name, c := range map[string]struct {
 		card     cards.Card
 		readings []monitor.GPU
@@ -106,14 +120,17 @@ func TestSustained(t *testing.T) {
 		"heat":                           {a100, steady(reading(1200, "thermal")), 100, result.Fail},
 		"the power brake":                {a100, steady(reading(400, "power-brake")), 100, result.Fail},
 		"a heat flag at full clock":      {a100, steady(reading(1500, "thermal")), 100, result.OK},
+		"heat, and briefly worse":        {a100, flickering, 100, result.Fail},
+		"a warm GeForce over its boost":  {rtx4090, geForce(2600), 100, result.OK},
+		"a hot one under it":             {rtx4090, geForce(2200), 100, result.Fail},
 		"a laptop's heat":                {laptop, steady(reading(1200, "thermal")), 80, result.Warn},
 		"one reading of a slowdown":      {a100, blip, 100, result.OK},
 		"a rate that falls, unexplained": {a100, steady(reading(1590)), 80, result.Warn},
-		"a locked clock":                 {a100, steady(reading(600)), 100, result.Warn},
+		"a locked clock":                 {a100, steady(reading(1000)), 100, result.Warn},
 		"no readings":                    {a100, nil, 100, result.Measured},
 		"lost":                           {a100, []monitor.GPU{{Lost: true, Error: new("it has fallen off the bus")}}, 100, result.Fail},
 	} {
-		g := &gpu{card: c.card}
+		g := &gpu{card: c.card, device: engine.Device{Peaks: map[string]engine.Peak{"fp32": engine.Peak(cards.Peaks(c.card)["fp32"])}}}
 		g.load.FirstPerSecond, g.load.LastPerSecond = 100, c.end
 		want(t, name, g.sustained(c.readings), c.status)
 	}
@@ -129,6 +146,11 @@ func TestSpread(t *testing.T) {
 	}
 	unlike, shared := machine(100, 30), machine(100, 50, 100)
 	unlike[1].card, shared[1].load.shared = other, true
+	boards := func(rates ...float64) []*gpu {
+		all := machine(rates...)
+		all[0].before.DefaultPowerLimitWatts, all[1].before.DefaultPowerLimitWatts = new(350.0), new(420.0)
+		return all
+	}
 	for name, c := range map[string]struct {
 		gpus   []*gpu
 		marked int
@@ -140,6 +162,9 @@ func TestSpread(t *testing.T) {
 		"one of two":             {machine(80, 100), 0, result.Fail},
 		"half of them":           {machine(100, 100, 60, 62), 2, result.Fail},
 		"different models":       {unlike, -1, result.Skipped},
+		"a board of less power":  {boards(88, 100), 0, result.Warn},
+		"too slow even for that": {boards(70, 100), 0, result.Fail},
+		"the stronger board":     {boards(100, 88), 1, result.Fail},
 		"slowed by someone else": {shared, 1, result.Warn},
 	} {
 		slowest, item := spread(c.gpus)
@@ -182,6 +207,7 @@ func TestExpectation(t *testing.T) {
 	for machine, cases := range map[string]map[string]bool{
 		"NVIDIA H100 80GB HBM3": {
 			"2xH100": true, "2 X h100": true, "2×H100 SXM5": true, "H100 x2": true, "H100:2": true, "2": true, "H100": true, "2x": true,
+			"2 H100": true, "8 H100": false, "H100x2": true, "H100 SXM x2": true, "2 GPUs": true, "2xH100 80G": true, "80 GB H100": true,
 			"2x NVIDIA H100 80 GB": true, "8xH100": false, "1xH100": false, "2xH100 PCIe": false, "2xH200": false, "2xH10": false, "0": false,
 		},
 		"NVIDIA H100 PCIe":                   {"2xH100 80GB": true, "2xH100 SXM": false, "2xH100 94GB": false},
@@ -230,4 +256,38 @@ func TestWorkThatIgnoresItsStopIsLeftBehind(t *testing.T) {
 func TestCores(t *testing.T) {
 	want(t, "80%", cores(6.4, 8), result.OK)
 	want(t, "less", cores(6.3, 8), result.Warn)
+}
+
+func TestAWrongProductThatASiblingGetsRightFails(t *testing.T) {
+	for name, c := range map[string]struct {
+		card   cards.Card
+		load   load
+		status result.CheckStatus
+	}{
+		"right on its like":      {a100, load{probe: engine.Probe{Kind: engine.LibraryProduct}}, result.Fail},
+		"wrong on both":          {a100, load{doubts: []error{engine.ErrFirstResult}}, result.Warn},
+		"right on another model": {h100, load{probe: engine.Probe{Kind: engine.LibraryProduct}}, result.Warn},
+	} {
+		g := &gpu{card: a100, load: load{doubts: []error{engine.ErrFirstResult}}}
+		g.load.refuted = g.refutedBy([]*gpu{g, {card: c.card, load: c.load}})
+		want(t, name, g.sustained(nil), c.status)
+	}
+}
+
+func TestATenantThatIsNotListedShowsByItsMemory(t *testing.T) {
+	holding := func(gibibytes uint64, drawing ...monitor.GPUProcess) result.Check {
+		return (&gpu{before: monitor.GPU{
+			UtilizationPercent: new(0.0), Processes: []monitor.GPUProcess{}, GraphicsProcesses: drawing,
+			MemoryUsedBytes: new(gibibytes << 30), MemoryTotalBytes: new(uint64(24 << 30)),
+		}}).tenants(nil)
+	}
+	want(t, "the driver's own", holding(1), result.OK)
+	want(t, "most of it", holding(20), result.Warn)
+	want(t, "a desktop", holding(7, monitor.GPUProcess{PID: 1}), result.OK)
+}
+
+func TestAGPUOfAnotherJobIsSkipped(t *testing.T) {
+	denied := &gpu{before: monitor.GPU{Error: new("cannot open the GPU (NVML error 4): permission denied; check this user's access")}}
+	want(t, "beside one that works", whyUnlisted(denied, engine.Device{Name: "cuda:0"}), result.Skipped)
+	want(t, "with none that works", whyUnlisted(denied, engine.Device{Name: "cuda", Unusable: "the driver finds no GPU"}), result.Fail)
 }

@@ -195,7 +195,7 @@ func (c *checker) proveCUDA(ctx context.Context, _ time.Duration) {
 			item.Why += " CUDA calls it " + g.device.Name + "."
 		}
 		if g.works = err == nil; !g.works {
-			item = cudaFailure(err)
+			item = g.cannotRun(err)
 		}
 		c.set(g, "cuda", item)
 	})

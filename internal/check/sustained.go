@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"gpubench-tui/engine"
+	"gpubench-tui/internal/cards"
 	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/text"
@@ -24,6 +25,8 @@ type load struct {
 	measured
 	// doubts has the errors of products that were wrong from the start, and gave way to another.
 	doubts []error
+	// refuted is set if another card of its model got the first of those products right.
+	refuted bool
 	// shared is set if someone else was on the GPU.
 	shared bool
 }
@@ -38,8 +41,8 @@ func (l load) method() string {
 const (
 	// A slowdown fails a card if it lasts for this much of the second half of the load.
 	failingSlowdownPercent = 25
-	// A rate that falls to less than this of its start warns, as does a clock under lowClockShare of its top, unless the card's own power cap explains it.
-	heldRateShare, lowClockShare = 0.85, 0.5
+	// A rate that falls to less than this of its start warns, as does a clock under lowClockShare of its boost, unless the card's own power cap explains it.
+	heldRateShare, lowClockShare = 0.85, 0.75
 	// A card under this share of its siblings' rate fails.
 	siblingShare = 0.9
 )
@@ -49,7 +52,7 @@ func (c *checker) sustain(ctx context.Context, budget time.Duration) {
 	end := c.elapsed() + budget
 	c.onEach(func(g *gpu) { g.load = g.chooseLoad(ctx) })
 	for _, g := range c.gpus {
-		g.load.probe.Side = g.load.Size
+		g.load.probe.Side, g.load.refuted = g.load.Size, g.refutedBy(c.gpus)
 		for _, sibling := range g.siblings(c.gpus) {
 			g.load.probe.Side = min(g.load.probe.Side, sibling.load.Size)
 		}
@@ -99,6 +102,13 @@ func (g *gpu) chooseLoad(ctx context.Context) (l load) {
 	return l
 }
 
+// refutedBy says whether the card is to blame for a product that was wrong from the start, since the same code works on its like.
+func (g *gpu) refutedBy(all []*gpu) bool {
+	return len(g.load.doubts) > 0 && slices.ContainsFunc(all, func(other *gpu) bool {
+		return other.card == g.card && other.load.err == nil && len(other.load.doubts) == 0 && other.load.method() != g.load.method()
+	})
+}
+
 // siblings returns the other GPUs of its model that carry the same load.
 func (g *gpu) siblings(all []*gpu) []*gpu {
 	return slices.DeleteFunc(slices.Clone(all), func(other *gpu) bool {
@@ -114,7 +124,7 @@ func (g *gpu) sustained(readings []monitor.GPU) result.Check {
 	switch {
 	case l.err != nil:
 		return ofError(l.err)
-	case len(l.doubts) > 1: // two kernels that share no code
+	case l.refuted || len(l.doubts) > 1: // one kernel alone may itself be wrong
 		return ofError(l.doubts[0])
 	}
 	late := summarize(readings[len(readings)/2:])
@@ -122,14 +132,27 @@ func (g *gpu) sustained(readings []monitor.GPU) result.Check {
 		Value: new(l.LastPerSecond / tera), Expected: new(l.FirstPerSecond / tera), Basis: "its rate at the start",
 		Status: result.OK, Why: "Every product was right" + describeLoad(late) + ".", Method: l.method(),
 	}
-	held, slowed := verdict.Slowdown(late)
+	rated := late
+	if boost := g.card.BoostMHz(cards.Peak(g.device.Peaks["fp32"])); boost > 0 && !(number.Value(late.MaxClockMegahertz) < boost) {
+		rated.MaxClockMegahertz = &boost
+	}
+	// A brief slowdown must not hide a lasting one.
+	lasting := rated
+	lasting.Throttles = slices.DeleteFunc(slices.Clone(late.Throttles), func(t result.Throttle) bool {
+		return t.Reason == "power-cap" || t.TimePercent < failingSlowdownPercent || t.MeanClockMegahertz == nil
+	})
+	held, lasted := verdict.Slowdown(lasting)
+	slowed := lasted
+	if !lasted {
+		held, slowed = verdict.Slowdown(rated)
+	}
 	capped := slices.ContainsFunc(late.Throttles, func(t result.Throttle) bool { return t.Reason == "power-cap" })
-	clockShare := number.Value(late.MeanClockMegahertz) / number.Value(late.MaxClockMegahertz)
+	clockShare := number.Value(late.MeanClockMegahertz) / number.Value(rated.MaxClockMegahertz)
 	switch {
 	case slowed:
 		cause, cure := verdict.SlowdownCause(held.Reason)
 		item.Status, item.Why, item.Next = result.Warn, fmt.Sprintf("%s held its clock down %s of the time%s.", cause, text.Percentage(held.TimePercent), describeLoad(late)), cure
-		if held.Reason != "power-cap" && held.TimePercent >= failingSlowdownPercent && held.MeanClockMegahertz != nil && !g.card.Laptop() {
+		if lasted && !g.card.Laptop() {
 			item.Status = result.Fail
 		}
 	case len(l.doubts) > 0:
@@ -211,8 +234,9 @@ func spread(all []*gpu) (*gpu, result.Check) {
 	if len(slow) == 0 {
 		return nil, item
 	}
-	// A tenant slows a healthy card.
-	slowest := slow[max(slices.IndexFunc(slow, func(g *gpu) bool { return !g.load.shared }), 0)]
+	// A tenant slows a healthy card, and so does a board that is built for less power than the others.
+	weaker := func(g *gpu) bool { return shares[g] > siblingShare*g.powerShare(all) }
+	slowest := slow[max(slices.IndexFunc(slow, func(g *gpu) bool { return !g.load.shared && !weaker(g) }), 0)]
 	item.Value, item.Status, item.Next = new(100*shares[slowest]), result.Fail, "Return the machine, with this report: its GPUs train together at the slowest one's pace."
 	item.Why = fmt.Sprintf("Under the same load it was %s slower than the others of its model.", text.Percent(1-shares[slowest], 0))
 	if len(slow) > 1 {
@@ -220,6 +244,18 @@ func spread(all []*gpu) (*gpu, result.Check) {
 	}
 	if slowest.load.shared {
 		item.Status, item.Next = result.Warn, verdict.EvictTenant
+	} else if weaker(slowest) {
+		item.Status, item.Next = result.Warn, "Its board has a lower default power limit than theirs. The GPUs train together at its pace."
 	}
 	return slowest, item
+}
+
+// powerShare is the card's default power limit over the median of its siblings', or NaN if that is not known.
+func (g *gpu) powerShare(all []*gpu) float64 {
+	var others []monitor.GPU
+	for _, sibling := range g.siblings(all) {
+		others = append(others, sibling.before)
+	}
+	usual := medianOf(others, func(r monitor.GPU) *float64 { return r.DefaultPowerLimitWatts })
+	return min(number.Value(g.before.DefaultPowerLimitWatts)/number.Value(usual), 1)
 }

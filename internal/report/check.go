@@ -33,6 +33,12 @@ func checkOutcome(run *result.Run) string {
 		counts[item.Status]++
 	}
 	var warnings string
+	var untested int
+	for _, item := range run.Checks {
+		if item.Name == "sustained" && item.Status == result.Skipped {
+			untested++
+		}
+	}
 	if counts[result.Warn] > 0 {
 		warnings = ", with " + text.Plural(counts[result.Warn], "warning")
 	}
@@ -45,6 +51,8 @@ func checkOutcome(run *result.Run) string {
 		return "No verdict: the check was stopped before its end."
 	case !slices.ContainsFunc(run.Checks, func(c result.Check) bool { return c.Name == "cuda" && c.Status == result.OK }):
 		return "Passed" + warnings + ", but no GPU was tested."
+	case untested > 0:
+		return "Passed" + warnings + ", but " + text.Plural(untested, "GPU") + " could not be tested under load."
 	case warnings != "":
 		return "Passed" + warnings + "."
 	}
@@ -263,6 +271,10 @@ func CheckTable(c compare.Comparison) Table {
 	table.add("In all", c.Lanes, func(l compare.Lane) string {
 		teraFLOPs, _ := l.First().TeraFLOPs()
 		return text.Unit(teraFLOPs, "TFLOP/s")
+	})
+	table.add("Measured by", c.Lanes, func(l compare.Lane) string {
+		_, method := l.First().TeraFLOPs()
+		return cmp.Or(text.Safe(method), text.Missing)
 	})
 	table.add("Per TFLOP/s-hour", c.Lanes, func(l compare.Lane) string { return costPerTeraFLOPs(l.First()) })
 	for _, name := range names {

@@ -42,6 +42,7 @@ func TestACheckEndsWithItsLikeliestCause(t *testing.T) {
 		{checkRun("m", 300, 1), "Passed: nothing speaks against keeping it."},
 		{checkRun("m", 300, 1, slowCopy), "Passed, with 1 warning. GPU 0, upload: It is slow. Next: Try numactl."},
 		{checkRun("m", 300, 1, slowCopy, slowCard, cappedGPU), "Failed on 2 items, with 1 warning. GPU 1, power-limit: It is capped. Next: Lift it."},
+		{checkRun("m", 300, 1, result.Check{Name: "sustained", GPU: new(2), Status: result.Skipped}), "Passed, but 1 GPU could not be tested under load."},
 		{stopped, "No verdict: the check was stopped before its end."},
 		{stoppedLate, "Failed on 1 item. GPU 1, power-limit: It is capped. Next: Lift it."},
 	} {
@@ -61,6 +62,10 @@ func TestOnlyMachinesThatPassedAndWereMeasuredAlikeAreRanked(t *testing.T) {
 	runs[1].Checks[2].Method, runs[1].Checks[5].Method = "register loop", "register loop"
 	if c := compare.Of(runs); c.Fastest != nil || c.Cheapest != nil || !strings.Contains(string(Text(c)), "not measured alike") {
 		t.Errorf("with two methods:\n%s", Text(c))
+	}
+	runs[2].Checks[2].Method, runs[2].Checks[5].Method = "register loop", "register loop"
+	if got := string(Formats["markdown"](compare.Of([]result.Run{runs[0], runs[2]}))); !strings.Contains(got, "| Measured by | cuBLASLt | register loop |") {
+		t.Errorf("with a failed machine of another method:\n%s", got)
 	}
 	job := result.Run{Name: "job", Status: engine.Finished, Seconds: engine.Seconds{Total: 100}}
 	runs[2].Seconds.Total = 1

@@ -42,6 +42,9 @@ func (e *Error) Sticky() bool {
 // OutOfMemory says whether the call failed for want of memory.
 func (e *Error) OutOfMemory() bool { return e.Status == C.API_CUDA_ERROR_OUT_OF_MEMORY }
 
+// Taken says whether the GPU gives no context, as when another process holds it in exclusive mode.
+func (e *Error) Taken() bool { return e.Status == C.API_CUDA_ERROR_DEVICE_UNAVAILABLE }
+
 func (e *Error) remedy() string {
 	if e.Sticky() {
 		return "the GPU needs a restart of the program before it can be used again"
