@@ -3,8 +3,8 @@ package checks
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
-	"strings"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -46,7 +46,7 @@ func TestACheckUnderWayShowsItsFailuresButNoVerdict(t *testing.T) {
 	frame := screentest.Frame(showing(machine("vm", "sustained load", 3)), 80, 24)
 	screentest.Expect(t, frame, `vm +━+─+ +50% +sustained load +70°C`, `fail +GPU 2, power-limit: It is capped`,
 		`(?s)GPUs 0, 1 .*ok +power-limit +400 W +400 W +default.*GPU 2 .*fail +power-limit +200 W.*Host .*· +disk-read`, `s stop`)
-	if strings.Contains(frame, "Failed on") || strings.Contains(frame, "skipped") || strings.Contains(frame, "export") {
+	if regexp.MustCompile("Failed on|skipped|stopped|export").MatchString(frame) {
 		t.Errorf("the check seems to have ended:\n%s", frame)
 	}
 }

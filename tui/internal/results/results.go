@@ -127,7 +127,7 @@ func (r *Report) charts(lane int) bool {
 }
 
 func (r *Report) heading() string {
-	if len(r.Lanes) == 0 {
+	if len(r.Lanes) == 0 || r.underWay {
 		return ""
 	}
 	return theme.Muted.Render(report.Heading(r.Comparison))
