@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"gpubench-tui/internal/test/testenv"
 	"gpubench-tui/presets"
 )
 
@@ -227,6 +228,7 @@ func TestLargestFindsTheEdge(t *testing.T) {
 }
 
 func TestEveryPresetTrainsAndPredicts(t *testing.T) {
+	testenv.Long(t)
 	if testing.Short() {
 		t.Skip("the large models are slow under the race detector")
 	}

@@ -6,10 +6,12 @@ import (
 
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/internal/test/emulator"
+	"gpubench-tui/internal/test/testenv"
 	"gpubench-tui/presets"
 )
 
 func TestMNISTLossesAgreeOnThreadsAndTheGPU(t *testing.T) {
+	testenv.Long(t)
 	if !emulator.Inside(t, 1) {
 		return
 	}
@@ -68,6 +70,7 @@ func TestAnIntegratedGPUSharesTheAvailableRAM(t *testing.T) {
 }
 
 func TestAJobTooLargeForTheGPU(t *testing.T) {
+	testenv.Long(t)
 	if !emulator.Inside(t, 1, "GPUBENCH_EMULATED_MEMORY=30000000") {
 		return
 	}

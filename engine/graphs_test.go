@@ -5,9 +5,11 @@ import (
 	"testing"
 
 	"gpubench-tui/internal/test/emulator"
+	"gpubench-tui/internal/test/testenv"
 )
 
 func TestAFailedGraphIsReportedWithItsSegmentsSpeed(t *testing.T) {
+	testenv.Long(t)
 	for name, c := range map[string]struct{ device, rule, want string }{
 		"no failure":    {"cuda:0", "none:1:1", ""},
 		"at capture":    {"cuda:0", "cuStreamEndCapture:1:901", "error 901 in cuStreamEndCapture"},

@@ -5,10 +5,12 @@ import (
 	"testing"
 
 	"gpubench-tui/internal/test/emulator"
+	"gpubench-tui/internal/test/testenv"
 )
 
 // An epoch's short last batch, replayed graphs and evaluation all go through cuDNN here.
 func TestCuDNNTrainsAsTheCPUDoesAndSurvivesAMove(t *testing.T) {
+	testenv.Long(t)
 	if !emulator.Inside(t, 1, emulator.CuDNN+"on") {
 		return
 	}

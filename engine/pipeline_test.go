@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"gpubench-tui/internal/test/emulator"
+	"gpubench-tui/internal/test/testenv"
 )
 
 const colourPreset = `
@@ -83,6 +84,7 @@ func sameScores(t *testing.T, got, want trace, tolerance float64) {
 }
 
 func TestPipelinesGiveTheSameLossesBitForBit(t *testing.T) {
+	testenv.Long(t)
 	if !emulator.Inside(t, 1) {
 		return
 	}
@@ -147,6 +149,7 @@ func TestChangingToAndFromTheDevicePipeline(t *testing.T) {
 }
 
 func TestADatasetTooLargeForTheGPU(t *testing.T) {
+	testenv.Long(t)
 	if !emulator.Inside(t, 1, "GPUBENCH_EMULATED_MEMORY=30000000") { // MNIST is 55 MB
 		return
 	}

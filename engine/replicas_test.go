@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"gpubench-tui/internal/test/emulator"
+	"gpubench-tui/internal/test/testenv"
 )
 
 // Batch norm would tell one large batch from several small ones. Dropout must not.
@@ -72,6 +73,7 @@ func TestEveryGPUScoresWithTheStatisticsThatAreSaved(t *testing.T) {
 }
 
 func TestOneGPUFailingEndsTheRun(t *testing.T) {
+	testenv.Long(t)
 	for rule, words := range map[string]string{
 		"cuGraphLaunch:3:700":       "illegal memory access", // the other is left waiting in the sum
 		"cuLaunchKernel:5:2":        "on cuda:",

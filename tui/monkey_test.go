@@ -17,6 +17,7 @@ import (
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/history"
 	"gpubench-tui/internal/test/emulator"
+	"gpubench-tui/internal/test/testenv"
 	"gpubench-tui/monitor"
 	"gpubench-tui/tui/internal/screentest"
 	"gpubench-tui/tui/internal/setup"
@@ -28,6 +29,7 @@ var monkeyKeys = strings.Fields("enter enter enter tab tab esc esc esc space spa
 	"c d d d p a i s l v e ? q 1 x g t 名")
 
 func TestRandomKeysLeakNothing(t *testing.T) {
+	testenv.Long(t)
 	if !emulator.Inside(t, 2) {
 		return
 	}

@@ -83,6 +83,15 @@ func (e expectation) fits(name string, memoryBytes float64) bool {
 	return true
 }
 
+// vGPUProfile is the end of a name such as A10-4Q: the gigabytes, and the kind of licence.
+var vGPUProfile = regexp.MustCompile(`-(\d+[ABCQ])$`)
+
+// leavesOutProfile says whether a card is a virtual GPU, of a size that is not said to have been sold.
+func (e expectation) leavesOutProfile(name string) bool {
+	profile := vGPUProfile.FindStringSubmatch(name)
+	return profile != nil && !slices.Contains(e.words, strings.ToLower(profile[1])) && !slices.ContainsFunc(e.words, memoryWord.MatchString)
+}
+
 // expected counts all the machine's GPUs, whichever of them are checked.
 func expected(typed string, all []*gpu) result.Check {
 	if typed == "" {
@@ -110,6 +119,9 @@ func expected(typed string, all []*gpu) result.Check {
 	}
 	if fitting != e.count {
 		item.Status, item.Why, item.Next = result.Fail, fmt.Sprintf("%s, and was sold as %s.", strings.TrimSuffix(item.Why, "."), typed), giveItBack
+	} else if len(e.words) > 0 && slices.ContainsFunc(all, func(g *gpu) bool { return e.leavesOutProfile(g.card.Name) }) {
+		item.Status, item.Why = result.Warn, item.Why+" That is a virtual GPU, which may be only a share of the card."
+		item.Next = "Name the memory that was sold too, as in `--expect '1xA10 24GB'`."
 	}
 	return item
 }

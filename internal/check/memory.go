@@ -13,6 +13,9 @@ import (
 // Beside a tenant, less of the free memory is taken, so that its next allocation does not fail.
 const testedShare, testedShareBesideTenant = 0.9, 0.55
 
+// mostOfDatasheet leaves room for a board whose memory is overclocked.
+const mostOfDatasheet = 1.2
+
 func (c *checker) memory(ctx context.Context, budget time.Duration) {
 	c.onEach(func(g *gpu) {
 		share := testedShare
@@ -31,6 +34,9 @@ func (g *gpu) bandwidth(m measured) result.Check {
 	reference := g.card.Bandwidth(g.device.MemoryBytesPerSecond)
 	if g.health.MIG || g.card.Sliced() { // an instance's share of the bandwidth is not known
 		reference = cards.Reference{}
+	}
+	if reference.Value > 0 && m.PerSecond > mostOfDatasheet*reference.Value {
+		return skipped("copies of " + text.Bytes(float64(m.Size)) + " were faster than its memory can be, so they stayed in its cache")
 	}
 	return speed("the driver's copies of "+text.Bytes(float64(m.Size)), m.Measurement, giga, reference, slowCard)
 }

@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -212,6 +213,7 @@ func TestExpectation(t *testing.T) {
 		},
 		"NVIDIA H100 PCIe":                   {"2xH100 80GB": true, "2xH100 SXM": false, "2xH100 94GB": false},
 		"NVIDIA A100-SXM4-80GB":              {"2xA100-80GB": true, "2xA100 SXM": true, "2xA10": false, "2xA100 40GB": false},
+		"GRID A100D-80C":                     {"2xA100D": false, "2xA100D 80GB": true, "2xA100D-80C": true, "2": true},
 		"NVIDIA L40S":                        {"2xL40S": true, "2xL40": false, "2xL4": false},
 		"NVIDIA GeForce RTX 3090 Ti":         {"2xRTX3090Ti": true, "2x3090 ti": true, "2xRTX 3090": false},
 		"NVIDIA GeForce RTX 4090":            {"4090": true, "2x4090": true, "RTX 4090": true, "RTX4090 x2": true, "2xRTX_4090": true},
@@ -230,6 +232,13 @@ func TestExpectation(t *testing.T) {
 	want(t, "no GPU", expected("H100", nil), result.Fail)
 	want(t, "none, as sold", expected("0", nil), result.OK)
 	want(t, "no flag", expected("", nil), result.Skipped)
+}
+
+func TestCopiesThatStayInTheCacheAreNoBandwidth(t *testing.T) {
+	g := gpu{device: engine.Device{MemoryBytesPerSecond: 1e12}}
+	for rate, status := range map[float64]result.CheckStatus{3e11: result.Warn, 9e11: result.OK, 3e12: result.Skipped} {
+		want(t, fmt.Sprint(rate), g.bandwidth(measured{Measurement: engine.Measurement{PerSecond: rate, Size: 1 << 20}}), status)
+	}
 }
 
 func TestABadRequestNamesItsFlag(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/test/emulator"
 	"gpubench-tui/internal/test/terminal"
+	"gpubench-tui/internal/test/testenv"
 )
 
 func TestConsoleTrainsOnEnter(t *testing.T) {
@@ -74,7 +75,7 @@ func TestConsoleSurvivesGPUFailures(t *testing.T) {
 func TestConsoleSteersARun(t *testing.T) {
 	t.Parallel()
 	u := newUser(t, emulator.Env(t, 1)...)
-	c := u.open(terminal.Options{Width: 120, Height: 40}, u.write("tiny.toml", tinyPreset),
+	c := u.open(terminal.Options{Width: 140, Height: 40}, u.write("tiny.toml", tinyPreset),
 		"--device", "cpu", "--threads", "1", "--pipeline", "stream", "--no-eval", "--start", "--json", "out.json")
 	c.shows(drawnThroughput, `A cpu 1 thread training`, `0:01 0:59 left`)
 	c.press("d").shows(`A cuda:0 Emulated GPU training`, `┊`, `A is [\d.,]+x as fast with (cpu as with cuda:0|cuda:0 as with cpu)`)
@@ -99,6 +100,7 @@ func TestConsoleShowsADeclinedMove(t *testing.T) {
 }
 
 func TestConsoleComparesOffTheClock(t *testing.T) {
+	testenv.Long(t)
 	if limits.Threads() < 2 {
 		t.Skip("one core has no other device")
 	}

@@ -7,9 +7,11 @@ import (
 
 	"gpubench-tui/internal/doctor"
 	"gpubench-tui/internal/test/emulator"
+	"gpubench-tui/internal/test/testenv"
 )
 
 func TestDoctorGivesEachFailureItsRemedy(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	for setting, says := range map[string]string{
 		"GPUS=2":                             "compute capability 7.5",

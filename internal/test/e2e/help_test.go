@@ -81,7 +81,7 @@ func TestCompletion(t *testing.T) {
 		"run --currency C":               "words CHF",
 		"compare --format m":             "words markdown",
 		"completion ":                    "words bash zsh fish",
-		"doctor ":                        "words --help --version --json",
+		"doctor ":                        "words --help --version --host --json",
 		"watch -- python train.py --dur": "files",
 		"watch python --dur":             "files",
 		"__complete ":                    "words",

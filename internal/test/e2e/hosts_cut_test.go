@@ -9,6 +9,7 @@ import (
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/test/emulator"
+	"gpubench-tui/internal/test/testenv"
 )
 
 // trainOn opens the console on a host, and waits until it draws that host's training.
@@ -72,6 +73,7 @@ func TestTheNextLaneConnectsAgain(t *testing.T) {
 }
 
 func TestTheConsoleSteersAHostInARace(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	n := newNetwork(t)
 	host := n.add("t4", machineOptions{env: emulator.Env(t, 1)})

@@ -14,6 +14,7 @@ import (
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/test/emulator"
+	"gpubench-tui/internal/test/testenv"
 )
 
 func (u user) runTiny(status int, flags ...string) outcome {
@@ -22,6 +23,7 @@ func (u user) runTiny(status int, flags ...string) outcome {
 }
 
 func TestTwoHostsRaceThisMachine(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	n := newNetwork(t)
 	gpu := n.add("t4", machineOptions{env: emulator.Env(t, 1), bare: true})
@@ -68,6 +70,7 @@ func TestTwoHostsRaceThisMachine(t *testing.T) {
 }
 
 func TestACopyIsKeptAndCheckedAtEachUse(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	n := newNetwork(t)
 	host := n.add("vm", machineOptions{bare: true})

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"gpubench-tui/internal/test/emulator"
+	"gpubench-tui/internal/test/testenv"
 )
 
 // withoutPython keeps a machine's own cuDNN out of sight.
@@ -16,6 +17,7 @@ func briefly(u user, flags string) []string {
 }
 
 func TestKernelsAndPrecisionMakeLanes(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	u := newUser(t, emulator.Env(t, 1, emulator.CuDNN+"on", "GPUBENCH_EMULATED_COMPUTE=86")...)
 	var lanes []string
@@ -32,6 +34,7 @@ func TestKernelsAndPrecisionMakeLanes(t *testing.T) {
 }
 
 func TestKernelsThatCannotBeHadAreRefused(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	u := newUser(t, emulator.Env(t, 1, emulator.CuDNN+"create=failing")...)
 	for flags, remedy := range map[string]string{
@@ -54,6 +57,7 @@ func TestKernelsThatCannotBeHadAreRefused(t *testing.T) {
 }
 
 func TestWithoutCuDNNAFindingSaysHowToGetIt(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	u := newUser(t, emulator.Env(t, 1, withoutPython)...)
 	if !strings.Contains(u.run(0, "doctor").stdout, "not found, so a GPU runs") {

@@ -7,9 +7,11 @@ import (
 	"testing"
 
 	"gpubench-tui/internal/test/emulator"
+	"gpubench-tui/internal/test/testenv"
 )
 
 func TestACuDNNThatHasDroppedTheGPUGivesWayToTheNext(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	newer := t.TempDir()
 	compiler := exec.CommandContext(t.Context(), "gcc", "-shared", "-fPIC", "-xc", "-", "-o", filepath.Join(newer, "libcudnn.so.9"))

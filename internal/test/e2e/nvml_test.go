@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/test/testenv"
 )
 
 func kindsOf(findings []result.Finding) string {
@@ -61,6 +62,7 @@ func TestWatchOfOddGPUs(t *testing.T) {
 }
 
 func TestARunWhoseGPUIsLostHasNoVerdict(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	u := withNVML(t, 1, "UTILIZATION=0/99/99/99/!15", "POWER_MW=68000", "POWER_LIMIT_MW=70000")
 	keepToOneCore(t)

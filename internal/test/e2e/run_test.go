@@ -13,6 +13,7 @@ import (
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/compare"
 	"gpubench-tui/internal/test/emulator"
+	"gpubench-tui/internal/test/testenv"
 )
 
 func TestAnEpochOfMNIST(t *testing.T) {
@@ -79,6 +80,7 @@ func TestListFlagsMakeLanes(t *testing.T) {
 }
 
 func TestAnAbsentGPUIsAnErrorWithItsRemedy(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	for _, c := range []struct {
 		env                   []string
@@ -100,6 +102,7 @@ func TestAnAbsentGPUIsAnErrorWithItsRemedy(t *testing.T) {
 }
 
 func TestACUDAErrorInMidRunFailsIt(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	for status, cause := range map[string]string{"700": "restart", "2": "--batch"} {
 		u := newUser(t, emulator.Env(t, 1, "GPUBENCH_EMULATED_FAIL=cuEventRecord:100:"+status)...)
@@ -114,6 +117,7 @@ func TestACUDAErrorInMidRunFailsIt(t *testing.T) {
 }
 
 func TestARepeatAfterACUDAErrorIsNoBadUsageAndNoOtherJob(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	for _, fault := range []string{"cuLaunchKernel:5:700", "cuMemAlloc:1:2"} {
 		u := newUser(t, emulator.Env(t, 1, "GPUBENCH_EMULATED_FAIL="+fault)...)
@@ -127,6 +131,7 @@ func TestARepeatAfterACUDAErrorIsNoBadUsageAndNoOtherJob(t *testing.T) {
 }
 
 func TestAutoPassesOverAGPUThatGivesNoContext(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	const run = "run tiny.toml --data=synthetic --batch=2 --steps=1 --no-eval --repeat=2 --json=- --device="
 	with := func(setting string) user {
@@ -256,6 +261,7 @@ func TestPresetsAndData(t *testing.T) {
 }
 
 func TestSelftest(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	newUser(t).run(0, "selftest", "--json=-").says(`"passed": true`, "portable", "cuda    skipped: ")
 	faulty := newUser(t, emulator.Env(t, 1, "GPUBENCH_EMULATED_FAIL=cuLaunchKernel:1:700")...)

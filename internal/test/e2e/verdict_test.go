@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"gpubench-tui/internal/test/testenv"
 )
 
 // keepToOneCore confines all that a test goes on to start. A verdict needs
@@ -49,6 +51,7 @@ func TestDecodingLargeImagesForATinyModelIsInputBound(t *testing.T) {
 }
 
 func TestABusyLoopOnEveryCoreStarvesARun(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	keepToOneCore(t)
 	for range 2 {

@@ -175,7 +175,7 @@ func TestWatchShowsACommandInAPane(t *testing.T) {
 
 func TestConsoleHasAMachineScreen(t *testing.T) {
 	t.Parallel()
-	withNVML(t, 2, "TEMPERATURE=61,62").open(smallTerminal).showing(`Machine`).press("shift+tab").showing(`2 GPUs`, `62°C`).press("q").exits(0)
+	withNVML(t, 2, "TEMPERATURE=61,62").open(smallTerminal).showing(`Machine`).press("shift+tab", "shift+tab").showing(`2 GPUs`, `62°C`).press("q").exits(0)
 }
 
 // BenchmarkWatchIdle is all the CPU time of a watch of 8 GPUs, its start included: sampling, judging and drawing.

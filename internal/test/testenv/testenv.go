@@ -25,10 +25,18 @@ func Missing(tb testing.TB, remedy string) {
 	tb.Skip(remedy)
 }
 
-// Exhaustive skips a test that takes too much time or memory for anything but CI's main run.
+// Long skips a test outside CI, so that a first go test stays under four minutes on two cores.
+func Long(tb testing.TB) {
+	tb.Helper()
+	if os.Getenv("CI") == "" {
+		tb.Skip("only CI runs it; set CI=true to run it here")
+	}
+}
+
+// Exhaustive is Long for a test that takes too much time or memory for the race detector too.
 func Exhaustive(tb testing.TB) {
 	tb.Helper()
-	if os.Getenv("CI") == "" || testing.Short() {
-		tb.Skip("only CI runs it; set CI=true to run it here")
+	if Long(tb); testing.Short() {
+		tb.Skip("it is too long for -short")
 	}
 }
