@@ -46,6 +46,7 @@ func TestMovingToTheGPUAndBackChangesNothing(t *testing.T) {
 }
 
 func TestAnIntegratedGPUSharesTheAvailableRAM(t *testing.T) {
+	testenv.Long(t)
 	if !emulator.Inside(t, 1, "GPUBENCH_EMULATED_INTEGRATED=1") {
 		return
 	}

@@ -121,6 +121,7 @@ func TestPipelinesGiveTheSameLossesBitForBit(t *testing.T) {
 }
 
 func TestTheCeilingReplaysPicks(t *testing.T) {
+	testenv.Long(t)
 	if !emulator.Inside(t, 2) {
 		return
 	}

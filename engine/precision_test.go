@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"gpubench-tui/internal/test/emulator"
+	"gpubench-tui/internal/test/testenv"
 )
 
 func onCard(t *testing.T, gpus, compute int) bool {
@@ -95,6 +96,7 @@ func TestEachPrecisionLearnsSavesAndPredicts(t *testing.T) {
 
 // With one sample in a batch and dropout's gain of 100, the first scale of 65,536 puts a gradient beyond fp16.
 func TestAnOverflowSkipsTheStepAndIsCounted(t *testing.T) {
+	testenv.Long(t)
 	if !onCard(t, 1, 75) {
 		return
 	}

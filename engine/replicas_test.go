@@ -99,6 +99,7 @@ func TestOneGPUFailingEndsTheRun(t *testing.T) {
 }
 
 func TestChoosingSeveralGPUs(t *testing.T) {
+	testenv.Long(t)
 	// This takes the place of the emulator's NCCL. The loader gives up at a library that it finds and cannot read.
 	broken := t.TempDir()
 	write(t, filepath.Join(broken, "libnccl.so.2"), nil)

@@ -30,6 +30,9 @@ func TestConforms(t *testing.T) {
 	// The second is an H100's count, on which even small sums are split.
 	for _, multiprocessors := range []int{1, 132} {
 		t.Run(fmt.Sprint(multiprocessors, " multiprocessors"), func(t *testing.T) {
+			if multiprocessors > 1 {
+				testenv.Long(t)
+			}
 			if emulator.Inside(t, 2, fmt.Sprint("GPUBENCH_EMULATED_MULTIPROCESSORS=", multiprocessors)) {
 				conformtest.Run(t, gpuAt(t, 1))
 			}

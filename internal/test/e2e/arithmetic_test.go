@@ -6,9 +6,11 @@ import (
 
 	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/test/emulator"
+	"gpubench-tui/internal/test/testenv"
 )
 
 func TestMFUIsOfAllTheRunsGPUs(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	u := newUser(t, emulator.Env(t, 2)...)
 	runs := u.run(0, "run", u.write("tiny.toml", tinyPreset), "--data", "synthetic", "--device", "cuda:0,cuda:all,cpu",

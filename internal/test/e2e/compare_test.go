@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"gpubench-tui/internal/test/testenv"
 )
 
 // published writes the record that a script might make of someone else's figures.
@@ -86,6 +88,7 @@ func TestAnotherLabelColumnIsOtherData(t *testing.T) {
 }
 
 func TestAWatchThatSawPartOfAJobIsNotRanked(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	u := newUser(t)
 	u.run(0, "watch", "--json", "whole.json", "--", "sleep", "1")
@@ -99,6 +102,7 @@ func TestAWatchThatSawPartOfAJobIsNotRanked(t *testing.T) {
 }
 
 func TestALaneThatMissedItsTargetHasNoWholeRunSpeedUp(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	u := newUser(t)
 	printed := u.run(0, "run", u.write("tiny.toml", tinyPreset), "--batch", "64,20000", "--epochs", "1", "--target-accuracy", "85%").

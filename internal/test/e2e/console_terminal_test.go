@@ -14,6 +14,7 @@ import (
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/test/terminal"
+	"gpubench-tui/internal/test/testenv"
 )
 
 // train opens the console on a light run of a minute, and waits for its first charts.
@@ -60,6 +61,7 @@ func TestConsoleOutlivesItsTerminal(t *testing.T) {
 }
 
 func TestConsoleEndsWithItsTerminalThoughHangUpsAreIgnored(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	u := newUser(t)
 	command := u.command(u.write("tiny.toml", tinyPreset), "--threads", "1", "--no-eval", "--start")
@@ -72,6 +74,7 @@ func TestConsoleEndsWithItsTerminalThoughHangUpsAreIgnored(t *testing.T) {
 }
 
 func TestConsoleLeavesAStalledTerminal(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	u := newUser(t)
 	c := u.train(smallTerminal)

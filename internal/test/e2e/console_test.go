@@ -73,6 +73,7 @@ func TestConsoleSurvivesGPUFailures(t *testing.T) {
 }
 
 func TestConsoleSteersARun(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	u := newUser(t, emulator.Env(t, 1)...)
 	c := u.open(terminal.Options{Width: 140, Height: 40}, u.write("tiny.toml", tinyPreset),
@@ -91,6 +92,7 @@ func TestConsoleSteersARun(t *testing.T) {
 }
 
 func TestConsoleShowsADeclinedMove(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	u := newUser(t, emulator.Env(t, 1, "GPUBENCH_EMULATED_MEMORY=4000000")...)
 	c := u.open(smallTerminal, "--device", "cpu", "--threads", "1", "--start")
@@ -121,6 +123,7 @@ func TestConsoleComparesOffTheClock(t *testing.T) {
 }
 
 func TestConsoleForm(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	u := newUser(t)
 	u.write("models/tiny.toml", tinyPreset)
@@ -149,6 +152,7 @@ func TestConsoleForm(t *testing.T) {
 }
 
 func TestConsoleHistory(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	u := newUser(t)
 	u.run(0, "run", u.write("tiny.toml", tinyPreset), "--batch", "16,32", "--steps", "20", "--no-eval", "--name", "\x1b[2J名前")

@@ -5,9 +5,11 @@ import (
 	"testing"
 
 	"gpubench-tui/internal/test/emulator"
+	"gpubench-tui/internal/test/testenv"
 )
 
 func TestOneGPUAgainstAllGivesScalingEfficiency(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	u := newUser(t, emulator.Env(t, 3)...)
 	o := u.run(0, "run", u.write("tiny.toml", tinyPreset), "--data", "synthetic", "--device", "cuda:0,cuda:all",

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"gpubench-tui/internal/test/testenv"
 )
 
 // offered returns the answer to Tab at the end of a line: "files" or "words", and then the words.
@@ -47,6 +49,7 @@ func TestHelpIsACommandToo(t *testing.T) {
 }
 
 func TestCompletion(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	u := newUser(t)
 	u.write(".config/gpubench-tui/presets/mine.toml", tinyPreset)

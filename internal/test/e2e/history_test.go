@@ -6,9 +6,12 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"gpubench-tui/internal/test/testenv"
 )
 
 func TestHistoryListsWhatProcessesSavedAtOnce(t *testing.T) {
+	testenv.Long(t)
 	u := newUser(t)
 	u.run(0, "history").says("No runs")
 	if runs := u.run(0, "history", "--json", "-").runs(); runs == nil || len(runs) > 0 {
@@ -66,6 +69,7 @@ func TestHistoryIsQuietWhenItsReaderHasLeft(t *testing.T) {
 }
 
 func TestLastFiltersAndDeletion(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	u := newUser(t)
 	u.run(2, "compare", "last").says("0 commands")

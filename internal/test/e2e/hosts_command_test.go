@@ -3,9 +3,12 @@ package e2e
 import (
 	"fmt"
 	"testing"
+
+	"gpubench-tui/internal/test/testenv"
 )
 
 func TestHostsGivenAsSSHCommands(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	n := newNetwork(t)
 	first, second, named := n.add("a", machineOptions{}), n.add("b", machineOptions{}), n.add("c", machineOptions{})

@@ -3,9 +3,12 @@ package e2e
 import (
 	"strings"
 	"testing"
+
+	"gpubench-tui/internal/test/testenv"
 )
 
 func TestAConfigMadeForATunnelStillGivesAShell(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	n := newNetwork(t)
 	n.add("tunnel", machineOptions{
@@ -15,6 +18,7 @@ func TestAConfigMadeForATunnelStillGivesAShell(t *testing.T) {
 }
 
 func TestAnOlderSSHIsRunWithoutTheOptionsItLacks(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	n := newNetwork(t)
 	n.add("vm", machineOptions{})

@@ -62,6 +62,7 @@ func TestACutConnectionEndsTheHostAndKeepsTheRun(t *testing.T) {
 }
 
 func TestTheNextLaneConnectsAgain(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	n := newNetwork(t)
 	host := n.add("vm", machineOptions{})

@@ -87,6 +87,7 @@ func TestACopyIsKeptAndCheckedAtEachUse(t *testing.T) {
 }
 
 func TestAHostThatFailsCostsOnlyItsLanes(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	n := newNetwork(t)
 	const byPassword = "PubkeyAuthentication no\nPasswordAuthentication yes\nPermitRootLogin yes"

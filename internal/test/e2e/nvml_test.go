@@ -19,6 +19,7 @@ func kindsOf(findings []result.Finding) string {
 }
 
 func TestWatchOfOddGPUs(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	const desktop = "UTILIZATION=25 MEMORY_USED=1500000000 PROCESSES=none"
 	var cases sync.WaitGroup // they only sleep, so more run at once than t.Parallel would allow

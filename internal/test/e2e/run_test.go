@@ -17,6 +17,7 @@ import (
 )
 
 func TestAnEpochOfMNIST(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	u := newUser(t)
 	o := u.run(0, "run", u.write("tiny.toml", tinyPreset), "--json", "-", "--name", "pc", "--price", "3.6")

@@ -9,9 +9,12 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"gpubench-tui/internal/test/testenv"
 )
 
 func TestEveryCommandFailsIfItsOutputIsLost(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	full, err := os.OpenFile("/dev/full", os.O_WRONLY, 0)
 	if err != nil {

@@ -33,6 +33,7 @@ func keepToOneCore(t *testing.T) {
 }
 
 func TestDecodingLargeImagesForATinyModelIsInputBound(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	u := newUser(t)
 	keepToOneCore(t)
@@ -72,6 +73,7 @@ func TestABusyLoopOnEveryCoreStarvesARun(t *testing.T) {
 }
 
 func TestARunOnAHotGPUAmongIdleOnes(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	u := withNVML(t, 4, "CLOCK_REASONS=0,0x20,0")
 	keepToOneCore(t)

@@ -17,6 +17,7 @@ import (
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/test/emulator"
 	"gpubench-tui/internal/test/terminal"
+	"gpubench-tui/internal/test/testenv"
 	"gpubench-tui/monitor"
 )
 
@@ -56,6 +57,7 @@ func TestWatchOnceKeepsOneGPUsFaultToItself(t *testing.T) {
 }
 
 func TestWatchCallsABusyCoreBesideAnIdleGPUInputBound(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	u := withNVML(t, 1, "UTILIZATION=0/15", "POWER_MW=50000")
 	keepToOneCore(t)
@@ -134,6 +136,7 @@ func TestWatchPassesSignalsOn(t *testing.T) {
 }
 
 func TestWatchFollowsAProcessAndNeverSignalsIt(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	job := exec.CommandContext(t.Context(), "cat")
 	input, _ := job.StdinPipe()

@@ -2,7 +2,7 @@
 // family of elementwise kernels, each in generated assembly and in portable Go.
 package kernel
 
-//go:generate go run -tags noasm ./gen
+//go:generate go run -tags generate,noasm ./gen
 
 // Set is every kernel, for one instruction set.
 type Set struct {

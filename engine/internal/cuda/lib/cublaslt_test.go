@@ -8,6 +8,7 @@ import (
 	"gpubench-tui/engine/internal/cuda/lib/cublaslt"
 	"gpubench-tui/engine/internal/dtype"
 	"gpubench-tui/internal/test/emulator"
+	"gpubench-tui/internal/test/testenv"
 )
 
 // product makes a product's operands, and returns its result's tensor and exact sums.
@@ -36,6 +37,7 @@ func productIn(precision dtype.Precision) cublaslt.Product {
 }
 
 func TestEveryProductIsRightInAGraph(t *testing.T) {
+	testenv.Long(t)
 	if !emulator.Inside(t, 1, ampere, emulator.CuBLASLt+"on") {
 		return
 	}

@@ -8,6 +8,7 @@ import (
 	"gpubench-tui/engine/internal/dtype"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/internal/test/emulator"
+	"gpubench-tui/internal/test/testenv"
 )
 
 var geometry = ops.Window{Height: 3, Width: 2, StrideH: 2, StrideW: 1, PadH: 1}.Slide(ops.Shape{N: 2, H: 6, W: 4, C: 3}, 5)
@@ -38,6 +39,7 @@ func (r *rig) convolution(pass cudnn.Pass, p dtype.Precision) (cudnn.Operands, t
 }
 
 func TestEveryConvolutionIsRightInAGraph(t *testing.T) {
+	testenv.Long(t)
 	if !emulator.Inside(t, 1, ampere, emulator.CuDNN+"on") {
 		return
 	}

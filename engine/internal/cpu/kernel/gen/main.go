@@ -1,3 +1,5 @@
+//go:build generate
+
 // Command gen writes the assembly of package kernel into the current folder,
 // from one description for every instruction set.
 package main
