@@ -1,7 +1,7 @@
 version: "2"
 run:
   build-tags:
-    - generate
+    - asmgen
 linters:
   default: standard
   enable:

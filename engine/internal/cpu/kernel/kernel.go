@@ -2,7 +2,7 @@
 // family of elementwise kernels, each in generated assembly and in portable Go.
 package kernel
 
-//go:generate go run -tags generate,noasm ./gen
+//go:generate go run -tags asmgen,noasm ./gen
 
 // Set is every kernel, for one instruction set.
 type Set struct {

@@ -1,4 +1,4 @@
-//go:build generate
+//go:build asmgen
 
 // Command gen writes the assembly of package kernel into the current folder,
 // from one description for every instruction set.
