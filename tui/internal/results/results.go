@@ -54,11 +54,12 @@ func NewReport(runs []result.Run) Report {
 	if r.ranking.Sort(speeds); len(r.Lanes) == 0 {
 		return r
 	}
-	if r.OfChecks() {
+	switch {
+	case r.OfChecks():
 		r.table.Table = report.CheckTable(r.Comparison)
-	} else if len(r.Lanes) == 1 {
+	case len(r.Lanes) == 1:
 		r.summary = report.Summary(r.Lanes[0])
-	} else {
+	default:
 		r.grid.Table, r.table.Table = report.Grid(r.Comparison), report.Lanes(r.Comparison)
 	}
 	r.race = slices.ContainsFunc(runs, func(run result.Run) bool { return run.Name != runs[0].Name })
