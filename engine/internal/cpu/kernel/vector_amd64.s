@@ -219,9 +219,10 @@ unset5:
 	SHLQ  $0x02, R13
 
 run7:
-	MOVQ  R11, R14
-	IMULQ 136(AX), R14
-	NEGQ  R14
+	MOVQ    R11, R14
+	IMULQ   136(AX), R14
+	NEGQ    R14
+	PCALIGN $0x40
 
 step8:
 	VMOVUPS      (R12), Y6
@@ -481,9 +482,10 @@ unset25:
 	SHLQ  $0x02, R11
 
 run27:
-	MOVQ  R9, R12
-	IMULQ 136(AX), R12
-	NEGQ  R12
+	MOVQ    R9, R12
+	IMULQ   136(AX), R12
+	NEGQ    R12
+	PCALIGN $0x40
 
 step28:
 	VMOVUPS      (R10), Y4
@@ -691,9 +693,10 @@ unset45:
 	SHLQ  $0x02, R9
 
 run47:
-	MOVQ  DI, R10
-	IMULQ 136(AX), R10
-	NEGQ  R10
+	MOVQ    DI, R10
+	IMULQ   136(AX), R10
+	NEGQ    R10
+	PCALIGN $0x40
 
 step48:
 	VMOVUPS      (R8), Y2
@@ -856,9 +859,10 @@ unset65:
 	SHLQ  $0x02, R8
 
 run67:
-	MOVQ  SI, R9
-	IMULQ 136(AX), R9
-	NEGQ  R9
+	MOVQ    SI, R9
+	IMULQ   136(AX), R9
+	NEGQ    R9
+	PCALIGN $0x40
 
 step68:
 	VMOVUPS      (DI), Y1
@@ -1052,9 +1056,10 @@ unset5:
 	SHLQ  $0x02, R13
 
 run7:
-	MOVQ  R11, R14
-	IMULQ 136(AX), R14
-	NEGQ  R14
+	MOVQ    R11, R14
+	IMULQ   136(AX), R14
+	NEGQ    R14
+	PCALIGN $0x40
 
 step8:
 	VMOVUPS      (R12), Y12
@@ -1397,9 +1402,10 @@ unset25:
 	SHLQ  $0x02, R11
 
 run27:
-	MOVQ  R9, R12
-	IMULQ 136(AX), R12
-	NEGQ  R12
+	MOVQ    R9, R12
+	IMULQ   136(AX), R12
+	NEGQ    R12
+	PCALIGN $0x40
 
 step28:
 	VMOVUPS      (R10), Y8
@@ -1662,9 +1668,10 @@ unset45:
 	SHLQ  $0x02, R9
 
 run47:
-	MOVQ  DI, R10
-	IMULQ 136(AX), R10
-	NEGQ  R10
+	MOVQ    DI, R10
+	IMULQ   136(AX), R10
+	NEGQ    R10
+	PCALIGN $0x40
 
 step48:
 	VMOVUPS      (R8), Y4
@@ -1855,9 +1862,10 @@ unset65:
 	SHLQ  $0x02, R8
 
 run67:
-	MOVQ  SI, R9
-	IMULQ 136(AX), R9
-	NEGQ  R9
+	MOVQ    SI, R9
+	IMULQ   136(AX), R9
+	NEGQ    R9
+	PCALIGN $0x40
 
 step68:
 	VMOVUPS      (DI), Y2
@@ -4087,9 +4095,10 @@ unset5:
 	SHLQ  $0x02, R13
 
 run7:
-	MOVQ  R11, R14
-	IMULQ 136(AX), R14
-	NEGQ  R14
+	MOVQ    R11, R14
+	IMULQ   136(AX), R14
+	NEGQ    R14
+	PCALIGN $0x40
 
 step8:
 	VMOVUPS      (R12), Z6
@@ -4350,9 +4359,10 @@ unset25:
 	SHLQ  $0x02, R11
 
 run27:
-	MOVQ  R9, R12
-	IMULQ 136(AX), R12
-	NEGQ  R12
+	MOVQ    R9, R12
+	IMULQ   136(AX), R12
+	NEGQ    R12
+	PCALIGN $0x40
 
 step28:
 	VMOVUPS      (R10), Z4
@@ -4561,9 +4571,10 @@ unset45:
 	SHLQ  $0x02, R9
 
 run47:
-	MOVQ  DI, R10
-	IMULQ 136(AX), R10
-	NEGQ  R10
+	MOVQ    DI, R10
+	IMULQ   136(AX), R10
+	NEGQ    R10
+	PCALIGN $0x40
 
 step48:
 	VMOVUPS      (R8), Z2
@@ -4727,9 +4738,10 @@ unset65:
 	SHLQ  $0x02, R8
 
 run67:
-	MOVQ  SI, R9
-	IMULQ 136(AX), R9
-	NEGQ  R9
+	MOVQ    SI, R9
+	IMULQ   136(AX), R9
+	NEGQ    R9
+	PCALIGN $0x40
 
 step68:
 	VMOVUPS      (DI), Z1
@@ -4942,9 +4954,10 @@ unset5:
 	SHLQ  $0x02, R13
 
 run7:
-	MOVQ  R11, R14
-	IMULQ 136(AX), R14
-	NEGQ  R14
+	MOVQ    R11, R14
+	IMULQ   136(AX), R14
+	NEGQ    R14
+	PCALIGN $0x40
 
 step8:
 	VMOVUPS      (R12), Z12
@@ -5300,9 +5313,10 @@ unset25:
 	SHLQ  $0x02, R11
 
 run27:
-	MOVQ  R9, R12
-	IMULQ 136(AX), R12
-	NEGQ  R12
+	MOVQ    R9, R12
+	IMULQ   136(AX), R12
+	NEGQ    R12
+	PCALIGN $0x40
 
 step28:
 	VMOVUPS      (R10), Z8
@@ -5572,9 +5586,10 @@ unset45:
 	SHLQ  $0x02, R9
 
 run47:
-	MOVQ  DI, R10
-	IMULQ 136(AX), R10
-	NEGQ  R10
+	MOVQ    DI, R10
+	IMULQ   136(AX), R10
+	NEGQ    R10
+	PCALIGN $0x40
 
 step48:
 	VMOVUPS      (R8), Z4
@@ -5769,9 +5784,10 @@ unset65:
 	SHLQ  $0x02, R8
 
 run67:
-	MOVQ  SI, R9
-	IMULQ 136(AX), R9
-	NEGQ  R9
+	MOVQ    SI, R9
+	IMULQ   136(AX), R9
+	NEGQ    R9
+	PCALIGN $0x40
 
 step68:
 	VMOVUPS      (DI), Z2
@@ -6022,9 +6038,10 @@ unset5:
 	SHLQ  $0x02, R13
 
 run7:
-	MOVQ  R11, R14
-	IMULQ 136(AX), R14
-	NEGQ  R14
+	MOVQ    R11, R14
+	IMULQ   136(AX), R14
+	NEGQ    R14
+	PCALIGN $0x40
 
 step8:
 	VMOVUPS      (R12), Z18
@@ -6475,9 +6492,10 @@ unset25:
 	SHLQ  $0x02, R11
 
 run27:
-	MOVQ  R9, R12
-	IMULQ 136(AX), R12
-	NEGQ  R12
+	MOVQ    R9, R12
+	IMULQ   136(AX), R12
+	NEGQ    R12
+	PCALIGN $0x40
 
 step28:
 	VMOVUPS      (R10), Z12
@@ -6808,9 +6826,10 @@ unset45:
 	SHLQ  $0x02, R9
 
 run47:
-	MOVQ  DI, R10
-	IMULQ 136(AX), R10
-	NEGQ  R10
+	MOVQ    DI, R10
+	IMULQ   136(AX), R10
+	NEGQ    R10
+	PCALIGN $0x40
 
 step48:
 	VMOVUPS      (R8), Z6
@@ -7036,9 +7055,10 @@ unset65:
 	SHLQ  $0x02, R8
 
 run67:
-	MOVQ  SI, R9
-	IMULQ 136(AX), R9
-	NEGQ  R9
+	MOVQ    SI, R9
+	IMULQ   136(AX), R9
+	NEGQ    R9
+	PCALIGN $0x40
 
 step68:
 	VMOVUPS      (DI), Z3
@@ -7327,9 +7347,10 @@ unset5:
 	SHLQ  $0x02, R13
 
 run7:
-	MOVQ  R11, R14
-	IMULQ 136(AX), R14
-	NEGQ  R14
+	MOVQ    R11, R14
+	IMULQ   136(AX), R14
+	NEGQ    R14
+	PCALIGN $0x40
 
 step8:
 	VMOVUPS      (R12), Z24
@@ -7875,9 +7896,10 @@ unset25:
 	SHLQ  $0x02, R11
 
 run27:
-	MOVQ  R9, R12
-	IMULQ 136(AX), R12
-	NEGQ  R12
+	MOVQ    R9, R12
+	IMULQ   136(AX), R12
+	NEGQ    R12
+	PCALIGN $0x40
 
 step28:
 	VMOVUPS      (R10), Z16
@@ -8269,9 +8291,10 @@ unset45:
 	SHLQ  $0x02, R9
 
 run47:
-	MOVQ  DI, R10
-	IMULQ 136(AX), R10
-	NEGQ  R10
+	MOVQ    DI, R10
+	IMULQ   136(AX), R10
+	NEGQ    R10
+	PCALIGN $0x40
 
 step48:
 	VMOVUPS      (R8), Z8
@@ -8528,9 +8551,10 @@ unset65:
 	SHLQ  $0x02, R8
 
 run67:
-	MOVQ  SI, R9
-	IMULQ 136(AX), R9
-	NEGQ  R9
+	MOVQ    SI, R9
+	IMULQ   136(AX), R9
+	NEGQ    R9
+	PCALIGN $0x40
 
 step68:
 	VMOVUPS      (DI), Z4

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"unsafe"
 
+	"github.com/mmcloughlin/avo/ir"
 	"github.com/mmcloughlin/avo/operand"
 	"github.com/mmcloughlin/avo/reg"
 )
@@ -98,6 +99,8 @@ func (t tile) accumulate() {
 	index := t.word(aStep)
 	t.IMULQ(depth, index)
 	t.NEGQ(index)
+	// Left to where the linker puts it, this loop's speed differs by a tenth from one build to the next.
+	t.Instruction(&ir.Instruction{Opcode: "PCALIGN", Operands: []operand.Op{operand.U8(lineBytes)}})
 	nextStep := t.here("step")
 	t.outerProduct(rows, index, b)
 	t.ADDQ(bStep, b)
