@@ -64,7 +64,7 @@ func (r *run) measureCeiling(ctx context.Context) error {
 	batch, err := batches.Next(ctx)
 	work := r.work(r.job.planMode(), batch)
 	work.Input, work.Picks, work.Labels = slices.Clone(work.Input), slices.Clone(work.Picks), slices.Clone(work.Labels)
-	work.Rates.Step = 0
+	work.Rates.Step, work.Rates.Shrink = 0, 0
 	batches.Close()
 
 	start, samples := awake.Now(), 0

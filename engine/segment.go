@@ -100,7 +100,7 @@ func chooseAugment(job Job, dataset *data.Dataset) (presets.Augment, error) {
 // program lists the passes that a job needs: its full and its short last batches.
 func program(job Job, arithmetic arithmetic, model *graph.Model, batch, timedSamples, testSamples int) backend.Program {
 	p := backend.Program{
-		Model: model, Seed: job.Seed, Optimizer: models.Optimizer(job.Preset), Precision: arithmetic.precision, Libraries: arithmetic.libraries,
+		Model: model, Seed: job.Seed, Optimizer: models.Optimizer(job.Preset, model), Precision: arithmetic.precision, Libraries: arithmetic.libraries,
 	}
 	add := func(mode plan.Mode, samples int) {
 		for _, size := range []int{min(batch, samples), samples % batch} {

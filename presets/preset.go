@@ -21,14 +21,44 @@ type Preset struct {
 	Train Train  `json:"train"`
 }
 
-// Model is a network: a built-in one, or a list of layers.
+// Model is a network: a built-in one, a list of layers, or a transformer.
 type Model struct {
 	Builtin string  `json:"builtin,omitzero"` // inception-v3, resnet-50
 	Input   [3]int  `json:"input"`            // channels, height, width
 	Init    string  `json:"init"`             // torch, glorot, he
 	Loss    string  `json:"loss"`             // cross-entropy, binary-cross-entropy
 	Layers  []Layer `json:"layers,omitzero"`
+	// Transformer is zero unless the model is one, and then the other fields are.
+	Transformer Transformer `json:"transformer,omitzero"`
 }
+
+// The families of transformers.
+const (
+	GPT2  = "gpt2"
+	Llama = "llama" // RMS norm, rotary positions, SwiGLU, and grouped keys and values
+)
+
+// Transformer is a language model that predicts each next token.
+type Transformer struct {
+	Family  string `json:"family"`
+	Depth   int    `json:"depth"`
+	Heads   int    `json:"heads"`
+	KVHeads int    `json:"kv_heads"`
+	Width   int    `json:"width"`
+	Hidden  int    `json:"hidden"`
+	Context int    `json:"context"`
+	// Vocabulary is 0 if it is the data's.
+	Vocabulary int     `json:"vocabulary,omitzero"`
+	Dropout    float64 `json:"dropout,omitzero"`
+	Bias       bool    `json:"bias,omitzero"`
+	// Tied has the head share the weights of the tokens' embedding.
+	Tied        bool    `json:"tied,omitzero"`
+	NormEpsilon float64 `json:"norm_eps"`
+	RopeTheta   float64 `json:"rope_theta,omitzero"`
+}
+
+// IsTransformer says whether the preset's model is a language model.
+func (p Preset) IsTransformer() bool { return p.Model.Transformer.Family != "" }
 
 // Layer is one entry in a list of layers. Pairs are height, then width.
 type Layer struct {
@@ -81,7 +111,7 @@ type Series struct {
 	Setback     float64 `json:"setback"`
 }
 
-// Train is how a preset trains. It has Epochs, a Duration or both.
+// Train is how a preset trains. It has at least one of Epochs, Steps and Duration.
 type Train struct {
 	Batch     int           `json:"batch"`
 	Epochs    int           `json:"epochs,omitzero"`
@@ -91,15 +121,23 @@ type Train struct {
 	LearningRateDecay float64 `json:"lr_decay"`
 	// Precision is what --precision auto means on a GPU: fp32, tf32, bf16, fp16, mixed, or empty for no preference.
 	Precision string `json:"precision,omitzero"`
+
+	Steps int64 `json:"steps,omitzero"`
+	// The learning rate climbs for WarmupSteps. Unless FinalLearningRate is nil, it then falls to that by a cosine, at Steps.
+	WarmupSteps       int64    `json:"warmup_steps,omitzero"`
+	FinalLearningRate *float64 `json:"final_lr,omitzero"`
+	// Clip is the most that the norm of all the gradients may be, or 0 for no limit.
+	Clip float64 `json:"clip,omitzero"`
 }
 
 // Optimizer is one of PyTorch's optimizers.
 type Optimizer struct {
-	Type         string  `json:"type"` // sgd, adadelta, rmsprop, adam
+	Type         string  `json:"type"` // sgd, adadelta, rmsprop, adam, adamw
 	LearningRate float64 `json:"lr"`
 	Momentum     float64 `json:"momentum,omitzero"` // SGD's momentum, Adam's first beta
 	Decay        float64 `json:"decay,omitzero"`    // Adadelta's rho, RMSprop's alpha, Adam's second beta
 	Epsilon      float64 `json:"eps,omitzero"`
+	WeightDecay  float64 `json:"weight_decay,omitzero"` // AdamW's, of matrices and filters only
 }
 
 // Digest identifies the work that a preset describes. It ignores the name, the

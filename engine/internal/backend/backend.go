@@ -18,7 +18,7 @@ import (
 // Program is everything that a back end is built for.
 type Program struct {
 	Model     *graph.Model
-	Seed      uint64       // of dropout
+	Seed      uint64       // of dropout and of sampling
 	Optimizer optim.Config // unused without a Train pass
 	// Passes are made ready by Open and counted by Need. Work of another
 	// size is compiled when it first comes.
@@ -96,7 +96,9 @@ type Device interface {
 type Work struct {
 	Mode    plan.Mode
 	Samples int
-	Input   []float32 // NHWC
+	Input   []float32 // NHWC, or tokens as ops.Words
+	// Tokens is that of the pass. Generate has no Input and no Labels: it reads the space Streams, from Step.Position on.
+	Tokens int
 	// Picks take the place of Input while the back end holds a store.
 	Picks  []resident.Pick
 	Labels []int32
@@ -105,7 +107,7 @@ type Work struct {
 }
 
 // Pass returns the pass that does the work.
-func (w Work) Pass() plan.Pass { return plan.Pass{Mode: w.Mode, Batch: w.Samples} }
+func (w Work) Pass() plan.Pass { return plan.Pass{Mode: w.Mode, Batch: w.Samples, Tokens: w.Tokens} }
 
 // Part returns the work on a range of the samples, which may be empty.
 func (w Work) Part(first, end int) Work {
@@ -120,8 +122,9 @@ func (w Work) Part(first, end int) Work {
 
 // Outcome is the result of one Work.
 type Outcome struct {
+	// Correct counts labels, of which a sample may have many. It means nothing in generation.
 	Samples, Correct int
-	Loss             float32 // the samples' summed loss times Step.Scale
+	Loss             float32 // the labels' summed loss times Step.Scale
 	// Skipped marks a step whose scaled gradients overflowed, and which so changed no weight.
 	Skipped bool
 	// Busy is the time that the device spent on the work, copying included, and
@@ -147,7 +150,7 @@ type Backend interface {
 	Wait(context.Context) error
 	// Collect appends, in order, the outcomes that are ready and not yet collected. It does not wait.
 	Collect(outcomes []Outcome) ([]Outcome, error)
-	// Read fills to from the start of a space of float32, as it is after all submitted work.
+	// Read fills to from the start of a space of words, as it is after all submitted work.
 	Read(space plan.Space, to []float32) error
 	// Write sets the start of a space, after all submitted work.
 	Write(space plan.Space, from []float32) error

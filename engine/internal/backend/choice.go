@@ -27,6 +27,8 @@ type Pin struct {
 	// Tile is the shape that products are cut into, and Multiprocessors the count that work is split for.
 	Tile            string
 	Multiprocessors int
+	// LossTokens, if set, is the most tokens in a piece of a language model's loss.
+	LossTokens int
 }
 
 // Choice is what computes a program.

@@ -27,7 +27,7 @@ func unbiased(outputs int) graph.Linear { return graph.Linear{Outputs: outputs} 
 // mid-tile, to span several tiles, and to put whole windows' edges in padding.
 func Cases() []Case {
 	same3, valid3, point, halve := ops.Square(3, 1, 1), ops.Square(3, 1, 0), ops.Square(1, 1, 0), ops.Square(2, 2, 0)
-	return []Case{
+	return append([]Case{
 		conv("conv 3x3", nhwc(2, 9, 10, 32), valid3, rectified(64)),
 		conv("conv 3x3, one channel", nhwc(3, 12, 11, 1), valid3, rectified(32)),
 		conv("conv 3x3, three channels, stride 2", nhwc(2, 13, 12, 3), ops.Square(3, 2, 0), unbiased(32)),
@@ -110,7 +110,7 @@ func Cases() []Case {
 		network("overflow", sgd).overflowing(),
 		network("stored images", sgd).from(storedImages),
 		network("stored values", sgd).from(storedValues),
-	}
+	}, transformerCases()...)
 }
 
 // tileCases are for a GPU that is pinned to one tile. The first, on one multiprocessor, spans several of

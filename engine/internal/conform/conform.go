@@ -12,11 +12,13 @@ import (
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/dtype"
 	"gpubench-tui/engine/internal/graph"
+	"gpubench-tui/engine/internal/models"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/optim"
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/reference"
 	"gpubench-tui/engine/internal/rng"
+	"gpubench-tui/presets"
 )
 
 // Tolerance is the most that an element may differ from the reference in
@@ -40,6 +42,10 @@ type Case struct {
 	stored storeKind
 	// overflows starts from a loss scale that fp16 gradients cannot hold.
 	overflows bool
+	// transformer takes the place of define. With a generation, the case generates and does not train.
+	transformer *presets.Transformer
+	generation  graph.Generation
+	lossTokens  int
 }
 
 // Setting is how a case is computed. The zero value is float32 on the built-in kernels.
@@ -59,7 +65,7 @@ func (c Case) from(kind storeKind) Case   { c.stored = kind; return c }
 func (c Case) overflowing() Case          { c.overflows = true; return c }
 
 // Check runs the case on a device and on the reference: a training step, an inference, and
-// another training step over the same memory, at a smaller batch if it can be. It returns the
+// another training step over the same memory, at a smaller batch if it can be. One that generates does so three times. It returns the
 // largest error seen, or the first beyond the precision's tolerance. A device that has had
 // to drop a kernel, or do without a library, fails too.
 func (c Case) Check(ctx context.Context, device backend.Device) (worst float64, err error) {
@@ -73,7 +79,7 @@ func (c Case) Check(ctx context.Context, device backend.Device) (worst float64, 
 	}
 	defer func() { err = errors.Join(err, subject.Close()) }()
 
-	last := plan.Pass{Mode: plan.Train, Batch: c.input.N}
+	last := program.Passes[0]
 	if !c.fixedBatch {
 		last.Batch--
 	}
@@ -132,12 +138,32 @@ func (s scenario) compare(ctx context.Context, subject backend.Backend) (worst f
 }
 
 func (c Case) program() (backend.Program, error) {
-	model, err := graph.NewModel(c.input, c.define)
-	return backend.Program{
+	model, err := c.model()
+	if err != nil {
+		return backend.Program{}, err
+	}
+	program := backend.Program{
 		Model: model, Seed: 7, Optimizer: c.optimizer, Precision: c.Precision, Libraries: c.Libraries, Pin: c.Pin,
 		Passes: []plan.Pass{{Mode: plan.Train, Batch: c.input.N}, {Mode: plan.Infer, Batch: c.input.N}},
-	}, err
+	}
+	program.Optimizer.Decayed, program.Pin.LossTokens = model.MatrixBytes/plan.WordBytes, c.lossTokens
+	if c.generates() {
+		program.Model = model.Generating(c.generation)
+		program.Passes = []plan.Pass{
+			{Mode: plan.Generate, Batch: c.input.N, Tokens: c.generation.Capacity - generatedTokens}, {Mode: plan.Generate, Batch: c.input.N, Tokens: 1},
+		}
+	}
+	return program, nil
 }
+
+func (c Case) model() (*graph.Model, error) {
+	if c.transformer != nil {
+		return models.NewTransformer(*c.transformer)
+	}
+	return graph.NewModel(c.input, c.define)
+}
+
+func (c Case) generates() bool { return c.generation.Capacity > 0 }
 
 // Distance is the largest difference between two tensors, as a share of the
 // largest element of want. It is infinite if either holds a NaN or an infinity.

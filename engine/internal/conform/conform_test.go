@@ -17,7 +17,7 @@ import (
 // of it, must be what the gradient says.
 func TestReferenceGradientsAgreeWithFiniteDifferences(t *testing.T) {
 	for _, c := range Cases() {
-		if c.ties || c.scale != 1 { // no slope exists at a tie, and huge losses round it away
+		if c.ties || c.scale != 1 || c.generates() { // no slope exists at a tie, and huge losses round it away
 			continue
 		}
 		t.Run(c.Name, func(t *testing.T) {
@@ -101,7 +101,7 @@ func TestCheckFindsFaults(t *testing.T) {
 		"drift":    func(v float32) float32 { return v + 0.002 },
 	}
 	for space, named := range map[plan.Space]string{
-		plan.Logits: "output", plan.Grads: "gradient of x", plan.Params: "weights",
+		plan.Logits: "output", plan.Grads: "gradient of head", plan.Params: "weights",
 		plan.Running: "running", plan.Optimizer: "optimizer",
 	} {
 		for name, fault := range faults {

@@ -61,6 +61,10 @@ func (c Case) scenario(program backend.Program, pass plan.Pass, key rng.Key) sce
 		switch stored.Role {
 		case graph.Filters, graph.DenseWeights, graph.Bias:
 			fill(values, 0, float32(math.Sqrt(3/float64(stored.Shape.SampleLen()))))
+		case graph.Embedding:
+			fill(values[:stored.Shape.Len()], 0, 0.5)
+		case graph.Gain:
+			fill(values, 1, 0.5)
 		case graph.Affine:
 			fill(values, 0.25, 1)
 		case graph.RunningStats:
@@ -80,12 +84,24 @@ func (c Case) scenario(program backend.Program, pass plan.Pass, key rng.Key) sce
 	work := backend.Work{
 		Mode:    pass.Mode,
 		Input:   fill(make([]float32, pass.Batch*model.Input.SampleLen()), 0, 1),
-		Samples: pass.Batch, Labels: make([]int32, pass.Batch),
-		Step:  ops.Step{Number: stepNumber, First: 3, Scale: 1 / float32(pass.Batch+3)},
+		Samples: pass.Batch, Tokens: pass.Tokens, Labels: make([]int32, pass.Batch*model.Labels()),
+		Step:  ops.Step{Number: stepNumber, First: 3, Scale: 1 / float32((pass.Batch+3)*model.Labels())},
 		Rates: c.optimizer.At(0.5, stepNumber),
 	}
-	for i := range work.Labels {
-		work.Labels[i] = int32(key.Sub(1).Below(uint32(i), max(model.Logits, 2)))
+	classes := max(model.Logits, 2)
+	draw := func(stream uint32, labels []int32) {
+		for i := range labels {
+			labels[i] = int32(key.Sub(stream).Below(uint32(i), classes))
+		}
+	}
+	if model.Transformer != nil {
+		classes = model.Transformer.Vocabulary
+		draw(2, ops.Ints(work.Input))
+	}
+	if draw(1, work.Labels); c.generates() {
+		state = map[plan.Space][]float32{plan.Params: state[plan.Params], plan.Streams: make([]float32, pass.Batch*c.generation.Capacity)}
+		draw(2, ops.Ints(state[plan.Streams]))
+		work.Input, work.Labels = nil, nil
 	}
 	s := scenario{program: program, state: state, work: work, overflows: overflows}
 	s.store, s.picks = c.stored.store(model.Input, work.Input, key)
@@ -112,7 +128,12 @@ func (s scenario) observe(ctx context.Context, b backend.Backend) ([]observation
 		return values
 	}
 	model := s.program.Model
-	seen = append(seen, observation{"the output", read(plan.Logits, s.work.Samples*model.Logits)})
+	if model.Transformer == nil || s.work.Mode == plan.Generate {
+		seen = append(seen, observation{"the output", read(plan.Logits, s.work.Samples*model.Logits)})
+	}
+	for _, token := range ops.Ints(read(plan.Streams, len(s.state[plan.Streams]))) {
+		seen = append(seen, observation{"a token", []float32{float32(token % 16), float32(token / 16)}}) // so that its neighbour is far from it
+	}
 	// Below float32 a library rounds at other places than the reference, so its ReLUs open
 	// differently in every draw. Its gradients have been checked against the plain kernels instead.
 	if s.program.Libraries.Use != backend.NoLibraries && s.program.Precision != dtype.Full {
@@ -136,8 +157,10 @@ func (s scenario) observe(ctx context.Context, b backend.Backend) ([]observation
 	// Only a later pass shows the copy of the weights that the update has made in half precision.
 	if err == nil && s.work.Mode == plan.Train && s.program.Precision.Storage().IsHalf() {
 		s.state, s.work.Mode = nil, plan.Infer
-		_, err = s.run(ctx, b)
-		seen = append(seen, observation{"the output after the update", read(plan.Logits, s.work.Samples*model.Logits)})
+		outcome, err = s.run(ctx, b)
+		if seen = append(seen, observation{"the loss after the update", []float32{outcome.Loss}}); model.Transformer == nil {
+			seen = append(seen, observation{"the output after the update", read(plan.Logits, s.work.Samples*model.Logits)})
+		}
 	}
 	return seen, err
 }
@@ -157,13 +180,19 @@ func (s scenario) run(ctx context.Context, b backend.Backend) (backend.Outcome, 
 		}
 		s.work.Input, s.work.Picks = nil, s.picks
 	}
+	for added := 1; s.work.Mode == plan.Generate && added < generatedTokens; added++ {
+		if _, err := backend.Do(ctx, b, s.work); err != nil {
+			return backend.Outcome{}, err
+		}
+		s.work.Step.Number, s.work.Step.Position, s.work.Tokens = s.work.Step.Number+1, s.work.Step.Position+uint32(s.work.Tokens), 1
+	}
 	return backend.Do(ctx, b, s.work)
 }
 
 var (
 	roleNames = map[graph.Role]string{
 		graph.Filters: "filters", graph.DenseWeights: "weights", graph.Bias: "bias",
-		graph.Affine: "scale and shift", graph.Free: "values",
+		graph.Affine: "scale and shift", graph.Free: "values", graph.Embedding: "table", graph.Gain: "gain",
 	}
 	spaceNames = map[plan.Space]string{
 		plan.Running: "the buffer of running statistics", plan.Optimizer: "the optimizer's state",

@@ -25,7 +25,7 @@ func presetProgram(tb testing.TB, name string, batch int) backend.Program {
 	must(tb, err)
 	model, err := models.New(preset, models.Sample(preset), preset.Data.Classes)
 	must(tb, err)
-	return backend.Program{Model: model, Optimizer: models.Optimizer(preset), Passes: []plan.Pass{{Batch: batch}}}
+	return backend.Program{Model: model, Optimizer: models.Optimizer(preset, model), Passes: []plan.Pass{{Batch: batch}}}
 }
 
 func eachWorkload(b *testing.B, measure func(*testing.B, *machine, backend.Work)) {

@@ -10,7 +10,6 @@ import (
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/optim"
 	"gpubench-tui/engine/internal/plan"
-	"gpubench-tui/engine/internal/rng"
 	"gpubench-tui/internal/text"
 )
 
@@ -42,15 +41,20 @@ type Value struct {
 // that a definition reads as a plain list of layers.
 type Builder struct {
 	*Graph
-	layout  Layout
-	params  gorgonia.Nodes
-	step    *gorgonia.Node
-	dropout rng.Key
-	err     error
+	layout Layout
+	params gorgonia.Nodes
+	step   *gorgonia.Node
+	seed   uint64
+	// vectorsOffset is where the parameters that are not matrices start.
+	vectorsOffset int
+	// context and generation are a language model's.
+	context    int
+	generation Generation
+	err        error
 }
 
-func newBuilder(pass plan.Pass, seed uint64) *Builder {
-	b := &Builder{dropout: rng.New(seed, rng.Dropout), Graph: &Graph{
+func (m *Model) newBuilder(pass plan.Pass, seed uint64) *Builder {
+	b := &Builder{seed: seed, vectorsOffset: m.MatrixBytes, context: m.Input.W, generation: m.generation, Graph: &Graph{
 		Expr:    gorgonia.NewGraph(),
 		Sources: make(map[*gorgonia.Node]plan.Tensor),
 		Sinks:   make(map[*gorgonia.Node][]plan.Tensor),
@@ -80,31 +84,38 @@ func (g *Graph) sink(node *gorgonia.Node, place plan.Tensor) {
 	g.Sinks[node] = append(g.Sinks[node], place)
 }
 
-func (b *Builder) input(shape ops.Shape) Value {
+func (b *Builder) input(shape ops.Shape, t dtype.Type) Value {
 	if b.err = checkSize("input", shape); b.err != nil {
 		return Value{}
 	}
-	return Value{Shape: shape, node: b.source("input", b.whole(plan.Input, dtype.F32, shape.Dims()...))}
+	return Value{Shape: shape, node: b.source("input", b.whole(plan.Input, t, shape.Dims()...))}
 }
 
-// score adds the loss and the count of right answers, and returns the loss.
+// score adds the loss of a classifier's logits, and returns it.
 func (b *Builder) score(logits Value) *gorgonia.Node {
 	if b.err != nil {
 		return nil
 	}
-	scores := ops.Scores{Samples: logits.Shape.N, Logits: logits.Shape.SampleLen()}
-	labels := b.source("labels", b.whole(plan.Labels, dtype.I32, scores.Samples))
-	lossScale := b.source("loss scale", b.whole(plan.Scaler, dtype.F32, optim.ScalerLen))
-	results, err := b.apply("loss", ops.Loss{Scores: scores}, logits.node, labels, b.step, lossScale)
+	b.sink(logits.node, b.whole(plan.Logits, dtype.F32, logits.Shape.Dims()...))
+	return b.loss(ops.Loss{Scores: ops.Scores{Samples: logits.Shape.N, Logits: logits.Shape.SampleLen()}}, logits.Shape.N, logits.node)
+}
+
+// loss adds an op whose last inputs and first outputs are those of ops.Loss, and returns the loss.
+func (b *Builder) loss(op ops.Op, labels int, inputs ...*gorgonia.Node) *gorgonia.Node {
+	results, err := b.apply("loss", op, append(inputs,
+		b.source("labels", b.whole(plan.Labels, dtype.I32, labels)), b.step,
+		b.source("loss scale", b.whole(plan.Scaler, dtype.F32, optim.ScalerLen)))...)
 	if !b.check(err) {
 		return nil
 	}
-	b.sink(logits.node, b.whole(plan.Logits, dtype.F32, logits.Shape.Dims()...))
-	b.whole(plan.Results, dtype.F32, plan.ResultLen)
-	for i, index := range []int{plan.ResultLoss, plan.ResultCorrect} {
-		b.sink(results[i], plan.Tensor{Space: plan.Results, Offset: index * plan.WordBytes, Dims: ops.Dims{1}})
-	}
+	b.result(results[0], plan.ResultLoss)
+	b.result(results[1], plan.ResultCorrect)
 	return results[0]
+}
+
+func (b *Builder) result(node *gorgonia.Node, index int) {
+	b.whole(plan.Results, dtype.F32, plan.ResultLen)
+	b.sink(node, plan.Tensor{Space: plan.Results, Offset: index * plan.WordBytes, Dims: ops.Dims{1}})
 }
 
 // begin records a layer with this output, and says whether building goes on.
@@ -136,10 +147,17 @@ func (b *Builder) store(role Role, shape ops.Shape, dims ops.Dims) Stored {
 		Tensor: plan.Tensor{Space: space, Offset: b.layout.Sizes[space], Dims: dims},
 		Layer:  b.layer().Name, Role: role, Shape: shape,
 	}
+	bytes := plan.AlignHalves(stored.Bytes())
+	if role.isMatrix() {
+		stored.Offset = b.layout.MatrixBytes
+		b.layout.MatrixBytes += bytes
+	} else if space == plan.Params {
+		stored.Offset += b.vectorsOffset - b.layout.MatrixBytes
+	}
 	b.layout.Stored = append(b.layout.Stored, stored)
-	b.layout.Sizes[space] += 2 * plan.Align(stored.Bytes()/2) // so that a copy in half precision is aligned too
+	b.layout.Sizes[space] += bytes
 	if b.layout.Sizes.Len(space) > MaxElements {
-		b.check(fmt.Errorf("the model is %w: it has over %s parameters; use fewer filters or units",
+		b.check(fmt.Errorf("the model is %w: it has over %s parameters; use fewer or narrower layers",
 			ErrTooLarge, text.Count(MaxElements)))
 	}
 	return stored
@@ -149,21 +167,24 @@ func (b *Builder) store(role Role, shape ops.Shape, dims ops.Dims) Stored {
 func (b *Builder) parameter(role Role, shape ops.Shape, dims ops.Dims) *gorgonia.Node {
 	stored := b.store(role, shape, dims)
 	b.layer().Parameters += stored.Len()
-	node := b.source(fmt.Sprintf("%s/%d", stored.Layer, stored.Offset), stored.Tensor)
+	node := b.source(fmt.Sprintf("%s/%d", stored.Layer, len(b.params)), stored.Tensor)
 	b.params = append(b.params, node)
 	return node
 }
 
-// add applies an op in the current layer, and returns its first output.
+// addAll applies an op in the current layer, and returns its outputs.
+func (b *Builder) addAll(op ops.Op, inputs ...*gorgonia.Node) gorgonia.Nodes {
+	if b.err == nil {
+		if outputs, err := b.apply(b.layer().Name, op, inputs...); b.check(err) {
+			return outputs
+		}
+	}
+	return make(gorgonia.Nodes, len(op.Signature().Out))
+}
+
+// add is addAll for the first output.
 func (b *Builder) add(op ops.Op, inputs ...*gorgonia.Node) *gorgonia.Node {
-	if b.err != nil {
-		return nil
-	}
-	outputs, err := b.apply(b.layer().Name, op, inputs...)
-	if !b.check(err) {
-		return nil
-	}
-	return outputs[0]
+	return b.addAll(op, inputs...)[0]
 }
 
 // checkSize multiplies in floating point, where absurd sizes cannot overflow.

@@ -8,6 +8,7 @@ import (
 
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/plan"
+	"gpubench-tui/engine/internal/rng"
 )
 
 // Linear is the settings that convolutions and dense layers share.
@@ -106,11 +107,18 @@ func (b *Builder) BatchNorm(name string, x Value, epsilon float32, relu bool) Va
 
 // Dropout adds dropout, which acts in training alone.
 func (b *Builder) Dropout(name string, x Value, rate float64) Value {
-	if !b.begin(name, "dropout", x.Shape) || b.pass.Mode != plan.Train || rate == 0 {
+	mask := b.mask(name, rate)
+	if !b.begin(name, "dropout", x.Shape) || mask.Rate == 0 {
 		return x
 	}
-	key := b.dropout.Sub(crc32.ChecksumIEEE([]byte(name)))
-	return b.output(ops.Dropout{Shape: x.Shape, Rate: rate, Key: key}, x.node, b.step)
+	return b.output(ops.Dropout{Shape: x.Shape, Mask: mask}, x.node, b.step)
+}
+
+func (b *Builder) mask(name string, rate float64) ops.Mask {
+	if b.pass.Mode != plan.Train || rate == 0 {
+		return ops.Mask{}
+	}
+	return ops.Mask{Rate: rate, Key: rng.New(b.seed, rng.Dropout).Sub(crc32.ChecksumIEEE([]byte(name)))}
 }
 
 // Add joins two branches of one shape, with an optional ReLU.

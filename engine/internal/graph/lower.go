@@ -56,8 +56,25 @@ func (g *Graph) Lower() *plan.Plan {
 			}
 		}
 	}
+	tieGradients(p)
 	p.Autocast(g.Precision)
 	return p
+}
+
+// tieGradients has an embedding add its gradient to that of a tied head, where the sum
+// belongs. Otherwise the model's largest gradient would be held three times.
+func tieGradients(p *plan.Plan) {
+	at := slices.IndexFunc(p.Calls, func(call plan.Call) bool { _, found := call.Op.(ops.EmbedGrad); return found })
+	if at < 0 || p.Calls[at].Out[0].Space == plan.Grads {
+		return
+	}
+	call := &p.Calls[at]
+	sumAt := p.Readers()[call.Out[0]][0]
+	sum, op := p.Calls[sumAt], call.Op.(ops.EmbedGrad)
+	fromHead := sum.In[1-slices.Index(sum.In, call.Out[0])]
+	*fromHead, op.Onto = *sum.Out[0], true
+	call.Op, call.In, call.Out = op, append(call.In, fromHead), sum.Out
+	p.Calls = slices.Delete(p.Calls, sumAt, sumAt+1)
 }
 
 // needed returns the sinks and all that they depend on, in the order in which

@@ -3,6 +3,7 @@
 package graph
 
 import (
+	"cmp"
 	"fmt"
 
 	"gorgonia.org/gorgonia"
@@ -10,6 +11,7 @@ import (
 	"gpubench-tui/engine/internal/dtype"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/plan"
+	"gpubench-tui/presets"
 )
 
 // Definition adds a model's layers to a builder, from its input to its logits.
@@ -26,7 +28,11 @@ const (
 	Affine       // of batch norm: C scales, then C shifts
 	RunningStats // of batch norm: C means, then C variances
 	Free         // an activation that is learnt directly
+	Embedding    // a row for each token or position. Its Dims count the rows of padding, and its Shape does not
+	Gain         // of a layer norm
 )
+
+func (r Role) isMatrix() bool { return r == Filters || r == DenseWeights || r == Embedding }
 
 // Stored is a tensor that lasts from step to step.
 type Stored struct {
@@ -44,6 +50,7 @@ type Layer struct {
 	Parameters int
 	// ForwardFLOPs and TrainFLOPs count the multiplications and additions of
 	// convolutions and dense layers: forward alone, and with the gradients.
+	// A language model's add up to nanoGPT's formula instead.
 	ForwardFLOPs, TrainFLOPs int64
 }
 
@@ -53,6 +60,8 @@ type Layout struct {
 	Stored []Stored
 	// Sizes holds those of Params and Running.
 	Sizes plan.Sizes
+	// MatrixBytes is the start of Params that holds the filters and matrices, which are all that weight decay shrinks.
+	MatrixBytes int
 }
 
 // Model is a network of any batch size.
@@ -61,17 +70,70 @@ type Model struct {
 	// Input is the shape of a batch of the least size; Logits counts each sample's outputs.
 	Input  ops.Shape
 	Logits int
-	define Definition
+	// Transformer is the settings of a language model, with its vocabulary. It is nil for a classifier.
+	Transformer *presets.Transformer
+
+	define     Definition
+	generation Generation
+}
+
+// Generation is what the Generate passes of a model have in common.
+type Generation struct {
+	// Capacity is the length of each stream, the prompt included. It is at most the model's context.
+	Capacity    int
+	Temperature float32
 }
 
 // NewModel checks a definition, for an input of input.N samples, and lays out its weights.
 func NewModel(input ops.Shape, define Definition) (*Model, error) {
-	b := newBuilder(plan.Pass{Mode: plan.Infer, Batch: input.N}, 0)
-	logits := define(b, b.input(input))
+	return (&Model{Input: input, define: define}).layOut()
+}
+
+// NewLanguageModel is NewModel for a definition that takes tokens and ends with a Head.
+// Only its Generate passes leave logits: those of each stream's last token.
+func NewLanguageModel(settings presets.Transformer, define Definition) (*Model, error) {
+	return (&Model{
+		Input: ops.Shape{N: 1, H: 1, W: settings.Context, C: 1}, Logits: ops.PaddedVocabulary(settings.Vocabulary),
+		Transformer: &settings, define: define,
+	}).layOut()
+}
+
+func (m *Model) layOut() (*Model, error) {
+	b := m.newBuilder(plan.Pass{Mode: plan.Infer, Batch: m.Input.N}, 0)
+	out := m.build(b)
 	if b.err != nil {
 		return nil, b.err
 	}
-	return &Model{Layout: b.layout, Input: input, Logits: logits.Shape.SampleLen(), define: define}, nil
+	m.Layout, m.Logits = b.layout, cmp.Or(m.Logits, out.Shape.SampleLen())
+	for i, stored := range m.Stored { // only now is it known where the matrices end
+		if stored.Space == plan.Params && !stored.Role.isMatrix() {
+			m.Stored[i].Offset += m.MatrixBytes
+		}
+	}
+	return m, nil
+}
+
+// build returns a classifier's logits, or a language model's loss.
+func (m *Model) build(b *Builder) Value {
+	input := m.Input
+	if input.N = b.pass.Batch; m.Transformer != nil {
+		return m.define(b, b.tokenInput(input))
+	}
+	return m.define(b, b.input(input, dtype.F32))
+}
+
+// Generating returns the same language model, able to take Generate passes too.
+func (m Model) Generating(generation Generation) *Model {
+	m.generation = generation
+	return &m
+}
+
+// Labels counts those of one sample.
+func (m *Model) Labels() int {
+	if m.Transformer != nil {
+		return m.Transformer.Context
+	}
+	return 1
 }
 
 // Parameters counts the model's trainable values.
@@ -96,17 +158,19 @@ type Graph struct {
 	sizes     plan.Sizes
 }
 
-// Graph builds one pass. The seed keys its dropout.
+// Graph builds one pass. The seed keys its dropout and its sampling.
 func (m *Model) Graph(pass plan.Pass, seed uint64) (*Graph, error) {
-	b := newBuilder(pass, seed)
-	input := m.Input
-	input.N = pass.Batch
-	loss := b.score(m.define(b, b.input(input)))
+	b := m.newBuilder(pass, seed)
+	out := m.build(b)
+	loss := out.node
+	if m.Transformer == nil {
+		loss = b.score(out)
+	}
 	if b.err != nil {
 		return nil, b.err
 	}
 	b.sizes.Cover(m.Sizes)
-	if pass.Mode == plan.Infer {
+	if pass.Mode != plan.Train {
 		return b.Graph, nil
 	}
 

@@ -20,8 +20,11 @@ func (n *outputNode) len() int { return n.of.signature.Out[n.index].Dims.Len() }
 
 // scalar says whether this is the loss, which gorgonia.Grad wants as a scalar.
 func (n *outputNode) scalar() bool {
-	_, isLoss := n.of.op.(ops.Loss)
-	return isLoss && n.index == 0
+	switch n.of.op.(type) {
+	case ops.Loss, ops.HeadLoss:
+		return n.index == 0
+	}
+	return false
 }
 
 func (n *outputNode) Arity() int { return 1 }

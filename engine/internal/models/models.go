@@ -3,6 +3,7 @@
 package models
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -13,12 +14,24 @@ import (
 
 // Sample returns the shape of one sample, as a preset states it.
 func Sample(preset presets.Preset) ops.Shape {
+	if preset.IsTransformer() {
+		return ops.Shape{N: 1, H: 1, W: preset.Model.Transformer.Context, C: 1}
+	}
 	input := preset.Model.Input
 	return ops.Shape{N: 1, C: input[0], H: input[1], W: input[2]}
 }
 
 // New builds a preset's model for samples of one shape and a number of classes.
+// To a transformer, those are the vocabulary, unless the preset states one.
 func New(preset presets.Preset, sample ops.Shape, classes int) (*graph.Model, error) {
+	if settings := preset.Model.Transformer; preset.IsTransformer() {
+		settings.Vocabulary = cmp.Or(settings.Vocabulary, classes)
+		model, err := NewTransformer(settings)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", preset.File, err)
+		}
+		return model, nil
+	}
 	binary := preset.Model.Loss == "binary-cross-entropy" && classes == 2
 	logits := classes
 	if binary {

@@ -72,19 +72,24 @@ func (op Add) Gradient(b Backward) []Value {
 	return []Value{dy, dy}
 }
 
+// Mask says which elements dropout keeps. The zero value keeps them all.
+type Mask struct {
+	Rate float64 // below 1
+	Key  rng.Key // of the layer
+}
+
+// Threshold is the least random number that keeps an element.
+func (m Mask) Threshold() uint32 { return uint32(m.Rate * (1 << 32)) }
+
+// Gain multiplies the elements that are kept.
+func (m Mask) Gain() float32 { return float32(1 / (1 - m.Rate)) }
+
 // Dropout zeroes a share of its input and scales up the rest: x, step.
 // It is its own gradient, since the same step gives the same mask.
 type Dropout struct {
 	Shape Shape
-	Rate  float64 // above 0 and below 1
-	Key   rng.Key // of the layer
+	Mask
 }
-
-// Threshold is the least random number that keeps an element.
-func (op Dropout) Threshold() uint32 { return uint32(op.Rate * (1 << 32)) }
-
-// Gain multiplies the elements that are kept.
-func (op Dropout) Gain() float32 { return float32(1 / (1 - op.Rate)) }
 
 // Signature implements Op.
 func (op Dropout) Signature() Signature {

@@ -25,6 +25,22 @@ type Config struct {
 	Momentum float32 // SGD's momentum, Adam's beta1
 	Decay    float32 // of squared gradients: Adadelta's rho, RMSprop's alpha, Adam's beta2
 	Epsilon  float32
+	// WeightDecay makes Adam AdamW. It shrinks only the first Decayed parameters, which is a multiple of 64.
+	WeightDecay float32
+	Decayed     int
+	// Clip is the most that the norm of all the gradients may be, or 0 for no limit.
+	Clip float32
+}
+
+// ClipEpsilon is added to the norm of the gradients, as PyTorch's clip_grad_norm_ does.
+const ClipEpsilon = 1e-6
+
+// ClipGain is what gradients are multiplied by, given the sum of their squares.
+func (c Config) ClipGain(squares float64) float32 {
+	if c.Clip == 0 {
+		return 1
+	}
+	return float32(min(float64(c.Clip)/(math.Sqrt(squares)+ClipEpsilon), 1))
 }
 
 // Slots is how many values of state the optimizer keeps for each parameter.
@@ -44,6 +60,8 @@ type Rates struct {
 	Root float32
 	// Count is the number of updates that those corrections are for, this one included.
 	Count float32
+	// Shrink is the share that weight decay takes from a weight.
+	Shrink float32
 }
 
 // At returns the rates of a step, counted from 0.
@@ -55,14 +73,22 @@ func (c Config) At(learningRate float64, step uint32) Rates {
 	return Rates{
 		Step:  float32(learningRate / (1 - math.Pow(float64(c.Momentum), t))),
 		Root:  float32(1 / math.Sqrt(1-math.Pow(float64(c.Decay), t))),
-		Count: float32(t),
+		Count: float32(t), Shrink: float32(learningRate) * c.WeightDecay,
 	}
 }
 
-// Update applies one step's gradients to params and to the optimizer's state.
+// Update applies one step's gradients to params and to the optimizer's state. It leaves the gradients unclipped.
 func (c Config) Update(params, grads, state []float32, rates Rates) {
 	first, second := state[:len(params)], state[len(params):]
+	var squares float64
+	for _, g := range grads {
+		squares += float64(g) * float64(g)
+	}
+	gain := c.ClipGain(squares)
 	for i, g := range grads {
+		if g *= gain; i < c.Decayed {
+			params[i] -= rates.Shrink * params[i]
+		}
 		var delta float32
 		switch c.Kind {
 		case SGD:

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"slices"
+
 	"gpubench-tui/engine/internal/dtype"
 	"gpubench-tui/engine/internal/ops"
 )
@@ -8,11 +10,12 @@ import (
 // Autocast turns a fresh float32 plan into one of another precision. Each
 // operand takes the type that its op's signature asks for. Weights are read from
 // their half copy, and any other tensor of the wrong type is cast, once.
-// What lies outside the arena keeps its type, so the caller sees only float32.
+// What lies outside the arena and the cache keeps its type, so the caller sees only float32.
 func (p *Plan) Autocast(precision dtype.Precision) {
 	p.Precision = precision
 	if precision.Storage().IsHalf() {
 		p.Sizes[HalfParams] = p.Sizes[Params] / 2
+		p.halveCache(precision.Storage())
 	}
 	calls := p.Calls
 	p.Calls = nil
@@ -49,5 +52,16 @@ func (p *Plan) Autocast(precision dtype.Precision) {
 			}
 		}
 		p.Calls = append(append(p.Calls, call), casts...)
+	}
+}
+
+func (p *Plan) halveCache(half dtype.Type) {
+	p.Sizes[Cache] /= 2
+	for _, call := range p.Calls {
+		for _, tensor := range slices.Concat(call.In, call.Out) {
+			if tensor.Space == Cache && tensor.Type != half {
+				tensor.Type, tensor.Offset = half, tensor.Offset/2
+			}
+		}
 	}
 }

@@ -19,12 +19,16 @@ const (
 	Train Mode = iota
 	// Infer is forward alone, without dropout and with running statistics.
 	Infer
+	// Generate runs a language model over the next tokens of some streams, with a key-value cache, and adds one to each.
+	Generate
 )
 
 // Pass is a mode at a batch size. Shapes are static, so each has its own Plan.
 type Pass struct {
 	Mode  Mode
 	Batch int
+	// Tokens is how many of each stream Generate takes: the whole prompt at first, and then 1.
+	Tokens int
 }
 
 // Call is one operation on tensors.

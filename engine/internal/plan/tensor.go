@@ -18,11 +18,13 @@ const (
 	Scaler                  // the state of loss scaling, as package optim lays it out
 	Running                 // batch norm's running statistics
 	Stats                   // this batch's statistics, laid out as Running
-	Input                   // the batch, NHWC
-	Labels                  // a class number for each sample
+	Input                   // the batch: NHWC, or tokens
+	Labels                  // a class number for each sample, or for each token
 	Step                    // an ops.Step
 	Logits                  // the model's output
 	Results                 // what comes back from each pass
+	Streams                 // the tokens of each stream in generation: the prompt, and then those that were added
+	Cache                   // the streams' keys and values, in the type of activations
 	SpaceCount
 )
 
@@ -34,7 +36,7 @@ const (
 	ResultLen
 )
 
-// WordBytes is the size of a float32 or an int32, which is all that the spaces hold but for Arena and HalfParams.
+// WordBytes is the size of a float32 or an int32, which is all that the spaces hold but for Arena, HalfParams and Cache.
 const WordBytes = 4
 
 // Alignment is what the offset of a tensor in the arena, or of a weight, is a multiple of.
@@ -42,6 +44,9 @@ const Alignment = 128
 
 // Align rounds a size up to where the next tensor may start.
 func Align(bytes int) int { return (bytes + Alignment - 1) / Alignment * Alignment }
+
+// AlignHalves is Align for float32 values that may be held in half precision, at half the offsets.
+func AlignHalves(bytes int) int { return 2 * Align(bytes/2) }
 
 // Sizes is the size of each space, in bytes.
 type Sizes [SpaceCount]int

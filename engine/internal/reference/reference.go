@@ -48,7 +48,6 @@ func (m *machine) Submit(ctx context.Context, work backend.Work) error {
 	start := time.Now()
 	step := work.Step.Words()
 	m.spaces[plan.Input], m.spaces[plan.Labels], m.spaces[plan.Step] = work.Input, ops.Words(work.Labels), step[:]
-	m.spaces[plan.Logits] = make([]float32, work.Samples*m.program.Model.Logits)
 	if err := m.run(work.Pass()); err != nil {
 		return fmt.Errorf("tape machine: %w", err)
 	}
@@ -95,7 +94,14 @@ func (m *machine) run(pass plan.Pass) error {
 	return nil
 }
 
-func (m *machine) slice(t plan.Tensor) []float32 { return t.In(m.spaces[t.Space]) }
+func (m *machine) slice(t plan.Tensor) []float32 {
+	m.grow(t.Space, t.Offset/plan.WordBytes+t.Len())
+	return t.In(m.spaces[t.Space])
+}
+
+func (m *machine) grow(space plan.Space, words int) {
+	m.spaces[space] = append(m.spaces[space], make([]float32, max(words-len(m.spaces[space]), 0))...)
+}
 
 // Wait implements backend.Backend.
 func (m *machine) Wait(context.Context) error { return nil }
@@ -115,6 +121,7 @@ func (m *machine) Read(space plan.Space, to []float32) error {
 
 // Write implements backend.Backend.
 func (m *machine) Write(space plan.Space, from []float32) error {
+	m.grow(space, len(from))
 	copy(m.spaces[space], from)
 	return nil
 }

@@ -15,6 +15,7 @@ const (
 	Samples
 	Augment
 	HoldOut
+	Generate
 )
 
 // The multipliers of the hash, for kernels that repeat it. They are from

@@ -85,7 +85,7 @@ func Preset(t T, name string, batch int) backend.Program {
 	Must(t, err)
 	model, err := models.New(preset, models.Sample(preset), preset.Data.Classes)
 	Must(t, err)
-	return backend.Program{Model: model, Optimizer: models.Optimizer(preset), Passes: []plan.Pass{{Mode: plan.Train, Batch: batch}}}
+	return backend.Program{Model: model, Optimizer: models.Optimizer(preset, model), Passes: []plan.Pass{{Mode: plan.Train, Batch: batch}}}
 }
 
 // Step returns a training step on noise.

@@ -49,7 +49,8 @@ enum Type : unsigned { F32, BF16, F16, I32 };
 struct Step {
   unsigned number, first;
   float scale;
-  float rate, root, count;
+  unsigned position;
+  float rate, root, count, shrink;
 };
 
 // The state of loss scaling, as package optim lays it out.

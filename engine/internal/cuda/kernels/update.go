@@ -8,12 +8,12 @@ import (
 )
 
 // StepWords is the length of the Step of common.cuh: an ops.Step, then optim.Rates.
-const StepWords = ops.StepLen + 3
+const StepWords = ops.StepLen + 4
 
 // PutStep writes that Step.
 func PutStep(words []float32, step ops.Step, rates optim.Rates) {
 	*(*[ops.StepLen]float32)(words) = step.Words()
-	*(*[3]float32)(words[ops.StepLen:]) = [3]float32{rates.Step, rates.Root, rates.Count}
+	*(*[4]float32)(words[ops.StepLen:]) = [4]float32{rates.Step, rates.Root, rates.Count, rates.Shrink}
 }
 
 // Update returns the launches that end a training step. They update the weights, their copy in
