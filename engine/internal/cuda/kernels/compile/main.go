@@ -1,7 +1,7 @@
 // Command compile turns each variant of each .cu file in a folder into gzipped PTX, with the NVRTC
-// under the conda prefix in $GPUBENCH_NVRTC. It needs no GPU.
+// under the conda prefix in $GPUBENCH_NVRTC. It needs no GPU. Given files of the folder, it compiles only those.
 //
-//	compile SOURCE_FOLDER PTX_FOLDER
+//	compile SOURCE_FOLDER PTX_FOLDER [FILE...]
 //
 //nolint:gocritic // dupSubExpr takes the pointer checks that cgo generates for mistakes
 package main
@@ -41,6 +41,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"log"
 	"os"
 	"path/filepath"
@@ -53,16 +54,16 @@ const library = "libnvrtc.so.12.0.76"
 
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) != 3 {
-		log.Fatal("usage: compile SOURCE_FOLDER PTX_FOLDER")
+	if len(os.Args) < 3 {
+		log.Fatal("usage: compile SOURCE_FOLDER PTX_FOLDER [FILE...]")
 	}
-	if err := compileAll(os.Args[1], os.Args[2]); err != nil {
+	if err := compileAll(os.Args[1], os.Args[2], os.Args[3:]); err != nil {
 		log.Fatal(err)
 	}
 }
 
 // compileAll leaves its C strings for the end of the process to free.
-func compileAll(from, to string) error {
+func compileAll(from, to string, names []string) error {
 	prefix := os.Getenv("GPUBENCH_NVRTC")
 	if prefix == "" {
 		return errors.New("set GPUBENCH_NVRTC to the prefix of conda's cuda-nvrtc 12.0.76")
@@ -71,16 +72,14 @@ func compileAll(from, to string) error {
 	if nvrtc == nil {
 		return errors.New(C.GoString(C.dlerror()))
 	}
-	paths, err := filepath.Glob(filepath.Join(from, "*.cu"))
-	if err != nil {
-		return err
+	if len(names) == 0 {
+		names, _ = fs.Glob(os.DirFS(from), "*.cu") // the pattern is valid
 	}
-	for _, path := range paths {
-		source, err := os.ReadFile(path)
+	for _, name := range names {
+		source, err := os.ReadFile(filepath.Join(from, name))
 		if err != nil {
 			return err
 		}
-		name := filepath.Base(path)
 		for module, flags := range variants(name, source) {
 			var options []*C.char
 			for _, option := range append(flags, "--std=c++17", "-I"+from) {
