@@ -105,7 +105,7 @@ func Decode(ctx context.Context, data []byte, model *graph.Model) (Weights, erro
 			return Weights{}, fmt.Errorf("%s is %v, not F32; call .float() on the model before saving it", e.name, tensor.DType())
 		}
 		for place, value := range e.inTorchOrder() {
-			if place%stopCheckLen == 0 && ctx.Err() != nil {
+			if place%chunkLen == 0 && ctx.Err() != nil {
 				return Weights{}, ctx.Err()
 			}
 			*value = math.Float32frombits(binary.LittleEndian.Uint32(tensor.Data()[4*place:]))

@@ -18,7 +18,7 @@ func allocatedBy(t *testing.T, work func() error) int64 {
 
 func TestSavingAndLoadingTakeThePlannedMemory(t *testing.T) {
 	const slack = 256 << 10
-	model := oneTensor(t, 2*stopCheckLen)
+	model := oneTensor(t, 2*chunkLen)
 	w, path := zeroed(model), filepath.Join(t.TempDir(), "w")
 	if took := allocatedBy(t, func() error { return w.Encode(io.Discard) }); took > EncodeBytes(model)+slack {
 		t.Errorf("saving took %d bytes, and %d were planned", took, EncodeBytes(model))

@@ -3,17 +3,15 @@
 package weights
 
 import (
-	"context"
 	"math"
 
 	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/graph"
 	"gpubench-tui/engine/internal/plan"
-	"gpubench-tui/engine/internal/rng"
 )
 
-// stopCheckLen is how many values are drawn or read between looks at the context: a few milliseconds' worth.
-const stopCheckLen = 1 << 20
+// chunkLen is how many values are drawn or read between looks at the context: a few milliseconds' worth.
+const chunkLen = 1 << 20
 
 // Weights is a model's parameters and running statistics, in our layout.
 type Weights struct {
@@ -32,52 +30,6 @@ func zeroed(model *graph.Model) Weights {
 }
 
 func (w Weights) values(stored graph.Stored) []float32 { return stored.In(w.spaces[stored.Space]) }
-
-// Initial draws weights uniformly, within the bound of the method: torch, glorot or he.
-// Its only error is the context's.
-func Initial(ctx context.Context, model *graph.Model, method string, seed uint64) (Weights, error) {
-	w := zeroed(model)
-	for i, stored := range model.Stored {
-		values := w.values(stored)
-		switch stored.Role {
-		case graph.Affine:
-			fillOnes(values[:stored.Len()/2])
-		case graph.RunningStats:
-			fillOnes(values[stored.Len()/2:])
-		default:
-			key, limit := rng.New(seed, rng.Weights).Sub(uint32(i)), float32(bound(stored, method))
-			for j := range values {
-				if j%stopCheckLen == 0 && ctx.Err() != nil {
-					return Weights{}, ctx.Err()
-				}
-				values[j] = limit * key.Uniform(uint32(j))
-			}
-		}
-	}
-	return w, nil
-}
-
-func bound(stored graph.Stored, method string) float64 {
-	fanIn, fanOut := float64(stored.Shape.SampleLen()), float64(stored.Shape.N)
-	if stored.Role == graph.Filters {
-		fanOut *= float64(stored.Shape.H * stored.Shape.W)
-	}
-	switch {
-	case method == "torch":
-		return 1 / math.Sqrt(fanIn)
-	case stored.Role == graph.Bias:
-		return 0
-	case method == "glorot":
-		return math.Sqrt(6 / (fanIn + fanOut))
-	}
-	return math.Sqrt(6 / fanIn)
-}
-
-func fillOnes(values []float32) {
-	for i := range values {
-		values[i] = 1
-	}
-}
 
 // Finite says whether no weight is NaN or infinite.
 func (w Weights) Finite() bool {

@@ -119,7 +119,7 @@ func (c *endsLater) Err() error {
 }
 
 func TestAStopIsAnsweredWithinATensor(t *testing.T) {
-	model := oneTensor(t, 2*stopCheckLen)
+	model := oneTensor(t, 2*chunkLen)
 	path, file := filepath.Join(t.TempDir(), "w"), encode(t, zeroed(model))
 	must(t, os.WriteFile(path, file, 0o600))
 	_, drawing := Initial(&endsLater{Context: t.Context()}, model, "torch", 1)
