@@ -31,8 +31,10 @@ type Device struct {
 	// ComputeCapability, such as "8.6", and Precisions are a GPU's, or the oldest's of several. The last precision is the best for training.
 	ComputeCapability string   `json:"compute_capability,omitzero"`
 	Precisions        []string `json:"precisions,omitzero"`
-	// These are those of a single GPU. The bandwidth follows from the memory's highest clock and the width of its bus.
-	Multiprocessors      int     `json:"multiprocessors,omitzero"`
+	// Multiprocessors is set for a single GPU.
+	Multiprocessors int `json:"multiprocessors,omitzero"`
+	// MemoryBytesPerSecond is the peak of one GPU: its datasheet's, or else its memory's highest clock times
+	// the width of its bus. It is 0 for a slice of a card, and for several GPUs that are not alike.
 	MemoryBytesPerSecond float64 `json:"memory_bytes_per_second,omitzero"`
 	// Peaks has the peak rate at each precision for which every GPU's is known.
 	Peaks map[string]Peak `json:"peaks,omitzero"`
@@ -77,7 +79,10 @@ func describeDevice(device backend.Device) Device {
 		return described
 	}
 	if len(info.Cards) == 1 {
-		described.Multiprocessors, described.MemoryBytesPerSecond = info.Cards[0].Multiprocessors, info.MemoryBytesPerSecond
+		described.Multiprocessors = info.Cards[0].Multiprocessors
+	}
+	if first := info.Cards[0]; !first.Sliced() && !slices.ContainsFunc(info.Cards, func(c cards.Card) bool { return c.Name != first.Name }) {
+		described.MemoryBytesPerSecond = first.Bandwidth(info.MemoryBytesPerSecond).Value
 	}
 	oldest := cards.Oldest(info.Cards)
 	described.ComputeCapability = fmt.Sprintf("%d.%d", oldest.Compute/10, oldest.Compute%10)

@@ -7,7 +7,7 @@ type Phase string
 const (
 	SettingUp   Phase = "setup"
 	Downloading Phase = "downloading"
-	Running     Phase = "running" // training, or predicting
+	Running     Phase = "running" // training, predicting or generating
 	Evaluating  Phase = "evaluating"
 	Paused      Phase = "paused"
 	Finishing   Phase = "finishing" // saving weights, measuring the ceiling
@@ -40,6 +40,8 @@ type Event struct {
 	Epoch    *Epoch    `json:"epoch,omitzero"`
 	// Data replaces that of the Setup, when more files have proved unreadable.
 	Data *Data `json:"data,omitzero"`
+	// Writing is what a model of characters has just written, off the clock, if the job Writes. It is not yet escaped.
+	Writing *string `json:"writing,omitzero"`
 	// Declined says why a Control was not carried out.
 	Declined string `json:"declined,omitzero"`
 	End      *End   `json:"end,omitzero"`
@@ -134,10 +136,21 @@ type Config struct {
 	CuDNNProblem string `json:"cudnn_problem,omitzero"`
 	// KernelProblem names the built-in kernels that were wrong on this GPU, or did not load, and were replaced by slower ones.
 	KernelProblem string `json:"kernel_problem,omitzero"`
-	// FLOPsPerSample counts the convolutions and dense layers, in this mode.
+	// FLOPsPerSample counts the convolutions and dense layers, in this mode. A transformer's follow
+	// nanoGPT's formula, and in generation are those of one token at the mean position.
 	FLOPsPerSample int64  `json:"flops_per_sample"`
 	NoShuffle      bool   `json:"no_shuffle,omitzero"`
 	Load           string `json:"load,omitzero"`
+
+	// TokensPerSample is 0 unless the model is a transformer, and then its context. In generation
+	// it is 1: a sample is one new token of one stream, and a step is one pass.
+	TokensPerSample int `json:"tokens_per_sample,omitzero"`
+	// The rest is for generation. PromptTokens and NewTokens are those of each stream in a round.
+	PromptTokens int      `json:"prompt_tokens,omitzero"`
+	NewTokens    int      `json:"new_tokens,omitzero"`
+	Temperature  *float64 `json:"temperature,omitzero"`
+	// BytesPerStep is the weights and the cache that one GPU, or the CPU, reads in a mean pass of one token.
+	BytesPerStep int64 `json:"bytes_per_step,omitzero"`
 }
 
 // Data describes a dataset.
@@ -156,6 +169,9 @@ type Data struct {
 	Images        bool     `json:"images,omitzero"`
 	NeedsDecoding bool     `json:"needs_decoding,omitzero"`
 	Notes         []string `json:"notes,omitzero"`
+	// Vocabulary is set for tokens, which have no Classes. Characters marks those that are the characters of a text.
+	Vocabulary int  `json:"vocabulary,omitzero"`
+	Characters bool `json:"characters,omitzero"`
 }
 
 // Skip is a file that could not be read.
@@ -201,14 +217,20 @@ type End struct {
 	CeilingSamplesPerSecond *float64 `json:"ceiling_samples_per_second"`
 	// SecondsToAccuracy is Seconds.Total when the target accuracy was first seen.
 	SecondsToAccuracy *float64 `json:"seconds_to_accuracy"`
-	// Latency is measured in prediction.
+	// Latency is measured in prediction and generation.
 	Latency *Latency `json:"latency"`
+	// Text is the first stream's new tokens in the last whole round of generation or, if none was whole, those so far.
+	// They are characters, not yet escaped, or else the tokens' numbers with spaces between.
+	Text *string `json:"text,omitzero"`
 }
 
 // Latency is a device's time for one full batch after warm-up, copying included.
+// In generation, that is a pass of one token.
 type Latency struct {
 	MedianSeconds *float64 `json:"median_seconds"`
 	P99Seconds    *float64 `json:"p99_seconds"`
+	// FirstTokenSeconds is the time of generation's pass over the prompt, which gives the first token.
+	FirstTokenSeconds *float64 `json:"first_token_seconds,omitzero"`
 }
 
 // Control steers a running job, between two steps. A change of Device,

@@ -17,7 +17,7 @@ import (
 // means the preset's choice or "auto". The fields are the flags of the same names.
 type Job struct {
 	Preset presets.Preset `json:"preset"`
-	Mode   string         `json:"mode,omitzero"`   // train, predict
+	Mode   string         `json:"mode,omitzero"`   // train, predict, generate
 	Device string         `json:"device,omitzero"` // auto, cpu, cuda, cuda:1, cuda:0+1, cuda:all
 	// Threads compute on the CPU, and Workers prepare batches.
 	Threads int `json:"threads,omitzero"`
@@ -41,6 +41,14 @@ type Job struct {
 	Save string `json:"save,omitzero"`
 	Load string `json:"load,omitzero"`
 
+	// Prompt, Tokens and Temperature are for generation. Tokens counts the new ones in each stream.
+	// A nil Temperature is 1, and 0 takes the likeliest token.
+	Prompt      string   `json:"prompt,omitzero"`
+	Tokens      int      `json:"tokens,omitzero"`
+	Temperature *float64 `json:"temperature,omitzero"`
+
+	// Writes, which is no flag, has a model of characters write a few lines now and then as it trains: see Event.Writing.
+	Writes bool `json:"writes,omitzero"`
 	// DryRun, which is no flag, ends the job at its Setup, once the data is listed and the pipeline chosen.
 	DryRun bool `json:"dry_run,omitzero"`
 }
@@ -73,6 +81,9 @@ func (j Job) resolve() (Job, error) {
 	j.Data, j.TestData = datasetName(j.Data), datasetName(j.TestData)
 	if j.Limits == (Limits{}) {
 		j.Limits = Limits{Epochs: j.Preset.Train.Epochs, Duration: j.Preset.Train.Duration}
+		if steps := j.Preset.Train.Steps; steps > 0 {
+			j.Limits.Steps = &steps
+		}
 	}
 	_, augmentErr := j.augmentation()
 	return j, cmp.Or(

@@ -47,7 +47,7 @@ func FuzzParse(f *testing.F) {
 			}
 			return
 		}
-		if channels := preset.Model.Input[0]; channels < 1 || len(preset.Data.Mean) != channels || len(preset.Data.Std) != channels ||
+		if channels := preset.Model.Input[0]; (channels < 1) != preset.IsTransformer() || len(preset.Data.Mean) != channels || len(preset.Data.Std) != channels ||
 			preset.Train.Batch < 1 || preset.Data.Classes < 2 || len(preset.Model.Layers) > maxLayers {
 			t.Fatalf("accepted %+v", preset)
 		}

@@ -18,8 +18,11 @@ import (
 //go:embed builtin/*.toml
 var builtinFiles embed.FS
 
-// builtinNames runs from the smallest workload to the largest.
-var builtinNames = []string{"mnist", "mnist-keras", "cats-dogs", "sensor", "inception-v3", "resnet-50"}
+// builtinNames has the CNNs and then the transformers, each from the smallest workload to the largest.
+var builtinNames = []string{
+	"mnist", "mnist-keras", "cats-dogs", "sensor", "inception-v3", "resnet-50",
+	"shakespeare-small", "shakespeare", "gpt2", "llama-1b",
+}
 
 const (
 	extension    = ".toml"

@@ -32,7 +32,11 @@ func Parse(file string, text []byte) (Preset, error) {
 	top.require("model")
 	p := Preset{Name: nameOf(file), File: file, TOML: string(text), Description: top.string("description", "")}
 	p.Model = parseModel(top.child("model", "[model]"))
-	p.Data = parseData(top.child("data", "[data]"), p.Model)
+	if data := top.child("data", "[data]"); p.IsTransformer() {
+		p.Data = parseTokenData(data, p.Model.Transformer)
+	} else {
+		p.Data = parseData(data, p.Model)
+	}
 	p.Train = parseTrain(top.child("train", "[train]"))
 	if doc.err != nil {
 		return Preset{}, doc.err

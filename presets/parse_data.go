@@ -34,9 +34,12 @@ func (a Augment) Name() string {
 	return "custom"
 }
 
+var dataKeys = []string{
+	"source", "classes", "mean", "std", "augment", "window", "horizon", "high_column", "low_column", "value_column", "move", "setback",
+}
+
 func parseData(t table, model Model) Data {
-	t.allow("source", "classes", "mean", "std", "augment",
-		"window", "horizon", "high_column", "low_column", "value_column", "move", "setback")
+	t.allow(dataKeys...)
 	channels := model.Input[0]
 	d := Data{
 		Source:  t.string("source", "synthetic"),

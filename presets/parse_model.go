@@ -21,7 +21,11 @@ var (
 var builtinInputs = map[string][]float64{"inception-v3": {3, 299, 299}, "resnet-50": {3, 224, 224}}
 
 func parseModel(t table) Model {
-	t.allow("builtin", "input", "init", "loss", "layers")
+	t.allow("builtin", "input", "init", "loss", "layers", "transformer")
+	if t.has("transformer") {
+		t.allowInTransformer("transformer")
+		return Model{Transformer: parseTransformer(t.child("transformer", "[model.transformer]"))}
+	}
 	m := Model{Loss: t.choice("loss", "cross-entropy", "binary-cross-entropy")}
 	input := []float64{1, 1, 1}
 	if t.has("builtin") {

@@ -79,7 +79,7 @@ type Layer struct {
 // Data is the dataset that a preset uses unless told otherwise, and how samples are prepared.
 type Data struct {
 	Source string `json:"source"`
-	// Classes is the class count where no dataset gives one, as with synthetic data.
+	// Classes is the class count where no dataset gives one, as with synthetic data. To a transformer it is the vocabulary.
 	Classes int `json:"classes"`
 	// Mean and Std have one value for each input channel, and apply to pixels scaled to 0..1.
 	Mean    []float64 `json:"mean"`

@@ -55,7 +55,7 @@ func (s *Screen) check() tea.Cmd {
 		p, err := s.runs.check(commands, previewedJobs)
 		if err == nil && data != nil && !data.NotFetched && workOf(p.jobs[0]) == work && !p.dataOnHosts() {
 			job := p.jobs[0] // the data settles the model's input and outputs, and so its size
-			job.Preset.Model.Input, job.Preset.Data.Classes = data.Sample, len(data.Classes)
+			job.Preset.Model.Input, job.Preset.Data.Classes = data.Sample, max(len(data.Classes), data.Vocabulary)
 			p.description, err = p.options.Describe(job)
 		}
 		return checkedMsg{p, err}
