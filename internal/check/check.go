@@ -106,12 +106,28 @@ func Run(ctx context.Context, request Request, before monitor.Sample, report fun
 		case ctx.Err() != nil:
 			return engine.End{Status: engine.Stopped}
 		case errors.Is(context.Cause(working), context.DeadlineExceeded):
-			return engine.End{Status: engine.Stopped, Error: fmt.Sprintf("its time ran out during %s; give it a longer --duration", last.Stage)}
+			return outOfTime(last.Stage)
 		case working.Err() != nil:
 			return engine.End{Status: engine.Stopped, Error: context.Cause(working).Error()}
 		}
-		return engine.End{Status: engine.Finished}
+		return c.end()
 	}
+}
+
+// end is that of a check that came through all its stages.
+func (c *checker) end() engine.End {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	for _, item := range c.progress.Checks {
+		if item.Why == unfinished.Why {
+			return outOfTime(item.Name)
+		}
+	}
+	return engine.End{Status: engine.Finished}
+}
+
+func outOfTime(during string) engine.End {
+	return engine.End{Status: engine.Stopped, Error: fmt.Sprintf("its time ran out during %s; give it a longer --duration", during)}
 }
 
 func (c *checker) elapsed() time.Duration { return awake.Since(c.start) }

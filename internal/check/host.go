@@ -32,7 +32,10 @@ func (c *checker) hostStages() []stage {
 				c.set(nil, name, judge(figure))
 			case errors.Is(err, hostprobe.ErrWrongResult):
 				c.set(nil, name, ofError(err))
-			case ctx.Err() == nil:
+			case ctx.Err() != nil:
+			case errors.Is(err, errHung), errors.Is(err, context.DeadlineExceeded):
+				c.set(nil, name, unfinished)
+			default:
 				c.set(nil, name, ofError(unavailable(err.Error())))
 			}
 		}}

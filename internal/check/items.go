@@ -68,6 +68,9 @@ func skipped(why string) result.Check {
 	return result.Check{Status: result.Skipped, Why: sentence(why)}
 }
 
+// unfinished is an item that the time ran out for. It may hide a fault, so a check with one does not pass.
+var unfinished = result.Check{Status: result.Skipped, Why: "It was not done in time.", Next: "Give the check a longer `--duration`."}
+
 // sentence begins text with a capital and ends it with a full stop.
 func sentence(words string) string {
 	if words == "" {
@@ -86,7 +89,7 @@ func ofError(err error) result.Check {
 	case errors.Is(err, context.Canceled):
 		return result.Check{Status: result.Skipped, Why: result.NotReached}
 	case errors.Is(err, context.DeadlineExceeded):
-		return skipped("it took far longer than was planned")
+		return unfinished
 	case errors.Is(err, engine.ErrUnavailable):
 		return result.Check{Status: result.Skipped, Why: sentence(cause), Next: sentence(remedy)}
 	}

@@ -20,10 +20,11 @@ func (c *checker) hostCopies(ctx context.Context, budget time.Duration) {
 	for _, g := range c.gpus {
 		var up, down measured
 		each := budget / time.Duration(2*len(c.gpus))
-		for _, health := range during(c.monitor.Health, func() {
+		readings := during(c.monitor.Health, func() {
 			up = outcome(measure(ctx, engine.Probe{Kind: engine.Upload, Budget: max(each, shortestWatch)}, g))
 			down = outcome(measure(ctx, engine.Probe{Kind: engine.Download, Budget: each}, g))
-		}) {
+		})
+		for _, health := range readings {
 			if g.watched && up.err == nil && g.index < len(health) {
 				link := health[g.index].Link
 				g.link = monitor.Link{Generation: max(g.link.Generation, link.Generation), Lanes: max(g.link.Lanes, link.Lanes)}
@@ -32,7 +33,11 @@ func (c *checker) hostCopies(ctx context.Context, budget time.Duration) {
 		g.copiesPerSecond = max(up.PerSecond, down.PerSecond)
 		c.set(g, "upload", g.hostCopy(up))
 		c.set(g, "download", g.hostCopy(down))
-		if ctx.Err() == nil {
+		switch {
+		case ctx.Err() != nil:
+		case g.watched && up.err == nil && len(readings) == 0:
+			c.set(g, "pcie-link", unfinished)
+		default:
 			c.set(g, "pcie-link", g.pcieLink(g.health))
 		}
 	}
@@ -88,10 +93,12 @@ func (c *checker) allReduce(ctx context.Context, budget time.Duration) {
 	}
 	within := c.Duration + overtime - leaveTime - time.Second - c.elapsed()
 	m, err := abandoning(ctx, within, func(ctx context.Context) (engine.Measurement, error) { return engine.Measure(ctx, probe) })
-	if errors.Is(err, errHung) || errors.Is(err, context.DeadlineExceeded) {
-		err = unavailable("NCCL was not done in time; give the check a longer `--duration`, and if that does not help, set NCCL_P2P_DISABLE=1")
+	item := linkItem(fmt.Sprintf("NCCL's bus bandwidth over %d GPUs, for sums of %s", len(working), text.Bytes(float64(m.Size))), m, err)
+	if errors.Is(err, errHung) || errors.Is(err, context.DeadlineExceeded) { // a slow start cannot be told from a hang
+		item = unfinished
+		item.Next += " If that does not help, the GPUs' link may be broken: try with `NCCL_P2P_DISABLE=1`."
 	}
-	c.set(nil, "all-reduce", linkItem(fmt.Sprintf("NCCL's bus bandwidth over %d GPUs, for sums of %s", len(working), text.Bytes(float64(m.Size))), m, err))
+	c.set(nil, "all-reduce", item)
 }
 
 // linkItem has no reference, since the rate depends on how the GPUs are joined.

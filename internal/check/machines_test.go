@@ -47,14 +47,48 @@ func gpuProblems(run result.Run) []result.Check {
 	return slices.DeleteFunc(run.Problems(), func(c result.Check) bool { return c.Name == "cpu-cores" || c.Name == "shm" })
 }
 
-// untilDone allows for a test machine that is too busy to finish in the time.
-func untilDone(t *testing.T, request Request) result.Run {
-	run := checkMachine(t.Context(), t, request, nil)
-	if run.Status == engine.Stopped {
-		request.Duration = 30 * time.Second
-		run = checkMachine(t.Context(), t, request, nil)
+// machine is an emulated one, and the check that is made of it.
+type machine struct {
+	gpus     int
+	settings []string
+	request  Request
+	// hurried says whether a check had too little time to show what is tested.
+	hurried func(result.Run) bool
+}
+
+func stopped(run result.Run) bool { return run.Status == engine.Stopped }
+
+// judge allows for a test machine that is busy: a check that was hurried is made again with more time.
+// Each has a process of its own, since a script's readings and faults come only once.
+func (m machine) judge(t *testing.T, judge func(*testing.T, result.Run)) {
+	durations := []time.Duration{cmp.Or(m.request.Duration, 4*time.Second), 40 * time.Second, 2 * time.Minute}
+	for i, duration := range durations {
+		again := true // a child process passes over the attempts before its own
+		t.Run(duration.String(), func(t *testing.T) {
+			defer func() { again = t.Skipped() }()
+			if !emulator.Inside(t, m.gpus, m.settings...) {
+				return
+			}
+			m.request.Duration = duration
+			run := checkMachine(t.Context(), t, m.request, nil)
+			if m.hurried(run) && i < len(durations)-1 {
+				t.Skip("it was hurried: ", *run.Error)
+			}
+			judge(t, run)
+		})
+		if !again {
+			return
+		}
 	}
-	return run
+}
+
+func itemOf(run result.Run, name string) result.Check {
+	return run.Checks[slices.IndexFunc(run.Checks, func(c result.Check) bool { return c.Name == name })]
+}
+
+// missedAClock holds too where a loop was over before its GPU's clock could be read.
+func missedAClock(run result.Run) bool {
+	return stopped(run) || slices.ContainsFunc(run.Checks, func(c result.Check) bool { return c.Method == loopMethod && !strings.Contains(c.Why, "MHz") })
 }
 
 func TestHealthyCardsPass(t *testing.T) {
@@ -70,21 +104,19 @@ func TestHealthyCardsPass(t *testing.T) {
 			if card != "a100" {
 				testenv.Exhaustive(t)
 			}
-			if !emulator.Inside(t, 1, emulator.Card(card)...) {
-				return
-			}
-			run := untilDone(t, Request{Expect: c.expect})
-			var notOK []string
-			for _, item := range run.Checks {
-				// Whether there is time for most of the memory depends on the machine that runs the test.
-				if item.GPU != nil && item.Status != result.OK && (item.Name != "memory-integrity" || item.Status != result.Measured) {
-					notOK = append(notOK, fmt.Sprint(item.Status, " ", item.Name))
-					t.Logf("%+v", item)
+			machine{1, emulator.Card(card), Request{Expect: c.expect}, missedAClock}.judge(t, func(t *testing.T, run result.Run) {
+				var notOK []string
+				for _, item := range run.Checks {
+					// Whether there is time for most of the memory depends on the machine that runs the test.
+					if item.GPU != nil && item.Status != result.OK && (item.Name != "memory-integrity" || item.Status != result.Measured) {
+						notOK = append(notOK, fmt.Sprint(item.Status, " ", item.Name))
+						t.Logf("%+v", item)
+					}
 				}
-			}
-			if !*run.Passed || len(gpuProblems(run)) > 0 || strings.Join(notOK, ", ") != c.notOK {
-				t.Errorf("passed: %v (%s); not ok: %q; problems: %+v", *run.Passed, *run.Error, notOK, gpuProblems(run))
-			}
+				if !*run.Passed || len(gpuProblems(run)) > 0 || strings.Join(notOK, ", ") != c.notOK {
+					t.Errorf("passed: %v (%s); not ok: %q; problems: %+v", *run.Passed, *run.Error, notOK, gpuProblems(run))
+				}
+			})
 		})
 	}
 }
@@ -105,7 +137,7 @@ func TestEachFaultIsCaughtAndNamedFirst(t *testing.T) {
 		"one slow card of eight":           {8, "RATE_HALF=300,300,300,300,300,262,300", "fail spread 5", "13% slower"},
 		"a flipped bit":                    {1, "MEMORY=8000000 STUCK_BIT=6500000", "fail memory-integrity 0", "1 word"},
 		"a pending remap":                  {2, "NVML_REMAP_PENDING=0,1", "fail ecc 1", "pending"},
-		"an Xid during the check":          {1, "NVML_XID=0/0/0/79", "fail ecc 0", "Xid 79"},
+		"an Xid during the check":          {1, "NVML_XID=0/0/79", "fail ecc 0", "Xid 79"},
 		"a lost GPU":                       {2, "NVML_UTILIZATION=0,!15", "fail", "fallen off the bus"},
 		"a download that is damaged":       {1, "CORRUPT_DOWNLOAD=1", "fail download 0", "1 wrong word"},
 		"a peer copy that is damaged":      {2, "CORRUPT_PEER=0,1", "fail peer-copy 1", "1 wrong word"},
@@ -126,37 +158,39 @@ func TestEachFaultIsCaughtAndNamedFirst(t *testing.T) {
 			if name != "a pending remap" && name != "CUDA broken under a working NVML" {
 				testenv.Exhaustive(t)
 			}
-			if !emulator.Inside(t, c.gpus, emulator.Card("a100", strings.Fields(c.settings)...)...) {
-				return
+			m := machine{c.gpus, emulator.Card("a100", strings.Fields(c.settings)...), Request{Duration: time.Duration(2+2*c.gpus) * time.Second}, stopped}
+			if name == "a flipped bit" { // which only a test of most of the memory reaches
+				m.hurried = func(run result.Run) bool {
+					return stopped(run) || itemOf(run, "memory-integrity").Status == result.Measured
+				}
 			}
-			run := untilDone(t, Request{Duration: time.Duration(2+2*c.gpus) * time.Second})
-			problems := gpuProblems(run)
-			if len(problems) == 0 || !strings.HasPrefix(spellItem(problems[0]), c.first) || !strings.Contains(problems[0].Why, c.because) ||
-				problems[0].Next == "" || *run.Passed != strings.HasPrefix(c.first, "warn") {
-				t.Errorf("passed: %v (%s), with %+v", *run.Passed, *run.Error, problems)
-			}
+			m.judge(t, func(t *testing.T, run result.Run) {
+				problems := gpuProblems(run)
+				if len(problems) == 0 || !strings.HasPrefix(spellItem(problems[0]), c.first) || !strings.Contains(problems[0].Why, c.because) ||
+					problems[0].Next == "" || *run.Passed != strings.HasPrefix(c.first, "warn") {
+					t.Errorf("passed: %v (%s), with %+v", *run.Passed, *run.Error, problems)
+				}
+			})
 		})
 	}
 }
 
 func TestCuBLASLtIsHeldAgainstAPublishedProduct(t *testing.T) {
 	testenv.Exhaustive(t)
-	if !emulator.Inside(t, 1, append(emulator.Card("a100"), emulator.CuBLASLt+"on")...) {
-		return
-	}
-	run := untilDone(t, Request{})
-	for _, item := range run.Checks {
-		switch item.Name {
-		case "matmul-half":
-			if item.Status != result.OK || item.Method != libraryMethod || *item.Expected != 270 || !near(*item.Value, 300) || item.Size < 128 {
-				t.Errorf("got %+v", item)
-			}
-		case "matmul-fp32":
-			if item.Status != result.Measured || item.Expected != nil || !near(*item.Value, 19) {
-				t.Errorf("got %+v", item)
+	machine{1, append(emulator.Card("a100"), emulator.CuBLASLt+"on"), Request{}, stopped}.judge(t, func(t *testing.T, run result.Run) {
+		for _, item := range run.Checks {
+			switch item.Name {
+			case "matmul-half":
+				if item.Status != result.OK || item.Method != libraryMethod || *item.Expected != 270 || !near(*item.Value, 300) || item.Size < 128 {
+					t.Errorf("got %+v", item)
+				}
+			case "matmul-fp32":
+				if item.Status != result.Measured || item.Expected != nil || !near(*item.Value, 19) {
+					t.Errorf("got %+v", item)
+				}
 			}
 		}
-	}
+	})
 }
 
 func near(got, want float64) bool { return got > 0.99*want && got < 1.01*want }
@@ -197,7 +231,7 @@ func TestAStopKeepsWhatWasMeasuredAndPassesNothing(t *testing.T) {
 	}
 	ctx, stop := context.WithCancel(t.Context())
 	run := checkMachine(ctx, t, Request{Duration: time.Minute}, func(p Progress) {
-		if p.Stage != "CUDA" && p.Stage != "fp32 products" && len(p.GPUs) > 0 {
+		if slices.ContainsFunc(p.Checks, func(c result.Check) bool { return c.Name == "matmul-fp32" && c.Value != nil }) {
 			stop()
 		}
 	})
@@ -206,19 +240,28 @@ func TestAStopKeepsWhatWasMeasuredAndPassesNothing(t *testing.T) {
 	for _, item := range run.Checks {
 		status[item.Name] = item.Status
 	}
-	if run.Status != engine.Stopped || *run.Passed || status["matmul-fp32"] != result.OK || status["sustained"] != result.Skipped || len(gpuProblems(run)) > 0 {
+	if run.Status != engine.Stopped || *run.Passed || status["matmul-fp32"] == result.Skipped || status["sustained"] != result.Skipped || len(gpuProblems(run)) > 0 {
 		t.Errorf("the run is %s, with %v", run.Status, status)
 	}
 }
 
-func TestAnNCCLThatNeverConnectsIsLeftBehind(t *testing.T) {
+func TestAnNCCLThatNeverConnectsLeavesNoVerdict(t *testing.T) {
 	testenv.Exhaustive(t)
-	if !emulator.Inside(t, 2, emulator.Card("a100", "LINK=silent")...) {
+	notReached := func(run result.Run) bool { return itemOf(run, "all-reduce").Why == result.NotReached }
+	machine{2, emulator.Card("a100", "LINK=silent"), Request{Duration: 8 * time.Second}, notReached}.judge(t, func(t *testing.T, run result.Run) {
+		if item := itemOf(run, "all-reduce"); !stopped(run) || *run.Passed || item.Why != unfinished.Why || len(gpuProblems(run)) > 0 {
+			t.Errorf("the run is %s, with %+v", run.Status, item)
+		}
+	})
+}
+
+// With one second, the check is late by the time of the sum, which then cannot be waited for long enough to fail it.
+func TestASumThatNeverEndsDoesNotPassALateCheck(t *testing.T) {
+	testenv.Exhaustive(t)
+	if !emulator.Inside(t, 2, emulator.Card("a100", "LINK=stuck")...) {
 		return
 	}
-	run := checkMachine(t.Context(), t, Request{Duration: 12 * time.Second}, nil)
-	i := slices.IndexFunc(run.Checks, func(c result.Check) bool { return c.Name == "all-reduce" })
-	if item := run.Checks[i]; run.Status != engine.Finished || item.Status != result.Skipped || !strings.Contains(item.Why, "not done in time") {
-		t.Errorf("the run is %s, with %+v", run.Status, item)
+	if run := checkMachine(t.Context(), t, Request{Duration: time.Second}, nil); *run.Passed {
+		t.Errorf("it passed, with %+v", itemOf(run, "all-reduce"))
 	}
 }

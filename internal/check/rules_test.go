@@ -258,8 +258,38 @@ func TestWorkThatIgnoresItsStopIsLeftBehind(t *testing.T) {
 		return nil, nil
 	})
 	want(t, "a hang", ofError(err), result.Fail)
-	_, err = abandoning(t.Context(), 0, func(ctx context.Context) (any, error) { return nil, ctx.Err() })
-	want(t, "slow work", ofError(err), result.Skipped)
+	_, err = abandoning(t.Context(), 0, func(ctx context.Context) (any, error) { <-ctx.Done(); return nil, ctx.Err() })
+	if item := ofError(err); item != unfinished {
+		t.Errorf("slow work gave %+v", item)
+	}
+}
+
+func TestAnItemThatWasNotDoneInTimeLeavesNoVerdict(t *testing.T) {
+	c := &checker{}
+	c.set(nil, "disk-read", skipped("the cache cannot be bypassed"))
+	if end := c.end(); end.Status != engine.Finished {
+		t.Errorf("with an item that cannot be measured here: %+v", end)
+	}
+	g := &gpu{watched: true}
+	c.set(g, "sustained", g.sustained(make([]monitor.GPU, leastReadings-1)))
+	if end := c.end(); end.Status != engine.Stopped || !strings.Contains(end.Error, "during sustained") {
+		t.Errorf("with too few readings to show heat: %+v", end)
+	}
+}
+
+func TestALongerDurationGivesMoreToTheStagesThatCanRunShort(t *testing.T) {
+	stages := func(duration time.Duration) []stage {
+		return (&checker{Request: Request{Duration: duration}, gpus: []*gpu{{}, {}}}).stages()
+	}
+	var doubled []string
+	for i, s := range stages(2 * time.Minute) {
+		if usual := stages(time.Minute)[i].seconds; usual > 0 && s.seconds == 2*usual {
+			doubled = append(doubled, s.title)
+		}
+	}
+	if got := strings.Join(doubled, ", "); got != "GPU memory, the all-reduce" {
+		t.Errorf("twice the time goes to %q", got)
+	}
 }
 
 func TestCores(t *testing.T) {

@@ -25,11 +25,13 @@ type stage struct {
 // stages ends with those that may hang on a broken link, and leave the GPUs unusable.
 func (c *checker) stages() (stages []stage) {
 	count := float64(len(c.gpus))
+	// Two stages can run short on a healthy machine, so they go on growing with the duration, up to five minutes.
+	stretch := min(max(c.Duration.Seconds()/UsualDuration.Seconds(), 1), 5)
 	if count > 0 {
 		stages = []stage{
 			{"CUDA", 1, c.proveCUDA},
 			{"fp32 products", 1.2, c.matmul("fp32")}, {"tf32 products", 1.2, c.matmul("tf32")}, {"half-precision products", 1.6, c.matmul("half")},
-			{"GPU memory", 4, c.memory}, {"copies to and from the GPUs", 1 + count/2, c.hostCopies},
+			{"GPU memory", 4 * stretch, c.memory}, {"copies to and from the GPUs", 1 + count/2, c.hostCopies},
 		}
 	}
 	stages = append(stages, c.hostStages()...)
@@ -37,13 +39,13 @@ func (c *checker) stages() (stages []stage) {
 		stages = append(stages, stage{"the sustained load", 0, c.sustain})
 	}
 	if count > 1 {
-		stages = append(stages, stage{"copies between GPUs", count / 4, c.peerCopies}, stage{"the all-reduce", 2 + count, c.allReduce})
+		stages = append(stages, stage{"copies between GPUs", count / 4, c.peerCopies}, stage{"the all-reduce", (2 + 1.5*count) * stretch, c.allReduce})
 	}
 	return stages
 }
 
 func (c *checker) runStages(ctx context.Context) {
-	// A longer duration goes to the sustained load.
+	// Most of a longer duration goes to the sustained load.
 	scale := float64(min(c.Duration, UsualDuration)) / UsualDuration.Seconds()
 	stages := c.stages()
 	var left time.Duration
@@ -87,8 +89,9 @@ func abandoning[T any](ctx context.Context, within time.Duration, work func(cont
 		value T
 		err   error
 	}
-	timed, cancel := context.WithTimeout(ctx, within)
-	defer cancel()
+	began := awake.Now()
+	timed, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
 	done := make(chan outcome, 1)
 	go func() {
 		value, err := work(timed)
@@ -96,9 +99,15 @@ func abandoning[T any](ctx context.Context, within time.Duration, work func(cont
 	}()
 	var none T
 	for overdue := time.Duration(0); overdue < leaveTime; {
-		const tick = 50 * time.Millisecond // counted, so that a suspended process uses none of the time
+		const tick = 50 * time.Millisecond // counted, so that a starved process uses little of the time
+		if awake.Since(began) >= within {
+			cancel(context.DeadlineExceeded)
+		}
 		select {
 		case result := <-done:
+			if errors.Is(result.err, context.Canceled) && errors.Is(context.Cause(timed), context.DeadlineExceeded) && ctx.Err() == nil {
+				result.err = context.DeadlineExceeded
+			}
 			return result.value, result.err
 		case <-time.After(tick):
 			if timed.Err() != nil {

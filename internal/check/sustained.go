@@ -84,8 +84,8 @@ func (c *checker) sustain(ctx context.Context, budget time.Duration) {
 	}
 }
 
-// leastLoad is enough for the readings that a slowdown needs.
-const leastLoad = time.Second
+// A slowdown needs leastReadings to show in the second half of the load. leastLoad is enough for them, unless the driver or the host is slow.
+const leastReadings, leastLoad = 6, time.Second
 
 func (g *gpu) chooseLoad(ctx context.Context) (l load) {
 	best := cmp.Or(g.precision("half"), "fp32")
@@ -155,6 +155,8 @@ func (g *gpu) sustained(readings []monitor.GPU) result.Check {
 		if lasted && !g.card.Laptop() {
 			item.Status = result.Fail
 		}
+	case g.watched && len(readings) < leastReadings:
+		return unfinished
 	case len(l.doubts) > 0:
 		item.Status, item.Why, item.Next = result.Warn, sentence("another kernel carried the load, since "+l.doubts[0].Error()), "Run `gpubench-tui selftest`."
 	case !capped && l.LastPerSecond < heldRateShare*l.FirstPerSecond:

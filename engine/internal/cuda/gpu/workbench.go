@@ -24,6 +24,8 @@ const mostReadWords = 8192
 type Workbench struct {
 	*GPU
 	Stream driver.Stream
+	// GiveUp, unless nil, can end each wait for the stream.
+	GiveUp GiveUp
 
 	start, end  driver.Event
 	summary     driver.Pointer // for the results of comparisons
@@ -133,7 +135,7 @@ func (w *Workbench) Finish(ctx context.Context) error {
 	if err := w.Driver.Record(w.Stream, w.end); err != nil {
 		return err
 	}
-	return cmp.Or(w.Wait(ctx, w.end, nil), ctx.Err())
+	return cmp.Or(w.Wait(ctx, w.end, w.GiveUp), ctx.Err())
 }
 
 // Start begins a timing. A delay comes first, in which the host queues what is to be timed, so its own pace does not count.

@@ -126,12 +126,24 @@ func (r ring) batch(ctx context.Context, clique *nccl.Clique) (float64, driver.M
 	return timedSums * float64(quickest.values.Bytes()) * 2 * (n - 1) / n, quickest.took, nil
 }
 
+var errEndless = errors.New("a sum across the GPUs did not end")
+
+func endless(waited time.Duration) error {
+	if waited > sumTimeout {
+		return errEndless
+	}
+	return nil
+}
+
 func (r ring) verify(ctx context.Context) error {
-	timed, cancel := context.WithTimeout(ctx, sumTimeout)
-	defer cancel()
-	err := r.each(func(member *rank) (err error) { member.took, err = member.Stop(timed); return err })
-	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
-		return errors.New("a sum across the GPUs did not end")
+	err := r.each(func(member *rank) (err error) {
+		member.GiveUp = endless
+		member.took, err = member.Stop(ctx)
+		member.GiveUp = nil
+		return err
+	})
+	if errors.Is(err, errEndless) {
+		return errEndless // for which no one GPU is to blame
 	} else if err != nil {
 		return err
 	}
