@@ -158,11 +158,7 @@ func (r *run) move(ctx context.Context, to segment, feed *data.Feed) (backend.Ba
 		if size == 0 {
 			continue
 		}
-		values := make([]float32, size/plan.WordBytes)
-		if err = r.backend.Read(plan.Space(space), values); err == nil {
-			err = moved.Write(plan.Space(space), values)
-		}
-		if err != nil {
+		if err := backend.Copy(moved, r.backend, plan.Space(space), size/plan.WordBytes); err != nil {
 			return nil, errors.Join(err, moved.Close())
 		}
 	}

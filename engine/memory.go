@@ -17,10 +17,12 @@ import (
 // the collector's slack, the charts and the result.
 const headroomBytes = 32 << 20
 
-// programNeed adds the copy of the weights that the host holds at the start and the end.
+// programNeed adds the copy of the weights that the host holds for a GPU at the start and the end.
 func programNeed(device backend.Device, program backend.Program) (backend.Memory, error) {
 	need, err := device.Need(program)
-	need.HostBytes += program.Model.Sizes.Bytes()
+	if isGPU(device) {
+		need.HostBytes += program.Model.Sizes.Bytes()
+	}
 	return need, err
 }
 

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"runtime/debug"
 	"slices"
 	"time"
 
@@ -51,6 +50,8 @@ func (r *run) setUp(ctx context.Context) (err error) {
 	if err != nil {
 		return refuse(err)
 	}
+	defer start.Close()
+	r.dataset.Notes = append(r.dataset.Notes, start.Notes...)
 	if r.feed, err = r.openFeed(ctx, r.segment); err != nil {
 		return err
 	}
@@ -61,7 +62,7 @@ func (r *run) setUp(ctx context.Context) (err error) {
 	if r.backend, err = r.segment.device.Open(ctx, r.segment.program); err != nil {
 		return err
 	}
-	if err := start.To(r.backend); err != nil {
+	if err := start.To(ctx, r.backend); err != nil {
 		return err
 	}
 	if err := r.hold(ctx, r.backend, r.feed); err != nil {
@@ -86,12 +87,11 @@ func (r *run) allowForSkips(ctx context.Context) (err error) {
 	return err
 }
 
-func (r *run) firstWeights(ctx context.Context) (weights.Weights, error) {
+func (r *run) firstWeights(ctx context.Context) (weights.Source, error) {
 	if r.job.Load != "" {
-		defer debug.FreeOSMemory() // the file's contents
 		return weights.Load(ctx, r.job.Load, r.model)
 	}
-	return weights.Initial(ctx, r.model, r.job.Preset.Model.Init, r.job.Seed)
+	return weights.Initial(r.model, r.job.Preset.Model.Init, r.job.Seed), nil
 }
 
 func openDataset(ctx context.Context, job Job, thorough bool, progress func(data.Progress)) (*data.Dataset, error) {

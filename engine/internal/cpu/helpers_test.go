@@ -34,9 +34,7 @@ func programOf(tb rapid.TB, input ops.Shape, define graph.Definition) backend.Pr
 
 // prepare gives a back end seeded weights, and returns a seeded training step.
 func prepare(tb rapid.TB, b backend.Backend, program backend.Program) backend.Work {
-	initial, err := weights.Initial(context.Background(), program.Model, "he", 1)
-	must(tb, err)
-	must(tb, initial.To(b))
+	must(tb, weights.Initial(program.Model, "he", 1).To(context.Background(), b))
 	batch, key := program.Passes[0].Batch, rng.New(1, rng.Samples)
 	work := backend.Work{
 		Input: make([]float32, batch*program.Model.Input.SampleLen()), Samples: batch, Labels: make([]int32, batch),

@@ -189,10 +189,15 @@ func (m *machine) Read(space plan.Space, to []float32) error {
 
 // Write implements backend.Backend.
 func (m *machine) Write(space plan.Space, from []float32) error {
-	to, err := m.prefix(space, len(from))
+	to, err := m.Lend(space, len(from))
 	copy(to, from)
-	m.packedFor = plan.Pass{}
 	return err
+}
+
+// Lend implements backend.Lender.
+func (m *machine) Lend(space plan.Space, words int) ([]float32, error) {
+	m.packedFor = plan.Pass{}
+	return m.prefix(space, words)
 }
 
 func (m *machine) prefix(space plan.Space, elements int) ([]float32, error) {

@@ -9,21 +9,20 @@ import (
 	"gpubench-tui/engine/internal/graph"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/plan"
-	"gpubench-tui/engine/internal/weights"
 )
 
 func TestANaNInAnyWeightsReachesTheLoss(t *testing.T) {
 	for _, program := range []backend.Program{everyOp(t), programOf(t, ops.Shape{N: 3, H: 65, W: 65, C: 2}, predicting)} {
 		for _, device := range All(2) {
 			m, work := openTraining(t, device, program)
-			initial, err := weights.From(m, program.Model)
-			must(t, err)
+			params, running := slices.Clone(m.spaces[plan.Params]), slices.Clone(m.spaces[plan.Running])
 			for _, stored := range program.Model.Stored {
 				for _, work.Mode = range []plan.Mode{plan.Infer, plan.Train} {
 					if stored.Space != plan.Params && work.Mode == plan.Train {
 						continue
 					}
-					must(t, initial.To(m))
+					must(t, m.Write(plan.Params, params))
+					must(t, m.Write(plan.Running, running))
 					stored.In(m.spaces[stored.Space])[stored.Len()-1] = float32(math.NaN())
 					must(t, m.Submit(t.Context(), work))
 					if loss := m.spaces[plan.Results][plan.ResultLoss]; !math.IsNaN(float64(loss)) {

@@ -47,6 +47,7 @@ func run(ctx context.Context, args []string) error {
 	if err != nil {
 		return err
 	}
+	defer saved.Close()
 	work, err := readBatch(os.Stdin, model.Input.SampleLen())
 	if err != nil {
 		return err
@@ -72,13 +73,13 @@ func readBatch(from io.Reader, sampleLen int) (backend.Work, error) {
 	return work, err
 }
 
-func infer(ctx context.Context, model *graph.Model, saved weights.Weights, work backend.Work) ([]float32, error) {
+func infer(ctx context.Context, model *graph.Model, saved weights.Source, work backend.Work) ([]float32, error) {
 	b, err := cpu.New(runtime.GOMAXPROCS(0)).Open(ctx, backend.Program{Model: model, Passes: []plan.Pass{work.Pass()}})
 	if err != nil {
 		return nil, err
 	}
 	defer b.Close()
-	if err := saved.To(b); err != nil {
+	if err := saved.To(ctx, b); err != nil {
 		return nil, err
 	}
 	if _, err := backend.Do(ctx, b, work); err != nil {

@@ -1,120 +1,133 @@
 package weights
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
+	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/nlpodyssey/safetensors"
-
-	"gpubench-tui/engine/internal/graph"
-	"gpubench-tui/internal/interrupt"
 )
 
-// Encode writes the weights as a safetensors file that PyTorch's load_state_dict takes.
-func (w Weights) Encode(to io.Writer) error {
-	views := map[string]view{}
-	for _, e := range w.entries() {
-		views[e.name] = view{e}
-	}
-	return safetensors.SerializeToWriter(views, map[string]string{"format": "pt"}, to)
+// maxHeaderBytes leaves room for over a hundred thousand tensors.
+const maxHeaderBytes = 16 << 20
+
+// header is the start of a safetensors file. The library reads a file only if all of it is in memory.
+type header struct {
+	tensors  []tensor // in the order of their values
+	metadata map[string]string
+	// The values are the dataBytes that follow the header's bytes.
+	bytes, dataBytes int64
 }
 
-// EncodeBytes is the memory that Encode takes: that of the largest tensor.
-func EncodeBytes(model *graph.Model) (most int64) {
-	for _, stored := range model.Stored {
-		most = max(most, 4*int64(stored.Len()))
-	}
-	return most
+type tensor struct {
+	name string
+	safetensors.TensorInfo
 }
 
-// view encodes an entry only when it is written, so that one is in memory at a time.
-type view struct{ entry }
-
-func (v view) DType() safetensors.DType { return safetensors.F32 }
-func (v view) Shape() []uint64          { return v.shape }
-func (v view) DataLen() uint64          { return 4 * uint64(len(v.values)) }
-
-func (v view) Data() []byte {
-	data := make([]byte, v.DataLen())
-	for place, value := range v.inTorchOrder() {
-		binary.LittleEndian.PutUint32(data[4*place:], math.Float32bits(*value))
-	}
-	return data
+func damaged(cause error) error {
+	return fmt.Errorf("it is cut short, or not a safetensors file (%w); copy it again, "+
+		"or write it with --save or PyTorch's safetensors.torch.save_file", cause)
 }
 
-// Load reads a safetensors file that holds exactly the model's weights.
-func Load(ctx context.Context, path string, model *graph.Model) (Weights, error) {
-	// Room for wider types, an auxiliary head or a near miss, each of which gets its own message.
-	limit := 4*model.Sizes.Bytes() + 256<<20
-	data, err := readAtMost(ctx, path, limit)
+var errNoHeader = damaged(errors.New("it has no whole header"))
+
+func readHeader(from io.Reader) (header, error) {
+	prefix, err := io.ReadAll(io.LimitReader(from, 8))
 	if err != nil {
-		return Weights{}, fmt.Errorf("cannot read the weights: %w", err)
+		return header{}, err
 	}
-	if int64(len(data)) == limit {
-		return Weights{}, fmt.Errorf("%s is far larger than this model's weights; %s", path, sameModel)
+	if len(prefix) < 8 || binary.LittleEndian.Uint64(prefix) > maxHeaderBytes {
+		return header{}, errNoHeader
 	}
-	w, err := Decode(ctx, data, model)
+	length := int64(binary.LittleEndian.Uint64(prefix))
+	text, err := io.ReadAll(io.LimitReader(from, length))
 	if err != nil {
-		return Weights{}, fmt.Errorf("%s: %w", path, err)
+		return header{}, err
 	}
-	return w, nil
+	if int64(len(text)) < length {
+		return header{}, errNoHeader
+	}
+	var parsed safetensors.Metadata
+	if err := json.Unmarshal(text, &parsed); err != nil {
+		return header{}, damaged(err)
+	}
+
+	h := header{metadata: parsed.Metadata(), bytes: 8 + length}
+	for name, info := range parsed.Tensors() {
+		h.tensors = append(h.tensors, tensor{name, *info})
+	}
+	slices.SortFunc(h.tensors, func(a, b tensor) int {
+		return cmp.Or(slices.Compare(a.DataOffsets[:], b.DataOffsets[:]), cmp.Compare(a.name, b.name))
+	})
+	for _, t := range h.tensors {
+		bytes := float64(t.DType.Size()) // where absurd sizes cannot overflow
+		for _, length := range t.Shape {
+			bytes *= float64(length)
+		}
+		if end := float64(h.dataBytes) + bytes; !(end < 1<<53) || t.DataOffsets != [2]uint64{uint64(h.dataBytes), uint64(end)} {
+			return header{}, damaged(fmt.Errorf("%q is out of place", t.name))
+		}
+		h.dataBytes = int64(t.DataOffsets[1])
+	}
+	return h, nil
 }
 
-func readAtMost(ctx context.Context, path string, limitBytes int64) ([]byte, error) {
-	file, err := interrupt.Open(ctx, path)
-	if err != nil {
+// reader reads the values of a file's tensors, a chunk at a time.
+type reader struct {
+	data   io.ReaderAt
+	values []float32
+	halves []byte
+}
+
+func isFloat(t safetensors.DType) bool {
+	return t == safetensors.F32 || t == safetensors.F16 || t == safetensors.BF16
+}
+
+// chunk returns a tensor's values from first on, up to chunkLen of them. They last until the next call.
+func (r *reader) chunk(ctx context.Context, t tensor, first int) ([]float32, error) {
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return nil, err
+	size := int(t.DType.Size())
+	start := int(t.DataOffsets[0]) + first*size
+	count := min((int(t.DataOffsets[1])-start)/size, chunkLen)
+	r.values = slices.Grow(r.values[:0], count)[:count]
+	raw := bytesOf(r.values)
+	if t.DType != safetensors.F32 {
+		r.halves = slices.Grow(r.halves[:0], count*size)[:count*size]
+		raw = r.halves
 	}
-	// Growing step by step would take several times the file's size.
-	data := bytes.NewBuffer(make([]byte, 0, min(info.Size(), limitBytes)+bytes.MinRead))
-	_, err = data.ReadFrom(io.LimitReader(file, limitBytes))
-	return data.Bytes(), err
+	if n, err := r.data.ReadAt(raw, int64(start)); n < len(raw) {
+		return nil, fmt.Errorf("cannot read %q: %w", t.name, err)
+	}
+	switch t.DType {
+	case safetensors.BF16:
+		for i := range r.values {
+			r.values[i] = math.Float32frombits(uint32(binary.LittleEndian.Uint16(raw[2*i:])) << 16)
+		}
+	case safetensors.F16:
+		for i := range r.values {
+			r.values[i] = widenF16(binary.LittleEndian.Uint16(raw[2*i:]))
+		}
+	default:
+	}
+	return r.values, nil
 }
 
-const sameModel = "use the preset and the dataset that it was saved with"
-
-// Decode is Load for a file's contents.
-func Decode(ctx context.Context, data []byte, model *graph.Model) (Weights, error) {
-	file, err := safetensors.Deserialize(data)
-	if err != nil {
-		return Weights{}, fmt.Errorf("it is cut short, or not a safetensors file (%w); copy it again, "+
-			"or write it with --save or PyTorch's safetensors.torch.save_file", err)
+func widenF16(half uint16) float32 {
+	const exponentBits = 0x7c00
+	sign, magnitude := uint32(half&0x8000)<<16, uint32(half&0x7fff)
+	switch half & exponentBits {
+	case 0:
+		return math.Float32frombits(sign | math.Float32bits(float32(magnitude)*0x1p-24))
+	case exponentBits:
+		return math.Float32frombits(sign | 0xff<<23 | magnitude<<13)
 	}
-	w := zeroed(model)
-	known := map[string]bool{}
-	for _, e := range w.entries() {
-		known[e.name] = true
-		tensor, found := file.Tensor(e.name)
-		switch {
-		case !found:
-			return Weights{}, fmt.Errorf("it has no %s, which this model needs; %s", e.name, sameModel)
-		case !slices.Equal(tensor.Shape(), e.shape):
-			return Weights{}, fmt.Errorf("%s has shape %v, and this model needs %v; %s", e.name, tensor.Shape(), e.shape, sameModel)
-		case tensor.DType() != safetensors.F32:
-			return Weights{}, fmt.Errorf("%s is %v, not F32; call .float() on the model before saving it", e.name, tensor.DType())
-		}
-		for place, value := range e.inTorchOrder() {
-			if place%chunkLen == 0 && ctx.Err() != nil {
-				return Weights{}, ctx.Err()
-			}
-			*value = math.Float32frombits(binary.LittleEndian.Uint32(tensor.Data()[4*place:]))
-		}
-	}
-	for _, name := range slices.Sorted(slices.Values(file.Names())) {
-		if !known[name] && !strings.HasSuffix(name, "num_batches_tracked") && !strings.HasPrefix(name, "AuxLogits.") {
-			return Weights{}, fmt.Errorf("it holds %q, which this model has no place for; %s", name, sameModel)
-		}
-	}
-	return w, nil
+	return math.Float32frombits(sign | (magnitude<<13 + (127-15)<<23))
 }

@@ -2,6 +2,7 @@ package weights
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"math"
 	"os"
@@ -10,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"unicode"
 
@@ -99,7 +101,7 @@ func with(t *testing.T, name string, dtype safetensors.DType, shape ...uint64) [
 
 func TestFixtureLoads(t *testing.T) {
 	want := counted(t)
-	got, err := Load(t.Context(), fixture, want.model)
+	got, err := taken(Load(t.Context(), fixture, want.model))
 	must(t, err)
 	if !reflect.DeepEqual(got.spaces, want.spaces) {
 		t.Errorf("got %v, want %v", got.spaces, want.spaces)
@@ -129,12 +131,13 @@ func TestFileHasPyTorchsNamesShapesAndOrder(t *testing.T) {
 func TestRoundTripKeepsEveryBit(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		w := zeroed(newModel(t, rapid.IntRange(1, 4).Draw(r, "filters"), rapid.IntRange(1, 3).Draw(r, "units")))
-		for _, e := range w.entries() {
-			for i, bits := range rapid.SliceOfN(rapid.Uint32(), len(e.values), len(e.values)).Draw(r, e.name) {
-				e.values[i] = math.Float32frombits(bits)
+		for _, e := range entries(w.model) {
+			values := w.named(e.name)
+			for i, bits := range rapid.SliceOfN(rapid.Uint32(), len(values), len(values)).Draw(r, e.name) {
+				values[i] = math.Float32frombits(bits)
 			}
 		}
-		back, err := Decode(t.Context(), encode(t, w), w.model)
+		back, err := taken(Decode(t.Context(), encode(t, w), w.model))
 		if err != nil {
 			r.Fatal(err)
 		}
@@ -153,7 +156,7 @@ func TestPyTorchsExtrasAreIgnored(t *testing.T) {
 		"a batch counter":   with(t, "bn1.num_batches_tracked", safetensors.I64),
 		"an auxiliary head": with(t, "AuxLogits.fc.weight", safetensors.F32, 3, 4),
 	} {
-		if got, err := Decode(t.Context(), file, want.model); err != nil || !reflect.DeepEqual(got.spaces, want.spaces) {
+		if got, err := taken(Decode(t.Context(), file, want.model)); err != nil || !reflect.DeepEqual(got.spaces, want.spaces) {
 			t.Errorf("with %s: got %v, %v", name, got.spaces, err)
 		}
 	}
@@ -171,7 +174,7 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 		"missing":       {edited(t, func(all tensors) { delete(all, "bn1.running_var") }), "no bn1.running_var"},
 		"unexpected":    {with(t, "fc2.bias", safetensors.F32, 3), `holds "fc2.bias"`},
 		"odd name":      {with(t, "\x1b[2J", safetensors.F32, 3), `holds "\x1b[2J"`},
-		"half floats":   {with(t, "conv1.bias", safetensors.F16, 5), "conv1.bias is F16"},
+		"doubles":       {with(t, "conv1.bias", safetensors.F64, 5), "conv1.bias is F64"},
 		"integers":      {with(t, "fc1.bias", safetensors.I32, 3), "fc1.bias is I32"},
 		"cut short":     {good[:len(good)-1], "cut short"},
 		"empty":         {nil, "cut short"},
@@ -186,6 +189,45 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 				t.Errorf("got %v, want the path and %q", err, c.want)
 			}
 		})
+	}
+}
+
+func TestAPipeLoads(t *testing.T) {
+	want, path := counted(t), filepath.Join(t.TempDir(), "fifo")
+	must(t, syscall.Mkfifo(path, 0o600))
+	file, written := encode(t, want), make(chan error)
+	go func() { written <- os.WriteFile(path, file, 0o600) }()
+	got, err := taken(Load(t.Context(), path, want.model))
+	must(t, err)
+	must(t, <-written)
+	if !reflect.DeepEqual(got.spaces, want.spaces) {
+		t.Errorf("got %v, want %v", got.spaces, want.spaces)
+	}
+}
+
+func TestEveryHalfFloatLoads(t *testing.T) {
+	model, data := oneTensor(t, 1<<16), []byte{}
+	for bits := range 1 << 16 {
+		data = binary.LittleEndian.AppendUint16(data, uint16(bits))
+	}
+	for half, fractionBits := range map[safetensors.DType]int{safetensors.F16: 10, safetensors.BF16: 7} {
+		tensor, err := safetensors.NewTensorView(half, []uint64{2, 1 << 15}, data)
+		must(t, err)
+		file, err := safetensors.Serialize(tensors{"fc1.weight": tensor}, nil)
+		must(t, err)
+		w, err := taken(Decode(t.Context(), file, model))
+		must(t, err)
+		for bits, got := range w.named("fc1.weight") {
+			highest := 1<<(15-fractionBits) - 1
+			exponent, fraction := bits>>fractionBits&highest, math.Ldexp(float64(bits%(1<<fractionBits)), -fractionBits)
+			want := math.Ldexp(float64(min(exponent, 1))+fraction, max(exponent, 1)-highest/2)
+			if exponent == highest {
+				want = map[bool]float64{true: math.Inf(1), false: math.NaN()}[fraction == 0]
+			}
+			if cmp.Compare(float64(got), math.Copysign(want, float64(1-2*(bits>>15)))) != 0 {
+				t.Fatalf("%v %#x loaded as %g, and its size is %g", half, bits, got, want)
+			}
+		}
 	}
 }
 
@@ -220,7 +262,7 @@ func TestCorruptHeaders(t *testing.T) {
 		"null", "[]", "[0,0]", "[[]]", "{}", `""`, `"F64"`, `"U8"`, `"fc1.bias"`, `"__metadata__"`, `"\u001b[2J"`,
 	})
 	check := func(r *rapid.T, file []byte) {
-		got, err := Decode(t.Context(), file, w.model)
+		got, err := taken(Decode(t.Context(), file, w.model))
 		if err == nil && !reflect.DeepEqual(got.spaces, w.spaces) {
 			r.Fatalf("other weights loaded from %q", file)
 		} else if err != nil && strings.ContainsFunc(err.Error(), unicode.IsControl) {

@@ -10,32 +10,37 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"gpubench-tui/engine/internal/graph"
+	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/rng"
 )
 
 // Initial draws a classifier's weights uniformly, within the bound of the method: torch, glorot or he.
-// A transformer's are normal, as GPT-2's are. Its only error is the context's.
-func Initial(ctx context.Context, model *graph.Model, method string, seed uint64) (Weights, error) {
-	w := zeroed(model)
-	return w, w.draw(ctx, method, seed)
+// A transformer's are normal, as GPT-2's are.
+func Initial(model *graph.Model, method string, seed uint64) Source {
+	return Source{model: model, fill: func(ctx context.Context, space plan.Space, values []float32) error {
+		return draw(ctx, model, method, rng.New(seed, rng.Weights), space, values)
+	}}
 }
 
-// draw sets weights that are zero. Each depends only on the seed and its place, so not on the thread that draws it.
-func (w Weights) draw(ctx context.Context, method string, seed uint64) error {
+// draw sets a space that is zero. Each value depends only on the key and its place, so not on the thread that draws it.
+func draw(ctx context.Context, model *graph.Model, method string, key rng.Key, space plan.Space, all []float32) error {
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, stored := range w.model.Stored {
-		values, key := w.values(stored), rng.New(seed, rng.Weights).Sub(uint32(i))
+	for i, stored := range model.Stored {
+		if stored.Space != space {
+			continue
+		}
+		values, key := stored.In(all), key.Sub(uint32(i))
 		fill, scale := fillUniform, bound(stored, method)
 		switch {
 		case stored.Role == graph.Affine || stored.Role == graph.Gain:
 			values, fill, scale = values[:stored.Shape.N], fillConstant, 1
 		case stored.Role == graph.RunningStats:
 			values, fill, scale = values[stored.Shape.N:], fillConstant, 1
-		case w.model.Transformer != nil && stored.Role == graph.Bias:
+		case model.Transformer != nil && stored.Role == graph.Bias:
 			continue
-		case w.model.Transformer != nil:
-			values, fill, scale = values[:stored.Shape.Len()], fillNormal, deviation(stored, w.model.Transformer.Depth)
+		case model.Transformer != nil:
+			values, fill, scale = values[:stored.Shape.Len()], fillNormal, deviation(stored, model.Transformer.Depth)
 		}
 		for first := 0; first < len(values); first += chunkLen {
 			if ctx.Err() != nil {

@@ -1,8 +1,10 @@
 // Package weights draws a model's first weights, and saves and loads them as
-// safetensors files with PyTorch's names and layouts.
+// safetensors files with the names and layouts of PyTorch and Hugging Face.
 package weights
 
 import (
+	"context"
+	"io"
 	"math"
 
 	"gpubench-tui/engine/internal/backend"
@@ -13,23 +15,71 @@ import (
 // chunkLen is how many values are drawn or read between looks at the context: a few milliseconds' worth.
 const chunkLen = 1 << 20
 
+// spaces lists those that hold a model's weights.
+func spaces(model *graph.Model) (used []plan.Space) {
+	for _, space := range []plan.Space{plan.Params, plan.Running} {
+		if model.Sizes[space] > 0 {
+			used = append(used, space)
+		}
+	}
+	return used
+}
+
+// Source is weights that are still to be drawn or read, and so take no memory yet.
+type Source struct {
+	// Notes are sentences that the user should see.
+	Notes []string
+
+	model *graph.Model
+	// fill sets a space that is zero.
+	fill func(ctx context.Context, space plan.Space, values []float32) error
+	file io.Closer
+}
+
+// To gives the weights to a back end that has just been opened.
+func (s Source) To(ctx context.Context, b backend.Backend) error {
+	for _, space := range spaces(s.model) {
+		err := backend.Fill(b, space, s.model.Sizes.Len(space), func(values []float32) error { return s.fill(ctx, space, values) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close lets go of the source's file, if it has one.
+func (s Source) Close() {
+	if s.file != nil {
+		_ = s.file.Close() // it has only been read
+	}
+}
+
 // Weights is a model's parameters and running statistics, in our layout.
 type Weights struct {
 	model  *graph.Model
 	spaces map[plan.Space][]float32
 }
 
-func zeroed(model *graph.Model) Weights {
-	w := Weights{model: model, spaces: map[plan.Space][]float32{}}
-	for _, stored := range model.Stored {
-		if w.spaces[stored.Space] == nil {
-			w.spaces[stored.Space] = make([]float32, model.Sizes.Len(stored.Space))
+// From returns a back end's weights, which may be its own memory: they last until its next call.
+func From(b backend.Backend, model *graph.Model) (w Weights, err error) {
+	w = Weights{model: model, spaces: map[plan.Space][]float32{}}
+	for _, space := range spaces(model) {
+		if w.spaces[space], err = backend.View(b, space, model.Sizes.Len(space)); err != nil {
+			return Weights{}, err
 		}
 	}
-	return w
+	return w, nil
 }
 
-func (w Weights) values(stored graph.Stored) []float32 { return stored.In(w.spaces[stored.Space]) }
+// To gives the weights to a back end.
+func (w Weights) To(b backend.Backend) error {
+	for space, values := range w.spaces {
+		if err := b.Write(space, values); err != nil {
+			return err
+		}
+	}
+	return nil
+}
 
 // Finite says whether no weight is NaN or infinite.
 func (w Weights) Finite() bool {
@@ -41,22 +91,4 @@ func (w Weights) Finite() bool {
 		}
 	}
 	return true
-}
-
-// From copies a back end's weights to the host.
-func From(b backend.Backend, model *graph.Model) (Weights, error) {
-	w := zeroed(model)
-	return w, w.each(b.Read)
-}
-
-// To gives the weights to a back end.
-func (w Weights) To(b backend.Backend) error { return w.each(b.Write) }
-
-func (w Weights) each(transfer func(plan.Space, []float32) error) error {
-	for space, values := range w.spaces {
-		if err := transfer(space, values); err != nil {
-			return err
-		}
-	}
-	return nil
 }

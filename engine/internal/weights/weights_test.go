@@ -38,8 +38,29 @@ func oneTensor(tb testing.TB, weights int) *graph.Model {
 
 // named returns the values of one of PyTorch's tensors, in our order.
 func (w Weights) named(name string) []float32 {
-	entries := w.entries()
-	return entries[slices.IndexFunc(entries, func(e entry) bool { return e.name == name })].values
+	all := entries(w.model)
+	e := all[slices.IndexFunc(all, func(e entry) bool { return e.name == name })]
+	return e.in(w.spaces[e.space])
+}
+
+func (w Weights) values(stored graph.Stored) []float32 { return stored.In(w.spaces[stored.Space]) }
+
+func zeroed(model *graph.Model) Weights {
+	w, _ := From(reference.Open(backend.Program{Model: model}), model) // the reference cannot fail
+	return w
+}
+
+// taken returns a source's weights, by way of a back end.
+func taken(source Source, err error) (Weights, error) {
+	if err != nil {
+		return Weights{}, err
+	}
+	defer source.Close()
+	holder := reference.Open(backend.Program{Model: source.model})
+	if err := source.To(context.Background(), holder); err != nil {
+		return Weights{}, err
+	}
+	return From(holder, source.model)
 }
 
 func must(tb testing.TB, err error) {
@@ -50,7 +71,7 @@ func must(tb testing.TB, err error) {
 }
 
 func initial(t *testing.T, model *graph.Model, method string, seed uint64) Weights {
-	w, err := Initial(t.Context(), model, method, seed)
+	w, err := taken(Initial(model, method, seed), nil)
 	must(t, err)
 	return w
 }
@@ -122,11 +143,14 @@ func TestAStopIsAnsweredWithinATensor(t *testing.T) {
 	model := oneTensor(t, 2*chunkLen)
 	path, file := filepath.Join(t.TempDir(), "w"), encode(t, zeroed(model))
 	must(t, os.WriteFile(path, file, 0o600))
-	_, drawing := Initial(&endsLater{Context: t.Context()}, model, "torch", 1)
-	_, reading := readAtMost(&endsLater{Context: t.Context()}, path, int64(len(file)))
-	_, decoding := Decode(&endsLater{Context: t.Context()}, file, model)
+	loaded, err := Load(t.Context(), path, model)
+	must(t, err)
+	defer loaded.Close()
+	holder := reference.Open(backend.Program{Model: model})
+	drawing := Initial(model, "torch", 1).To(&endsLater{Context: t.Context()}, holder)
+	reading := loaded.To(&endsLater{Context: t.Context()}, holder)
 	_, loading := Load(&endsLater{Context: t.Context()}, path, model)
-	for what, err := range map[string]error{"drawing": drawing, "reading": reading, "decoding": decoding, "loading": loading} {
+	for what, err := range map[string]error{"drawing": drawing, "reading": reading, "loading": loading} {
 		if !errors.Is(err, context.Canceled) {
 			t.Errorf("%s gave %v", what, err)
 		}

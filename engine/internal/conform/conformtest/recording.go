@@ -73,7 +73,7 @@ func (r recording) load(t *testing.T, b backend.Backend, name string) {
 	must(t, err)
 	w, err := weights.Decode(t.Context(), file, r.model)
 	must(t, err)
-	must(t, w.To(b))
+	must(t, w.To(t.Context(), b))
 }
 
 // saved returns one space of a state dict, in our layout.
