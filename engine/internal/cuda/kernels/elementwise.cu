@@ -1,7 +1,7 @@
 // Ops in which a thread makes one pack from the same pack of each input, which may be the output too.
 //
 // Variants: f32:50 bf16:80 f16:50
-#include "common.cuh"
+#include "random.cuh"
 
 struct Zero {
   ELEMENT *out;
@@ -34,19 +34,6 @@ INLINE void add(const Add &a) {
   store_gated(a.out, a.gate, offset, sum);
 }
 PACKED_KERNELS(add, Add)
-
-// The generator of package rng.
-struct Key {
-  unsigned a, b;
-
-  static INLINE unsigned mix(unsigned x) {
-    x = (x ^ x >> 16) * 0x7feb352du;
-    x = (x ^ x >> 15) * 0x846ca68bu;
-    return x ^ x >> 16;
-  }
-  INLINE unsigned bits(unsigned i) const { return mix(mix(i ^ a) + b); }
-  INLINE Key sub(unsigned n) const { return {bits(n), bits(~n)}; }
-};
 
 struct Dropout {
   ELEMENT *out;

@@ -69,6 +69,19 @@ INSTRUCTION unsigned round_tf32(float value) {
   return bits;
 }
 
+// Approximations
+
+// Off by at most two steps of a float. It gives 0 for minus infinity, and in place of a subnormal.
+INSTRUCTION float fast_exp2(float power) {
+  float value;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(value) : "f"(power));
+  return value;
+}
+
+// Each is off by under 1e-6, for an angle from -pi to pi only.
+INSTRUCTION float fast_sin(float angle) { return __sinf(angle); }
+INSTRUCTION float fast_cos(float angle) { return __cosf(angle); }
+
 // Matrices. The whole warp must be at the same call. Below, lane = 4 * g + t.
 
 INSTRUCTION unsigned shared_address(const void *shared) { return __cvta_generic_to_shared(shared); }

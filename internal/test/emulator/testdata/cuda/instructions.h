@@ -108,6 +108,12 @@ inline unsigned round_tf32(float value) {
   return (value != value ? 0x7fffffff : same_bits<unsigned>(value) + 0x1000) & ~0x1fffu;
 }
 
+inline float fast_exp2(float power) { return power < -126 ? 0 : __builtin_exp2f(power); }
+
+// NaN where a GPU would be less accurate than instructions.cuh says.
+inline float fast_sin(float angle) { return __builtin_fabsf(angle) < 3.1416f ? __builtin_sinf(angle) : __builtin_nanf(""); }
+inline float fast_cos(float angle) { return __builtin_fabsf(angle) < 3.1416f ? __builtin_cosf(angle) : __builtin_nanf(""); }
+
 ALWAYS_INLINE void ldmatrix(unsigned (&r)[4], const void *shared_row, unsigned line = __builtin_LINE()) {
   emulated::loadMatrices(emulator::Stop::ldmatrix, r, shared_row, line);
 }
