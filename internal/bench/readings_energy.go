@@ -40,5 +40,12 @@ func (e *energy) hold(last monitor.GPU, seconds float64) {
 }
 
 // joules prefers the counter, if every sample had it. The monitor takes a moment
-// to see that a counter is faulty, so its earlier steps are not used either.
-func (e *energy) joules() *float64 { return cmp.Or(number.Of(e.counted), number.Of(e.integrated)) }
+// to see that a counter is faulty, so its earlier steps are not used either. A short
+// job may end within that moment; if the sums then disagree, neither is known to be right.
+func (e *energy) joules() *float64 {
+	const tolerance = 2
+	if max(e.counted, e.integrated) > tolerance*min(e.counted, e.integrated) {
+		return nil
+	}
+	return cmp.Or(number.Of(e.counted), number.Of(e.integrated))
+}

@@ -41,6 +41,17 @@ func TestASuspensionCountsForNoReading(t *testing.T) {
 	}
 }
 
+func TestACounterThatThePowerContradictsGivesNoEnergy(t *testing.T) {
+	for counterWatts, believed := range map[float64]bool{0.001: false, 29: false, 30: true, 120: true, 121: false} {
+		got := sumOf(func(second int) monitor.GPU {
+			return monitor.GPU{EnergyJoules: new(counterWatts * float64(second)), PowerWatts: new(60.0)}
+		})
+		if (got.EnergyJoules != nil) != believed {
+			t.Errorf("a counter of %v W beside 60 W gave %v J", counterWatts, number.Value(got.EnergyJoules))
+		}
+	}
+}
+
 func TestEnergyAndMeansWithMissingReadings(t *testing.T) {
 	none := math.NaN()
 	same := func(got *float64, want float64) bool {

@@ -21,7 +21,7 @@ func sampleAt(seconds float64, gpus ...monitor.GPU) monitor.Sample {
 func TestEnergyAndMeansCoverTheRightTime(t *testing.T) {
 	at := func(seconds, utilization float64) monitor.Sample {
 		return sampleAt(seconds,
-			monitor.GPU{UUID: "counter", EnergyJoules: new(1000 + 70*seconds), PowerWatts: new(1.0), UtilizationPercent: &utilization},
+			monitor.GPU{UUID: "counter", EnergyJoules: new(1000 + 70*seconds), PowerWatts: new(60.0), UtilizationPercent: &utilization},
 			monitor.GPU{UUID: "power", PowerWatts: new(50.0), MemoryUsedBytes: new(uint64(utilization))},
 			monitor.GPU{UUID: "silent"})
 	}
