@@ -157,7 +157,25 @@ func TestGPULostMidRun(t *testing.T) {
 
 func TestUnknownErrorsAndNoReadingAreAFault(t *testing.T) {
 	if emulator.Inside(t, 1, "GPUBENCH_EMULATED_NVML_UTILIZATION=!999", "GPUBENCH_EMULATED_NVML_MEMORY_USED=!999") {
-		wantMention(t, open(t).Sample().GPUs[0].Error, "any reading (NVML error 999)")
+		m := open(t)
+		for range failuresOfALoss {
+			gpu := m.Sample().GPUs[0]
+			if wantMention(t, gpu.Error, "any reading (NVML error 999)"); gpu.Lost {
+				t.Error("a GPU that never answered is called lost")
+			}
+		}
+	}
+}
+
+func TestAGPUThatStopsAnsweringIsLost(t *testing.T) {
+	if !emulator.Inside(t, 1, "GPUBENCH_EMULATED_NVML_UTILIZATION=9/!999/!999/9/!999", "GPUBENCH_EMULATED_NVML_MEMORY_USED=!999") {
+		return
+	}
+	m := open(t)
+	for i, lost := range []bool{false, false, false, false, false, false, true, true} {
+		if gpu := m.Sample().GPUs[0]; gpu.Lost != lost {
+			t.Errorf("sample %d is %s", i, asJSON(t, gpu))
+		}
 	}
 }
 

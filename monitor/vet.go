@@ -15,21 +15,45 @@ const (
 	mostMegahertz = 10000
 )
 
-// mostOverLimit allows for the bursts in which a GPU draws more than its power limit.
+// mostOverLimit allows for the bursts in which a GPU draws more than its power limit, and for an overclocked one.
 const mostOverLimit = 2
+
+// busyPercent is a utilization that the multiprocessors' counters cannot miss.
+const busyPercent = 50
+
+// A GPU that has answered, and then fails this many samples in a row, is lost. The driver does not always say so.
+const failuresOfALoss = 3
 
 // A vetter removes from one GPU's readings those that cannot be true. Every
 // Sample passes through it, so nothing that uses samples needs checks of its own.
-type vetter struct{ energy energyCheck }
+type vetter struct {
+	energy   energyCheck
+	answered bool
+	failures int
+}
 
 func (v *vetter) vet(gpu *GPU, now time.Time) {
+	if gpu.Error != nil && gpu.UtilizationPercent == nil && gpu.MemoryTotalBytes == nil && gpu.PowerWatts == nil {
+		v.failures++
+	} else {
+		v.answered, v.failures = true, 0
+	}
+	gpu.Lost = gpu.Lost || v.answered && v.failures >= failuresOfALoss
+
 	for _, percent := range []**float64{&gpu.UtilizationPercent, &gpu.SMActivityPercent, &gpu.TensorActivityPercent} {
 		*percent = within(*percent, 0, 100)
+	}
+	// Kernels cannot run on no multiprocessor, so these counters stand still.
+	if number.Value(gpu.SMActivityPercent) == 0 && number.Value(gpu.UtilizationPercent) >= busyPercent {
+		gpu.SMActivityPercent, gpu.TensorActivityPercent = nil, nil
 	}
 	// A sensor that is not there may read 0, which a GPU that answers never does.
 	gpu.TemperatureCelsius = within(gpu.TemperatureCelsius, 1, mostCelsius)
 	gpu.SMClockMegahertz = within(gpu.SMClockMegahertz, 1, mostMegahertz)
 	gpu.MaxSMClockMegahertz = within(gpu.MaxSMClockMegahertz, 1, mostMegahertz)
+	if number.Value(gpu.SMClockMegahertz) > mostOverLimit*number.Value(gpu.MaxSMClockMegahertz) {
+		gpu.SMClockMegahertz = nil
+	}
 	gpu.PowerLimitWatts = within(gpu.PowerLimitWatts, 1, mostWatts)
 	gpu.DefaultPowerLimitWatts = within(gpu.DefaultPowerLimitWatts, 1, mostWatts)
 	gpu.PowerWatts = within(gpu.PowerWatts, 0.001, possibleWatts(gpu))

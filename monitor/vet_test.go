@@ -13,13 +13,13 @@ func TestImpossibleReadingsAreDropped(t *testing.T) {
 		not      []float64
 	}{
 		"utilization":   {func(g *GPU) **float64 { return &g.UtilizationPercent }, 100, []float64{101}},
-		"SM activity":   {func(g *GPU) **float64 { return &g.SMActivityPercent }, 0, []float64{-1, 101, math.NaN()}},
+		"SM activity":   {func(g *GPU) **float64 { return &g.SMActivityPercent }, 0.1, []float64{-1, 0, 101, math.NaN()}},
 		"tensor cores":  {func(g *GPU) **float64 { return &g.TensorActivityPercent }, 0, []float64{math.Inf(1)}},
 		"power":         {func(g *GPU) **float64 { return &g.PowerWatts }, 150, []float64{0, 151, 4e6}},
 		"power limit":   {func(g *GPU) **float64 { return &g.PowerLimitWatts }, 1400, []float64{0, 4e6}},
 		"default limit": {func(g *GPU) **float64 { return &g.DefaultPowerLimitWatts }, 1400, []float64{0, 4e6}},
 		"temperature":   {func(g *GPU) **float64 { return &g.TemperatureCelsius }, 105, []float64{0, 511}},
-		"clock":         {func(g *GPU) **float64 { return &g.SMClockMegahertz }, 3100, []float64{0, 65535}},
+		"clock":         {func(g *GPU) **float64 { return &g.SMClockMegahertz }, 3100, []float64{0, 3300, 65535}},
 		"top clock":     {func(g *GPU) **float64 { return &g.MaxSMClockMegahertz }, 3100, []float64{0, 65535}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -34,6 +34,13 @@ func TestImpossibleReadingsAreDropped(t *testing.T) {
 				check(value, nil)
 			}
 		})
+	}
+}
+
+func TestAnIdleGPUMayHaveNoSMActivity(t *testing.T) {
+	gpu := GPU{UtilizationPercent: new(49.0), SMActivityPercent: new(0.0)}
+	if new(vetter).vet(&gpu, time.Now()); gpu.SMActivityPercent == nil {
+		t.Error("it was dropped")
 	}
 }
 
