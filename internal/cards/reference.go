@@ -32,6 +32,9 @@ var laptopName = regexp.MustCompile(`Laptop|Max-Q Design|GeForce MX`)
 // Laptop says whether the maker of the computer chooses the card's power, cooling and link.
 func (c Card) Laptop() bool { return laptopName.MatchString(c.Name) }
 
+// Consumer says whether it is a GeForce or a laptop's card. Their top clocks are far above any that they run at.
+func (c Card) Consumer() bool { return c.Laptop() || strings.Contains(c.Name, "GeForce") }
+
 // BoostMHz is the clock at which the card has its fp32 peak, or 0 if that is not known.
 // NVML's top clock is far above it on a GeForce card, which never runs there.
 func (c Card) BoostMHz(fp32 Peak) float64 {

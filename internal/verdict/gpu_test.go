@@ -23,7 +23,15 @@ func TestThrottled(t *testing.T) {
 	samples := func(count int) change { return inGPU(func(g *result.GPU) { g.Throttles[0].Samples = count }) }
 	defaultCap := func(watts float64) change { return inGPU(func(g *result.GPU) { g.DefaultPowerLimitWatts = &watts }) }
 	noClock := inGPU(func(g *result.GPU) { g.MaxClockMegahertz = nil })
+	card := func(name string, celsius float64) change {
+		return inGPU(func(g *result.GPU) { g.Name, g.PeakTemperatureCelsius = "NVIDIA "+name, &celsius })
+	}
+	const laptop = "GeForce RTX 4060 Laptop GPU"
 	check(t, Findings, map[string]scenario{
+		"a cool laptop":          {healthy(slowed("thermal", 100, 1100), card(laptop, 55)), kindComputeBound, ""},
+		"a hot one":              {healthy(slowed("thermal", 100, 1100), card(laptop, 70)), kindThrottled, ""},
+		"cool, but far down":     {healthy(slowed("thermal", 100, 700), card(laptop, 55)), kindThrottled, ""},
+		"a server's hot memory":  {healthy(slowed("thermal", 100, 1100), card("H100 PCIe", 55)), kindThrottled, ""},
 		"heat":                   {healthy(slowed("thermal", 10, 1400)), kindThrottled, "10% of the time, to 1400 of 1600 MHz"},
 		"brief heat":             {healthy(slowed("thermal", 9, 900)), kindComputeBound, ""},
 		"three samples":          {healthy(slowed("hardware-slowdown", 50, 900), samples(3)), kindThrottled, ""},

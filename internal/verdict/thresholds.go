@@ -29,6 +29,8 @@ const (
 	leastSlowdownSamples = 3
 	slowdownTimePercent  = 10
 	fullClockPercent     = 90
+	coolCelsius          = 70
+	coolClockPercent     = 50
 	powerCapTimePercent  = 50
 	powerCapClockPercent = 33.3
 	loweredCapPercent    = 95

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"gpubench-tui/internal/cards"
 	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/text"
@@ -73,6 +74,8 @@ func hurts(gpu result.GPU, held result.Throttle) bool {
 	switch {
 	case held.Samples < leastSlowdownSamples, number.Value(gpu.MeanUtilizationPercent) < idleGPUPercent, clockPercent >= fullClockPercent:
 		return false
+	case held.Reason == "thermal" && number.Value(gpu.PeakTemperatureCelsius) < coolCelsius && (cards.Card{Name: gpu.Name}).Consumer():
+		return held.TimePercent >= slowdownTimePercent && clockPercent < coolClockPercent // as when only its memory is hot
 	case held.Reason == powerCap:
 		return held.TimePercent >= powerCapTimePercent && (capLowered(gpu) || clockPercent < powerCapClockPercent)
 	}
