@@ -70,10 +70,6 @@ func (s *Screen) Update(msg tea.Msg) tea.Cmd {
 		if s.spinner = msg.Spinner; s.state.Busy {
 			s.take(s.checks.Snapshot())
 		}
-	case tea.PasteMsg:
-		if s.editor != nil {
-			s.editor.Update(msg)
-		}
 	}
 	s.report.Update(msg)
 	return nil
@@ -134,10 +130,7 @@ func (s *Screen) formKeys() keys.Table {
 		keys.Vertical("field", "Choose a field", func(by int) { s.focus = pick.Clamp(s.focus+by, len(fields)-1) }),
 		keys.Horizontal("change", "Change it", step).Unless(focused.choices == nil),
 		keys.On("space", "type", "Type a value", keys.Call(func() { s.editor = entry.NewText(value) })),
-		keys.On("0 1 2 3 4 5 6 7 8 9", "", "", func(key tea.KeyPressMsg) tea.Cmd {
-			s.editor = entry.NewText(key.String())
-			return nil
-		}),
+		entry.Begin(&s.editor),
 		keys.On("backspace delete", "reset", "Put the field back to its default", keys.Call(func() { s.set("") })).As("del").Unless(value == ""),
 	}
 }

@@ -102,7 +102,7 @@ func (p *Picker) seek(start string) {
 }
 
 // move takes the cursor, and the path with it, to another entry.
-func (p *Picker) move(pressed tea.KeyPressMsg) tea.Cmd {
+func (p *Picker) move(pressed keys.Input) tea.Cmd {
 	if p.match != "" {
 		p.files, _ = p.files.Update(pressed)
 	}
@@ -141,7 +141,7 @@ func (p *Picker) Keys(accept func(string) tea.Cmd, cancel func()) keys.Table {
 		keys.On("left", "up", "", keys.Run(func() tea.Cmd { return p.goTo(p.files.CurrentDirectory + "..") })).As("←"),
 		keys.On("enter", "pick", "", keys.Run(choose)),
 		keys.On("esc", "cancel", "", keys.Call(cancel)),
-		keys.Rest(func(pressed tea.KeyPressMsg) tea.Cmd { return p.Update(pressed) }),
+		keys.Rest(func(pressed keys.Input) tea.Cmd { return p.Update(pressed) }),
 	}
 }
 

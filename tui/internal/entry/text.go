@@ -27,6 +27,14 @@ func NewText(value string) *Text {
 	return t
 }
 
+// Begin binds the digits and a paste, each of which opens an editor on a new value.
+func Begin(editor **Text) keys.Binding {
+	return keys.On("paste 0 1 2 3 4 5 6 7 8 9", "", "", func(typed keys.Input) tea.Cmd {
+		*editor = NewText(typed.String())
+		return nil
+	})
+}
+
 // Update takes a key or a paste.
 func (t *Text) Update(msg tea.Msg) { t.Model, _ = t.Model.Update(msg) } // a cursor that does not blink has no commands
 
@@ -35,7 +43,7 @@ func (t *Text) Keys(accept func(string) tea.Cmd, cancel func()) keys.Table {
 	return keys.Table{
 		keys.On("enter", "accept", "", keys.Run(func() tea.Cmd { return accept(strings.TrimSpace(t.Value())) })),
 		keys.On("esc", "cancel", "", keys.Call(cancel)),
-		keys.Rest(func(pressed tea.KeyPressMsg) tea.Cmd {
+		keys.Rest(func(pressed keys.Input) tea.Cmd {
 			t.Update(pressed)
 			return nil
 		}),

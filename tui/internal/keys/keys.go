@@ -3,14 +3,19 @@
 package keys
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 
 	"charm.land/bubbles/v2/key"
 	tea "charm.land/bubbletea/v2"
 )
 
+// Input is a tea.KeyPressMsg or a tea.PasteMsg.
+type Input = fmt.Stringer
+
 // Action is what a key does.
-type Action = func(tea.KeyPressMsg) tea.Cmd
+type Action = func(Input) tea.Cmd
 
 // Binding is one row of a Table. Its Help is the hint, and Detail a sentence for the page of help. Either may be empty.
 type Binding struct {
@@ -22,13 +27,13 @@ type Binding struct {
 // Table is bindings in order of precedence and of importance.
 type Table []Binding
 
-// On binds keys, by Bubble Tea's names with spaces between. They are shown as the first.
+// On binds keys, by Bubble Tea's names with spaces between, or "paste". They are shown as the first.
 func On(names, hint, detail string, do Action) Binding {
 	all := strings.Fields(names)
 	return Binding{key.NewBinding(key.WithKeys(all...), key.WithHelp(all[0], hint)), detail, do}
 }
 
-// Rest takes every key that comes this far in a table.
+// Rest takes every key and paste that comes this far in a table.
 func Rest(do Action) Binding { return Binding{Do: do} }
 
 // As shows the keys by another label.
@@ -44,11 +49,11 @@ func (b Binding) Unless(off bool) Binding {
 }
 
 // Run makes an Action of a function that needs no key.
-func Run(do func() tea.Cmd) Action { return func(tea.KeyPressMsg) tea.Cmd { return do() } }
+func Run(do func() tea.Cmd) Action { return func(Input) tea.Cmd { return do() } }
 
 // Call makes an Action of a function that needs no key and has no command.
 func Call(do func()) Action {
-	return func(tea.KeyPressMsg) tea.Cmd {
+	return func(Input) tea.Cmd {
 		do()
 		return nil
 	}
@@ -62,7 +67,7 @@ var steps = map[string]int{
 }
 
 func stepping(move func(by int)) Action {
-	return func(pressed tea.KeyPressMsg) tea.Cmd {
+	return func(pressed Input) tea.Cmd {
 		move(steps[pressed.String()])
 		return nil
 	}
@@ -79,9 +84,13 @@ func Horizontal(hint, detail string, step func(by int)) Binding {
 }
 
 // Press does what the first binding of a key says.
-func (t Table) Press(pressed tea.KeyPressMsg) tea.Cmd {
+func (t Table) Press(pressed Input) tea.Cmd {
+	name := pressed.String()
+	if _, pasted := pressed.(tea.PasteMsg); pasted {
+		name = "paste" // whatever its text, which may spell a key
+	}
 	for _, b := range t {
-		if b.Keys() == nil || key.Matches(pressed, b.Binding) {
+		if b.Keys() == nil || b.Enabled() && slices.Contains(b.Keys(), name) {
 			return b.Do(pressed)
 		}
 	}

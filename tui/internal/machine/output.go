@@ -55,8 +55,10 @@ var keyCodes = map[string]string{
 	"enter": "\r", "tab": "\t", "backspace": "\x7f", "up": "\x1b[A", "down": "\x1b[B", "right": "\x1b[C", "left": "\x1b[D",
 }
 
-func (o *outputPane) send(key tea.KeyPressMsg) tea.Cmd {
-	switch {
+func (o *outputPane) send(input keys.Input) tea.Cmd {
+	switch key, pressed := input.(tea.KeyPressMsg); {
+	case !pressed:
+		o.program.Type(input.String())
 	case key.Text != "":
 		o.program.Type(key.Text)
 	case key.Mod == tea.ModCtrl && key.Code >= 'a' && key.Code <= 'z':

@@ -53,10 +53,6 @@ func (w *watchScreen) Update(msg tea.Msg) tea.Cmd {
 		if w.output != nil {
 			w.output.program.Resize(PaneSize(msg.Width, msg.Height))
 		}
-	case tea.PasteMsg:
-		if w.output != nil && w.output.typing {
-			w.output.program.Type(msg.Content)
-		}
 	}
 	return nil
 }

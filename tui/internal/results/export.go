@@ -96,10 +96,6 @@ func (e *exporter) Update(msg tea.Msg) {
 		if e.name == nil {
 			e.outcome.Age()
 		}
-	case tea.PasteMsg:
-		if e.name != nil {
-			e.name.Update(msg)
-		}
 	case exportedMsg:
 		switch {
 		case msg.by != e:

@@ -31,7 +31,7 @@ func (f *filter) keys(changed func()) keys.Table {
 		return nil
 	}, func() { *f = filter{} })
 	for i, binding := range table {
-		table[i].Do = func(pressed tea.KeyPressMsg) tea.Cmd {
+		table[i].Do = func(pressed keys.Input) tea.Cmd {
 			defer changed()
 			return binding.Do(pressed)
 		}

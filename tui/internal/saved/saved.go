@@ -82,11 +82,6 @@ func (s *Screen) Update(msg tea.Msg) tea.Cmd {
 	case shell.Tick:
 		s.notice.Age()
 		s.spinner = msg.Spinner
-	case tea.PasteMsg:
-		if s.filter.input != nil {
-			s.filter.input.Update(msg)
-			s.applyFilter()
-		}
 	case listedMsg:
 		s.all = &msg
 		s.applyFilter()

@@ -159,7 +159,7 @@ func TestTheFormFitsEverySize(t *testing.T) {
 func TestHostAndPriceAreOnTheFirstFormAndMoreHasTheDefaults(t *testing.T) {
 	root, screen := formOf(screentest.Training(1, 1))
 	screen.flags = append(screen.flags, Flag{Name: "seed", Default: "1"})
-	screentest.Press(root, "end", "up", "2", ".", "5", "enter", "up", "space")
+	screentest.Press(root, "end", "up", "2", ".", "5", "enter", "up")
 	root.Update(tea.PasteMsg{Content: "ssh -p 2222 root@gpu\n"})
 	screentest.Press(root, "enter")
 	screentest.Expect(t, screentest.Frame(root, 80, 24), `Host +ssh -p 2222 root@gpu`, `Price +2.5 \$ an hour`, `--price 2.5`, `'ssh -p 2222 root@gpu'`)
@@ -167,6 +167,15 @@ func TestHostAndPriceAreOnTheFirstFormAndMoreHasTheDefaults(t *testing.T) {
 	frame := screentest.Frame(root, 80, 24)
 	if screentest.Expect(t, frame, `batch +64`, `threads +8`, `steps +no limit`, `seed +1`); strings.Contains(frame, "default") {
 		t.Error(frame)
+	}
+}
+
+func TestAPasteIsNeverTakenForAKey(t *testing.T) {
+	root, screen := formOf(screentest.Training(1, 1))
+	for _, content := range []string{"q", "enter", "down"} {
+		if _, command := root.Update(tea.PasteMsg{Content: content}); command != nil || screen.focus != presetField {
+			t.Errorf("pasting %q pressed it", content)
+		}
 	}
 }
 

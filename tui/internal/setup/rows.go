@@ -35,7 +35,7 @@ type row struct {
 	press     func() tea.Cmd
 	pressHint string
 	reset     func()
-	// typed marks a row where a digit starts a new value.
+	// typed marks a row where a digit or a paste starts a new value.
 	typed bool
 }
 
@@ -176,7 +176,7 @@ func (s *Screen) lengthRow() row {
 
 func (s *Screen) hostRow() row {
 	return row{
-		id: hostField, label: "Host", value: theme.Plain.Render(cmp.Or(s.values[hostField], "this machine")),
+		id: hostField, label: "Host", value: theme.Plain.Render(cmp.Or(s.values[hostField], "this machine")), typed: true,
 		help:  "A rental site's ssh line, or a list of hosts to race, such as local,gpu-vm.",
 		press: s.typist(s.values[hostField]), pressHint: "type", reset: s.resetter(hostField),
 	}

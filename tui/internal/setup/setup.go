@@ -134,10 +134,6 @@ func (s *Screen) Update(msg tea.Msg) tea.Cmd {
 		} else if s.dropStale() {
 			return s.start()
 		}
-	case tea.PasteMsg:
-		if s.editor != nil {
-			s.editor.Update(msg)
-		}
 	}
 	if s.picker != nil {
 		return s.picker.Update(msg)
@@ -186,7 +182,7 @@ func (s *Screen) Keys() keys.Table {
 	}
 	table := s.formKeys()
 	for i, binding := range table {
-		table[i].Do = func(key tea.KeyPressMsg) tea.Cmd {
+		table[i].Do = func(key keys.Input) tea.Cmd {
 			before := s.commandLine()
 			done := binding.Do(key)
 			s.recalled = s.recalled && s.commandLine() == before
@@ -206,10 +202,7 @@ func (s *Screen) formKeys() keys.Table {
 		keys.Vertical("field", "Choose a field", func(by int) { s.focus = rows[pick.Clamp(at+by, len(rows)-1)].id }),
 		keys.Horizontal("change", "Change it", row.step).Unless(row.step == nil),
 		keys.On("space", row.pressHint, "Tick a device, type a value, or browse for a file or folder", keys.Run(row.press)).Unless(row.press == nil),
-		keys.On("0 1 2 3 4 5 6 7 8 9", "", "", func(key tea.KeyPressMsg) tea.Cmd {
-			s.editor = entry.NewText(key.String())
-			return nil
-		}).Unless(!row.typed),
+		entry.Begin(&s.editor).Unless(!row.typed),
 		keys.On("backspace delete", "reset", "Put the field back to its default", keys.Call(row.reset)).As("del").Unless(row.reset == nil),
 	}
 }

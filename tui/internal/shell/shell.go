@@ -18,7 +18,7 @@ import (
 type Screen interface {
 	// Title is the tab's name.
 	Title() string
-	// Update gets every message but keys, whether or not the screen is shown.
+	// Update gets every message but keys and pastes, whether or not the screen is shown.
 	Update(tea.Msg) tea.Cmd
 	// Keys is what the keys do just now. They come before the shell's.
 	Keys() keys.Table
@@ -81,8 +81,8 @@ func (m *Model) Init() tea.Cmd {
 func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	terminal := theme.Current
 	switch msg := msg.(type) {
-	case tea.KeyPressMsg:
-		return m, m.keys().Press(msg)
+	case tea.KeyPressMsg, tea.PasteMsg:
+		return m, m.keys().Press(msg.(keys.Input))
 	case Tick:
 		m.spinner, _ = m.spinner.Update(m.spinner.Tick()) // its own, faster ticks would each cost a frame
 		return m, tea.Batch(m.tell(Tick{theme.Accent.Render(m.spinner.View()) + " "}), m.tick())
@@ -130,9 +130,9 @@ func (m *Model) ownKeys() (table keys.Table) {
 	)
 }
 
-func (m *Model) turn(pressed tea.KeyPressMsg) tea.Cmd {
+func (m *Model) turn(pressed keys.Input) tea.Cmd {
 	by := 1
-	if pressed.Mod.Contains(tea.ModShift) {
+	if pressed.String() != "tab" {
 		by = -1
 	}
 	m.shown = pick.Cycle(m.screens, m.shown, by)
