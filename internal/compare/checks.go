@@ -38,20 +38,26 @@ func (c *Comparison) rankChecks() {
 		return
 	}
 	if len(passed) > 1 {
-		best := slices.MaxFunc(passed, func(a, b int) int { return cmp.Compare(rate(a), rate(b)) })
-		c.Fastest = c.checkWinner(best, text.Unit(rate(best), "TFLOP/s"))
+		order := slices.SortedStableFunc(slices.Values(passed), func(a, b int) int { return cmp.Compare(rate(b), rate(a)) })
+		c.Fastest = c.checkWinner(order, rate, text.Unit(rate(order[0]), "TFLOP/s"))
 	}
 	priced := slices.DeleteFunc(passed, func(lane int) bool { return math.IsNaN(cost(lane)) })
 	if len(priced) > 1 && len(c.Currencies()) < 2 {
-		best := slices.MinFunc(priced, func(a, b int) int { return cmp.Compare(cost(a), cost(b)) })
-		c.Cheapest = c.checkWinner(best, c.Lanes[best].Cost(cost(best))+" per TFLOP/s-hour")
+		order := slices.SortedStableFunc(slices.Values(priced), func(a, b int) int { return cmp.Compare(cost(a), cost(b)) })
+		c.Cheapest = c.checkWinner(order, cost, c.Lanes[order[0]].Cost(cost(order[0]))+" per TFLOP/s-hour")
 	}
 }
 
-func (c *Comparison) checkWinner(lane int, figure string) *Winner {
+// checkWinner takes the lanes with the best first.
+func (c *Comparison) checkWinner(order []int, value func(lane int) float64, figure string) *Winner {
+	lane := order[0]
 	w := &Winner{Lane: lane, Figure: figure, Text: fmt.Sprintf("%s, at %s, of the machines that passed.", c.Lanes[lane].Title(), figure)}
 	if slices.ContainsFunc(c.Lanes, func(l Lane) bool { return !l.First().HasPassed() }) {
 		w.Caveats = []string{"of those that passed"}
+	}
+	if near(value(lane), value(order[1]), closeShare) {
+		w.Caveats = append(w.Caveats, string(tooClose))
+		w.Text += fmt.Sprintf(" Its lead over %s is %s.", c.Lanes[order[1]].Letter, tooClose)
 	}
 	return w
 }

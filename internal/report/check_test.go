@@ -74,6 +74,13 @@ func TestOnlyMachinesThatPassedAndWereMeasuredAlikeAreRanked(t *testing.T) {
 	}
 }
 
+func TestLikeMachinesAreTooCloseToCall(t *testing.T) {
+	answer := Answer(compare.Of([]result.Run{checkRun("a", 299.5, 3), checkRun("b", 300.5, 6)}))[0]
+	if !strings.HasSuffix(answer, "Fastest: B (b), 602 TFLOP/s (too close to call). Cheapest: A (a), 0.00500 per TFLOP/s-hour.") {
+		t.Error(answer)
+	}
+}
+
 func TestACheckKeepsTextAsTextInEveryFormat(t *testing.T) {
 	const hostile = "=1+1\x1b[2J<script>|[x](y)"
 	item := result.Check{Name: hostile, GPU: new(99), Value: new(1.0), Unit: hostile, Basis: hostile, Status: hostile, Why: hostile, Next: hostile, Method: hostile}
