@@ -163,6 +163,12 @@ func TestTwelveLanesAreRankedAndTheChosenOnesCharted(t *testing.T) {
 	screentest.Press(root, "end", "x", "up")
 	charted("EA")
 
+	fastest := &state.Lanes[11]
+	whole := *fastest
+	fastest.Phase, fastest.Run.Status = engine.Ended, engine.Stopped
+	screentest.Expect(t, screentest.Frame(root, 80, 24), `(?s) 1 . H .*11 . A .*    . L `)
+	*fastest = whole
+
 	view.state.Busy, view.result = false, results.NewReport(state.Runs())
 	charted("LHD")
 	screentest.Expect(t, screentest.Frame(root, 80, 24), `^[^\n]*\n Fastest and cheapest: L`, `402 .* \$829`)

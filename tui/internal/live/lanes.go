@@ -11,6 +11,7 @@ import (
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/bench"
+	"gpubench-tui/internal/compare"
 	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/text"
 	"gpubench-tui/tui/internal/chart"
@@ -28,9 +29,10 @@ func (l *Screen) ranked() bool { return len(l.state.Lanes) > results.FewLanes }
 // rank sorts the lanes. Until the user moves it, the cursor stays on the lane in focus.
 func (l *Screen) rank() {
 	speeds := make([]float64, len(l.state.Lanes))
-	for i := range speeds {
-		if speeds[i] = math.NaN(); l.measured(i) {
-			speeds[i] = number.Value(l.state.Lanes[i].Run.Segments[0].SamplesPerSecond)
+	for i, lane := range l.state.Lanes {
+		cutShort := lane.Phase == engine.Ended && compare.StandingOf(&lane.Run) < compare.RankedBySpeed
+		if speeds[i] = math.NaN(); l.measured(i) && !cutShort {
+			speeds[i] = number.Value(lane.Run.Segments[0].SamplesPerSecond)
 		}
 	}
 	if l.ranking.Sort(speeds); !l.hostChosen || len(speeds) <= results.FewLanes {
