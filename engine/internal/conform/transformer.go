@@ -20,6 +20,7 @@ func transformerCases() []Case {
 	}
 	long := llama
 	long.Heads, long.KVHeads, long.Width, long.Hidden, long.Context, long.Vocabulary = 2, 1, 80, 8, 80, 13
+	long.Tied = false // or it repeats its last token, with a loss too near 0 to compare
 
 	return []Case{
 		layerNorm("layer norm", line(2, 5, 72), ops.LayerNorm{Bias: true}),

@@ -60,7 +60,7 @@ func BenchmarkStep(b *testing.B) {
 // BenchmarkLayers prints the best time of each call in a training step.
 func BenchmarkLayers(b *testing.B) {
 	eachWorkload(b, func(b *testing.B, m *machine, work backend.Work) {
-		phases := slices.Concat(m.passes[work.Pass()], []phase{m.update})
+		phases := slices.Concat(m.passes[work.Pass()], m.update)
 		best := make([]time.Duration, len(phases))
 		m.spaces[plan.Input] = work.Input
 		defer m.returnInput()

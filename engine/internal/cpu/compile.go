@@ -32,12 +32,12 @@ func (d *Device) compile(program backend.Program, pass plan.Pass) ([]phase, plan
 	if _, known := optimizerKernels[program.Optimizer.Kind]; !known && pass.Mode == plan.Train {
 		return nil, plan.Sizes{}, fmt.Errorf("the CPU has no kernel for the optimizer %q", program.Optimizer.Kind)
 	}
-	fuse(p)
+	fuse(p, program.Model.Transformer != nil)
 	var phases []phase
 	var packed []*plan.Tensor
 	for i := range p.Calls {
 		call := &p.Calls[i]
-		c := compiler{Device: d, mode: pass.Mode, call: call, fused: call.Op.(fused), out: call.Out[0]}
+		c := compiler{Device: d, program: &program, mode: pass.Mode, call: call, fused: call.Op.(fused), out: call.Out[0]}
 		compile := compilers[reflect.TypeOf(c.op)]
 		if compile == nil {
 			return nil, plan.Sizes{}, fmt.Errorf("layer %s: the CPU has no kernel for %T", call.Layer, c.op)
@@ -51,6 +51,9 @@ func (d *Device) compile(program backend.Program, pass plan.Pass) ([]phase, plan
 		p.Calls = slices.Concat([]plan.Call{{Out: packed}}, p.Calls, []plan.Call{{In: packed}})
 	}
 	p.Place()
+	if p.Sizes[plan.Cache] > 0 {
+		p.Sizes[plan.Cache] += lineLen * floatBytes // a product reads the last value's whole vector
+	}
 	p.Sizes[plan.Input] = 0 // the batch is read where the caller has it
 	return phases, p.Sizes, nil
 }
@@ -59,6 +62,7 @@ func (d *Device) compile(program backend.Program, pass plan.Pass) ([]phase, plan
 type compiler struct {
 	*Device
 	fused
+	program *backend.Program
 	mode    plan.Mode
 	call    *plan.Call
 	out     *plan.Tensor

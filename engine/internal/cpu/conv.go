@@ -36,6 +36,10 @@ func (c *compiler) convolution(from, to ops.Shape, source *plan.Tensor) *convolu
 }
 
 func (c *compiler) conv(op ops.Conv, in []*plan.Tensor) {
+	if c.program.Model.Transformer != nil {
+		c.project(op, in)
+		return
+	}
 	x, filters, filterLen := in[0], in[1], op.FilterLen()
 	conv := c.convolution(op.In, op.Out, x)
 	conv.relu, conv.pooled, conv.places = op.ReLU, c.pooled, c.places
@@ -61,6 +65,10 @@ func (c *compiler) conv(op ops.Conv, in []*plan.Tensor) {
 }
 
 func (c *compiler) convInputGrad(op ops.ConvInputGrad, in []*plan.Tensor) {
+	if c.program.Model.Transformer != nil {
+		c.projectInputGrad(op, in)
+		return
+	}
 	g, dy, filters := op.Geometry, in[0], in[1]
 	downward, sideways := slides(g)
 	conv, down, across := c.convolution(g.Out, g.In, dy), downward.backward(), sideways.backward()

@@ -6,6 +6,7 @@ import (
 	"gpubench-tui/engine/internal/cpu/kernel"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/plan"
+	"gpubench-tui/engine/internal/rng"
 )
 
 func init() {
@@ -61,12 +62,17 @@ func (c *compiler) add(op ops.Add, in []*plan.Tensor) {
 	})
 }
 
+// dropping returns the scalars of the kernel Dropout.
+func dropping(mask ops.Mask, key rng.Key, firstIndex, indexStep uint32) kernel.Scalars {
+	bits := math.Float32frombits
+	return kernel.Scalars{mask.Gain(), bits(mask.Threshold()), bits(key.A), bits(key.B), bits(firstIndex), bits(indexStep)}
+}
+
 func (c *compiler) dropout(op ops.Dropout, in []*plan.Tensor) {
 	x, stepWords := in[0], in[1]
 	c.perElement(x, func(w *worker, y kernel.Matrix, first, length int) {
-		step, bits := ops.StepOf(w.at(stepWords, 0)), math.Float32frombits
-		key, index := op.Key.Sub(step.Number), step.First*uint32(op.Shape.SampleLen())+uint32(first)
-		w.With(kernel.Scalars{op.Gain(), bits(op.Threshold()), bits(key.A), bits(key.B), bits(index)})
+		step := ops.StepOf(w.at(stepWords, 0))
+		w.With(dropping(op.Mask, op.Key.Sub(step.Number), step.First*uint32(op.Shape.SampleLen())+uint32(first), 1))
 		w.Run(kernel.Dropout, 1, length, y, w.row(x, first))
 	})
 }

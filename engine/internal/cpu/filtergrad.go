@@ -36,6 +36,10 @@ type filterGrad struct {
 }
 
 func (c *compiler) convFilterGrad(op ops.ConvFilterGrad, in []*plan.Tensor) {
+	if c.program.Model.Transformer != nil {
+		c.projectWeightGrad(op, in)
+		return
+	}
 	g, x, dy := op.Geometry, in[0], in[1]
 	grads := image{g.Out, dy, c.places}
 	if suitsWinograd(g) {

@@ -17,6 +17,8 @@ type fused struct {
 	// notes places for the convolution's gradients to read.
 	pooled bool
 	places *plan.Tensor
+	// activated is the output of a GELU that follows a dense layer or, for the layer's input gradient, the input of one before it.
+	activated *plan.Tensor
 }
 
 // opOf returns a call's op, if it is of one type.
@@ -36,14 +38,15 @@ func dropAbsorbed(p *plan.Plan) {
 }
 
 // fuse makes every call's op a fused, and folds pools, sums, ReLU gradients and
-// prediction's batch norms into the calls that produce their inputs.
-func fuse(p *plan.Plan) {
+// prediction's batch norms into the calls that produce their inputs. A language model's dense layers take in GELU too.
+func fuse(p *plan.Plan, language bool) {
 	for i := range p.Calls {
 		p.Calls[i].Op = fused{op: p.Calls[i].Op}
 	}
 	fusePools(p)
 	readers := p.Readers()
 	producers := make(map[*plan.Tensor]*plan.Call) // of the tensors that one call alone needs
+	latest := make(map[*plan.Tensor]*plan.Call)    // of all tensors
 	for i := range p.Calls {
 		call := &p.Calls[i]
 		switch op := call.Op.(fused).op.(type) {
@@ -53,11 +56,24 @@ func fuse(p *plan.Plan) {
 			}
 		case ops.ReLUGrad:
 			foldGate(call, producers[call.In[0]], call.In[1])
+		case ops.GELU:
+			if producer := latest[call.In[0]]; language && is[ops.Conv](producer) {
+				f := producer.Op.(fused)
+				f.activated = call.Out[0]
+				producer.Op, producer.Out, call.Op = f, append(producer.Out, f.activated), nil
+			}
+		case ops.GELUGrad:
+			if producer := producers[call.In[0]]; language && is[ops.ConvInputGrad](producer) {
+				f := producer.Op.(fused)
+				f.activated = call.In[1]
+				absorb(call, producer, f, f.activated)
+			}
 		case ops.Add:
 			if !foldAddend(call, producers[call.In[1]], call.In[0], op.ReLU) {
 				foldAddend(call, producers[call.In[0]], call.In[1], op.ReLU)
 			}
 		}
+		latest[call.Out[0]] = call
 		if out := call.Out[0]; out.Space == plan.Arena && len(readers[out]) == 1 {
 			producers[out] = call
 		}
@@ -110,7 +126,7 @@ func foldAddend(call, producer *plan.Call, addend *plan.Tensor, relu bool) bool 
 		return false
 	}
 	f, ok := linear(producer, relu)
-	if ok = ok || is[ops.ConvInputGrad](producer) && !relu && f.addend == nil && f.gate == nil; ok {
+	if ok = ok || (is[ops.ConvInputGrad](producer) || is[ops.LayerNormGrad](producer)) && !relu && f.addend == nil && f.gate == nil; ok {
 		f.addend = addend
 		absorb(call, producer, f, addend)
 	}
@@ -120,5 +136,6 @@ func foldAddend(call, producer *plan.Call, addend *plan.Tensor, relu bool) bool 
 // absorb makes call do its producer's work too, and marks that for removal.
 func absorb(call, producer *plan.Call, f fused, extra ...*plan.Tensor) {
 	call.Layer, call.Op, call.In = producer.Layer, f, slices.Concat(producer.In, extra)
+	call.Out = append(call.Out, producer.Out[1:]...)
 	producer.Op = nil
 }

@@ -37,7 +37,7 @@ func prepare(tb rapid.TB, b backend.Backend, program backend.Program) backend.Wo
 	must(tb, weights.Initial(program.Model, "he", 1).To(context.Background(), b))
 	batch, key := program.Passes[0].Batch, rng.New(1, rng.Samples)
 	work := backend.Work{
-		Input: make([]float32, batch*program.Model.Input.SampleLen()), Samples: batch, Labels: make([]int32, batch),
+		Input: make([]float32, batch*program.Model.Input.SampleLen()), Samples: batch, Labels: make([]int32, batch*program.Model.Labels()),
 		Step: ops.Step{Scale: 1 / float32(batch)}, Rates: program.Optimizer.At(1e-4, 0),
 	}
 	for i := range work.Input {
@@ -45,6 +45,11 @@ func prepare(tb rapid.TB, b backend.Backend, program backend.Program) backend.Wo
 	}
 	for i := range work.Labels {
 		work.Labels[i] = int32(i % 2)
+	}
+	if t := program.Model.Transformer; t != nil {
+		for i := range work.Input {
+			ops.Ints(work.Input)[i] = int32(key.Below(uint32(i), t.Vocabulary))
+		}
 	}
 	return work
 }

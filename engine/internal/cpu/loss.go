@@ -30,11 +30,7 @@ func (c *compiler) loss(op ops.Loss, in []*plan.Tensor) {
 	})
 	c.phase(1, func(w *worker, _ int) {
 		for i, terms := range [...]*plan.Tensor{losses, counts} {
-			var sum float64
-			for _, value := range w.at(terms, 0) {
-				sum += float64(value)
-			}
-			w.at(totals[i], 0)[0] = float32(sum)
+			w.at(totals[i], 0)[0] = float32(sumOf(w.at(terms, 0)))
 		}
 	})
 }

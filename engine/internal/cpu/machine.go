@@ -22,7 +22,7 @@ type machine struct {
 	device  *Device
 	program backend.Program
 	passes  map[plan.Pass][]phase
-	update  phase
+	update  []phase
 	// packedFor is the prediction whose packed weights are in the arena, if any.
 	packedFor plan.Pass
 
@@ -50,7 +50,7 @@ func (m *machine) start(sizes plan.Sizes) (err error) {
 	}
 	for i := range m.device.threads {
 		m.workers = append(m.workers, &worker{
-			machine: m, Unit: kernel.Unit{Set: m.device.kernels},
+			machine: m, index: i, Unit: kernel.Unit{Set: m.device.kernels},
 			workspace: m.workspaces[i*workspaceLen : (i+1)*workspaceLen : (i+1)*workspaceLen],
 		})
 	}
@@ -59,7 +59,7 @@ func (m *machine) start(sizes plan.Sizes) (err error) {
 			m.current.do(w, task)
 		}
 	}
-	m.update = updatePhase(m.program.Optimizer, m.program.Model.Sizes.Len(plan.Params))
+	m.update = updatePhases(m.program.Optimizer, m.program.Model.Sizes.Len(plan.Params))
 	m.outcomes = make([]backend.Outcome, 0, uncollected)
 	m.pool = pool.New(m.device.threads, kernel.Flushed)
 	return nil
@@ -104,7 +104,7 @@ func (m *machine) ready(pass plan.Pass) ([]phase, error) {
 
 // Submit implements backend.Backend.
 func (m *machine) Submit(ctx context.Context, work backend.Work) error {
-	if want := work.Samples * m.program.Model.Input.SampleLen(); len(work.Input) != want {
+	if want := work.Samples * m.program.Model.Input.SampleLen(); len(work.Input) != want && work.Mode != plan.Generate {
 		return fmt.Errorf("a batch of %d samples has %d values instead of %d", work.Samples, len(work.Input), want)
 	}
 	phases, err := m.ready(work.Pass())
@@ -121,7 +121,9 @@ func (m *machine) Submit(ctx context.Context, work backend.Work) error {
 		return err
 	}
 	if work.Mode == plan.Train { // nothing lasting has changed yet, and from here all of it must
-		m.run(context.Background(), m.update)
+		for _, p := range m.update {
+			m.run(context.Background(), p)
+		}
 		optim.Track(m.spaces[plan.Running], m.spaces[plan.Stats])
 	}
 	m.record(work.Samples, start)

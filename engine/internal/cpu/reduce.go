@@ -77,6 +77,13 @@ func (p partials) totals(w *worker, sum, channel, channels int) (totals [lineLen
 	return totals
 }
 
+func sumOf(values []float32) (sum float64) {
+	for _, value := range values {
+		sum += float64(value)
+	}
+	return sum
+}
+
 // sumRows sets to, which is one row, to the sum of the rows of from.
 func (w *worker) sumRows(rows, cols int, to, from kernel.Matrix) {
 	w.Run(kernel.Zero, 1, cols, to)

@@ -15,6 +15,8 @@ const lineLen = 16
 type worker struct {
 	kernel.Unit
 	machine      *machine
+	index        int        // among the threads
+	scalars      [2]float32 // for a kernel's operands of one value
 	workspace    []float32
 	aRows, cRows [max(maxBlockPixels, maxBlockFilters)]int
 }

@@ -85,13 +85,21 @@ func runBlock(set *Set, k Kernel, cols int) []float32 {
 		u.Transform(k, rows, cols, Matrix{memory[margin:], stride}, size, Matrix{memory[6*size:], stride - 1}, size-2)
 		return memory
 	}
+	if k == dots {
+		rows = 2*DotStreams + 1
+		memory := random(int(k), (rows+2)*stride+margin)
+		u.Dots(rows, cols, memory, Matrix{memory[2*stride:], stride}, memory[stride:])
+		return memory
+	}
 	operands := make([]Matrix, len(u.block.Operands))
 	memory := random(int(k), len(operands)*size)
 	for i := range operands {
 		operands[i] = Matrix{Data: memory[i*size+margin:], Stride: stride}
-		operands[i].Data[i*5%cols] = float32(math.NaN())
+		if k != RowMax {
+			operands[i].Data[i*5%cols] = float32(math.NaN())
+		}
 	}
-	scalars := Scalars{0.25, 0.9, 0.8, 0.7, 0.1}
+	scalars := Scalars{0.25, 0.9, 0.8, 0.7, 0.1, 0.6, 0.05}
 	for i := 2 * size; i < 4*size; i++ {
 		if k >= SGD { // their state is squares
 			memory[i] *= memory[i]

@@ -2,6 +2,8 @@
 // family of elementwise kernels, each in generated assembly and in portable Go.
 package kernel
 
+import "cmp"
+
 //go:generate go run -tags asmgen,noasm ./gen
 
 // Set is every kernel, for one instruction set.
@@ -43,11 +45,28 @@ const (
 	Scale                       // to *= factor
 	Pool                        // best, place = the largest of four and which it is first; then best = max(best + bias, [floor])
 	Pick                        // to = from where place == [place], else 0: to, from, place
-	Dropout                     // y = x or 0, in one row [gain; as bits: threshold, key A, key B, first index]
-	SGD                         // params, grads, first [the optimizer's scalars]
-	RMSprop                     // params, grads, first
-	Adadelta                    // params, grads, first, second
-	Adam                        // params, grads, first, second
+	Dropout                     // y = x or 0, in one row [gain; as bits: threshold, key A, key B, first index, step between indices]
+	GELU                        // y, x
+	GELUGrad                    // dx, dy, x
+	SwiGLU                      // y, gate, up
+	SwiGLUGrad                  // dGate, dUp, dy, gate, up
+	Rotate                      // a, b = a cos - b sin, b cos + a sin: new a, new b, a, b, cos, sin
+	ExpColumns                  // p = exp(p - shift); sum += p
+	ScoreGrad                   // p = exp(p - logSum); dp = p * (dp - mean): p, dp, logSum, mean
+	// In these, an operand in capitals has only one value for each row, or the two that are named.
+	ExpRows       // p = exp((x - SHIFT) * [factor]), and SUM is theirs: p, x, SHIFT, SUM
+	RowMax        // LARGEST, x. It may or may not be a NaN that is in the row
+	RowMoments    // ORIGIN, x, the SUM of x - ORIGIN and that of its SQUARES
+	ScaleRows     // to = from * FACTOR
+	Dot           // SUM, a, b
+	dots          // see Dots
+	LayerNorm     // y = (x - MEAN) * SCALE * gain + bias * [1 or 0]: y, x, MEAN and SCALE, gain, bias
+	LayerNormSums // dy, x, MEAN and SCALE, gain, then the results SHIFT and SLOPE, and dGain and dBias, which are added to
+	LayerNormGrad // the same five, dx, addend [factors of SHIFT, SLOPE and the addend]
+	SGD           // params, grads, first [the optimizer's scalars]
+	RMSprop       // params, grads, first
+	Adadelta      // params, grads, first, second
+	Adam          // params, grads, first, second
 	// The rest are the matrices of Transforms: to, from.
 	SpreadInput
 	SpreadFilter
@@ -57,6 +76,14 @@ const (
 	kernelCount
 )
 
+// rowValues counts those in a row of each operand in capitals.
+var rowValues = [kernelCount][maxOperands]int{
+	ExpRows: {2: 1, 3: 1}, RowMax: {1}, RowMoments: {1, 0, 2}, ScaleRows: {2: 1}, Dot: {1}, dots: {1},
+	LayerNorm: {2: 2}, LayerNormSums: {2: 2, 4: 2}, LayerNormGrad: {2: 2, 4: 2},
+}
+
+const maxOperands = 7
+
 // The places of an optimizer's scalars.
 const (
 	ScalarStep = iota
@@ -64,6 +91,8 @@ const (
 	ScalarMomentum
 	ScalarDecay
 	ScalarEpsilon
+	ScalarGain   // of the gradients
+	ScalarShrink // of the parameters
 	scalarCount
 )
 
@@ -80,9 +109,9 @@ type Matrix struct {
 // Block is the arguments of an elementwise kernel.
 type Block struct {
 	Rows, Cols int
-	Operands   [7]Matrix
+	Operands   [maxOperands]Matrix
 	Scalars    Scalars
-	Steps      [2]int // of a transform: the elements from one of its results, and of its sources, to the next
+	Steps      [2]int // of a transform or of dots: the elements from one of its results, and of its sources, to the next
 }
 
 // Product is the arguments of the matrix product. For each row i and column j,
@@ -102,6 +131,8 @@ type Product struct {
 	Bias         []float32 // for each column
 	ReLU         bool
 	Gate         []float32 // laid out as C, which is zeroed unless this is positive
+	// Ahead is the distance from the first row of each tile of A to a row that is fetched into the cache meanwhile.
+	Ahead int
 }
 
 // Unit runs one set's kernels for one goroutine. It holds their arguments, so
@@ -129,7 +160,7 @@ func (u *Unit) Run(k Kernel, rows, cols int, operands ...Matrix) {
 	u.block.Rows, u.block.Cols = rows, cols
 	for i := range operands {
 		operand := &operands[i]
-		_ = operand.Data[(rows-1)*operand.Stride+cols-1] // assembly checks no bounds
+		_ = operand.Data[(rows-1)*operand.Stride+cmp.Or(rowValues[k][i], cols)-1] // assembly checks no bounds
 		u.block.Operands[i].Data, u.block.Operands[i].Stride = operand.Data, operand.Stride
 	}
 	u.Set.block[k](&u.block)
@@ -142,6 +173,20 @@ func (u *Unit) Transform(k Kernel, rows, cols int, to Matrix, toStep int, from M
 	_ = from.Data[(len(weights[0])-1)*fromStep+(rows-1)*from.Stride+cols-1]
 	u.block.Steps = [2]int{toStep, fromStep}
 	u.Run(k, rows, cols, to, from)
+}
+
+// Dots reads DotStreams distant rows side by side, and prefetches in each. One core then gets more from memory.
+const DotStreams, DotsAheadBytes = 8, 1024
+
+// Dots sets to to the product of each row of a matrix with x.
+func (u *Unit) Dots(rows, cols int, to []float32, m Matrix, x []float32) {
+	_, _ = to[rows-1], m.Data[(rows-1)*m.Stride+cols-1]
+	each := rows / DotStreams
+	u.block.Steps = [2]int{each, each * m.Stride}
+	u.Run(dots, each, cols, Matrix{to, 1}, m, Matrix{Data: x})
+	if done := each * DotStreams; done < rows {
+		u.Run(Dot, rows-done, cols, Matrix{to[done:], 1}, Matrix{m.Data[done*m.Stride:], m.Stride}, Matrix{Data: x})
+	}
 }
 
 // TransposeTile is the side of the squares that the transposing kernel moves.

@@ -18,6 +18,10 @@ var portable = Set{
 		Scale: byRow(scaleGo), Pool: byRow(poolGo), Pick: byRow(pickGo),
 		SpreadInput: transformGo(SpreadInput), SpreadFilter: transformGo(SpreadFilter), SpreadGrad: transformGo(SpreadGrad),
 		GatherOutput: transformGo(GatherOutput), GatherFilter: transformGo(GatherFilter),
+		GELU: byRow(geluGo), GELUGrad: byRow(geluGradGo), SwiGLU: byRow(swiGLUGo), SwiGLUGrad: byRow(swiGLUGradGo), Rotate: byRow(rotateGo),
+		ExpColumns: byRow(expColumnsGo), ScoreGrad: byRow(scoreGradGo), ExpRows: byRow(expRowsGo), RowMax: byRow(rowMaxGo),
+		RowMoments: byRow(rowMomentsGo), ScaleRows: byRow(scaleRowsGo), Dot: byRow(dotGo), dots: byRow(dotsGo),
+		LayerNorm: byRow(layerNormGo), LayerNormSums: byRow(layerNormSumsGo), LayerNormGrad: byRow(layerNormGradGo),
 		SGD: byRow(sgdGo), RMSprop: byRow(rmspropGo), Adadelta: byRow(adadeltaGo), Adam: byRow(adamGo),
 	},
 }
@@ -177,6 +181,6 @@ func dropoutGo(r row) {
 	bits := func(scalar int) uint32 { return math.Float32bits(r.Scalars[scalar]) }
 	threshold, key, first := bits(1), rng.Key{A: bits(2), B: bits(3)}, bits(4)
 	for i := range y {
-		y[i] = keepIf(key.Bits(first+uint32(i)) >= threshold, x[i]*r.Scalars[0])
+		y[i] = keepIf(key.Bits(first+uint32(i)*bits(5)) >= threshold, x[i]*r.Scalars[0])
 	}
 }

@@ -9,6 +9,7 @@ func root(x float32) float32 { return float32(math.Sqrt(float64(x))) }
 func sgdGo(r row) {
 	params, velocity, s := r.of(0), r.of(2), r.Scalars
 	for i, g := range r.of(1) {
+		g, params[i] = g*s[ScalarGain], params[i]-params[i]*s[ScalarShrink]
 		velocity[i] = s[ScalarMomentum]*velocity[i] + g
 		params[i] -= s[ScalarStep] * velocity[i]
 	}
@@ -17,6 +18,7 @@ func sgdGo(r row) {
 func rmspropGo(r row) {
 	params, squares, s := r.of(0), r.of(2), r.Scalars
 	for i, g := range r.of(1) {
+		g, params[i] = g*s[ScalarGain], params[i]-params[i]*s[ScalarShrink]
 		squares[i] = blend(squares[i], g*g, s[ScalarDecay])
 		params[i] -= s[ScalarStep] * (g / (root(squares[i]) + s[ScalarEpsilon]))
 	}
@@ -25,6 +27,7 @@ func rmspropGo(r row) {
 func adadeltaGo(r row) {
 	params, squares, deltas, s := r.of(0), r.of(2), r.of(3), r.Scalars
 	for i, g := range r.of(1) {
+		g, params[i] = g*s[ScalarGain], params[i]-params[i]*s[ScalarShrink]
 		squares[i] = blend(squares[i], g*g, s[ScalarDecay])
 		delta := g * root((deltas[i]+s[ScalarEpsilon])/(squares[i]+s[ScalarEpsilon]))
 		deltas[i] = blend(deltas[i], delta*delta, s[ScalarDecay])
@@ -35,6 +38,7 @@ func adadeltaGo(r row) {
 func adamGo(r row) {
 	params, means, squares, s := r.of(0), r.of(2), r.of(3), r.Scalars
 	for i, g := range r.of(1) {
+		g, params[i] = g*s[ScalarGain], params[i]-params[i]*s[ScalarShrink]
 		means[i] = blend(means[i], g, s[ScalarMomentum])
 		squares[i] = blend(squares[i], g*g, s[ScalarDecay])
 		params[i] -= s[ScalarStep] * (means[i] / (root(squares[i])*s[ScalarRoot] + s[ScalarEpsilon]))

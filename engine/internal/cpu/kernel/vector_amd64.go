@@ -68,6 +68,54 @@ func blockPickAVX2(args *Block)
 func blockDropoutAVX2(args *Block)
 
 //go:noescape
+func blockGELUAVX2(args *Block)
+
+//go:noescape
+func blockGELUGradAVX2(args *Block)
+
+//go:noescape
+func blockSwiGLUAVX2(args *Block)
+
+//go:noescape
+func blockSwiGLUGradAVX2(args *Block)
+
+//go:noescape
+func blockRotateAVX2(args *Block)
+
+//go:noescape
+func blockExpColumnsAVX2(args *Block)
+
+//go:noescape
+func blockScoreGradAVX2(args *Block)
+
+//go:noescape
+func blockExpRowsAVX2(args *Block)
+
+//go:noescape
+func blockRowMaxAVX2(args *Block)
+
+//go:noescape
+func blockRowMomentsAVX2(args *Block)
+
+//go:noescape
+func blockScaleRowsAVX2(args *Block)
+
+//go:noescape
+func blockDotAVX2(args *Block)
+
+//go:noescape
+func blockdotsAVX2(args *Block)
+
+//go:noescape
+func blockLayerNormAVX2(args *Block)
+
+//go:noescape
+func blockLayerNormSumsAVX2(args *Block)
+
+//go:noescape
+func blockLayerNormGradAVX2(args *Block)
+
+//go:noescape
 func blockSGDAVX2(args *Block)
 
 //go:noescape
@@ -116,6 +164,22 @@ var setAVX2 = Set{
 		Pool:          blockPoolAVX2,
 		Pick:          blockPickAVX2,
 		Dropout:       blockDropoutAVX2,
+		GELU:          blockGELUAVX2,
+		GELUGrad:      blockGELUGradAVX2,
+		SwiGLU:        blockSwiGLUAVX2,
+		SwiGLUGrad:    blockSwiGLUGradAVX2,
+		Rotate:        blockRotateAVX2,
+		ExpColumns:    blockExpColumnsAVX2,
+		ScoreGrad:     blockScoreGradAVX2,
+		ExpRows:       blockExpRowsAVX2,
+		RowMax:        blockRowMaxAVX2,
+		RowMoments:    blockRowMomentsAVX2,
+		ScaleRows:     blockScaleRowsAVX2,
+		Dot:           blockDotAVX2,
+		dots:          blockdotsAVX2,
+		LayerNorm:     blockLayerNormAVX2,
+		LayerNormSums: blockLayerNormSumsAVX2,
+		LayerNormGrad: blockLayerNormGradAVX2,
 		SGD:           blockSGDAVX2,
 		RMSprop:       blockRMSpropAVX2,
 		Adadelta:      blockAdadeltaAVX2,
@@ -189,6 +253,54 @@ func blockPickAVX512(args *Block)
 func blockDropoutAVX512(args *Block)
 
 //go:noescape
+func blockGELUAVX512(args *Block)
+
+//go:noescape
+func blockGELUGradAVX512(args *Block)
+
+//go:noescape
+func blockSwiGLUAVX512(args *Block)
+
+//go:noescape
+func blockSwiGLUGradAVX512(args *Block)
+
+//go:noescape
+func blockRotateAVX512(args *Block)
+
+//go:noescape
+func blockExpColumnsAVX512(args *Block)
+
+//go:noescape
+func blockScoreGradAVX512(args *Block)
+
+//go:noescape
+func blockExpRowsAVX512(args *Block)
+
+//go:noescape
+func blockRowMaxAVX512(args *Block)
+
+//go:noescape
+func blockRowMomentsAVX512(args *Block)
+
+//go:noescape
+func blockScaleRowsAVX512(args *Block)
+
+//go:noescape
+func blockDotAVX512(args *Block)
+
+//go:noescape
+func blockdotsAVX512(args *Block)
+
+//go:noescape
+func blockLayerNormAVX512(args *Block)
+
+//go:noescape
+func blockLayerNormSumsAVX512(args *Block)
+
+//go:noescape
+func blockLayerNormGradAVX512(args *Block)
+
+//go:noescape
 func blockSGDAVX512(args *Block)
 
 //go:noescape
@@ -237,6 +349,22 @@ var setAVX512 = Set{
 		Pool:          blockPoolAVX512,
 		Pick:          blockPickAVX512,
 		Dropout:       blockDropoutAVX512,
+		GELU:          blockGELUAVX512,
+		GELUGrad:      blockGELUGradAVX512,
+		SwiGLU:        blockSwiGLUAVX512,
+		SwiGLUGrad:    blockSwiGLUGradAVX512,
+		Rotate:        blockRotateAVX512,
+		ExpColumns:    blockExpColumnsAVX512,
+		ScoreGrad:     blockScoreGradAVX512,
+		ExpRows:       blockExpRowsAVX512,
+		RowMax:        blockRowMaxAVX512,
+		RowMoments:    blockRowMomentsAVX512,
+		ScaleRows:     blockScaleRowsAVX512,
+		Dot:           blockDotAVX512,
+		dots:          blockdotsAVX512,
+		LayerNorm:     blockLayerNormAVX512,
+		LayerNormSums: blockLayerNormSumsAVX512,
+		LayerNormGrad: blockLayerNormGradAVX512,
 		SGD:           blockSGDAVX512,
 		RMSprop:       blockRMSpropAVX512,
 		Adadelta:      blockAdadeltaAVX512,

@@ -217,44 +217,47 @@ unset5:
 	MOVQ  24(AX), R12
 	MOVQ  168(AX), R13
 	SHLQ  $0x02, R13
+	MOVQ  256(AX), R14
+	LEAQ  (SI)(R14*4), R14
 
 run7:
-	MOVQ    R11, R14
-	IMULQ   136(AX), R14
-	NEGQ    R14
+	MOVQ    R11, R15
+	IMULQ   136(AX), R15
+	NEGQ    R15
 	PCALIGN $0x40
 
 step8:
+	PREFETCHT0   (R14)(R15*1)
 	VMOVUPS      (R12), Y6
-	VBROADCASTSS (SI)(R14*1), Y7
+	VBROADCASTSS (SI)(R15*1), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS (DI)(R14*1), Y7
+	VBROADCASTSS (DI)(R15*1), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS (R8)(R14*1), Y7
+	VBROADCASTSS (R8)(R15*1), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS (R9)(R14*1), Y7
+	VBROADCASTSS (R9)(R15*1), Y7
 	VFMADD231PS  Y6, Y7, Y3
-	VBROADCASTSS (R10)(R14*1), Y7
+	VBROADCASTSS (R10)(R15*1), Y7
 	VFMADD231PS  Y6, Y7, Y4
-	VBROADCASTSS (BX)(R14*1), Y7
+	VBROADCASTSS (BX)(R15*1), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	ADDQ         R13, R12
-	ADDQ         R11, R14
+	ADDQ         R11, R15
 	JNZ          step8
 	DECQ         DX
 	JZ           summed6
-	MOVQ         R13, R14
-	IMULQ        136(AX), R14
-	SUBQ         R14, R12
-	MOVQ         152(AX), R14
-	LEAQ         (R12)(R14*4), R12
-	MOVQ         144(AX), R14
-	LEAQ         (SI)(R14*4), SI
-	LEAQ         (DI)(R14*4), DI
-	LEAQ         (R8)(R14*4), R8
-	LEAQ         (R9)(R14*4), R9
-	LEAQ         (R10)(R14*4), R10
-	LEAQ         (BX)(R14*4), BX
+	MOVQ         R13, R15
+	IMULQ        136(AX), R15
+	SUBQ         R15, R12
+	MOVQ         152(AX), R15
+	LEAQ         (R12)(R15*4), R12
+	MOVQ         144(AX), R15
+	LEAQ         (SI)(R15*4), SI
+	LEAQ         (DI)(R15*4), DI
+	LEAQ         (R8)(R15*4), R8
+	LEAQ         (R9)(R15*4), R9
+	LEAQ         (R10)(R15*4), R10
+	LEAQ         (BX)(R15*4), BX
 	JMP          run7
 
 summed6:
@@ -480,38 +483,41 @@ unset25:
 	MOVQ  24(AX), R10
 	MOVQ  168(AX), R11
 	SHLQ  $0x02, R11
+	MOVQ  256(AX), R12
+	LEAQ  (SI)(R12*4), R12
 
 run27:
-	MOVQ    R9, R12
-	IMULQ   136(AX), R12
-	NEGQ    R12
+	MOVQ    R9, R13
+	IMULQ   136(AX), R13
+	NEGQ    R13
 	PCALIGN $0x40
 
 step28:
+	PREFETCHT0   (R12)(R13*1)
 	VMOVUPS      (R10), Y4
-	VBROADCASTSS (SI)(R12*1), Y5
+	VBROADCASTSS (SI)(R13*1), Y5
 	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS (DI)(R12*1), Y5
+	VBROADCASTSS (DI)(R13*1), Y5
 	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS (R8)(R12*1), Y5
+	VBROADCASTSS (R8)(R13*1), Y5
 	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS (BX)(R12*1), Y5
+	VBROADCASTSS (BX)(R13*1), Y5
 	VFMADD231PS  Y4, Y5, Y3
 	ADDQ         R11, R10
-	ADDQ         R9, R12
+	ADDQ         R9, R13
 	JNZ          step28
 	DECQ         DX
 	JZ           summed26
-	MOVQ         R11, R12
-	IMULQ        136(AX), R12
-	SUBQ         R12, R10
-	MOVQ         152(AX), R12
-	LEAQ         (R10)(R12*4), R10
-	MOVQ         144(AX), R12
-	LEAQ         (SI)(R12*4), SI
-	LEAQ         (DI)(R12*4), DI
-	LEAQ         (R8)(R12*4), R8
-	LEAQ         (BX)(R12*4), BX
+	MOVQ         R11, R13
+	IMULQ        136(AX), R13
+	SUBQ         R13, R10
+	MOVQ         152(AX), R13
+	LEAQ         (R10)(R13*4), R10
+	MOVQ         144(AX), R13
+	LEAQ         (SI)(R13*4), SI
+	LEAQ         (DI)(R13*4), DI
+	LEAQ         (R8)(R13*4), R8
+	LEAQ         (BX)(R13*4), BX
 	JMP          run27
 
 summed26:
@@ -691,32 +697,35 @@ unset45:
 	MOVQ  24(AX), R8
 	MOVQ  168(AX), R9
 	SHLQ  $0x02, R9
+	MOVQ  256(AX), R10
+	LEAQ  (SI)(R10*4), R10
 
 run47:
-	MOVQ    DI, R10
-	IMULQ   136(AX), R10
-	NEGQ    R10
+	MOVQ    DI, R11
+	IMULQ   136(AX), R11
+	NEGQ    R11
 	PCALIGN $0x40
 
 step48:
+	PREFETCHT0   (R10)(R11*1)
 	VMOVUPS      (R8), Y2
-	VBROADCASTSS (SI)(R10*1), Y3
+	VBROADCASTSS (SI)(R11*1), Y3
 	VFMADD231PS  Y2, Y3, Y0
-	VBROADCASTSS (BX)(R10*1), Y3
+	VBROADCASTSS (BX)(R11*1), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         R9, R8
-	ADDQ         DI, R10
+	ADDQ         DI, R11
 	JNZ          step48
 	DECQ         DX
 	JZ           summed46
-	MOVQ         R9, R10
-	IMULQ        136(AX), R10
-	SUBQ         R10, R8
-	MOVQ         152(AX), R10
-	LEAQ         (R8)(R10*4), R8
-	MOVQ         144(AX), R10
-	LEAQ         (SI)(R10*4), SI
-	LEAQ         (BX)(R10*4), BX
+	MOVQ         R9, R11
+	IMULQ        136(AX), R11
+	SUBQ         R11, R8
+	MOVQ         152(AX), R11
+	LEAQ         (R8)(R11*4), R8
+	MOVQ         144(AX), R11
+	LEAQ         (SI)(R11*4), SI
+	LEAQ         (BX)(R11*4), BX
 	JMP          run47
 
 summed46:
@@ -857,29 +866,32 @@ unset65:
 	MOVQ  24(AX), DI
 	MOVQ  168(AX), R8
 	SHLQ  $0x02, R8
+	MOVQ  256(AX), R9
+	LEAQ  (BX)(R9*4), R9
 
 run67:
-	MOVQ    SI, R9
-	IMULQ   136(AX), R9
-	NEGQ    R9
+	MOVQ    SI, R10
+	IMULQ   136(AX), R10
+	NEGQ    R10
 	PCALIGN $0x40
 
 step68:
+	PREFETCHT0   (R9)(R10*1)
 	VMOVUPS      (DI), Y1
-	VBROADCASTSS (BX)(R9*1), Y2
+	VBROADCASTSS (BX)(R10*1), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	ADDQ         R8, DI
-	ADDQ         SI, R9
+	ADDQ         SI, R10
 	JNZ          step68
 	DECQ         DX
 	JZ           summed66
-	MOVQ         R8, R9
-	IMULQ        136(AX), R9
-	SUBQ         R9, DI
-	MOVQ         152(AX), R9
-	LEAQ         (DI)(R9*4), DI
-	MOVQ         144(AX), R9
-	LEAQ         (BX)(R9*4), BX
+	MOVQ         R8, R10
+	IMULQ        136(AX), R10
+	SUBQ         R10, DI
+	MOVQ         152(AX), R10
+	LEAQ         (DI)(R10*4), DI
+	MOVQ         144(AX), R10
+	LEAQ         (BX)(R10*4), BX
 	JMP          run67
 
 summed66:
@@ -1054,51 +1066,54 @@ unset5:
 	MOVQ  24(AX), R12
 	MOVQ  168(AX), R13
 	SHLQ  $0x02, R13
+	MOVQ  256(AX), R14
+	LEAQ  (SI)(R14*4), R14
 
 run7:
-	MOVQ    R11, R14
-	IMULQ   136(AX), R14
-	NEGQ    R14
+	MOVQ    R11, R15
+	IMULQ   136(AX), R15
+	NEGQ    R15
 	PCALIGN $0x40
 
 step8:
+	PREFETCHT0   (R14)(R15*1)
 	VMOVUPS      (R12), Y12
 	VMOVUPS      32(R12), Y13
-	VBROADCASTSS (SI)(R14*1), Y14
+	VBROADCASTSS (SI)(R15*1), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (DI)(R14*1), Y14
+	VBROADCASTSS (DI)(R15*1), Y14
 	VFMADD231PS  Y12, Y14, Y2
 	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (R8)(R14*1), Y14
+	VBROADCASTSS (R8)(R15*1), Y14
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R9)(R14*1), Y14
+	VBROADCASTSS (R9)(R15*1), Y14
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS (R10)(R14*1), Y14
+	VBROADCASTSS (R10)(R15*1), Y14
 	VFMADD231PS  Y12, Y14, Y8
 	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS (BX)(R14*1), Y14
+	VBROADCASTSS (BX)(R15*1), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
 	ADDQ         R13, R12
-	ADDQ         R11, R14
+	ADDQ         R11, R15
 	JNZ          step8
 	DECQ         DX
 	JZ           summed6
-	MOVQ         R13, R14
-	IMULQ        136(AX), R14
-	SUBQ         R14, R12
-	MOVQ         152(AX), R14
-	LEAQ         (R12)(R14*4), R12
-	MOVQ         144(AX), R14
-	LEAQ         (SI)(R14*4), SI
-	LEAQ         (DI)(R14*4), DI
-	LEAQ         (R8)(R14*4), R8
-	LEAQ         (R9)(R14*4), R9
-	LEAQ         (R10)(R14*4), R10
-	LEAQ         (BX)(R14*4), BX
+	MOVQ         R13, R15
+	IMULQ        136(AX), R15
+	SUBQ         R15, R12
+	MOVQ         152(AX), R15
+	LEAQ         (R12)(R15*4), R12
+	MOVQ         144(AX), R15
+	LEAQ         (SI)(R15*4), SI
+	LEAQ         (DI)(R15*4), DI
+	LEAQ         (R8)(R15*4), R8
+	LEAQ         (R9)(R15*4), R9
+	LEAQ         (R10)(R15*4), R10
+	LEAQ         (BX)(R15*4), BX
 	JMP          run7
 
 summed6:
@@ -1400,43 +1415,46 @@ unset25:
 	MOVQ  24(AX), R10
 	MOVQ  168(AX), R11
 	SHLQ  $0x02, R11
+	MOVQ  256(AX), R12
+	LEAQ  (SI)(R12*4), R12
 
 run27:
-	MOVQ    R9, R12
-	IMULQ   136(AX), R12
-	NEGQ    R12
+	MOVQ    R9, R13
+	IMULQ   136(AX), R13
+	NEGQ    R13
 	PCALIGN $0x40
 
 step28:
+	PREFETCHT0   (R12)(R13*1)
 	VMOVUPS      (R10), Y8
 	VMOVUPS      32(R10), Y9
-	VBROADCASTSS (SI)(R12*1), Y10
+	VBROADCASTSS (SI)(R13*1), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS (DI)(R12*1), Y10
+	VBROADCASTSS (DI)(R13*1), Y10
 	VFMADD231PS  Y8, Y10, Y2
 	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS (R8)(R12*1), Y10
+	VBROADCASTSS (R8)(R13*1), Y10
 	VFMADD231PS  Y8, Y10, Y4
 	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS (BX)(R12*1), Y10
+	VBROADCASTSS (BX)(R13*1), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
 	ADDQ         R11, R10
-	ADDQ         R9, R12
+	ADDQ         R9, R13
 	JNZ          step28
 	DECQ         DX
 	JZ           summed26
-	MOVQ         R11, R12
-	IMULQ        136(AX), R12
-	SUBQ         R12, R10
-	MOVQ         152(AX), R12
-	LEAQ         (R10)(R12*4), R10
-	MOVQ         144(AX), R12
-	LEAQ         (SI)(R12*4), SI
-	LEAQ         (DI)(R12*4), DI
-	LEAQ         (R8)(R12*4), R8
-	LEAQ         (BX)(R12*4), BX
+	MOVQ         R11, R13
+	IMULQ        136(AX), R13
+	SUBQ         R13, R10
+	MOVQ         152(AX), R13
+	LEAQ         (R10)(R13*4), R10
+	MOVQ         144(AX), R13
+	LEAQ         (SI)(R13*4), SI
+	LEAQ         (DI)(R13*4), DI
+	LEAQ         (R8)(R13*4), R8
+	LEAQ         (BX)(R13*4), BX
 	JMP          run27
 
 summed26:
@@ -1666,35 +1684,38 @@ unset45:
 	MOVQ  24(AX), R8
 	MOVQ  168(AX), R9
 	SHLQ  $0x02, R9
+	MOVQ  256(AX), R10
+	LEAQ  (SI)(R10*4), R10
 
 run47:
-	MOVQ    DI, R10
-	IMULQ   136(AX), R10
-	NEGQ    R10
+	MOVQ    DI, R11
+	IMULQ   136(AX), R11
+	NEGQ    R11
 	PCALIGN $0x40
 
 step48:
+	PREFETCHT0   (R10)(R11*1)
 	VMOVUPS      (R8), Y4
 	VMOVUPS      32(R8), Y5
-	VBROADCASTSS (SI)(R10*1), Y6
+	VBROADCASTSS (SI)(R11*1), Y6
 	VFMADD231PS  Y4, Y6, Y0
 	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (BX)(R10*1), Y6
+	VBROADCASTSS (BX)(R11*1), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
 	ADDQ         R9, R8
-	ADDQ         DI, R10
+	ADDQ         DI, R11
 	JNZ          step48
 	DECQ         DX
 	JZ           summed46
-	MOVQ         R9, R10
-	IMULQ        136(AX), R10
-	SUBQ         R10, R8
-	MOVQ         152(AX), R10
-	LEAQ         (R8)(R10*4), R8
-	MOVQ         144(AX), R10
-	LEAQ         (SI)(R10*4), SI
-	LEAQ         (BX)(R10*4), BX
+	MOVQ         R9, R11
+	IMULQ        136(AX), R11
+	SUBQ         R11, R8
+	MOVQ         152(AX), R11
+	LEAQ         (R8)(R11*4), R8
+	MOVQ         144(AX), R11
+	LEAQ         (SI)(R11*4), SI
+	LEAQ         (BX)(R11*4), BX
 	JMP          run47
 
 summed46:
@@ -1860,31 +1881,34 @@ unset65:
 	MOVQ  24(AX), DI
 	MOVQ  168(AX), R8
 	SHLQ  $0x02, R8
+	MOVQ  256(AX), R9
+	LEAQ  (BX)(R9*4), R9
 
 run67:
-	MOVQ    SI, R9
-	IMULQ   136(AX), R9
-	NEGQ    R9
+	MOVQ    SI, R10
+	IMULQ   136(AX), R10
+	NEGQ    R10
 	PCALIGN $0x40
 
 step68:
+	PREFETCHT0   (R9)(R10*1)
 	VMOVUPS      (DI), Y2
 	VMOVUPS      32(DI), Y3
-	VBROADCASTSS (BX)(R9*1), Y4
+	VBROADCASTSS (BX)(R10*1), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
 	ADDQ         R8, DI
-	ADDQ         SI, R9
+	ADDQ         SI, R10
 	JNZ          step68
 	DECQ         DX
 	JZ           summed66
-	MOVQ         R8, R9
-	IMULQ        136(AX), R9
-	SUBQ         R9, DI
-	MOVQ         152(AX), R9
-	LEAQ         (DI)(R9*4), DI
-	MOVQ         144(AX), R9
-	LEAQ         (BX)(R9*4), BX
+	MOVQ         R8, R10
+	IMULQ        136(AX), R10
+	SUBQ         R10, DI
+	MOVQ         152(AX), R10
+	LEAQ         (DI)(R10*4), DI
+	MOVQ         144(AX), R10
+	LEAQ         (BX)(R10*4), BX
 	JMP          run67
 
 summed66:
@@ -2938,10 +2962,13 @@ TEXT ·blockDropoutAVX2(SB), NOSPLIT, $0-8
 	MOVL         $0x846ca68b, CX
 	VMOVD        CX, X6
 	VPBROADCASTD X6, Y6
+	VBROADCASTSS 260(AX), Y7
+	VPMULLD      lanes<>+0(SB), Y7, Y8
+	VPADDD       Y8, Y4, Y4
 	MOVL         $0x00000008, CX
-	VMOVD        CX, X7
-	VPBROADCASTD X7, Y7
-	VPADDD       lanes<>+0(SB), Y4, Y4
+	VMOVD        CX, X10
+	VPBROADCASTD X10, Y10
+	VPMULLD      Y10, Y7, Y7
 	MOVQ         8(AX), CX
 	ANDQ         $0x07, CX
 	LEAQ         masks<>+0(SB), DX
@@ -3026,17 +3053,491 @@ done3:
 	VZEROUPPER
 	RET
 
-// func blockSGDAVX2(args *byte)
-// Requires: AVX, FMA3
-TEXT ·blockSGDAVX2(SB), NOSPLIT, $0-8
+// func blockGELUAVX2(args *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·blockGELUAVX2(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	VBROADCASTSS 248(AX), Y0
-	VBROADCASTSS 240(AX), Y1
+	MOVL         $0xc2b00000, CX
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         $0x42a00000, CX
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	MOVL         $0x3f800000, CX
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
 	MOVQ         8(AX), CX
 	ANDQ         $0x07, CX
 	LEAQ         masks<>+0(SB), DX
 	NEGQ         CX
-	VMOVUPS      32(DX)(CX*4), Y2
+	VMOVUPS      32(DX)(CX*4), Y3
+	MOVQ         8(AX), CX
+	MOVQ         (AX), BX
+	ANDQ         $-8, CX
+	MOVQ         16(AX), SI
+	MOVQ         48(AX), DI
+
+row1:
+	XORQ  DX, DX
+	TESTQ CX, CX
+	JZ    tail2
+
+vector4:
+	VMOVUPS      (DI)(DX*4), Y4
+	VMULPS       literalbd922279<>+0(SB), Y4, Y5
+	VFMADD213PS  literalbfcc422a<>+0(SB), Y4, Y5
+	VMULPS       Y4, Y5, Y5
+	VMINPS       Y5, Y1, Y5
+	VMAXPS       Y5, Y0, Y5
+	VMOVUPS      literal4b40007f<>+0(SB), Y6
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Y5, Y6
+	VSUBPS       literal4b40007f<>+0(SB), Y6, Y7
+	VFNMADD231PS literal3f318000<>+0(SB), Y7, Y5
+	VFNMADD231PS literalb95e8083<>+0(SB), Y7, Y5
+	VPSLLD       $0x17, Y6, Y6
+	VMOVUPS      literal3ab60b61<>+0(SB), Y8
+	VFMADD213PS  literal3c088889<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f000000<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f800000<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f800000<>+0(SB), Y5, Y8
+	VMULPS       Y6, Y8, Y5
+	VADDPS       Y2, Y5, Y5
+	VDIVPS       Y5, Y2, Y5
+	VMULPS       Y5, Y4, Y4
+	VMOVUPS      Y4, (SI)(DX*4)
+	ADDQ         $0x08, DX
+	CMPQ         DX, CX
+	JLT          vector4
+	CMPQ         DX, 8(AX)
+	JEQ          done3
+
+tail2:
+	VMASKMOVPS   (DI)(DX*4), Y3, Y4
+	VMULPS       literalbd922279<>+0(SB), Y4, Y5
+	VFMADD213PS  literalbfcc422a<>+0(SB), Y4, Y5
+	VMULPS       Y4, Y5, Y5
+	VMINPS       Y5, Y1, Y5
+	VMAXPS       Y5, Y0, Y5
+	VMOVUPS      literal4b40007f<>+0(SB), Y6
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Y5, Y6
+	VSUBPS       literal4b40007f<>+0(SB), Y6, Y7
+	VFNMADD231PS literal3f318000<>+0(SB), Y7, Y5
+	VFNMADD231PS literalb95e8083<>+0(SB), Y7, Y5
+	VPSLLD       $0x17, Y6, Y6
+	VMOVUPS      literal3ab60b61<>+0(SB), Y8
+	VFMADD213PS  literal3c088889<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f000000<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f800000<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f800000<>+0(SB), Y5, Y8
+	VMULPS       Y6, Y8, Y5
+	VADDPS       Y2, Y5, Y5
+	VDIVPS       Y5, Y2, Y5
+	VMULPS       Y5, Y4, Y4
+	VMASKMOVPS   Y4, Y3, (SI)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+DATA literal3fb8aa3b<>+0(SB)/4, $0x3fb8aa3b
+DATA literal3fb8aa3b<>+4(SB)/4, $0x3fb8aa3b
+DATA literal3fb8aa3b<>+8(SB)/4, $0x3fb8aa3b
+DATA literal3fb8aa3b<>+12(SB)/4, $0x3fb8aa3b
+DATA literal3fb8aa3b<>+16(SB)/4, $0x3fb8aa3b
+DATA literal3fb8aa3b<>+20(SB)/4, $0x3fb8aa3b
+DATA literal3fb8aa3b<>+24(SB)/4, $0x3fb8aa3b
+DATA literal3fb8aa3b<>+28(SB)/4, $0x3fb8aa3b
+DATA literal3fb8aa3b<>+32(SB)/4, $0x3fb8aa3b
+DATA literal3fb8aa3b<>+36(SB)/4, $0x3fb8aa3b
+DATA literal3fb8aa3b<>+40(SB)/4, $0x3fb8aa3b
+DATA literal3fb8aa3b<>+44(SB)/4, $0x3fb8aa3b
+DATA literal3fb8aa3b<>+48(SB)/4, $0x3fb8aa3b
+DATA literal3fb8aa3b<>+52(SB)/4, $0x3fb8aa3b
+DATA literal3fb8aa3b<>+56(SB)/4, $0x3fb8aa3b
+DATA literal3fb8aa3b<>+60(SB)/4, $0x3fb8aa3b
+GLOBL literal3fb8aa3b<>(SB), RODATA|NOPTR, $64
+
+DATA literal4b40007f<>+0(SB)/4, $0x4b40007f
+DATA literal4b40007f<>+4(SB)/4, $0x4b40007f
+DATA literal4b40007f<>+8(SB)/4, $0x4b40007f
+DATA literal4b40007f<>+12(SB)/4, $0x4b40007f
+DATA literal4b40007f<>+16(SB)/4, $0x4b40007f
+DATA literal4b40007f<>+20(SB)/4, $0x4b40007f
+DATA literal4b40007f<>+24(SB)/4, $0x4b40007f
+DATA literal4b40007f<>+28(SB)/4, $0x4b40007f
+DATA literal4b40007f<>+32(SB)/4, $0x4b40007f
+DATA literal4b40007f<>+36(SB)/4, $0x4b40007f
+DATA literal4b40007f<>+40(SB)/4, $0x4b40007f
+DATA literal4b40007f<>+44(SB)/4, $0x4b40007f
+DATA literal4b40007f<>+48(SB)/4, $0x4b40007f
+DATA literal4b40007f<>+52(SB)/4, $0x4b40007f
+DATA literal4b40007f<>+56(SB)/4, $0x4b40007f
+DATA literal4b40007f<>+60(SB)/4, $0x4b40007f
+GLOBL literal4b40007f<>(SB), RODATA|NOPTR, $64
+
+DATA literal3f318000<>+0(SB)/4, $0x3f318000
+DATA literal3f318000<>+4(SB)/4, $0x3f318000
+DATA literal3f318000<>+8(SB)/4, $0x3f318000
+DATA literal3f318000<>+12(SB)/4, $0x3f318000
+DATA literal3f318000<>+16(SB)/4, $0x3f318000
+DATA literal3f318000<>+20(SB)/4, $0x3f318000
+DATA literal3f318000<>+24(SB)/4, $0x3f318000
+DATA literal3f318000<>+28(SB)/4, $0x3f318000
+DATA literal3f318000<>+32(SB)/4, $0x3f318000
+DATA literal3f318000<>+36(SB)/4, $0x3f318000
+DATA literal3f318000<>+40(SB)/4, $0x3f318000
+DATA literal3f318000<>+44(SB)/4, $0x3f318000
+DATA literal3f318000<>+48(SB)/4, $0x3f318000
+DATA literal3f318000<>+52(SB)/4, $0x3f318000
+DATA literal3f318000<>+56(SB)/4, $0x3f318000
+DATA literal3f318000<>+60(SB)/4, $0x3f318000
+GLOBL literal3f318000<>(SB), RODATA|NOPTR, $64
+
+DATA literalb95e8083<>+0(SB)/4, $0xb95e8083
+DATA literalb95e8083<>+4(SB)/4, $0xb95e8083
+DATA literalb95e8083<>+8(SB)/4, $0xb95e8083
+DATA literalb95e8083<>+12(SB)/4, $0xb95e8083
+DATA literalb95e8083<>+16(SB)/4, $0xb95e8083
+DATA literalb95e8083<>+20(SB)/4, $0xb95e8083
+DATA literalb95e8083<>+24(SB)/4, $0xb95e8083
+DATA literalb95e8083<>+28(SB)/4, $0xb95e8083
+DATA literalb95e8083<>+32(SB)/4, $0xb95e8083
+DATA literalb95e8083<>+36(SB)/4, $0xb95e8083
+DATA literalb95e8083<>+40(SB)/4, $0xb95e8083
+DATA literalb95e8083<>+44(SB)/4, $0xb95e8083
+DATA literalb95e8083<>+48(SB)/4, $0xb95e8083
+DATA literalb95e8083<>+52(SB)/4, $0xb95e8083
+DATA literalb95e8083<>+56(SB)/4, $0xb95e8083
+DATA literalb95e8083<>+60(SB)/4, $0xb95e8083
+GLOBL literalb95e8083<>(SB), RODATA|NOPTR, $64
+
+DATA literal3ab60b61<>+0(SB)/4, $0x3ab60b61
+DATA literal3ab60b61<>+4(SB)/4, $0x3ab60b61
+DATA literal3ab60b61<>+8(SB)/4, $0x3ab60b61
+DATA literal3ab60b61<>+12(SB)/4, $0x3ab60b61
+DATA literal3ab60b61<>+16(SB)/4, $0x3ab60b61
+DATA literal3ab60b61<>+20(SB)/4, $0x3ab60b61
+DATA literal3ab60b61<>+24(SB)/4, $0x3ab60b61
+DATA literal3ab60b61<>+28(SB)/4, $0x3ab60b61
+DATA literal3ab60b61<>+32(SB)/4, $0x3ab60b61
+DATA literal3ab60b61<>+36(SB)/4, $0x3ab60b61
+DATA literal3ab60b61<>+40(SB)/4, $0x3ab60b61
+DATA literal3ab60b61<>+44(SB)/4, $0x3ab60b61
+DATA literal3ab60b61<>+48(SB)/4, $0x3ab60b61
+DATA literal3ab60b61<>+52(SB)/4, $0x3ab60b61
+DATA literal3ab60b61<>+56(SB)/4, $0x3ab60b61
+DATA literal3ab60b61<>+60(SB)/4, $0x3ab60b61
+GLOBL literal3ab60b61<>(SB), RODATA|NOPTR, $64
+
+DATA literal3c088889<>+0(SB)/4, $0x3c088889
+DATA literal3c088889<>+4(SB)/4, $0x3c088889
+DATA literal3c088889<>+8(SB)/4, $0x3c088889
+DATA literal3c088889<>+12(SB)/4, $0x3c088889
+DATA literal3c088889<>+16(SB)/4, $0x3c088889
+DATA literal3c088889<>+20(SB)/4, $0x3c088889
+DATA literal3c088889<>+24(SB)/4, $0x3c088889
+DATA literal3c088889<>+28(SB)/4, $0x3c088889
+DATA literal3c088889<>+32(SB)/4, $0x3c088889
+DATA literal3c088889<>+36(SB)/4, $0x3c088889
+DATA literal3c088889<>+40(SB)/4, $0x3c088889
+DATA literal3c088889<>+44(SB)/4, $0x3c088889
+DATA literal3c088889<>+48(SB)/4, $0x3c088889
+DATA literal3c088889<>+52(SB)/4, $0x3c088889
+DATA literal3c088889<>+56(SB)/4, $0x3c088889
+DATA literal3c088889<>+60(SB)/4, $0x3c088889
+GLOBL literal3c088889<>(SB), RODATA|NOPTR, $64
+
+DATA literal3d2aaaab<>+0(SB)/4, $0x3d2aaaab
+DATA literal3d2aaaab<>+4(SB)/4, $0x3d2aaaab
+DATA literal3d2aaaab<>+8(SB)/4, $0x3d2aaaab
+DATA literal3d2aaaab<>+12(SB)/4, $0x3d2aaaab
+DATA literal3d2aaaab<>+16(SB)/4, $0x3d2aaaab
+DATA literal3d2aaaab<>+20(SB)/4, $0x3d2aaaab
+DATA literal3d2aaaab<>+24(SB)/4, $0x3d2aaaab
+DATA literal3d2aaaab<>+28(SB)/4, $0x3d2aaaab
+DATA literal3d2aaaab<>+32(SB)/4, $0x3d2aaaab
+DATA literal3d2aaaab<>+36(SB)/4, $0x3d2aaaab
+DATA literal3d2aaaab<>+40(SB)/4, $0x3d2aaaab
+DATA literal3d2aaaab<>+44(SB)/4, $0x3d2aaaab
+DATA literal3d2aaaab<>+48(SB)/4, $0x3d2aaaab
+DATA literal3d2aaaab<>+52(SB)/4, $0x3d2aaaab
+DATA literal3d2aaaab<>+56(SB)/4, $0x3d2aaaab
+DATA literal3d2aaaab<>+60(SB)/4, $0x3d2aaaab
+GLOBL literal3d2aaaab<>(SB), RODATA|NOPTR, $64
+
+DATA literal3e2aaaab<>+0(SB)/4, $0x3e2aaaab
+DATA literal3e2aaaab<>+4(SB)/4, $0x3e2aaaab
+DATA literal3e2aaaab<>+8(SB)/4, $0x3e2aaaab
+DATA literal3e2aaaab<>+12(SB)/4, $0x3e2aaaab
+DATA literal3e2aaaab<>+16(SB)/4, $0x3e2aaaab
+DATA literal3e2aaaab<>+20(SB)/4, $0x3e2aaaab
+DATA literal3e2aaaab<>+24(SB)/4, $0x3e2aaaab
+DATA literal3e2aaaab<>+28(SB)/4, $0x3e2aaaab
+DATA literal3e2aaaab<>+32(SB)/4, $0x3e2aaaab
+DATA literal3e2aaaab<>+36(SB)/4, $0x3e2aaaab
+DATA literal3e2aaaab<>+40(SB)/4, $0x3e2aaaab
+DATA literal3e2aaaab<>+44(SB)/4, $0x3e2aaaab
+DATA literal3e2aaaab<>+48(SB)/4, $0x3e2aaaab
+DATA literal3e2aaaab<>+52(SB)/4, $0x3e2aaaab
+DATA literal3e2aaaab<>+56(SB)/4, $0x3e2aaaab
+DATA literal3e2aaaab<>+60(SB)/4, $0x3e2aaaab
+GLOBL literal3e2aaaab<>(SB), RODATA|NOPTR, $64
+
+DATA literal3f000000<>+0(SB)/4, $0x3f000000
+DATA literal3f000000<>+4(SB)/4, $0x3f000000
+DATA literal3f000000<>+8(SB)/4, $0x3f000000
+DATA literal3f000000<>+12(SB)/4, $0x3f000000
+DATA literal3f000000<>+16(SB)/4, $0x3f000000
+DATA literal3f000000<>+20(SB)/4, $0x3f000000
+DATA literal3f000000<>+24(SB)/4, $0x3f000000
+DATA literal3f000000<>+28(SB)/4, $0x3f000000
+DATA literal3f000000<>+32(SB)/4, $0x3f000000
+DATA literal3f000000<>+36(SB)/4, $0x3f000000
+DATA literal3f000000<>+40(SB)/4, $0x3f000000
+DATA literal3f000000<>+44(SB)/4, $0x3f000000
+DATA literal3f000000<>+48(SB)/4, $0x3f000000
+DATA literal3f000000<>+52(SB)/4, $0x3f000000
+DATA literal3f000000<>+56(SB)/4, $0x3f000000
+DATA literal3f000000<>+60(SB)/4, $0x3f000000
+GLOBL literal3f000000<>(SB), RODATA|NOPTR, $64
+
+DATA literal3f800000<>+0(SB)/4, $0x3f800000
+DATA literal3f800000<>+4(SB)/4, $0x3f800000
+DATA literal3f800000<>+8(SB)/4, $0x3f800000
+DATA literal3f800000<>+12(SB)/4, $0x3f800000
+DATA literal3f800000<>+16(SB)/4, $0x3f800000
+DATA literal3f800000<>+20(SB)/4, $0x3f800000
+DATA literal3f800000<>+24(SB)/4, $0x3f800000
+DATA literal3f800000<>+28(SB)/4, $0x3f800000
+DATA literal3f800000<>+32(SB)/4, $0x3f800000
+DATA literal3f800000<>+36(SB)/4, $0x3f800000
+DATA literal3f800000<>+40(SB)/4, $0x3f800000
+DATA literal3f800000<>+44(SB)/4, $0x3f800000
+DATA literal3f800000<>+48(SB)/4, $0x3f800000
+DATA literal3f800000<>+52(SB)/4, $0x3f800000
+DATA literal3f800000<>+56(SB)/4, $0x3f800000
+DATA literal3f800000<>+60(SB)/4, $0x3f800000
+GLOBL literal3f800000<>(SB), RODATA|NOPTR, $64
+
+DATA literalbfcc422a<>+0(SB)/4, $0xbfcc422a
+DATA literalbfcc422a<>+4(SB)/4, $0xbfcc422a
+DATA literalbfcc422a<>+8(SB)/4, $0xbfcc422a
+DATA literalbfcc422a<>+12(SB)/4, $0xbfcc422a
+DATA literalbfcc422a<>+16(SB)/4, $0xbfcc422a
+DATA literalbfcc422a<>+20(SB)/4, $0xbfcc422a
+DATA literalbfcc422a<>+24(SB)/4, $0xbfcc422a
+DATA literalbfcc422a<>+28(SB)/4, $0xbfcc422a
+DATA literalbfcc422a<>+32(SB)/4, $0xbfcc422a
+DATA literalbfcc422a<>+36(SB)/4, $0xbfcc422a
+DATA literalbfcc422a<>+40(SB)/4, $0xbfcc422a
+DATA literalbfcc422a<>+44(SB)/4, $0xbfcc422a
+DATA literalbfcc422a<>+48(SB)/4, $0xbfcc422a
+DATA literalbfcc422a<>+52(SB)/4, $0xbfcc422a
+DATA literalbfcc422a<>+56(SB)/4, $0xbfcc422a
+DATA literalbfcc422a<>+60(SB)/4, $0xbfcc422a
+GLOBL literalbfcc422a<>(SB), RODATA|NOPTR, $64
+
+DATA literalbd922279<>+0(SB)/4, $0xbd922279
+DATA literalbd922279<>+4(SB)/4, $0xbd922279
+DATA literalbd922279<>+8(SB)/4, $0xbd922279
+DATA literalbd922279<>+12(SB)/4, $0xbd922279
+DATA literalbd922279<>+16(SB)/4, $0xbd922279
+DATA literalbd922279<>+20(SB)/4, $0xbd922279
+DATA literalbd922279<>+24(SB)/4, $0xbd922279
+DATA literalbd922279<>+28(SB)/4, $0xbd922279
+DATA literalbd922279<>+32(SB)/4, $0xbd922279
+DATA literalbd922279<>+36(SB)/4, $0xbd922279
+DATA literalbd922279<>+40(SB)/4, $0xbd922279
+DATA literalbd922279<>+44(SB)/4, $0xbd922279
+DATA literalbd922279<>+48(SB)/4, $0xbd922279
+DATA literalbd922279<>+52(SB)/4, $0xbd922279
+DATA literalbd922279<>+56(SB)/4, $0xbd922279
+DATA literalbd922279<>+60(SB)/4, $0xbd922279
+GLOBL literalbd922279<>(SB), RODATA|NOPTR, $64
+
+// func blockGELUGradAVX2(args *byte)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·blockGELUGradAVX2(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVL         $0xc2b00000, CX
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         $0x42a00000, CX
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	MOVL         $0x3f800000, CX
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	MOVQ         8(AX), CX
+	ANDQ         $0x07, CX
+	LEAQ         masks<>+0(SB), DX
+	NEGQ         CX
+	VMOVUPS      32(DX)(CX*4), Y3
+	MOVQ         8(AX), CX
+	MOVQ         (AX), BX
+	ANDQ         $-8, CX
+	MOVQ         16(AX), SI
+	MOVQ         48(AX), DI
+	MOVQ         80(AX), R8
+	MOVQ         104(AX), R9
+	SHLQ         $0x02, R9
+	SHLQ         $0x04, R9
+	ADDQ         R8, R9
+
+row1:
+	XORQ  DX, DX
+	TESTQ CX, CX
+	JZ    tail2
+
+vector4:
+	PREFETCHT0   (R9)(DX*4)
+	VMOVUPS      (R8)(DX*4), Y4
+	VMULPS       literalbd922279<>+0(SB), Y4, Y5
+	VFMADD213PS  literalbfcc422a<>+0(SB), Y4, Y5
+	VMULPS       Y4, Y5, Y5
+	VMINPS       Y5, Y1, Y5
+	VMAXPS       Y5, Y0, Y5
+	VMOVUPS      literal4b40007f<>+0(SB), Y6
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Y5, Y6
+	VSUBPS       literal4b40007f<>+0(SB), Y6, Y7
+	VFNMADD231PS literal3f318000<>+0(SB), Y7, Y5
+	VFNMADD231PS literalb95e8083<>+0(SB), Y7, Y5
+	VPSLLD       $0x17, Y6, Y6
+	VMOVUPS      literal3ab60b61<>+0(SB), Y8
+	VFMADD213PS  literal3c088889<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f000000<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f800000<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f800000<>+0(SB), Y5, Y8
+	VMULPS       Y6, Y8, Y5
+	VADDPS       Y2, Y5, Y5
+	VDIVPS       Y5, Y2, Y5
+	VMULPS       literal3e5b33b6<>+0(SB), Y4, Y6
+	VFMADD213PS  literal3fcc422a<>+0(SB), Y4, Y6
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y5, Y4, Y4
+	VFNMADD231PS Y5, Y4, Y4
+	VADDPS       Y5, Y4, Y4
+	VMULPS       (DI)(DX*4), Y4, Y4
+	VMOVUPS      Y4, (SI)(DX*4)
+	ADDQ         $0x08, DX
+	CMPQ         DX, CX
+	JLT          vector4
+	CMPQ         DX, 8(AX)
+	JEQ          done3
+
+tail2:
+	PREFETCHT0   (R9)(DX*4)
+	VMASKMOVPS   (R8)(DX*4), Y3, Y4
+	VMULPS       literalbd922279<>+0(SB), Y4, Y5
+	VFMADD213PS  literalbfcc422a<>+0(SB), Y4, Y5
+	VMULPS       Y4, Y5, Y5
+	VMINPS       Y5, Y1, Y5
+	VMAXPS       Y5, Y0, Y5
+	VMOVUPS      literal4b40007f<>+0(SB), Y6
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Y5, Y6
+	VSUBPS       literal4b40007f<>+0(SB), Y6, Y7
+	VFNMADD231PS literal3f318000<>+0(SB), Y7, Y5
+	VFNMADD231PS literalb95e8083<>+0(SB), Y7, Y5
+	VPSLLD       $0x17, Y6, Y6
+	VMOVUPS      literal3ab60b61<>+0(SB), Y8
+	VFMADD213PS  literal3c088889<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f000000<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f800000<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f800000<>+0(SB), Y5, Y8
+	VMULPS       Y6, Y8, Y5
+	VADDPS       Y2, Y5, Y5
+	VDIVPS       Y5, Y2, Y5
+	VMULPS       literal3e5b33b6<>+0(SB), Y4, Y6
+	VFMADD213PS  literal3fcc422a<>+0(SB), Y4, Y6
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y5, Y4, Y4
+	VFNMADD231PS Y5, Y4, Y4
+	VADDPS       Y5, Y4, Y4
+	VMASKMOVPS   (DI)(DX*4), Y3, Y7
+	VMULPS       Y7, Y4, Y4
+	VMASKMOVPS   Y4, Y3, (SI)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	MOVQ 104(AX), DX
+	LEAQ (R8)(DX*4), R8
+	LEAQ (R9)(DX*4), R9
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+DATA literal3fcc422a<>+0(SB)/4, $0x3fcc422a
+DATA literal3fcc422a<>+4(SB)/4, $0x3fcc422a
+DATA literal3fcc422a<>+8(SB)/4, $0x3fcc422a
+DATA literal3fcc422a<>+12(SB)/4, $0x3fcc422a
+DATA literal3fcc422a<>+16(SB)/4, $0x3fcc422a
+DATA literal3fcc422a<>+20(SB)/4, $0x3fcc422a
+DATA literal3fcc422a<>+24(SB)/4, $0x3fcc422a
+DATA literal3fcc422a<>+28(SB)/4, $0x3fcc422a
+DATA literal3fcc422a<>+32(SB)/4, $0x3fcc422a
+DATA literal3fcc422a<>+36(SB)/4, $0x3fcc422a
+DATA literal3fcc422a<>+40(SB)/4, $0x3fcc422a
+DATA literal3fcc422a<>+44(SB)/4, $0x3fcc422a
+DATA literal3fcc422a<>+48(SB)/4, $0x3fcc422a
+DATA literal3fcc422a<>+52(SB)/4, $0x3fcc422a
+DATA literal3fcc422a<>+56(SB)/4, $0x3fcc422a
+DATA literal3fcc422a<>+60(SB)/4, $0x3fcc422a
+GLOBL literal3fcc422a<>(SB), RODATA|NOPTR, $64
+
+DATA literal3e5b33b6<>+0(SB)/4, $0x3e5b33b6
+DATA literal3e5b33b6<>+4(SB)/4, $0x3e5b33b6
+DATA literal3e5b33b6<>+8(SB)/4, $0x3e5b33b6
+DATA literal3e5b33b6<>+12(SB)/4, $0x3e5b33b6
+DATA literal3e5b33b6<>+16(SB)/4, $0x3e5b33b6
+DATA literal3e5b33b6<>+20(SB)/4, $0x3e5b33b6
+DATA literal3e5b33b6<>+24(SB)/4, $0x3e5b33b6
+DATA literal3e5b33b6<>+28(SB)/4, $0x3e5b33b6
+DATA literal3e5b33b6<>+32(SB)/4, $0x3e5b33b6
+DATA literal3e5b33b6<>+36(SB)/4, $0x3e5b33b6
+DATA literal3e5b33b6<>+40(SB)/4, $0x3e5b33b6
+DATA literal3e5b33b6<>+44(SB)/4, $0x3e5b33b6
+DATA literal3e5b33b6<>+48(SB)/4, $0x3e5b33b6
+DATA literal3e5b33b6<>+52(SB)/4, $0x3e5b33b6
+DATA literal3e5b33b6<>+56(SB)/4, $0x3e5b33b6
+DATA literal3e5b33b6<>+60(SB)/4, $0x3e5b33b6
+GLOBL literal3e5b33b6<>(SB), RODATA|NOPTR, $64
+
+// func blockSwiGLUAVX2(args *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·blockSwiGLUAVX2(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVL         $0xc2b00000, CX
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         $0x42a00000, CX
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	MOVL         $0x3f800000, CX
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	MOVQ         8(AX), CX
+	ANDQ         $0x07, CX
+	LEAQ         masks<>+0(SB), DX
+	NEGQ         CX
+	VMOVUPS      32(DX)(CX*4), Y3
 	MOVQ         8(AX), CX
 	MOVQ         (AX), BX
 	ANDQ         $-8, CX
@@ -3050,11 +3551,29 @@ row1:
 	JZ    tail2
 
 vector4:
-	VMOVUPS      (DI)(DX*4), Y3
-	VFMADD231PS  (R8)(DX*4), Y0, Y3
-	VMOVUPS      Y3, (R8)(DX*4)
-	VMOVUPS      (SI)(DX*4), Y4
-	VFNMADD231PS Y1, Y3, Y4
+	VMOVUPS      (DI)(DX*4), Y4
+	VXORPS       Y5, Y5, Y5
+	VSUBPS       Y4, Y5, Y5
+	VMINPS       Y5, Y1, Y5
+	VMAXPS       Y5, Y0, Y5
+	VMOVUPS      literal4b40007f<>+0(SB), Y6
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Y5, Y6
+	VSUBPS       literal4b40007f<>+0(SB), Y6, Y7
+	VFNMADD231PS literal3f318000<>+0(SB), Y7, Y5
+	VFNMADD231PS literalb95e8083<>+0(SB), Y7, Y5
+	VPSLLD       $0x17, Y6, Y6
+	VMOVUPS      literal3ab60b61<>+0(SB), Y8
+	VFMADD213PS  literal3c088889<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f000000<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f800000<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f800000<>+0(SB), Y5, Y8
+	VMULPS       Y6, Y8, Y5
+	VADDPS       Y2, Y5, Y5
+	VDIVPS       Y5, Y2, Y5
+	VMULPS       Y5, Y4, Y4
+	VMULPS       (R8)(DX*4), Y4, Y4
 	VMOVUPS      Y4, (SI)(DX*4)
 	ADDQ         $0x08, DX
 	CMPQ         DX, CX
@@ -3063,13 +3582,1251 @@ vector4:
 	JEQ          done3
 
 tail2:
-	VMASKMOVPS   (DI)(DX*4), Y2, Y3
-	VMASKMOVPS   (R8)(DX*4), Y2, Y4
-	VFMADD231PS  Y4, Y0, Y3
-	VMASKMOVPS   Y3, Y2, (R8)(DX*4)
-	VMASKMOVPS   (SI)(DX*4), Y2, Y5
-	VFNMADD231PS Y1, Y3, Y5
+	VMASKMOVPS   (DI)(DX*4), Y3, Y4
+	VXORPS       Y5, Y5, Y5
+	VSUBPS       Y4, Y5, Y5
+	VMINPS       Y5, Y1, Y5
+	VMAXPS       Y5, Y0, Y5
+	VMOVUPS      literal4b40007f<>+0(SB), Y6
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Y5, Y6
+	VSUBPS       literal4b40007f<>+0(SB), Y6, Y7
+	VFNMADD231PS literal3f318000<>+0(SB), Y7, Y5
+	VFNMADD231PS literalb95e8083<>+0(SB), Y7, Y5
+	VPSLLD       $0x17, Y6, Y6
+	VMOVUPS      literal3ab60b61<>+0(SB), Y8
+	VFMADD213PS  literal3c088889<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f000000<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f800000<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f800000<>+0(SB), Y5, Y8
+	VMULPS       Y6, Y8, Y5
+	VADDPS       Y2, Y5, Y5
+	VDIVPS       Y5, Y2, Y5
+	VMULPS       Y5, Y4, Y4
+	VMASKMOVPS   (R8)(DX*4), Y3, Y6
+	VMULPS       Y6, Y4, Y4
+	VMASKMOVPS   Y4, Y3, (SI)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	MOVQ 104(AX), DX
+	LEAQ (R8)(DX*4), R8
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockSwiGLUGradAVX2(args *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·blockSwiGLUGradAVX2(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVL         $0xc2b00000, CX
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         $0x42a00000, CX
+	VMOVD        CX, X1
+	VPBROADCASTD X1, Y1
+	MOVL         $0x3f800000, CX
+	VMOVD        CX, X2
+	VPBROADCASTD X2, Y2
+	MOVQ         8(AX), CX
+	ANDQ         $0x07, CX
+	LEAQ         masks<>+0(SB), DX
+	NEGQ         CX
+	VMOVUPS      32(DX)(CX*4), Y3
+	MOVQ         8(AX), CX
+	MOVQ         (AX), BX
+	ANDQ         $-8, CX
+	MOVQ         16(AX), SI
+	MOVQ         48(AX), DI
+	MOVQ         80(AX), R8
+	MOVQ         112(AX), R9
+	MOVQ         144(AX), R10
+
+row1:
+	XORQ  DX, DX
+	TESTQ CX, CX
+	JZ    tail2
+
+vector4:
+	VMOVUPS      (R9)(DX*4), Y4
+	VXORPS       Y5, Y5, Y5
+	VSUBPS       Y4, Y5, Y5
+	VMINPS       Y5, Y1, Y5
+	VMAXPS       Y5, Y0, Y5
+	VMOVUPS      literal4b40007f<>+0(SB), Y6
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Y5, Y6
+	VSUBPS       literal4b40007f<>+0(SB), Y6, Y7
+	VFNMADD231PS literal3f318000<>+0(SB), Y7, Y5
+	VFNMADD231PS literalb95e8083<>+0(SB), Y7, Y5
+	VPSLLD       $0x17, Y6, Y6
+	VMOVUPS      literal3ab60b61<>+0(SB), Y8
+	VFMADD213PS  literal3c088889<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f000000<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f800000<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f800000<>+0(SB), Y5, Y8
+	VMULPS       Y6, Y8, Y5
+	VADDPS       Y2, Y5, Y5
+	VDIVPS       Y5, Y2, Y5
+	VMOVUPS      (R8)(DX*4), Y6
+	VMOVUPS      (R10)(DX*4), Y7
+	VMULPS       Y5, Y4, Y8
+	VMULPS       Y6, Y8, Y8
+	VMULPS       Y5, Y4, Y4
+	VFNMADD231PS Y5, Y4, Y4
+	VADDPS       Y5, Y4, Y4
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y7, Y4, Y4
+	VMOVUPS      Y4, (SI)(DX*4)
+	VMOVUPS      Y8, (DI)(DX*4)
+	ADDQ         $0x08, DX
+	CMPQ         DX, CX
+	JLT          vector4
+	CMPQ         DX, 8(AX)
+	JEQ          done3
+
+tail2:
+	VMASKMOVPS   (R9)(DX*4), Y3, Y4
+	VXORPS       Y5, Y5, Y5
+	VSUBPS       Y4, Y5, Y5
+	VMINPS       Y5, Y1, Y5
+	VMAXPS       Y5, Y0, Y5
+	VMOVUPS      literal4b40007f<>+0(SB), Y6
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Y5, Y6
+	VSUBPS       literal4b40007f<>+0(SB), Y6, Y7
+	VFNMADD231PS literal3f318000<>+0(SB), Y7, Y5
+	VFNMADD231PS literalb95e8083<>+0(SB), Y7, Y5
+	VPSLLD       $0x17, Y6, Y6
+	VMOVUPS      literal3ab60b61<>+0(SB), Y8
+	VFMADD213PS  literal3c088889<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f000000<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f800000<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f800000<>+0(SB), Y5, Y8
+	VMULPS       Y6, Y8, Y5
+	VADDPS       Y2, Y5, Y5
+	VDIVPS       Y5, Y2, Y5
+	VMASKMOVPS   (R8)(DX*4), Y3, Y6
+	VMASKMOVPS   (R10)(DX*4), Y3, Y7
+	VMULPS       Y5, Y4, Y8
+	VMULPS       Y6, Y8, Y8
+	VMULPS       Y5, Y4, Y4
+	VFNMADD231PS Y5, Y4, Y4
+	VADDPS       Y5, Y4, Y4
+	VMULPS       Y6, Y4, Y4
+	VMULPS       Y7, Y4, Y4
+	VMASKMOVPS   Y4, Y3, (SI)(DX*4)
+	VMASKMOVPS   Y8, Y3, (DI)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	MOVQ 104(AX), DX
+	LEAQ (R8)(DX*4), R8
+	MOVQ 136(AX), DX
+	LEAQ (R9)(DX*4), R9
+	MOVQ 168(AX), DX
+	LEAQ (R10)(DX*4), R10
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockRotateAVX2(args *byte)
+// Requires: AVX, FMA3
+TEXT ·blockRotateAVX2(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	MOVQ    8(AX), CX
+	ANDQ    $0x07, CX
+	LEAQ    masks<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*4), Y0
+	MOVQ    8(AX), CX
+	MOVQ    (AX), BX
+	ANDQ    $-8, CX
+	MOVQ    16(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    80(AX), R8
+	MOVQ    112(AX), R9
+	MOVQ    144(AX), R10
+	MOVQ    176(AX), R11
+
+row1:
+	XORQ  DX, DX
+	TESTQ CX, CX
+	JZ    tail2
+
+vector4:
+	VMOVUPS      (R8)(DX*4), Y1
+	VMOVUPS      (R9)(DX*4), Y2
+	VMOVUPS      (R10)(DX*4), Y3
+	VMOVUPS      (R11)(DX*4), Y4
+	VMULPS       Y3, Y1, Y5
+	VFNMADD231PS Y4, Y2, Y5
+	VMULPS       Y3, Y2, Y2
+	VFMADD231PS  Y4, Y1, Y2
+	VMOVUPS      Y5, (SI)(DX*4)
+	VMOVUPS      Y2, (DI)(DX*4)
+	ADDQ         $0x08, DX
+	CMPQ         DX, CX
+	JLT          vector4
+	CMPQ         DX, 8(AX)
+	JEQ          done3
+
+tail2:
+	VMASKMOVPS   (R8)(DX*4), Y0, Y1
+	VMASKMOVPS   (R9)(DX*4), Y0, Y2
+	VMASKMOVPS   (R10)(DX*4), Y0, Y3
+	VMASKMOVPS   (R11)(DX*4), Y0, Y4
+	VMULPS       Y3, Y1, Y5
+	VFNMADD231PS Y4, Y2, Y5
+	VMULPS       Y3, Y2, Y2
+	VFMADD231PS  Y4, Y1, Y2
+	VMASKMOVPS   Y5, Y0, (SI)(DX*4)
+	VMASKMOVPS   Y2, Y0, (DI)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	MOVQ 104(AX), DX
+	LEAQ (R8)(DX*4), R8
+	MOVQ 136(AX), DX
+	LEAQ (R9)(DX*4), R9
+	MOVQ 168(AX), DX
+	LEAQ (R10)(DX*4), R10
+	MOVQ 200(AX), DX
+	LEAQ (R11)(DX*4), R11
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockExpColumnsAVX2(args *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·blockExpColumnsAVX2(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVL         $0xc2b00000, CX
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         8(AX), CX
+	ANDQ         $0x07, CX
+	LEAQ         masks<>+0(SB), DX
+	NEGQ         CX
+	VMOVUPS      32(DX)(CX*4), Y1
+	MOVQ         8(AX), CX
+	MOVQ         (AX), BX
+	ANDQ         $-8, CX
+	MOVQ         16(AX), SI
+	MOVQ         48(AX), DI
+	MOVQ         80(AX), R8
+
+row1:
+	XORQ  DX, DX
+	TESTQ CX, CX
+	JZ    tail2
+
+vector4:
+	VMOVUPS      (SI)(DX*4), Y2
+	VSUBPS       (DI)(DX*4), Y2, Y2
+	VMAXPS       Y2, Y0, Y2
+	VMOVUPS      literal4b40007f<>+0(SB), Y3
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS       literal4b40007f<>+0(SB), Y3, Y4
+	VFNMADD231PS literal3f318000<>+0(SB), Y4, Y2
+	VFNMADD231PS literalb95e8083<>+0(SB), Y4, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VMOVUPS      literal3ab60b61<>+0(SB), Y5
+	VFMADD213PS  literal3c088889<>+0(SB), Y2, Y5
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Y2, Y5
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Y2, Y5
+	VFMADD213PS  literal3f000000<>+0(SB), Y2, Y5
+	VFMADD213PS  literal3f800000<>+0(SB), Y2, Y5
+	VFMADD213PS  literal3f800000<>+0(SB), Y2, Y5
+	VMULPS       Y3, Y5, Y2
+	VMOVUPS      Y2, (SI)(DX*4)
+	VADDPS       (R8)(DX*4), Y2, Y2
+	VMOVUPS      Y2, (R8)(DX*4)
+	ADDQ         $0x08, DX
+	CMPQ         DX, CX
+	JLT          vector4
+	CMPQ         DX, 8(AX)
+	JEQ          done3
+
+tail2:
+	VMASKMOVPS   (SI)(DX*4), Y1, Y2
+	VMASKMOVPS   (DI)(DX*4), Y1, Y3
+	VSUBPS       Y3, Y2, Y2
+	VMAXPS       Y2, Y0, Y2
+	VMOVUPS      literal4b40007f<>+0(SB), Y4
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Y2, Y4
+	VSUBPS       literal4b40007f<>+0(SB), Y4, Y5
+	VFNMADD231PS literal3f318000<>+0(SB), Y5, Y2
+	VFNMADD231PS literalb95e8083<>+0(SB), Y5, Y2
+	VPSLLD       $0x17, Y4, Y4
+	VMOVUPS      literal3ab60b61<>+0(SB), Y6
+	VFMADD213PS  literal3c088889<>+0(SB), Y2, Y6
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Y2, Y6
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Y2, Y6
+	VFMADD213PS  literal3f000000<>+0(SB), Y2, Y6
+	VFMADD213PS  literal3f800000<>+0(SB), Y2, Y6
+	VFMADD213PS  literal3f800000<>+0(SB), Y2, Y6
+	VMULPS       Y4, Y6, Y2
+	VMASKMOVPS   Y2, Y1, (SI)(DX*4)
+	VMASKMOVPS   (R8)(DX*4), Y1, Y4
+	VADDPS       Y4, Y2, Y2
+	VMASKMOVPS   Y2, Y1, (R8)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	MOVQ 104(AX), DX
+	LEAQ (R8)(DX*4), R8
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockScoreGradAVX2(args *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·blockScoreGradAVX2(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVL         $0xc2b00000, CX
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         8(AX), CX
+	ANDQ         $0x07, CX
+	LEAQ         masks<>+0(SB), DX
+	NEGQ         CX
+	VMOVUPS      32(DX)(CX*4), Y1
+	MOVQ         8(AX), CX
+	MOVQ         (AX), BX
+	ANDQ         $-8, CX
+	MOVQ         16(AX), SI
+	MOVQ         48(AX), DI
+	MOVQ         80(AX), R8
+	MOVQ         112(AX), R9
+
+row1:
+	XORQ  DX, DX
+	TESTQ CX, CX
+	JZ    tail2
+
+vector4:
+	VMOVUPS      (SI)(DX*4), Y2
+	VSUBPS       (R8)(DX*4), Y2, Y2
+	VMAXPS       Y2, Y0, Y2
+	VMOVUPS      literal4b40007f<>+0(SB), Y3
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Y2, Y3
+	VSUBPS       literal4b40007f<>+0(SB), Y3, Y4
+	VFNMADD231PS literal3f318000<>+0(SB), Y4, Y2
+	VFNMADD231PS literalb95e8083<>+0(SB), Y4, Y2
+	VPSLLD       $0x17, Y3, Y3
+	VMOVUPS      literal3ab60b61<>+0(SB), Y5
+	VFMADD213PS  literal3c088889<>+0(SB), Y2, Y5
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Y2, Y5
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Y2, Y5
+	VFMADD213PS  literal3f000000<>+0(SB), Y2, Y5
+	VFMADD213PS  literal3f800000<>+0(SB), Y2, Y5
+	VFMADD213PS  literal3f800000<>+0(SB), Y2, Y5
+	VMULPS       Y3, Y5, Y2
+	VMOVUPS      Y2, (SI)(DX*4)
+	VMOVUPS      (DI)(DX*4), Y3
+	VSUBPS       (R9)(DX*4), Y3, Y3
+	VMULPS       Y3, Y2, Y2
+	VMOVUPS      Y2, (DI)(DX*4)
+	ADDQ         $0x08, DX
+	CMPQ         DX, CX
+	JLT          vector4
+	CMPQ         DX, 8(AX)
+	JEQ          done3
+
+tail2:
+	VMASKMOVPS   (SI)(DX*4), Y1, Y2
+	VMASKMOVPS   (R8)(DX*4), Y1, Y3
+	VSUBPS       Y3, Y2, Y2
+	VMAXPS       Y2, Y0, Y2
+	VMOVUPS      literal4b40007f<>+0(SB), Y4
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Y2, Y4
+	VSUBPS       literal4b40007f<>+0(SB), Y4, Y5
+	VFNMADD231PS literal3f318000<>+0(SB), Y5, Y2
+	VFNMADD231PS literalb95e8083<>+0(SB), Y5, Y2
+	VPSLLD       $0x17, Y4, Y4
+	VMOVUPS      literal3ab60b61<>+0(SB), Y6
+	VFMADD213PS  literal3c088889<>+0(SB), Y2, Y6
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Y2, Y6
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Y2, Y6
+	VFMADD213PS  literal3f000000<>+0(SB), Y2, Y6
+	VFMADD213PS  literal3f800000<>+0(SB), Y2, Y6
+	VFMADD213PS  literal3f800000<>+0(SB), Y2, Y6
+	VMULPS       Y4, Y6, Y2
+	VMASKMOVPS   Y2, Y1, (SI)(DX*4)
+	VMASKMOVPS   (DI)(DX*4), Y1, Y4
+	VMASKMOVPS   (R9)(DX*4), Y1, Y5
+	VSUBPS       Y5, Y4, Y4
+	VMULPS       Y4, Y2, Y2
+	VMASKMOVPS   Y2, Y1, (DI)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	MOVQ 104(AX), DX
+	LEAQ (R8)(DX*4), R8
+	MOVQ 136(AX), DX
+	LEAQ (R9)(DX*4), R9
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockExpRowsAVX2(args *byte)
+// Requires: AVX, AVX2, FMA3
+TEXT ·blockExpRowsAVX2(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVL         $0xc2b00000, CX
+	VMOVD        CX, X0
+	VPBROADCASTD X0, Y0
+	VBROADCASTSS 240(AX), Y1
+	MOVQ         8(AX), CX
+	ANDQ         $0x07, CX
+	LEAQ         masks<>+0(SB), DX
+	NEGQ         CX
+	VMOVUPS      32(DX)(CX*4), Y2
+	MOVQ         8(AX), CX
+	MOVQ         (AX), BX
+	ANDQ         $-8, CX
+	MOVQ         16(AX), SI
+	MOVQ         48(AX), DI
+	MOVQ         80(AX), R8
+	MOVQ         112(AX), R9
+
+row1:
+	XORQ         DX, DX
+	VBROADCASTSS (R8)(DX*4), Y3
+	VXORPS       Y4, Y4, Y4
+	TESTQ        CX, CX
+	JZ           tail2
+
+vector4:
+	VMOVUPS      (DI)(DX*4), Y5
+	VSUBPS       Y3, Y5, Y5
+	VMULPS       Y1, Y5, Y5
+	VMAXPS       Y5, Y0, Y5
+	VMOVUPS      literal4b40007f<>+0(SB), Y6
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Y5, Y6
+	VSUBPS       literal4b40007f<>+0(SB), Y6, Y7
+	VFNMADD231PS literal3f318000<>+0(SB), Y7, Y5
+	VFNMADD231PS literalb95e8083<>+0(SB), Y7, Y5
+	VPSLLD       $0x17, Y6, Y6
+	VMOVUPS      literal3ab60b61<>+0(SB), Y8
+	VFMADD213PS  literal3c088889<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f000000<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f800000<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f800000<>+0(SB), Y5, Y8
+	VMULPS       Y6, Y8, Y5
+	VMOVUPS      Y5, (SI)(DX*4)
+	VADDPS       Y5, Y4, Y4
+	ADDQ         $0x08, DX
+	CMPQ         DX, CX
+	JLT          vector4
+	CMPQ         DX, 8(AX)
+	JEQ          done3
+
+tail2:
+	VMASKMOVPS   (DI)(DX*4), Y2, Y5
+	VSUBPS       Y3, Y5, Y5
+	VMULPS       Y1, Y5, Y5
+	VMAXPS       Y5, Y0, Y5
+	VMOVUPS      literal4b40007f<>+0(SB), Y6
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Y5, Y6
+	VSUBPS       literal4b40007f<>+0(SB), Y6, Y7
+	VFNMADD231PS literal3f318000<>+0(SB), Y7, Y5
+	VFNMADD231PS literalb95e8083<>+0(SB), Y7, Y5
+	VPSLLD       $0x17, Y6, Y6
+	VMOVUPS      literal3ab60b61<>+0(SB), Y8
+	VFMADD213PS  literal3c088889<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f000000<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f800000<>+0(SB), Y5, Y8
+	VFMADD213PS  literal3f800000<>+0(SB), Y5, Y8
+	VMULPS       Y6, Y8, Y5
 	VMASKMOVPS   Y5, Y2, (SI)(DX*4)
+	VADDPS       Y5, Y4, Y6
+	VBLENDVPS    Y2, Y6, Y4, Y4
+
+done3:
+	XORQ         DX, DX
+	VEXTRACTF128 $0x01, Y4, X5
+	VADDPS       X5, X4, X4
+	VPERMILPS    $0x4e, X4, X5
+	VADDPS       X5, X4, X4
+	VPERMILPS    $0xb1, X4, X5
+	VADDPS       X5, X4, X4
+	VMOVSS       X4, (R9)(DX*4)
+	MOVQ         40(AX), DX
+	LEAQ         (SI)(DX*4), SI
+	MOVQ         72(AX), DX
+	LEAQ         (DI)(DX*4), DI
+	MOVQ         104(AX), DX
+	LEAQ         (R8)(DX*4), R8
+	MOVQ         136(AX), DX
+	LEAQ         (R9)(DX*4), R9
+	DECQ         BX
+	JNZ          row1
+	VZEROUPPER
+	RET
+
+// func blockRowMaxAVX2(args *byte)
+// Requires: AVX
+TEXT ·blockRowMaxAVX2(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	MOVQ    8(AX), CX
+	ANDQ    $0x07, CX
+	LEAQ    masks<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*4), Y0
+	MOVQ    8(AX), CX
+	MOVQ    (AX), BX
+	ANDQ    $-8, CX
+	MOVQ    16(AX), SI
+	MOVQ    48(AX), DI
+
+row1:
+	XORQ    DX, DX
+	VMOVUPS literalff800000<>+0(SB), Y1
+	TESTQ   CX, CX
+	JZ      tail2
+
+vector4:
+	VMOVUPS (DI)(DX*4), Y2
+	VMAXPS  Y2, Y1, Y1
+	ADDQ    $0x08, DX
+	CMPQ    DX, CX
+	JLT     vector4
+	CMPQ    DX, 8(AX)
+	JEQ     done3
+
+tail2:
+	VMASKMOVPS (DI)(DX*4), Y0, Y2
+	VMAXPS     Y2, Y1, Y3
+	VBLENDVPS  Y0, Y3, Y1, Y1
+
+done3:
+	XORQ         DX, DX
+	VEXTRACTF128 $0x01, Y1, X2
+	VMAXPS       X2, X1, X1
+	VPERMILPS    $0x4e, X1, X2
+	VMAXPS       X2, X1, X1
+	VPERMILPS    $0xb1, X1, X2
+	VMAXPS       X2, X1, X1
+	VMOVSS       X1, (SI)(DX*4)
+	MOVQ         40(AX), DX
+	LEAQ         (SI)(DX*4), SI
+	MOVQ         72(AX), DX
+	LEAQ         (DI)(DX*4), DI
+	DECQ         BX
+	JNZ          row1
+	VZEROUPPER
+	RET
+
+DATA literalff800000<>+0(SB)/4, $0xff800000
+DATA literalff800000<>+4(SB)/4, $0xff800000
+DATA literalff800000<>+8(SB)/4, $0xff800000
+DATA literalff800000<>+12(SB)/4, $0xff800000
+DATA literalff800000<>+16(SB)/4, $0xff800000
+DATA literalff800000<>+20(SB)/4, $0xff800000
+DATA literalff800000<>+24(SB)/4, $0xff800000
+DATA literalff800000<>+28(SB)/4, $0xff800000
+DATA literalff800000<>+32(SB)/4, $0xff800000
+DATA literalff800000<>+36(SB)/4, $0xff800000
+DATA literalff800000<>+40(SB)/4, $0xff800000
+DATA literalff800000<>+44(SB)/4, $0xff800000
+DATA literalff800000<>+48(SB)/4, $0xff800000
+DATA literalff800000<>+52(SB)/4, $0xff800000
+DATA literalff800000<>+56(SB)/4, $0xff800000
+DATA literalff800000<>+60(SB)/4, $0xff800000
+GLOBL literalff800000<>(SB), RODATA|NOPTR, $64
+
+// func blockRowMomentsAVX2(args *byte)
+// Requires: AVX
+TEXT ·blockRowMomentsAVX2(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	MOVQ    8(AX), CX
+	ANDQ    $0x07, CX
+	LEAQ    masks<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*4), Y0
+	MOVQ    8(AX), CX
+	MOVQ    (AX), BX
+	ANDQ    $-8, CX
+	MOVQ    16(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    80(AX), R8
+
+row1:
+	XORQ         DX, DX
+	VBROADCASTSS (SI)(DX*4), Y1
+	VXORPS       Y2, Y2, Y2
+	VXORPS       Y3, Y3, Y3
+	TESTQ        CX, CX
+	JZ           tail2
+
+vector4:
+	VMOVUPS (DI)(DX*4), Y4
+	VSUBPS  Y1, Y4, Y4
+	VADDPS  Y4, Y2, Y2
+	VMULPS  Y4, Y4, Y4
+	VADDPS  Y4, Y3, Y3
+	ADDQ    $0x08, DX
+	CMPQ    DX, CX
+	JLT     vector4
+	CMPQ    DX, 8(AX)
+	JEQ     done3
+
+tail2:
+	VMASKMOVPS (DI)(DX*4), Y0, Y4
+	VSUBPS     Y1, Y4, Y4
+	VADDPS     Y4, Y2, Y5
+	VBLENDVPS  Y0, Y5, Y2, Y2
+	VMULPS     Y4, Y4, Y4
+	VADDPS     Y4, Y3, Y5
+	VBLENDVPS  Y0, Y5, Y3, Y3
+
+done3:
+	XORQ         DX, DX
+	VEXTRACTF128 $0x01, Y2, X4
+	VADDPS       X4, X2, X2
+	VPERMILPS    $0x4e, X2, X4
+	VADDPS       X4, X2, X2
+	VPERMILPS    $0xb1, X2, X4
+	VADDPS       X4, X2, X2
+	VMOVSS       X2, (R8)(DX*4)
+	VEXTRACTF128 $0x01, Y3, X4
+	VADDPS       X4, X3, X3
+	VPERMILPS    $0x4e, X3, X4
+	VADDPS       X4, X3, X3
+	VPERMILPS    $0xb1, X3, X4
+	VADDPS       X4, X3, X3
+	VMOVSS       X3, 4(R8)(DX*4)
+	MOVQ         40(AX), DX
+	LEAQ         (SI)(DX*4), SI
+	MOVQ         72(AX), DX
+	LEAQ         (DI)(DX*4), DI
+	MOVQ         104(AX), DX
+	LEAQ         (R8)(DX*4), R8
+	DECQ         BX
+	JNZ          row1
+	VZEROUPPER
+	RET
+
+// func blockScaleRowsAVX2(args *byte)
+// Requires: AVX, MMX+
+TEXT ·blockScaleRowsAVX2(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	MOVQ    8(AX), CX
+	ANDQ    $0x07, CX
+	LEAQ    masks<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*4), Y0
+	MOVQ    8(AX), CX
+	MOVQ    (AX), BX
+	ANDQ    $-8, CX
+	MOVQ    16(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    80(AX), R8
+	MOVQ    72(AX), R9
+	SHLQ    $0x02, R9
+	SHLQ    $0x04, R9
+	ADDQ    DI, R9
+
+row1:
+	XORQ         DX, DX
+	VBROADCASTSS (R8)(DX*4), Y1
+	TESTQ        CX, CX
+	JZ           tail2
+
+vector4:
+	PREFETCHT0 (R9)(DX*4)
+	VMOVUPS    (DI)(DX*4), Y2
+	VMULPS     Y1, Y2, Y2
+	VMOVUPS    Y2, (SI)(DX*4)
+	ADDQ       $0x08, DX
+	CMPQ       DX, CX
+	JLT        vector4
+	CMPQ       DX, 8(AX)
+	JEQ        done3
+
+tail2:
+	PREFETCHT0 (R9)(DX*4)
+	VMASKMOVPS (DI)(DX*4), Y0, Y2
+	VMULPS     Y1, Y2, Y2
+	VMASKMOVPS Y2, Y0, (SI)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	LEAQ (R9)(DX*4), R9
+	MOVQ 104(AX), DX
+	LEAQ (R8)(DX*4), R8
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockDotAVX2(args *byte)
+// Requires: AVX, FMA3
+TEXT ·blockDotAVX2(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	MOVQ    8(AX), CX
+	ANDQ    $0x07, CX
+	LEAQ    masks<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*4), Y0
+	MOVQ    8(AX), CX
+	MOVQ    (AX), BX
+	ANDQ    $-8, CX
+	MOVQ    16(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    80(AX), R8
+
+row1:
+	XORQ   DX, DX
+	VXORPS Y1, Y1, Y1
+	TESTQ  CX, CX
+	JZ     tail2
+
+vector4:
+	VMOVUPS     (DI)(DX*4), Y2
+	VFMADD231PS (R8)(DX*4), Y2, Y1
+	ADDQ        $0x08, DX
+	CMPQ        DX, CX
+	JLT         vector4
+	CMPQ        DX, 8(AX)
+	JEQ         done3
+
+tail2:
+	VMASKMOVPS  (DI)(DX*4), Y0, Y2
+	VMASKMOVPS  (R8)(DX*4), Y0, Y3
+	VFMADD231PS Y3, Y2, Y1
+
+done3:
+	XORQ         DX, DX
+	VEXTRACTF128 $0x01, Y1, X2
+	VADDPS       X2, X1, X1
+	VPERMILPS    $0x4e, X1, X2
+	VADDPS       X2, X1, X1
+	VPERMILPS    $0xb1, X1, X2
+	VADDPS       X2, X1, X1
+	VMOVSS       X1, (SI)(DX*4)
+	MOVQ         40(AX), DX
+	LEAQ         (SI)(DX*4), SI
+	MOVQ         72(AX), DX
+	LEAQ         (DI)(DX*4), DI
+	MOVQ         104(AX), DX
+	LEAQ         (R8)(DX*4), R8
+	DECQ         BX
+	JNZ          row1
+	VZEROUPPER
+	RET
+
+// func blockdotsAVX2(args *byte)
+// Requires: AVX, FMA3, MMX+
+TEXT ·blockdotsAVX2(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	MOVQ    272(AX), CX
+	SHLQ    $0x02, CX
+	MOVQ    280(AX), DX
+	SHLQ    $0x02, DX
+	MOVQ    8(AX), BX
+	ANDQ    $0x07, BX
+	LEAQ    masks<>+0(SB), SI
+	NEGQ    BX
+	VMOVUPS 32(SI)(BX*4), Y0
+	MOVQ    8(AX), BX
+	MOVQ    (AX), DI
+	ANDQ    $-8, BX
+	MOVQ    16(AX), R8
+	MOVQ    48(AX), R9
+	MOVQ    80(AX), R10
+
+row1:
+	XORQ   SI, SI
+	VXORPS Y1, Y1, Y1
+	VXORPS Y2, Y2, Y2
+	VXORPS Y3, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	VXORPS Y5, Y5, Y5
+	VXORPS Y6, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	VXORPS Y8, Y8, Y8
+	TESTQ  BX, BX
+	JZ     tail2
+
+vector4:
+	VMOVUPS     (R10)(SI*4), Y9
+	LEAQ        (R9)(SI*4), R11
+	VFMADD231PS (R11), Y9, Y1
+	PREFETCHT1  1024(R11)
+	ADDQ        DX, R11
+	VFMADD231PS (R11), Y9, Y2
+	PREFETCHT1  1024(R11)
+	ADDQ        DX, R11
+	VFMADD231PS (R11), Y9, Y3
+	PREFETCHT1  1024(R11)
+	ADDQ        DX, R11
+	VFMADD231PS (R11), Y9, Y4
+	PREFETCHT1  1024(R11)
+	ADDQ        DX, R11
+	VFMADD231PS (R11), Y9, Y5
+	PREFETCHT1  1024(R11)
+	ADDQ        DX, R11
+	VFMADD231PS (R11), Y9, Y6
+	PREFETCHT1  1024(R11)
+	ADDQ        DX, R11
+	VFMADD231PS (R11), Y9, Y7
+	PREFETCHT1  1024(R11)
+	ADDQ        DX, R11
+	VFMADD231PS (R11), Y9, Y8
+	PREFETCHT1  1024(R11)
+	ADDQ        DX, R11
+	ADDQ        $0x08, SI
+	CMPQ        SI, BX
+	JLT         vector4
+	CMPQ        SI, 8(AX)
+	JEQ         done3
+
+tail2:
+	VMASKMOVPS  (R10)(SI*4), Y0, Y9
+	LEAQ        (R9)(SI*4), SI
+	VMASKMOVPS  (SI), Y0, Y10
+	VFMADD231PS Y10, Y9, Y1
+	PREFETCHT1  1024(SI)
+	ADDQ        DX, SI
+	VMASKMOVPS  (SI), Y0, Y10
+	VFMADD231PS Y10, Y9, Y2
+	PREFETCHT1  1024(SI)
+	ADDQ        DX, SI
+	VMASKMOVPS  (SI), Y0, Y10
+	VFMADD231PS Y10, Y9, Y3
+	PREFETCHT1  1024(SI)
+	ADDQ        DX, SI
+	VMASKMOVPS  (SI), Y0, Y10
+	VFMADD231PS Y10, Y9, Y4
+	PREFETCHT1  1024(SI)
+	ADDQ        DX, SI
+	VMASKMOVPS  (SI), Y0, Y10
+	VFMADD231PS Y10, Y9, Y5
+	PREFETCHT1  1024(SI)
+	ADDQ        DX, SI
+	VMASKMOVPS  (SI), Y0, Y10
+	VFMADD231PS Y10, Y9, Y6
+	PREFETCHT1  1024(SI)
+	ADDQ        DX, SI
+	VMASKMOVPS  (SI), Y0, Y10
+	VFMADD231PS Y10, Y9, Y7
+	PREFETCHT1  1024(SI)
+	ADDQ        DX, SI
+	VMASKMOVPS  (SI), Y0, Y10
+	VFMADD231PS Y10, Y9, Y8
+	PREFETCHT1  1024(SI)
+	ADDQ        DX, SI
+
+done3:
+	XORQ         SI, SI
+	LEAQ         (R8)(SI*4), SI
+	VEXTRACTF128 $0x01, Y1, X9
+	VADDPS       X9, X1, X1
+	VPERMILPS    $0x4e, X1, X9
+	VADDPS       X9, X1, X1
+	VPERMILPS    $0xb1, X1, X9
+	VADDPS       X9, X1, X1
+	VMOVSS       X1, (SI)
+	ADDQ         CX, SI
+	VEXTRACTF128 $0x01, Y2, X9
+	VADDPS       X9, X2, X2
+	VPERMILPS    $0x4e, X2, X9
+	VADDPS       X9, X2, X2
+	VPERMILPS    $0xb1, X2, X9
+	VADDPS       X9, X2, X2
+	VMOVSS       X2, (SI)
+	ADDQ         CX, SI
+	VEXTRACTF128 $0x01, Y3, X9
+	VADDPS       X9, X3, X3
+	VPERMILPS    $0x4e, X3, X9
+	VADDPS       X9, X3, X3
+	VPERMILPS    $0xb1, X3, X9
+	VADDPS       X9, X3, X3
+	VMOVSS       X3, (SI)
+	ADDQ         CX, SI
+	VEXTRACTF128 $0x01, Y4, X9
+	VADDPS       X9, X4, X4
+	VPERMILPS    $0x4e, X4, X9
+	VADDPS       X9, X4, X4
+	VPERMILPS    $0xb1, X4, X9
+	VADDPS       X9, X4, X4
+	VMOVSS       X4, (SI)
+	ADDQ         CX, SI
+	VEXTRACTF128 $0x01, Y5, X9
+	VADDPS       X9, X5, X5
+	VPERMILPS    $0x4e, X5, X9
+	VADDPS       X9, X5, X5
+	VPERMILPS    $0xb1, X5, X9
+	VADDPS       X9, X5, X5
+	VMOVSS       X5, (SI)
+	ADDQ         CX, SI
+	VEXTRACTF128 $0x01, Y6, X9
+	VADDPS       X9, X6, X6
+	VPERMILPS    $0x4e, X6, X9
+	VADDPS       X9, X6, X6
+	VPERMILPS    $0xb1, X6, X9
+	VADDPS       X9, X6, X6
+	VMOVSS       X6, (SI)
+	ADDQ         CX, SI
+	VEXTRACTF128 $0x01, Y7, X9
+	VADDPS       X9, X7, X7
+	VPERMILPS    $0x4e, X7, X9
+	VADDPS       X9, X7, X7
+	VPERMILPS    $0xb1, X7, X9
+	VADDPS       X9, X7, X7
+	VMOVSS       X7, (SI)
+	ADDQ         CX, SI
+	VEXTRACTF128 $0x01, Y8, X9
+	VADDPS       X9, X8, X8
+	VPERMILPS    $0x4e, X8, X9
+	VADDPS       X9, X8, X8
+	VPERMILPS    $0xb1, X8, X9
+	VADDPS       X9, X8, X8
+	VMOVSS       X8, (SI)
+	ADDQ         CX, SI
+	MOVQ         40(AX), SI
+	LEAQ         (R8)(SI*4), R8
+	MOVQ         72(AX), SI
+	LEAQ         (R9)(SI*4), R9
+	MOVQ         104(AX), SI
+	LEAQ         (R10)(SI*4), R10
+	DECQ         DI
+	JNZ          row1
+	VZEROUPPER
+	RET
+
+// func blockLayerNormAVX2(args *byte)
+// Requires: AVX, FMA3
+TEXT ·blockLayerNormAVX2(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	VBROADCASTSS 240(AX), Y0
+	MOVQ         8(AX), CX
+	ANDQ         $0x07, CX
+	LEAQ         masks<>+0(SB), DX
+	NEGQ         CX
+	VMOVUPS      32(DX)(CX*4), Y1
+	MOVQ         8(AX), CX
+	MOVQ         (AX), BX
+	ANDQ         $-8, CX
+	MOVQ         16(AX), SI
+	MOVQ         48(AX), DI
+	MOVQ         80(AX), R8
+	MOVQ         112(AX), R9
+	MOVQ         144(AX), R10
+
+row1:
+	XORQ         DX, DX
+	VBROADCASTSS (R8)(DX*4), Y2
+	VBROADCASTSS 4(R8)(DX*4), Y3
+	TESTQ        CX, CX
+	JZ           tail2
+
+vector4:
+	VMOVUPS     (DI)(DX*4), Y4
+	VSUBPS      Y2, Y4, Y4
+	VMULPS      Y3, Y4, Y4
+	VMULPS      (R9)(DX*4), Y4, Y4
+	VFMADD231PS (R10)(DX*4), Y0, Y4
+	VMOVUPS     Y4, (SI)(DX*4)
+	ADDQ        $0x08, DX
+	CMPQ        DX, CX
+	JLT         vector4
+	CMPQ        DX, 8(AX)
+	JEQ         done3
+
+tail2:
+	VMASKMOVPS  (DI)(DX*4), Y1, Y4
+	VSUBPS      Y2, Y4, Y4
+	VMULPS      Y3, Y4, Y4
+	VMASKMOVPS  (R9)(DX*4), Y1, Y5
+	VMULPS      Y5, Y4, Y4
+	VMASKMOVPS  (R10)(DX*4), Y1, Y6
+	VFMADD231PS Y6, Y0, Y4
+	VMASKMOVPS  Y4, Y1, (SI)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	MOVQ 104(AX), DX
+	LEAQ (R8)(DX*4), R8
+	MOVQ 136(AX), DX
+	LEAQ (R9)(DX*4), R9
+	MOVQ 168(AX), DX
+	LEAQ (R10)(DX*4), R10
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockLayerNormSumsAVX2(args *byte)
+// Requires: AVX, FMA3
+TEXT ·blockLayerNormSumsAVX2(SB), NOSPLIT, $0-8
+	MOVQ    args+0(FP), AX
+	MOVQ    8(AX), CX
+	ANDQ    $0x07, CX
+	LEAQ    masks<>+0(SB), DX
+	NEGQ    CX
+	VMOVUPS 32(DX)(CX*4), Y0
+	MOVQ    8(AX), CX
+	MOVQ    (AX), BX
+	ANDQ    $-8, CX
+	MOVQ    16(AX), SI
+	MOVQ    48(AX), DI
+	MOVQ    80(AX), R8
+	MOVQ    112(AX), R9
+	MOVQ    144(AX), R10
+	MOVQ    176(AX), R11
+	MOVQ    208(AX), R12
+
+row1:
+	XORQ         DX, DX
+	VBROADCASTSS (R8)(DX*4), Y1
+	VBROADCASTSS 4(R8)(DX*4), Y2
+	VXORPS       Y3, Y3, Y3
+	VXORPS       Y4, Y4, Y4
+	TESTQ        CX, CX
+	JZ           tail2
+
+vector4:
+	VMOVUPS     (DI)(DX*4), Y5
+	VSUBPS      Y1, Y5, Y5
+	VMULPS      Y2, Y5, Y5
+	VMOVUPS     (SI)(DX*4), Y6
+	VMOVUPS     (R9)(DX*4), Y7
+	VMULPS      Y6, Y5, Y5
+	VFMADD231PS Y7, Y6, Y3
+	VFMADD231PS Y7, Y5, Y4
+	VADDPS      (R11)(DX*4), Y5, Y5
+	VMOVUPS     Y5, (R11)(DX*4)
+	VADDPS      (R12)(DX*4), Y6, Y6
+	VMOVUPS     Y6, (R12)(DX*4)
+	ADDQ        $0x08, DX
+	CMPQ        DX, CX
+	JLT         vector4
+	CMPQ        DX, 8(AX)
+	JEQ         done3
+
+tail2:
+	VMASKMOVPS  (DI)(DX*4), Y0, Y5
+	VSUBPS      Y1, Y5, Y5
+	VMULPS      Y2, Y5, Y5
+	VMASKMOVPS  (SI)(DX*4), Y0, Y6
+	VMASKMOVPS  (R9)(DX*4), Y0, Y7
+	VMULPS      Y6, Y5, Y5
+	VFMADD231PS Y7, Y6, Y3
+	VFMADD231PS Y7, Y5, Y4
+	VMASKMOVPS  (R11)(DX*4), Y0, Y8
+	VADDPS      Y8, Y5, Y5
+	VMASKMOVPS  Y5, Y0, (R11)(DX*4)
+	VMASKMOVPS  (R12)(DX*4), Y0, Y9
+	VADDPS      Y9, Y6, Y6
+	VMASKMOVPS  Y6, Y0, (R12)(DX*4)
+
+done3:
+	XORQ         DX, DX
+	VEXTRACTF128 $0x01, Y3, X5
+	VADDPS       X5, X3, X3
+	VPERMILPS    $0x4e, X3, X5
+	VADDPS       X5, X3, X3
+	VPERMILPS    $0xb1, X3, X5
+	VADDPS       X5, X3, X3
+	VMOVSS       X3, (R10)(DX*4)
+	VEXTRACTF128 $0x01, Y4, X5
+	VADDPS       X5, X4, X4
+	VPERMILPS    $0x4e, X4, X5
+	VADDPS       X5, X4, X4
+	VPERMILPS    $0xb1, X4, X5
+	VADDPS       X5, X4, X4
+	VMOVSS       X4, 4(R10)(DX*4)
+	MOVQ         40(AX), DX
+	LEAQ         (SI)(DX*4), SI
+	MOVQ         72(AX), DX
+	LEAQ         (DI)(DX*4), DI
+	MOVQ         104(AX), DX
+	LEAQ         (R8)(DX*4), R8
+	MOVQ         136(AX), DX
+	LEAQ         (R9)(DX*4), R9
+	MOVQ         168(AX), DX
+	LEAQ         (R10)(DX*4), R10
+	MOVQ         200(AX), DX
+	LEAQ         (R11)(DX*4), R11
+	MOVQ         232(AX), DX
+	LEAQ         (R12)(DX*4), R12
+	DECQ         BX
+	JNZ          row1
+	VZEROUPPER
+	RET
+
+// func blockLayerNormGradAVX2(args *byte)
+// Requires: AVX, FMA3
+TEXT ·blockLayerNormGradAVX2(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	VBROADCASTSS 240(AX), Y0
+	VBROADCASTSS 244(AX), Y1
+	VBROADCASTSS 248(AX), Y2
+	MOVQ         8(AX), CX
+	ANDQ         $0x07, CX
+	LEAQ         masks<>+0(SB), DX
+	NEGQ         CX
+	VMOVUPS      32(DX)(CX*4), Y3
+	MOVQ         8(AX), CX
+	MOVQ         (AX), BX
+	ANDQ         $-8, CX
+	MOVQ         16(AX), SI
+	MOVQ         48(AX), DI
+	MOVQ         80(AX), R8
+	MOVQ         112(AX), R9
+	MOVQ         144(AX), R10
+	MOVQ         176(AX), R11
+	MOVQ         208(AX), R12
+
+row1:
+	XORQ         DX, DX
+	VBROADCASTSS (R8)(DX*4), Y4
+	VBROADCASTSS 4(R8)(DX*4), Y5
+	VBROADCASTSS (R10)(DX*4), Y6
+	VBROADCASTSS 4(R10)(DX*4), Y7
+	VMULPS       Y0, Y6, Y6
+	VMULPS       Y1, Y7, Y7
+	TESTQ        CX, CX
+	JZ           tail2
+
+vector4:
+	VMOVUPS      (SI)(DX*4), Y8
+	VMULPS       (R9)(DX*4), Y8, Y8
+	VSUBPS       Y6, Y8, Y8
+	VMOVUPS      (DI)(DX*4), Y9
+	VSUBPS       Y4, Y9, Y9
+	VMULPS       Y5, Y9, Y9
+	VFNMADD231PS Y9, Y7, Y8
+	VMULPS       Y5, Y8, Y8
+	VFMADD231PS  (R12)(DX*4), Y2, Y8
+	VMOVUPS      Y8, (R11)(DX*4)
+	ADDQ         $0x08, DX
+	CMPQ         DX, CX
+	JLT          vector4
+	CMPQ         DX, 8(AX)
+	JEQ          done3
+
+tail2:
+	VMASKMOVPS   (SI)(DX*4), Y3, Y8
+	VMASKMOVPS   (R9)(DX*4), Y3, Y9
+	VMULPS       Y9, Y8, Y8
+	VSUBPS       Y6, Y8, Y8
+	VMASKMOVPS   (DI)(DX*4), Y3, Y10
+	VSUBPS       Y4, Y10, Y10
+	VMULPS       Y5, Y10, Y10
+	VFNMADD231PS Y10, Y7, Y8
+	VMULPS       Y5, Y8, Y8
+	VMASKMOVPS   (R12)(DX*4), Y3, Y11
+	VFMADD231PS  Y11, Y2, Y8
+	VMASKMOVPS   Y8, Y3, (R11)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	MOVQ 104(AX), DX
+	LEAQ (R8)(DX*4), R8
+	MOVQ 136(AX), DX
+	LEAQ (R9)(DX*4), R9
+	MOVQ 168(AX), DX
+	LEAQ (R10)(DX*4), R10
+	MOVQ 200(AX), DX
+	LEAQ (R11)(DX*4), R11
+	MOVQ 232(AX), DX
+	LEAQ (R12)(DX*4), R12
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockSGDAVX2(args *byte)
+// Requires: AVX, FMA3
+TEXT ·blockSGDAVX2(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	VBROADCASTSS 248(AX), Y0
+	VBROADCASTSS 240(AX), Y1
+	VBROADCASTSS 260(AX), Y2
+	VBROADCASTSS 264(AX), Y3
+	MOVQ         8(AX), CX
+	ANDQ         $0x07, CX
+	LEAQ         masks<>+0(SB), DX
+	NEGQ         CX
+	VMOVUPS      32(DX)(CX*4), Y4
+	MOVQ         8(AX), CX
+	MOVQ         (AX), BX
+	ANDQ         $-8, CX
+	MOVQ         16(AX), SI
+	MOVQ         48(AX), DI
+	MOVQ         80(AX), R8
+
+row1:
+	XORQ  DX, DX
+	TESTQ CX, CX
+	JZ    tail2
+
+vector4:
+	VMOVUPS      (DI)(DX*4), Y5
+	VMULPS       Y2, Y5, Y5
+	VFMADD231PS  (R8)(DX*4), Y0, Y5
+	VMOVUPS      Y5, (R8)(DX*4)
+	VMOVUPS      (SI)(DX*4), Y6
+	VFNMADD231PS Y3, Y6, Y6
+	VFNMADD231PS Y1, Y5, Y6
+	VMOVUPS      Y6, (SI)(DX*4)
+	ADDQ         $0x08, DX
+	CMPQ         DX, CX
+	JLT          vector4
+	CMPQ         DX, 8(AX)
+	JEQ          done3
+
+tail2:
+	VMASKMOVPS   (DI)(DX*4), Y4, Y5
+	VMULPS       Y2, Y5, Y5
+	VMASKMOVPS   (R8)(DX*4), Y4, Y6
+	VFMADD231PS  Y6, Y0, Y5
+	VMASKMOVPS   Y5, Y4, (R8)(DX*4)
+	VMASKMOVPS   (SI)(DX*4), Y4, Y6
+	VFNMADD231PS Y3, Y6, Y6
+	VFNMADD231PS Y1, Y5, Y6
+	VMASKMOVPS   Y6, Y4, (SI)(DX*4)
 
 done3:
 	MOVQ 40(AX), DX
@@ -3094,11 +4851,13 @@ TEXT ·blockRMSpropAVX2(SB), NOSPLIT, $0-8
 	VSUBPS       Y0, Y1, Y1
 	VBROADCASTSS 256(AX), Y2
 	VBROADCASTSS 240(AX), Y3
+	VBROADCASTSS 260(AX), Y4
+	VBROADCASTSS 264(AX), Y5
 	MOVQ         8(AX), CX
 	ANDQ         $0x07, CX
 	LEAQ         masks<>+0(SB), DX
 	NEGQ         CX
-	VMOVUPS      32(DX)(CX*4), Y4
+	VMOVUPS      32(DX)(CX*4), Y6
 	MOVQ         8(AX), CX
 	MOVQ         (AX), BX
 	ANDQ         $-8, CX
@@ -3112,17 +4871,19 @@ row1:
 	JZ    tail2
 
 vector4:
-	VMOVUPS      (DI)(DX*4), Y5
-	VMULPS       Y5, Y1, Y6
-	VMULPS       Y5, Y6, Y6
-	VFMADD231PS  (R8)(DX*4), Y0, Y6
-	VMOVUPS      Y6, (R8)(DX*4)
-	VSQRTPS      Y6, Y6
-	VADDPS       Y2, Y6, Y6
-	VDIVPS       Y6, Y5, Y5
-	VMOVUPS      (SI)(DX*4), Y7
-	VFNMADD231PS Y3, Y5, Y7
-	VMOVUPS      Y7, (SI)(DX*4)
+	VMOVUPS      (DI)(DX*4), Y7
+	VMULPS       Y4, Y7, Y7
+	VMULPS       Y7, Y1, Y8
+	VMULPS       Y7, Y8, Y8
+	VFMADD231PS  (R8)(DX*4), Y0, Y8
+	VMOVUPS      Y8, (R8)(DX*4)
+	VSQRTPS      Y8, Y8
+	VADDPS       Y2, Y8, Y8
+	VDIVPS       Y8, Y7, Y7
+	VMOVUPS      (SI)(DX*4), Y8
+	VFNMADD231PS Y5, Y8, Y8
+	VFNMADD231PS Y3, Y7, Y8
+	VMOVUPS      Y8, (SI)(DX*4)
 	ADDQ         $0x08, DX
 	CMPQ         DX, CX
 	JLT          vector4
@@ -3130,18 +4891,20 @@ vector4:
 	JEQ          done3
 
 tail2:
-	VMASKMOVPS   (DI)(DX*4), Y4, Y5
-	VMULPS       Y5, Y1, Y6
-	VMULPS       Y5, Y6, Y6
-	VMASKMOVPS   (R8)(DX*4), Y4, Y7
-	VFMADD231PS  Y7, Y0, Y6
-	VMASKMOVPS   Y6, Y4, (R8)(DX*4)
-	VSQRTPS      Y6, Y6
-	VADDPS       Y2, Y6, Y6
-	VDIVPS       Y6, Y5, Y5
-	VMASKMOVPS   (SI)(DX*4), Y4, Y7
-	VFNMADD231PS Y3, Y5, Y7
-	VMASKMOVPS   Y7, Y4, (SI)(DX*4)
+	VMASKMOVPS   (DI)(DX*4), Y6, Y7
+	VMULPS       Y4, Y7, Y7
+	VMULPS       Y7, Y1, Y8
+	VMULPS       Y7, Y8, Y8
+	VMASKMOVPS   (R8)(DX*4), Y6, Y9
+	VFMADD231PS  Y9, Y0, Y8
+	VMASKMOVPS   Y8, Y6, (R8)(DX*4)
+	VSQRTPS      Y8, Y8
+	VADDPS       Y2, Y8, Y8
+	VDIVPS       Y8, Y7, Y7
+	VMASKMOVPS   (SI)(DX*4), Y6, Y8
+	VFNMADD231PS Y5, Y8, Y8
+	VFNMADD231PS Y3, Y7, Y8
+	VMASKMOVPS   Y8, Y6, (SI)(DX*4)
 
 done3:
 	MOVQ 40(AX), DX
@@ -3166,11 +4929,13 @@ TEXT ·blockAdadeltaAVX2(SB), NOSPLIT, $0-8
 	VSUBPS       Y0, Y1, Y1
 	VBROADCASTSS 256(AX), Y2
 	VBROADCASTSS 240(AX), Y3
+	VBROADCASTSS 260(AX), Y4
+	VBROADCASTSS 264(AX), Y5
 	MOVQ         8(AX), CX
 	ANDQ         $0x07, CX
 	LEAQ         masks<>+0(SB), DX
 	NEGQ         CX
-	VMOVUPS      32(DX)(CX*4), Y4
+	VMOVUPS      32(DX)(CX*4), Y6
 	MOVQ         8(AX), CX
 	MOVQ         (AX), BX
 	ANDQ         $-8, CX
@@ -3185,24 +4950,26 @@ row1:
 	JZ    tail2
 
 vector4:
-	VMOVUPS      (DI)(DX*4), Y5
-	VMULPS       Y5, Y1, Y6
-	VMULPS       Y5, Y6, Y6
-	VFMADD231PS  (R8)(DX*4), Y0, Y6
-	VMOVUPS      Y6, (R8)(DX*4)
-	VMOVUPS      (R9)(DX*4), Y7
-	VADDPS       Y2, Y6, Y6
-	VADDPS       Y2, Y7, Y7
-	VDIVPS       Y6, Y7, Y7
-	VSQRTPS      Y7, Y7
-	VMULPS       Y7, Y5, Y5
-	VMULPS       Y5, Y1, Y8
-	VMULPS       Y5, Y8, Y8
-	VFMADD231PS  (R9)(DX*4), Y0, Y8
-	VMOVUPS      Y8, (R9)(DX*4)
-	VMOVUPS      (SI)(DX*4), Y9
-	VFNMADD231PS Y3, Y5, Y9
-	VMOVUPS      Y9, (SI)(DX*4)
+	VMOVUPS      (DI)(DX*4), Y7
+	VMULPS       Y4, Y7, Y7
+	VMULPS       Y7, Y1, Y8
+	VMULPS       Y7, Y8, Y8
+	VFMADD231PS  (R8)(DX*4), Y0, Y8
+	VMOVUPS      Y8, (R8)(DX*4)
+	VMOVUPS      (R9)(DX*4), Y9
+	VADDPS       Y2, Y8, Y8
+	VADDPS       Y2, Y9, Y9
+	VDIVPS       Y8, Y9, Y9
+	VSQRTPS      Y9, Y9
+	VMULPS       Y9, Y7, Y7
+	VMULPS       Y7, Y1, Y10
+	VMULPS       Y7, Y10, Y10
+	VFMADD231PS  (R9)(DX*4), Y0, Y10
+	VMOVUPS      Y10, (R9)(DX*4)
+	VMOVUPS      (SI)(DX*4), Y8
+	VFNMADD231PS Y5, Y8, Y8
+	VFNMADD231PS Y3, Y7, Y8
+	VMOVUPS      Y8, (SI)(DX*4)
 	ADDQ         $0x08, DX
 	CMPQ         DX, CX
 	JLT          vector4
@@ -3210,26 +4977,28 @@ vector4:
 	JEQ          done3
 
 tail2:
-	VMASKMOVPS   (DI)(DX*4), Y4, Y5
-	VMULPS       Y5, Y1, Y6
-	VMULPS       Y5, Y6, Y6
-	VMASKMOVPS   (R8)(DX*4), Y4, Y7
-	VFMADD231PS  Y7, Y0, Y6
-	VMASKMOVPS   Y6, Y4, (R8)(DX*4)
-	VMASKMOVPS   (R9)(DX*4), Y4, Y7
-	VADDPS       Y2, Y6, Y6
-	VADDPS       Y2, Y7, Y7
-	VDIVPS       Y6, Y7, Y7
-	VSQRTPS      Y7, Y7
-	VMULPS       Y7, Y5, Y5
-	VMULPS       Y5, Y1, Y8
-	VMULPS       Y5, Y8, Y8
-	VMASKMOVPS   (R9)(DX*4), Y4, Y9
+	VMASKMOVPS   (DI)(DX*4), Y6, Y7
+	VMULPS       Y4, Y7, Y7
+	VMULPS       Y7, Y1, Y8
+	VMULPS       Y7, Y8, Y8
+	VMASKMOVPS   (R8)(DX*4), Y6, Y9
 	VFMADD231PS  Y9, Y0, Y8
-	VMASKMOVPS   Y8, Y4, (R9)(DX*4)
-	VMASKMOVPS   (SI)(DX*4), Y4, Y9
-	VFNMADD231PS Y3, Y5, Y9
-	VMASKMOVPS   Y9, Y4, (SI)(DX*4)
+	VMASKMOVPS   Y8, Y6, (R8)(DX*4)
+	VMASKMOVPS   (R9)(DX*4), Y6, Y9
+	VADDPS       Y2, Y8, Y8
+	VADDPS       Y2, Y9, Y9
+	VDIVPS       Y8, Y9, Y9
+	VSQRTPS      Y9, Y9
+	VMULPS       Y9, Y7, Y7
+	VMULPS       Y7, Y1, Y10
+	VMULPS       Y7, Y10, Y10
+	VMASKMOVPS   (R9)(DX*4), Y6, Y11
+	VFMADD231PS  Y11, Y0, Y10
+	VMASKMOVPS   Y10, Y6, (R9)(DX*4)
+	VMASKMOVPS   (SI)(DX*4), Y6, Y8
+	VFNMADD231PS Y5, Y8, Y8
+	VFNMADD231PS Y3, Y7, Y8
+	VMASKMOVPS   Y8, Y6, (SI)(DX*4)
 
 done3:
 	MOVQ 40(AX), DX
@@ -3262,11 +5031,13 @@ TEXT ·blockAdamAVX2(SB), NOSPLIT, $0-8
 	VBROADCASTSS 244(AX), Y4
 	VBROADCASTSS 256(AX), Y5
 	VBROADCASTSS 240(AX), Y6
+	VBROADCASTSS 260(AX), Y7
+	VBROADCASTSS 264(AX), Y8
 	MOVQ         8(AX), CX
 	ANDQ         $0x07, CX
 	LEAQ         masks<>+0(SB), DX
 	NEGQ         CX
-	VMOVUPS      32(DX)(CX*4), Y7
+	VMOVUPS      32(DX)(CX*4), Y9
 	MOVQ         8(AX), CX
 	MOVQ         (AX), BX
 	ANDQ         $-8, CX
@@ -3281,20 +5052,22 @@ row1:
 	JZ    tail2
 
 vector4:
-	VMOVUPS      (DI)(DX*4), Y8
-	VMULPS       Y8, Y1, Y9
-	VFMADD231PS  (R8)(DX*4), Y0, Y9
-	VMOVUPS      Y9, (R8)(DX*4)
-	VMULPS       Y8, Y3, Y10
-	VMULPS       Y8, Y10, Y10
-	VFMADD231PS  (R9)(DX*4), Y2, Y10
-	VMOVUPS      Y10, (R9)(DX*4)
-	VSQRTPS      Y10, Y10
-	VMULPS       Y4, Y10, Y10
-	VADDPS       Y5, Y10, Y10
-	VDIVPS       Y10, Y9, Y8
+	VMOVUPS      (DI)(DX*4), Y10
+	VMULPS       Y7, Y10, Y10
+	VMULPS       Y10, Y1, Y11
+	VFMADD231PS  (R8)(DX*4), Y0, Y11
+	VMOVUPS      Y11, (R8)(DX*4)
+	VMULPS       Y10, Y3, Y12
+	VMULPS       Y10, Y12, Y12
+	VFMADD231PS  (R9)(DX*4), Y2, Y12
+	VMOVUPS      Y12, (R9)(DX*4)
+	VSQRTPS      Y12, Y12
+	VMULPS       Y4, Y12, Y12
+	VADDPS       Y5, Y12, Y12
+	VDIVPS       Y12, Y11, Y10
 	VMOVUPS      (SI)(DX*4), Y11
-	VFNMADD231PS Y6, Y8, Y11
+	VFNMADD231PS Y8, Y11, Y11
+	VFNMADD231PS Y6, Y10, Y11
 	VMOVUPS      Y11, (SI)(DX*4)
 	ADDQ         $0x08, DX
 	CMPQ         DX, CX
@@ -3303,23 +5076,25 @@ vector4:
 	JEQ          done3
 
 tail2:
-	VMASKMOVPS   (DI)(DX*4), Y7, Y8
-	VMULPS       Y8, Y1, Y9
-	VMASKMOVPS   (R8)(DX*4), Y7, Y10
-	VFMADD231PS  Y10, Y0, Y9
-	VMASKMOVPS   Y9, Y7, (R8)(DX*4)
-	VMULPS       Y8, Y3, Y10
-	VMULPS       Y8, Y10, Y10
-	VMASKMOVPS   (R9)(DX*4), Y7, Y11
-	VFMADD231PS  Y11, Y2, Y10
-	VMASKMOVPS   Y10, Y7, (R9)(DX*4)
-	VSQRTPS      Y10, Y10
-	VMULPS       Y4, Y10, Y10
-	VADDPS       Y5, Y10, Y10
-	VDIVPS       Y10, Y9, Y8
-	VMASKMOVPS   (SI)(DX*4), Y7, Y11
-	VFNMADD231PS Y6, Y8, Y11
-	VMASKMOVPS   Y11, Y7, (SI)(DX*4)
+	VMASKMOVPS   (DI)(DX*4), Y9, Y10
+	VMULPS       Y7, Y10, Y10
+	VMULPS       Y10, Y1, Y11
+	VMASKMOVPS   (R8)(DX*4), Y9, Y12
+	VFMADD231PS  Y12, Y0, Y11
+	VMASKMOVPS   Y11, Y9, (R8)(DX*4)
+	VMULPS       Y10, Y3, Y12
+	VMULPS       Y10, Y12, Y12
+	VMASKMOVPS   (R9)(DX*4), Y9, Y13
+	VFMADD231PS  Y13, Y2, Y12
+	VMASKMOVPS   Y12, Y9, (R9)(DX*4)
+	VSQRTPS      Y12, Y12
+	VMULPS       Y4, Y12, Y12
+	VADDPS       Y5, Y12, Y12
+	VDIVPS       Y12, Y11, Y10
+	VMASKMOVPS   (SI)(DX*4), Y9, Y11
+	VFNMADD231PS Y8, Y11, Y11
+	VFNMADD231PS Y6, Y10, Y11
+	VMASKMOVPS   Y11, Y9, (SI)(DX*4)
 
 done3:
 	MOVQ 40(AX), DX
@@ -3354,9 +5129,9 @@ TEXT ·blockSpreadInputAVX2(SB), NOSPLIT, $0-8
 	MOVL         $0x3ee38e39, CX
 	VMOVD        CX, X4
 	VPBROADCASTD X4, Y4
-	MOVQ         264(AX), CX
+	MOVQ         272(AX), CX
 	SHLQ         $0x02, CX
-	MOVQ         272(AX), DX
+	MOVQ         280(AX), DX
 	SHLQ         $0x02, DX
 	MOVQ         8(AX), BX
 	ANDQ         $0x07, BX
@@ -3389,12 +5164,12 @@ vector4:
 	VMOVUPS      (R10), Y11
 	ADDQ         DX, R10
 	LEAQ         (R8)(SI*4), R10
-	VMOVAPS      Y6, Y13
+	VMOVUPS      Y6, Y13
 	VFNMADD231PS Y0, Y8, Y13
 	VADDPS       Y10, Y13, Y13
 	VMOVUPS      Y13, (R10)
 	ADDQ         CX, R10
-	VMOVAPS      Y10, Y13
+	VMOVUPS      Y10, Y13
 	VFNMADD231PS Y2, Y8, Y13
 	VXORPS       Y14, Y14, Y14
 	VFNMADD231PS Y1, Y7, Y14
@@ -3405,7 +5180,7 @@ vector4:
 	ADDQ         CX, R10
 	VMOVUPS      Y12, (R10)
 	ADDQ         CX, R10
-	VMOVAPS      Y10, Y13
+	VMOVUPS      Y10, Y13
 	VFNMADD231PS Y4, Y8, Y13
 	VXORPS       Y14, Y14, Y14
 	VFNMADD231PS Y3, Y7, Y14
@@ -3416,7 +5191,7 @@ vector4:
 	ADDQ         CX, R10
 	VMOVUPS      Y12, (R10)
 	ADDQ         CX, R10
-	VMOVAPS      Y7, Y13
+	VMOVUPS      Y7, Y13
 	VFNMADD231PS Y0, Y9, Y13
 	VADDPS       Y11, Y13, Y13
 	VMOVUPS      Y13, (R10)
@@ -3442,12 +5217,12 @@ tail2:
 	VMASKMOVPS   (R10), Y5, Y11
 	ADDQ         DX, R10
 	LEAQ         (R8)(SI*4), SI
-	VMOVAPS      Y6, Y13
+	VMOVUPS      Y6, Y13
 	VFNMADD231PS Y0, Y8, Y13
 	VADDPS       Y10, Y13, Y13
 	VMASKMOVPS   Y13, Y5, (SI)
 	ADDQ         CX, SI
-	VMOVAPS      Y10, Y13
+	VMOVUPS      Y10, Y13
 	VFNMADD231PS Y2, Y8, Y13
 	VXORPS       Y14, Y14, Y14
 	VFNMADD231PS Y1, Y7, Y14
@@ -3458,7 +5233,7 @@ tail2:
 	ADDQ         CX, SI
 	VMASKMOVPS   Y12, Y5, (SI)
 	ADDQ         CX, SI
-	VMOVAPS      Y10, Y13
+	VMOVUPS      Y10, Y13
 	VFNMADD231PS Y4, Y8, Y13
 	VXORPS       Y14, Y14, Y14
 	VFNMADD231PS Y3, Y7, Y14
@@ -3469,7 +5244,7 @@ tail2:
 	ADDQ         CX, SI
 	VMASKMOVPS   Y12, Y5, (SI)
 	ADDQ         CX, SI
-	VMOVAPS      Y7, Y13
+	VMOVUPS      Y7, Y13
 	VFNMADD231PS Y0, Y9, Y13
 	VADDPS       Y11, Y13, Y13
 	VMASKMOVPS   Y13, Y5, (SI)
@@ -3504,9 +5279,9 @@ TEXT ·blockSpreadFilterAVX2(SB), NOSPLIT, $0-8
 	MOVL         $0x3e3d0bd1, CX
 	VMOVD        CX, X4
 	VPBROADCASTD X4, Y4
-	MOVQ         264(AX), CX
+	MOVQ         272(AX), CX
 	SHLQ         $0x02, CX
-	MOVQ         272(AX), DX
+	MOVQ         280(AX), DX
 	SHLQ         $0x02, DX
 	MOVQ         8(AX), BX
 	ANDQ         $0x07, BX
@@ -3533,7 +5308,7 @@ vector4:
 	VMOVUPS      (R10), Y8
 	ADDQ         DX, R10
 	LEAQ         (R8)(SI*4), R10
-	VMOVAPS      Y6, Y10
+	VMOVUPS      Y6, Y10
 	VMOVUPS      Y10, (R10)
 	ADDQ         CX, R10
 	VXORPS       Y10, Y10, Y10
@@ -3558,7 +5333,7 @@ vector4:
 	ADDQ         CX, R10
 	VMOVUPS      Y9, (R10)
 	ADDQ         CX, R10
-	VMOVAPS      Y8, Y10
+	VMOVUPS      Y8, Y10
 	VMOVUPS      Y10, (R10)
 	ADDQ         CX, R10
 	ADDQ         $0x08, SI
@@ -3576,7 +5351,7 @@ tail2:
 	VMASKMOVPS   (R10), Y5, Y8
 	ADDQ         DX, R10
 	LEAQ         (R8)(SI*4), SI
-	VMOVAPS      Y6, Y10
+	VMOVUPS      Y6, Y10
 	VMASKMOVPS   Y10, Y5, (SI)
 	ADDQ         CX, SI
 	VXORPS       Y10, Y10, Y10
@@ -3601,7 +5376,7 @@ tail2:
 	ADDQ         CX, SI
 	VMASKMOVPS   Y9, Y5, (SI)
 	ADDQ         CX, SI
-	VMOVAPS      Y8, Y10
+	VMOVUPS      Y8, Y10
 	VMASKMOVPS   Y10, Y5, (SI)
 	ADDQ         CX, SI
 
@@ -3637,9 +5412,9 @@ TEXT ·blockSpreadGradAVX2(SB), NOSPLIT, $0-8
 	MOVL         $0x40580000, CX
 	VMOVD        CX, X5
 	VPBROADCASTD X5, Y5
-	MOVQ         264(AX), CX
+	MOVQ         272(AX), CX
 	SHLQ         $0x02, CX
-	MOVQ         272(AX), DX
+	MOVQ         280(AX), DX
 	SHLQ         $0x02, DX
 	MOVQ         8(AX), BX
 	ANDQ         $0x07, BX
@@ -3668,10 +5443,10 @@ vector4:
 	VMOVUPS     (R10), Y10
 	ADDQ        DX, R10
 	LEAQ        (R8)(SI*4), R10
-	VMOVAPS     Y7, Y12
+	VMOVUPS     Y7, Y12
 	VMOVUPS     Y12, (R10)
 	ADDQ        CX, R10
-	VMOVAPS     Y7, Y12
+	VMOVUPS     Y7, Y12
 	VFMADD231PS Y1, Y9, Y12
 	VXORPS      Y13, Y13, Y13
 	VFMADD231PS Y0, Y8, Y13
@@ -3682,7 +5457,7 @@ vector4:
 	ADDQ        CX, R10
 	VMOVUPS     Y11, (R10)
 	ADDQ        CX, R10
-	VMOVAPS     Y7, Y12
+	VMOVUPS     Y7, Y12
 	VFMADD231PS Y4, Y9, Y12
 	VXORPS      Y13, Y13, Y13
 	VFMADD231PS Y3, Y8, Y13
@@ -3693,7 +5468,7 @@ vector4:
 	ADDQ        CX, R10
 	VMOVUPS     Y11, (R10)
 	ADDQ        CX, R10
-	VMOVAPS     Y10, Y12
+	VMOVUPS     Y10, Y12
 	VMOVUPS     Y12, (R10)
 	ADDQ        CX, R10
 	ADDQ        $0x08, SI
@@ -3713,10 +5488,10 @@ tail2:
 	VMASKMOVPS  (R10), Y6, Y10
 	ADDQ        DX, R10
 	LEAQ        (R8)(SI*4), SI
-	VMOVAPS     Y7, Y12
+	VMOVUPS     Y7, Y12
 	VMASKMOVPS  Y12, Y6, (SI)
 	ADDQ        CX, SI
-	VMOVAPS     Y7, Y12
+	VMOVUPS     Y7, Y12
 	VFMADD231PS Y1, Y9, Y12
 	VXORPS      Y13, Y13, Y13
 	VFMADD231PS Y0, Y8, Y13
@@ -3727,7 +5502,7 @@ tail2:
 	ADDQ        CX, SI
 	VMASKMOVPS  Y11, Y6, (SI)
 	ADDQ        CX, SI
-	VMOVAPS     Y7, Y12
+	VMOVUPS     Y7, Y12
 	VFMADD231PS Y4, Y9, Y12
 	VXORPS      Y13, Y13, Y13
 	VFMADD231PS Y3, Y8, Y13
@@ -3738,7 +5513,7 @@ tail2:
 	ADDQ        CX, SI
 	VMASKMOVPS  Y11, Y6, (SI)
 	ADDQ        CX, SI
-	VMOVAPS     Y10, Y12
+	VMOVUPS     Y10, Y12
 	VMASKMOVPS  Y12, Y6, (SI)
 	ADDQ        CX, SI
 
@@ -3774,9 +5549,9 @@ TEXT ·blockGatherOutputAVX2(SB), NOSPLIT, $0-8
 	MOVL         $0x40580000, CX
 	VMOVD        CX, X5
 	VPBROADCASTD X5, Y5
-	MOVQ         264(AX), CX
+	MOVQ         272(AX), CX
 	SHLQ         $0x02, CX
-	MOVQ         272(AX), DX
+	MOVQ         280(AX), DX
 	SHLQ         $0x02, DX
 	MOVQ         8(AX), BX
 	ANDQ         $0x07, BX
@@ -3813,7 +5588,7 @@ vector4:
 	VSUBPS      Y11, Y10, Y9
 	VADDPS      Y11, Y10, Y10
 	LEAQ        (R8)(SI*4), R10
-	VMOVAPS     Y7, Y14
+	VMOVUPS     Y7, Y14
 	VADDPS      Y8, Y14, Y14
 	VADDPS      Y10, Y14, Y14
 	VMOVUPS     Y14, (R10)
@@ -3828,7 +5603,7 @@ vector4:
 	VFMADD231PS Y3, Y10, Y14
 	VMOVUPS     Y14, (R10)
 	ADDQ        CX, R10
-	VMOVAPS     Y12, Y14
+	VMOVUPS     Y12, Y14
 	VFMADD231PS Y4, Y13, Y14
 	VFMADD231PS Y5, Y9, Y14
 	VMOVUPS     Y14, (R10)
@@ -3858,7 +5633,7 @@ tail2:
 	VSUBPS      Y11, Y10, Y9
 	VADDPS      Y11, Y10, Y10
 	LEAQ        (R8)(SI*4), SI
-	VMOVAPS     Y7, Y14
+	VMOVUPS     Y7, Y14
 	VADDPS      Y8, Y14, Y14
 	VADDPS      Y10, Y14, Y14
 	VMASKMOVPS  Y14, Y6, (SI)
@@ -3873,7 +5648,7 @@ tail2:
 	VFMADD231PS Y3, Y10, Y14
 	VMASKMOVPS  Y14, Y6, (SI)
 	ADDQ        CX, SI
-	VMOVAPS     Y12, Y14
+	VMOVUPS     Y12, Y14
 	VFMADD231PS Y4, Y13, Y14
 	VFMADD231PS Y5, Y9, Y14
 	VMASKMOVPS  Y14, Y6, (SI)
@@ -3908,9 +5683,9 @@ TEXT ·blockGatherFilterAVX2(SB), NOSPLIT, $0-8
 	MOVL         $0x3e8dc8dd, CX
 	VMOVD        CX, X4
 	VPBROADCASTD X4, Y4
-	MOVQ         264(AX), CX
+	MOVQ         272(AX), CX
 	SHLQ         $0x02, CX
-	MOVQ         272(AX), DX
+	MOVQ         280(AX), DX
 	SHLQ         $0x02, DX
 	MOVQ         8(AX), BX
 	ANDQ         $0x07, BX
@@ -3947,7 +5722,7 @@ vector4:
 	VSUBPS       Y10, Y9, Y8
 	VADDPS       Y10, Y9, Y9
 	LEAQ         (R8)(SI*4), R10
-	VMOVAPS      Y6, Y13
+	VMOVUPS      Y6, Y13
 	VFNMADD231PS Y0, Y7, Y13
 	VFMADD231PS  Y1, Y9, Y13
 	VMOVUPS      Y13, (R10)
@@ -3957,7 +5732,7 @@ vector4:
 	VFMADD231PS  Y3, Y8, Y13
 	VMOVUPS      Y13, (R10)
 	ADDQ         CX, R10
-	VMOVAPS      Y11, Y13
+	VMOVUPS      Y11, Y13
 	VFNMADD231PS Y4, Y7, Y13
 	VFMADD231PS  Y4, Y9, Y13
 	VMOVUPS      Y13, (R10)
@@ -3987,7 +5762,7 @@ tail2:
 	VSUBPS       Y10, Y9, Y8
 	VADDPS       Y10, Y9, Y9
 	LEAQ         (R8)(SI*4), SI
-	VMOVAPS      Y6, Y13
+	VMOVUPS      Y6, Y13
 	VFNMADD231PS Y0, Y7, Y13
 	VFMADD231PS  Y1, Y9, Y13
 	VMASKMOVPS   Y13, Y5, (SI)
@@ -3997,7 +5772,7 @@ tail2:
 	VFMADD231PS  Y3, Y8, Y13
 	VMASKMOVPS   Y13, Y5, (SI)
 	ADDQ         CX, SI
-	VMOVAPS      Y11, Y13
+	VMOVUPS      Y11, Y13
 	VFNMADD231PS Y4, Y7, Y13
 	VFMADD231PS  Y4, Y9, Y13
 	VMASKMOVPS   Y13, Y5, (SI)
@@ -4093,44 +5868,47 @@ unset5:
 	MOVQ  24(AX), R12
 	MOVQ  168(AX), R13
 	SHLQ  $0x02, R13
+	MOVQ  256(AX), R14
+	LEAQ  (SI)(R14*4), R14
 
 run7:
-	MOVQ    R11, R14
-	IMULQ   136(AX), R14
-	NEGQ    R14
+	MOVQ    R11, R15
+	IMULQ   136(AX), R15
+	NEGQ    R15
 	PCALIGN $0x40
 
 step8:
+	PREFETCHT0   (R14)(R15*1)
 	VMOVUPS      (R12), Z6
-	VBROADCASTSS (SI)(R14*1), Z7
+	VBROADCASTSS (SI)(R15*1), Z7
 	VFMADD231PS  Z6, Z7, Z0
-	VBROADCASTSS (DI)(R14*1), Z7
+	VBROADCASTSS (DI)(R15*1), Z7
 	VFMADD231PS  Z6, Z7, Z1
-	VBROADCASTSS (R8)(R14*1), Z7
+	VBROADCASTSS (R8)(R15*1), Z7
 	VFMADD231PS  Z6, Z7, Z2
-	VBROADCASTSS (R9)(R14*1), Z7
+	VBROADCASTSS (R9)(R15*1), Z7
 	VFMADD231PS  Z6, Z7, Z3
-	VBROADCASTSS (R10)(R14*1), Z7
+	VBROADCASTSS (R10)(R15*1), Z7
 	VFMADD231PS  Z6, Z7, Z4
-	VBROADCASTSS (BX)(R14*1), Z7
+	VBROADCASTSS (BX)(R15*1), Z7
 	VFMADD231PS  Z6, Z7, Z5
 	ADDQ         R13, R12
-	ADDQ         R11, R14
+	ADDQ         R11, R15
 	JNZ          step8
 	DECQ         DX
 	JZ           summed6
-	MOVQ         R13, R14
-	IMULQ        136(AX), R14
-	SUBQ         R14, R12
-	MOVQ         152(AX), R14
-	LEAQ         (R12)(R14*4), R12
-	MOVQ         144(AX), R14
-	LEAQ         (SI)(R14*4), SI
-	LEAQ         (DI)(R14*4), DI
-	LEAQ         (R8)(R14*4), R8
-	LEAQ         (R9)(R14*4), R9
-	LEAQ         (R10)(R14*4), R10
-	LEAQ         (BX)(R14*4), BX
+	MOVQ         R13, R15
+	IMULQ        136(AX), R15
+	SUBQ         R15, R12
+	MOVQ         152(AX), R15
+	LEAQ         (R12)(R15*4), R12
+	MOVQ         144(AX), R15
+	LEAQ         (SI)(R15*4), SI
+	LEAQ         (DI)(R15*4), DI
+	LEAQ         (R8)(R15*4), R8
+	LEAQ         (R9)(R15*4), R9
+	LEAQ         (R10)(R15*4), R10
+	LEAQ         (BX)(R15*4), BX
 	JMP          run7
 
 summed6:
@@ -4357,38 +6135,41 @@ unset25:
 	MOVQ  24(AX), R10
 	MOVQ  168(AX), R11
 	SHLQ  $0x02, R11
+	MOVQ  256(AX), R12
+	LEAQ  (SI)(R12*4), R12
 
 run27:
-	MOVQ    R9, R12
-	IMULQ   136(AX), R12
-	NEGQ    R12
+	MOVQ    R9, R13
+	IMULQ   136(AX), R13
+	NEGQ    R13
 	PCALIGN $0x40
 
 step28:
+	PREFETCHT0   (R12)(R13*1)
 	VMOVUPS      (R10), Z4
-	VBROADCASTSS (SI)(R12*1), Z5
+	VBROADCASTSS (SI)(R13*1), Z5
 	VFMADD231PS  Z4, Z5, Z0
-	VBROADCASTSS (DI)(R12*1), Z5
+	VBROADCASTSS (DI)(R13*1), Z5
 	VFMADD231PS  Z4, Z5, Z1
-	VBROADCASTSS (R8)(R12*1), Z5
+	VBROADCASTSS (R8)(R13*1), Z5
 	VFMADD231PS  Z4, Z5, Z2
-	VBROADCASTSS (BX)(R12*1), Z5
+	VBROADCASTSS (BX)(R13*1), Z5
 	VFMADD231PS  Z4, Z5, Z3
 	ADDQ         R11, R10
-	ADDQ         R9, R12
+	ADDQ         R9, R13
 	JNZ          step28
 	DECQ         DX
 	JZ           summed26
-	MOVQ         R11, R12
-	IMULQ        136(AX), R12
-	SUBQ         R12, R10
-	MOVQ         152(AX), R12
-	LEAQ         (R10)(R12*4), R10
-	MOVQ         144(AX), R12
-	LEAQ         (SI)(R12*4), SI
-	LEAQ         (DI)(R12*4), DI
-	LEAQ         (R8)(R12*4), R8
-	LEAQ         (BX)(R12*4), BX
+	MOVQ         R11, R13
+	IMULQ        136(AX), R13
+	SUBQ         R13, R10
+	MOVQ         152(AX), R13
+	LEAQ         (R10)(R13*4), R10
+	MOVQ         144(AX), R13
+	LEAQ         (SI)(R13*4), SI
+	LEAQ         (DI)(R13*4), DI
+	LEAQ         (R8)(R13*4), R8
+	LEAQ         (BX)(R13*4), BX
 	JMP          run27
 
 summed26:
@@ -4569,32 +6350,35 @@ unset45:
 	MOVQ  24(AX), R8
 	MOVQ  168(AX), R9
 	SHLQ  $0x02, R9
+	MOVQ  256(AX), R10
+	LEAQ  (SI)(R10*4), R10
 
 run47:
-	MOVQ    DI, R10
-	IMULQ   136(AX), R10
-	NEGQ    R10
+	MOVQ    DI, R11
+	IMULQ   136(AX), R11
+	NEGQ    R11
 	PCALIGN $0x40
 
 step48:
+	PREFETCHT0   (R10)(R11*1)
 	VMOVUPS      (R8), Z2
-	VBROADCASTSS (SI)(R10*1), Z3
+	VBROADCASTSS (SI)(R11*1), Z3
 	VFMADD231PS  Z2, Z3, Z0
-	VBROADCASTSS (BX)(R10*1), Z3
+	VBROADCASTSS (BX)(R11*1), Z3
 	VFMADD231PS  Z2, Z3, Z1
 	ADDQ         R9, R8
-	ADDQ         DI, R10
+	ADDQ         DI, R11
 	JNZ          step48
 	DECQ         DX
 	JZ           summed46
-	MOVQ         R9, R10
-	IMULQ        136(AX), R10
-	SUBQ         R10, R8
-	MOVQ         152(AX), R10
-	LEAQ         (R8)(R10*4), R8
-	MOVQ         144(AX), R10
-	LEAQ         (SI)(R10*4), SI
-	LEAQ         (BX)(R10*4), BX
+	MOVQ         R9, R11
+	IMULQ        136(AX), R11
+	SUBQ         R11, R8
+	MOVQ         152(AX), R11
+	LEAQ         (R8)(R11*4), R8
+	MOVQ         144(AX), R11
+	LEAQ         (SI)(R11*4), SI
+	LEAQ         (BX)(R11*4), BX
 	JMP          run47
 
 summed46:
@@ -4736,29 +6520,32 @@ unset65:
 	MOVQ  24(AX), DI
 	MOVQ  168(AX), R8
 	SHLQ  $0x02, R8
+	MOVQ  256(AX), R9
+	LEAQ  (BX)(R9*4), R9
 
 run67:
-	MOVQ    SI, R9
-	IMULQ   136(AX), R9
-	NEGQ    R9
+	MOVQ    SI, R10
+	IMULQ   136(AX), R10
+	NEGQ    R10
 	PCALIGN $0x40
 
 step68:
+	PREFETCHT0   (R9)(R10*1)
 	VMOVUPS      (DI), Z1
-	VBROADCASTSS (BX)(R9*1), Z2
+	VBROADCASTSS (BX)(R10*1), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         R8, DI
-	ADDQ         SI, R9
+	ADDQ         SI, R10
 	JNZ          step68
 	DECQ         DX
 	JZ           summed66
-	MOVQ         R8, R9
-	IMULQ        136(AX), R9
-	SUBQ         R9, DI
-	MOVQ         152(AX), R9
-	LEAQ         (DI)(R9*4), DI
-	MOVQ         144(AX), R9
-	LEAQ         (BX)(R9*4), BX
+	MOVQ         R8, R10
+	IMULQ        136(AX), R10
+	SUBQ         R10, DI
+	MOVQ         152(AX), R10
+	LEAQ         (DI)(R10*4), DI
+	MOVQ         144(AX), R10
+	LEAQ         (BX)(R10*4), BX
 	JMP          run67
 
 summed66:
@@ -4952,51 +6739,54 @@ unset5:
 	MOVQ  24(AX), R12
 	MOVQ  168(AX), R13
 	SHLQ  $0x02, R13
+	MOVQ  256(AX), R14
+	LEAQ  (SI)(R14*4), R14
 
 run7:
-	MOVQ    R11, R14
-	IMULQ   136(AX), R14
-	NEGQ    R14
+	MOVQ    R11, R15
+	IMULQ   136(AX), R15
+	NEGQ    R15
 	PCALIGN $0x40
 
 step8:
+	PREFETCHT0   (R14)(R15*1)
 	VMOVUPS      (R12), Z12
 	VMOVUPS      64(R12), Z13
-	VBROADCASTSS (SI)(R14*1), Z14
+	VBROADCASTSS (SI)(R15*1), Z14
 	VFMADD231PS  Z12, Z14, Z0
 	VFMADD231PS  Z13, Z14, Z1
-	VBROADCASTSS (DI)(R14*1), Z14
+	VBROADCASTSS (DI)(R15*1), Z14
 	VFMADD231PS  Z12, Z14, Z2
 	VFMADD231PS  Z13, Z14, Z3
-	VBROADCASTSS (R8)(R14*1), Z14
+	VBROADCASTSS (R8)(R15*1), Z14
 	VFMADD231PS  Z12, Z14, Z4
 	VFMADD231PS  Z13, Z14, Z5
-	VBROADCASTSS (R9)(R14*1), Z14
+	VBROADCASTSS (R9)(R15*1), Z14
 	VFMADD231PS  Z12, Z14, Z6
 	VFMADD231PS  Z13, Z14, Z7
-	VBROADCASTSS (R10)(R14*1), Z14
+	VBROADCASTSS (R10)(R15*1), Z14
 	VFMADD231PS  Z12, Z14, Z8
 	VFMADD231PS  Z13, Z14, Z9
-	VBROADCASTSS (BX)(R14*1), Z14
+	VBROADCASTSS (BX)(R15*1), Z14
 	VFMADD231PS  Z12, Z14, Z10
 	VFMADD231PS  Z13, Z14, Z11
 	ADDQ         R13, R12
-	ADDQ         R11, R14
+	ADDQ         R11, R15
 	JNZ          step8
 	DECQ         DX
 	JZ           summed6
-	MOVQ         R13, R14
-	IMULQ        136(AX), R14
-	SUBQ         R14, R12
-	MOVQ         152(AX), R14
-	LEAQ         (R12)(R14*4), R12
-	MOVQ         144(AX), R14
-	LEAQ         (SI)(R14*4), SI
-	LEAQ         (DI)(R14*4), DI
-	LEAQ         (R8)(R14*4), R8
-	LEAQ         (R9)(R14*4), R9
-	LEAQ         (R10)(R14*4), R10
-	LEAQ         (BX)(R14*4), BX
+	MOVQ         R13, R15
+	IMULQ        136(AX), R15
+	SUBQ         R15, R12
+	MOVQ         152(AX), R15
+	LEAQ         (R12)(R15*4), R12
+	MOVQ         144(AX), R15
+	LEAQ         (SI)(R15*4), SI
+	LEAQ         (DI)(R15*4), DI
+	LEAQ         (R8)(R15*4), R8
+	LEAQ         (R9)(R15*4), R9
+	LEAQ         (R10)(R15*4), R10
+	LEAQ         (BX)(R15*4), BX
 	JMP          run7
 
 summed6:
@@ -5311,43 +7101,46 @@ unset25:
 	MOVQ  24(AX), R10
 	MOVQ  168(AX), R11
 	SHLQ  $0x02, R11
+	MOVQ  256(AX), R12
+	LEAQ  (SI)(R12*4), R12
 
 run27:
-	MOVQ    R9, R12
-	IMULQ   136(AX), R12
-	NEGQ    R12
+	MOVQ    R9, R13
+	IMULQ   136(AX), R13
+	NEGQ    R13
 	PCALIGN $0x40
 
 step28:
+	PREFETCHT0   (R12)(R13*1)
 	VMOVUPS      (R10), Z8
 	VMOVUPS      64(R10), Z9
-	VBROADCASTSS (SI)(R12*1), Z10
+	VBROADCASTSS (SI)(R13*1), Z10
 	VFMADD231PS  Z8, Z10, Z0
 	VFMADD231PS  Z9, Z10, Z1
-	VBROADCASTSS (DI)(R12*1), Z10
+	VBROADCASTSS (DI)(R13*1), Z10
 	VFMADD231PS  Z8, Z10, Z2
 	VFMADD231PS  Z9, Z10, Z3
-	VBROADCASTSS (R8)(R12*1), Z10
+	VBROADCASTSS (R8)(R13*1), Z10
 	VFMADD231PS  Z8, Z10, Z4
 	VFMADD231PS  Z9, Z10, Z5
-	VBROADCASTSS (BX)(R12*1), Z10
+	VBROADCASTSS (BX)(R13*1), Z10
 	VFMADD231PS  Z8, Z10, Z6
 	VFMADD231PS  Z9, Z10, Z7
 	ADDQ         R11, R10
-	ADDQ         R9, R12
+	ADDQ         R9, R13
 	JNZ          step28
 	DECQ         DX
 	JZ           summed26
-	MOVQ         R11, R12
-	IMULQ        136(AX), R12
-	SUBQ         R12, R10
-	MOVQ         152(AX), R12
-	LEAQ         (R10)(R12*4), R10
-	MOVQ         144(AX), R12
-	LEAQ         (SI)(R12*4), SI
-	LEAQ         (DI)(R12*4), DI
-	LEAQ         (R8)(R12*4), R8
-	LEAQ         (BX)(R12*4), BX
+	MOVQ         R11, R13
+	IMULQ        136(AX), R13
+	SUBQ         R13, R10
+	MOVQ         152(AX), R13
+	LEAQ         (R10)(R13*4), R10
+	MOVQ         144(AX), R13
+	LEAQ         (SI)(R13*4), SI
+	LEAQ         (DI)(R13*4), DI
+	LEAQ         (R8)(R13*4), R8
+	LEAQ         (BX)(R13*4), BX
 	JMP          run27
 
 summed26:
@@ -5584,35 +7377,38 @@ unset45:
 	MOVQ  24(AX), R8
 	MOVQ  168(AX), R9
 	SHLQ  $0x02, R9
+	MOVQ  256(AX), R10
+	LEAQ  (SI)(R10*4), R10
 
 run47:
-	MOVQ    DI, R10
-	IMULQ   136(AX), R10
-	NEGQ    R10
+	MOVQ    DI, R11
+	IMULQ   136(AX), R11
+	NEGQ    R11
 	PCALIGN $0x40
 
 step48:
+	PREFETCHT0   (R10)(R11*1)
 	VMOVUPS      (R8), Z4
 	VMOVUPS      64(R8), Z5
-	VBROADCASTSS (SI)(R10*1), Z6
+	VBROADCASTSS (SI)(R11*1), Z6
 	VFMADD231PS  Z4, Z6, Z0
 	VFMADD231PS  Z5, Z6, Z1
-	VBROADCASTSS (BX)(R10*1), Z6
+	VBROADCASTSS (BX)(R11*1), Z6
 	VFMADD231PS  Z4, Z6, Z2
 	VFMADD231PS  Z5, Z6, Z3
 	ADDQ         R9, R8
-	ADDQ         DI, R10
+	ADDQ         DI, R11
 	JNZ          step48
 	DECQ         DX
 	JZ           summed46
-	MOVQ         R9, R10
-	IMULQ        136(AX), R10
-	SUBQ         R10, R8
-	MOVQ         152(AX), R10
-	LEAQ         (R8)(R10*4), R8
-	MOVQ         144(AX), R10
-	LEAQ         (SI)(R10*4), SI
-	LEAQ         (BX)(R10*4), BX
+	MOVQ         R9, R11
+	IMULQ        136(AX), R11
+	SUBQ         R11, R8
+	MOVQ         152(AX), R11
+	LEAQ         (R8)(R11*4), R8
+	MOVQ         144(AX), R11
+	LEAQ         (SI)(R11*4), SI
+	LEAQ         (BX)(R11*4), BX
 	JMP          run47
 
 summed46:
@@ -5782,31 +7578,34 @@ unset65:
 	MOVQ  24(AX), DI
 	MOVQ  168(AX), R8
 	SHLQ  $0x02, R8
+	MOVQ  256(AX), R9
+	LEAQ  (BX)(R9*4), R9
 
 run67:
-	MOVQ    SI, R9
-	IMULQ   136(AX), R9
-	NEGQ    R9
+	MOVQ    SI, R10
+	IMULQ   136(AX), R10
+	NEGQ    R10
 	PCALIGN $0x40
 
 step68:
+	PREFETCHT0   (R9)(R10*1)
 	VMOVUPS      (DI), Z2
 	VMOVUPS      64(DI), Z3
-	VBROADCASTSS (BX)(R9*1), Z4
+	VBROADCASTSS (BX)(R10*1), Z4
 	VFMADD231PS  Z2, Z4, Z0
 	VFMADD231PS  Z3, Z4, Z1
 	ADDQ         R8, DI
-	ADDQ         SI, R9
+	ADDQ         SI, R10
 	JNZ          step68
 	DECQ         DX
 	JZ           summed66
-	MOVQ         R8, R9
-	IMULQ        136(AX), R9
-	SUBQ         R9, DI
-	MOVQ         152(AX), R9
-	LEAQ         (DI)(R9*4), DI
-	MOVQ         144(AX), R9
-	LEAQ         (BX)(R9*4), BX
+	MOVQ         R8, R10
+	IMULQ        136(AX), R10
+	SUBQ         R10, DI
+	MOVQ         152(AX), R10
+	LEAQ         (DI)(R10*4), DI
+	MOVQ         144(AX), R10
+	LEAQ         (BX)(R10*4), BX
 	JMP          run67
 
 summed66:
@@ -6036,58 +7835,61 @@ unset5:
 	MOVQ  24(AX), R12
 	MOVQ  168(AX), R13
 	SHLQ  $0x02, R13
+	MOVQ  256(AX), R14
+	LEAQ  (SI)(R14*4), R14
 
 run7:
-	MOVQ    R11, R14
-	IMULQ   136(AX), R14
-	NEGQ    R14
+	MOVQ    R11, R15
+	IMULQ   136(AX), R15
+	NEGQ    R15
 	PCALIGN $0x40
 
 step8:
+	PREFETCHT0   (R14)(R15*1)
 	VMOVUPS      (R12), Z18
 	VMOVUPS      64(R12), Z19
 	VMOVUPS      128(R12), Z20
-	VBROADCASTSS (SI)(R14*1), Z21
+	VBROADCASTSS (SI)(R15*1), Z21
 	VFMADD231PS  Z18, Z21, Z0
 	VFMADD231PS  Z19, Z21, Z1
 	VFMADD231PS  Z20, Z21, Z2
-	VBROADCASTSS (DI)(R14*1), Z21
+	VBROADCASTSS (DI)(R15*1), Z21
 	VFMADD231PS  Z18, Z21, Z3
 	VFMADD231PS  Z19, Z21, Z4
 	VFMADD231PS  Z20, Z21, Z5
-	VBROADCASTSS (R8)(R14*1), Z21
+	VBROADCASTSS (R8)(R15*1), Z21
 	VFMADD231PS  Z18, Z21, Z6
 	VFMADD231PS  Z19, Z21, Z7
 	VFMADD231PS  Z20, Z21, Z8
-	VBROADCASTSS (R9)(R14*1), Z21
+	VBROADCASTSS (R9)(R15*1), Z21
 	VFMADD231PS  Z18, Z21, Z9
 	VFMADD231PS  Z19, Z21, Z10
 	VFMADD231PS  Z20, Z21, Z11
-	VBROADCASTSS (R10)(R14*1), Z21
+	VBROADCASTSS (R10)(R15*1), Z21
 	VFMADD231PS  Z18, Z21, Z12
 	VFMADD231PS  Z19, Z21, Z13
 	VFMADD231PS  Z20, Z21, Z14
-	VBROADCASTSS (BX)(R14*1), Z21
+	VBROADCASTSS (BX)(R15*1), Z21
 	VFMADD231PS  Z18, Z21, Z15
 	VFMADD231PS  Z19, Z21, Z16
 	VFMADD231PS  Z20, Z21, Z17
 	ADDQ         R13, R12
-	ADDQ         R11, R14
+	ADDQ         R11, R15
 	JNZ          step8
 	DECQ         DX
 	JZ           summed6
-	MOVQ         R13, R14
-	IMULQ        136(AX), R14
-	SUBQ         R14, R12
-	MOVQ         152(AX), R14
-	LEAQ         (R12)(R14*4), R12
-	MOVQ         144(AX), R14
-	LEAQ         (SI)(R14*4), SI
-	LEAQ         (DI)(R14*4), DI
-	LEAQ         (R8)(R14*4), R8
-	LEAQ         (R9)(R14*4), R9
-	LEAQ         (R10)(R14*4), R10
-	LEAQ         (BX)(R14*4), BX
+	MOVQ         R13, R15
+	IMULQ        136(AX), R15
+	SUBQ         R15, R12
+	MOVQ         152(AX), R15
+	LEAQ         (R12)(R15*4), R12
+	MOVQ         144(AX), R15
+	LEAQ         (SI)(R15*4), SI
+	LEAQ         (DI)(R15*4), DI
+	LEAQ         (R8)(R15*4), R8
+	LEAQ         (R9)(R15*4), R9
+	LEAQ         (R10)(R15*4), R10
+	LEAQ         (BX)(R15*4), BX
 	JMP          run7
 
 summed6:
@@ -6490,48 +8292,51 @@ unset25:
 	MOVQ  24(AX), R10
 	MOVQ  168(AX), R11
 	SHLQ  $0x02, R11
+	MOVQ  256(AX), R12
+	LEAQ  (SI)(R12*4), R12
 
 run27:
-	MOVQ    R9, R12
-	IMULQ   136(AX), R12
-	NEGQ    R12
+	MOVQ    R9, R13
+	IMULQ   136(AX), R13
+	NEGQ    R13
 	PCALIGN $0x40
 
 step28:
+	PREFETCHT0   (R12)(R13*1)
 	VMOVUPS      (R10), Z12
 	VMOVUPS      64(R10), Z13
 	VMOVUPS      128(R10), Z14
-	VBROADCASTSS (SI)(R12*1), Z15
+	VBROADCASTSS (SI)(R13*1), Z15
 	VFMADD231PS  Z12, Z15, Z0
 	VFMADD231PS  Z13, Z15, Z1
 	VFMADD231PS  Z14, Z15, Z2
-	VBROADCASTSS (DI)(R12*1), Z15
+	VBROADCASTSS (DI)(R13*1), Z15
 	VFMADD231PS  Z12, Z15, Z3
 	VFMADD231PS  Z13, Z15, Z4
 	VFMADD231PS  Z14, Z15, Z5
-	VBROADCASTSS (R8)(R12*1), Z15
+	VBROADCASTSS (R8)(R13*1), Z15
 	VFMADD231PS  Z12, Z15, Z6
 	VFMADD231PS  Z13, Z15, Z7
 	VFMADD231PS  Z14, Z15, Z8
-	VBROADCASTSS (BX)(R12*1), Z15
+	VBROADCASTSS (BX)(R13*1), Z15
 	VFMADD231PS  Z12, Z15, Z9
 	VFMADD231PS  Z13, Z15, Z10
 	VFMADD231PS  Z14, Z15, Z11
 	ADDQ         R11, R10
-	ADDQ         R9, R12
+	ADDQ         R9, R13
 	JNZ          step28
 	DECQ         DX
 	JZ           summed26
-	MOVQ         R11, R12
-	IMULQ        136(AX), R12
-	SUBQ         R12, R10
-	MOVQ         152(AX), R12
-	LEAQ         (R10)(R12*4), R10
-	MOVQ         144(AX), R12
-	LEAQ         (SI)(R12*4), SI
-	LEAQ         (DI)(R12*4), DI
-	LEAQ         (R8)(R12*4), R8
-	LEAQ         (BX)(R12*4), BX
+	MOVQ         R11, R13
+	IMULQ        136(AX), R13
+	SUBQ         R13, R10
+	MOVQ         152(AX), R13
+	LEAQ         (R10)(R13*4), R10
+	MOVQ         144(AX), R13
+	LEAQ         (SI)(R13*4), SI
+	LEAQ         (DI)(R13*4), DI
+	LEAQ         (R8)(R13*4), R8
+	LEAQ         (BX)(R13*4), BX
 	JMP          run27
 
 summed26:
@@ -6824,38 +8629,41 @@ unset45:
 	MOVQ  24(AX), R8
 	MOVQ  168(AX), R9
 	SHLQ  $0x02, R9
+	MOVQ  256(AX), R10
+	LEAQ  (SI)(R10*4), R10
 
 run47:
-	MOVQ    DI, R10
-	IMULQ   136(AX), R10
-	NEGQ    R10
+	MOVQ    DI, R11
+	IMULQ   136(AX), R11
+	NEGQ    R11
 	PCALIGN $0x40
 
 step48:
+	PREFETCHT0   (R10)(R11*1)
 	VMOVUPS      (R8), Z6
 	VMOVUPS      64(R8), Z7
 	VMOVUPS      128(R8), Z8
-	VBROADCASTSS (SI)(R10*1), Z9
+	VBROADCASTSS (SI)(R11*1), Z9
 	VFMADD231PS  Z6, Z9, Z0
 	VFMADD231PS  Z7, Z9, Z1
 	VFMADD231PS  Z8, Z9, Z2
-	VBROADCASTSS (BX)(R10*1), Z9
+	VBROADCASTSS (BX)(R11*1), Z9
 	VFMADD231PS  Z6, Z9, Z3
 	VFMADD231PS  Z7, Z9, Z4
 	VFMADD231PS  Z8, Z9, Z5
 	ADDQ         R9, R8
-	ADDQ         DI, R10
+	ADDQ         DI, R11
 	JNZ          step48
 	DECQ         DX
 	JZ           summed46
-	MOVQ         R9, R10
-	IMULQ        136(AX), R10
-	SUBQ         R10, R8
-	MOVQ         152(AX), R10
-	LEAQ         (R8)(R10*4), R8
-	MOVQ         144(AX), R10
-	LEAQ         (SI)(R10*4), SI
-	LEAQ         (BX)(R10*4), BX
+	MOVQ         R9, R11
+	IMULQ        136(AX), R11
+	SUBQ         R11, R8
+	MOVQ         152(AX), R11
+	LEAQ         (R8)(R11*4), R8
+	MOVQ         144(AX), R11
+	LEAQ         (SI)(R11*4), SI
+	LEAQ         (BX)(R11*4), BX
 	JMP          run47
 
 summed46:
@@ -7053,33 +8861,36 @@ unset65:
 	MOVQ  24(AX), DI
 	MOVQ  168(AX), R8
 	SHLQ  $0x02, R8
+	MOVQ  256(AX), R9
+	LEAQ  (BX)(R9*4), R9
 
 run67:
-	MOVQ    SI, R9
-	IMULQ   136(AX), R9
-	NEGQ    R9
+	MOVQ    SI, R10
+	IMULQ   136(AX), R10
+	NEGQ    R10
 	PCALIGN $0x40
 
 step68:
+	PREFETCHT0   (R9)(R10*1)
 	VMOVUPS      (DI), Z3
 	VMOVUPS      64(DI), Z4
 	VMOVUPS      128(DI), Z5
-	VBROADCASTSS (BX)(R9*1), Z6
+	VBROADCASTSS (BX)(R10*1), Z6
 	VFMADD231PS  Z3, Z6, Z0
 	VFMADD231PS  Z4, Z6, Z1
 	VFMADD231PS  Z5, Z6, Z2
 	ADDQ         R8, DI
-	ADDQ         SI, R9
+	ADDQ         SI, R10
 	JNZ          step68
 	DECQ         DX
 	JZ           summed66
-	MOVQ         R8, R9
-	IMULQ        136(AX), R9
-	SUBQ         R9, DI
-	MOVQ         152(AX), R9
-	LEAQ         (DI)(R9*4), DI
-	MOVQ         144(AX), R9
-	LEAQ         (BX)(R9*4), BX
+	MOVQ         R8, R10
+	IMULQ        136(AX), R10
+	SUBQ         R10, DI
+	MOVQ         152(AX), R10
+	LEAQ         (DI)(R10*4), DI
+	MOVQ         144(AX), R10
+	LEAQ         (BX)(R10*4), BX
 	JMP          run67
 
 summed66:
@@ -7345,65 +9156,68 @@ unset5:
 	MOVQ  24(AX), R12
 	MOVQ  168(AX), R13
 	SHLQ  $0x02, R13
+	MOVQ  256(AX), R14
+	LEAQ  (SI)(R14*4), R14
 
 run7:
-	MOVQ    R11, R14
-	IMULQ   136(AX), R14
-	NEGQ    R14
+	MOVQ    R11, R15
+	IMULQ   136(AX), R15
+	NEGQ    R15
 	PCALIGN $0x40
 
 step8:
+	PREFETCHT0   (R14)(R15*1)
 	VMOVUPS      (R12), Z24
 	VMOVUPS      64(R12), Z25
 	VMOVUPS      128(R12), Z26
 	VMOVUPS      192(R12), Z27
-	VBROADCASTSS (SI)(R14*1), Z28
+	VBROADCASTSS (SI)(R15*1), Z28
 	VFMADD231PS  Z24, Z28, Z0
 	VFMADD231PS  Z25, Z28, Z1
 	VFMADD231PS  Z26, Z28, Z2
 	VFMADD231PS  Z27, Z28, Z3
-	VBROADCASTSS (DI)(R14*1), Z28
+	VBROADCASTSS (DI)(R15*1), Z28
 	VFMADD231PS  Z24, Z28, Z4
 	VFMADD231PS  Z25, Z28, Z5
 	VFMADD231PS  Z26, Z28, Z6
 	VFMADD231PS  Z27, Z28, Z7
-	VBROADCASTSS (R8)(R14*1), Z28
+	VBROADCASTSS (R8)(R15*1), Z28
 	VFMADD231PS  Z24, Z28, Z8
 	VFMADD231PS  Z25, Z28, Z9
 	VFMADD231PS  Z26, Z28, Z10
 	VFMADD231PS  Z27, Z28, Z11
-	VBROADCASTSS (R9)(R14*1), Z28
+	VBROADCASTSS (R9)(R15*1), Z28
 	VFMADD231PS  Z24, Z28, Z12
 	VFMADD231PS  Z25, Z28, Z13
 	VFMADD231PS  Z26, Z28, Z14
 	VFMADD231PS  Z27, Z28, Z15
-	VBROADCASTSS (R10)(R14*1), Z28
+	VBROADCASTSS (R10)(R15*1), Z28
 	VFMADD231PS  Z24, Z28, Z16
 	VFMADD231PS  Z25, Z28, Z17
 	VFMADD231PS  Z26, Z28, Z18
 	VFMADD231PS  Z27, Z28, Z19
-	VBROADCASTSS (BX)(R14*1), Z28
+	VBROADCASTSS (BX)(R15*1), Z28
 	VFMADD231PS  Z24, Z28, Z20
 	VFMADD231PS  Z25, Z28, Z21
 	VFMADD231PS  Z26, Z28, Z22
 	VFMADD231PS  Z27, Z28, Z23
 	ADDQ         R13, R12
-	ADDQ         R11, R14
+	ADDQ         R11, R15
 	JNZ          step8
 	DECQ         DX
 	JZ           summed6
-	MOVQ         R13, R14
-	IMULQ        136(AX), R14
-	SUBQ         R14, R12
-	MOVQ         152(AX), R14
-	LEAQ         (R12)(R14*4), R12
-	MOVQ         144(AX), R14
-	LEAQ         (SI)(R14*4), SI
-	LEAQ         (DI)(R14*4), DI
-	LEAQ         (R8)(R14*4), R8
-	LEAQ         (R9)(R14*4), R9
-	LEAQ         (R10)(R14*4), R10
-	LEAQ         (BX)(R14*4), BX
+	MOVQ         R13, R15
+	IMULQ        136(AX), R15
+	SUBQ         R15, R12
+	MOVQ         152(AX), R15
+	LEAQ         (R12)(R15*4), R12
+	MOVQ         144(AX), R15
+	LEAQ         (SI)(R15*4), SI
+	LEAQ         (DI)(R15*4), DI
+	LEAQ         (R8)(R15*4), R8
+	LEAQ         (R9)(R15*4), R9
+	LEAQ         (R10)(R15*4), R10
+	LEAQ         (BX)(R15*4), BX
 	JMP          run7
 
 summed6:
@@ -7894,53 +9708,56 @@ unset25:
 	MOVQ  24(AX), R10
 	MOVQ  168(AX), R11
 	SHLQ  $0x02, R11
+	MOVQ  256(AX), R12
+	LEAQ  (SI)(R12*4), R12
 
 run27:
-	MOVQ    R9, R12
-	IMULQ   136(AX), R12
-	NEGQ    R12
+	MOVQ    R9, R13
+	IMULQ   136(AX), R13
+	NEGQ    R13
 	PCALIGN $0x40
 
 step28:
+	PREFETCHT0   (R12)(R13*1)
 	VMOVUPS      (R10), Z16
 	VMOVUPS      64(R10), Z17
 	VMOVUPS      128(R10), Z18
 	VMOVUPS      192(R10), Z19
-	VBROADCASTSS (SI)(R12*1), Z20
+	VBROADCASTSS (SI)(R13*1), Z20
 	VFMADD231PS  Z16, Z20, Z0
 	VFMADD231PS  Z17, Z20, Z1
 	VFMADD231PS  Z18, Z20, Z2
 	VFMADD231PS  Z19, Z20, Z3
-	VBROADCASTSS (DI)(R12*1), Z20
+	VBROADCASTSS (DI)(R13*1), Z20
 	VFMADD231PS  Z16, Z20, Z4
 	VFMADD231PS  Z17, Z20, Z5
 	VFMADD231PS  Z18, Z20, Z6
 	VFMADD231PS  Z19, Z20, Z7
-	VBROADCASTSS (R8)(R12*1), Z20
+	VBROADCASTSS (R8)(R13*1), Z20
 	VFMADD231PS  Z16, Z20, Z8
 	VFMADD231PS  Z17, Z20, Z9
 	VFMADD231PS  Z18, Z20, Z10
 	VFMADD231PS  Z19, Z20, Z11
-	VBROADCASTSS (BX)(R12*1), Z20
+	VBROADCASTSS (BX)(R13*1), Z20
 	VFMADD231PS  Z16, Z20, Z12
 	VFMADD231PS  Z17, Z20, Z13
 	VFMADD231PS  Z18, Z20, Z14
 	VFMADD231PS  Z19, Z20, Z15
 	ADDQ         R11, R10
-	ADDQ         R9, R12
+	ADDQ         R9, R13
 	JNZ          step28
 	DECQ         DX
 	JZ           summed26
-	MOVQ         R11, R12
-	IMULQ        136(AX), R12
-	SUBQ         R12, R10
-	MOVQ         152(AX), R12
-	LEAQ         (R10)(R12*4), R10
-	MOVQ         144(AX), R12
-	LEAQ         (SI)(R12*4), SI
-	LEAQ         (DI)(R12*4), DI
-	LEAQ         (R8)(R12*4), R8
-	LEAQ         (BX)(R12*4), BX
+	MOVQ         R11, R13
+	IMULQ        136(AX), R13
+	SUBQ         R13, R10
+	MOVQ         152(AX), R13
+	LEAQ         (R10)(R13*4), R10
+	MOVQ         144(AX), R13
+	LEAQ         (SI)(R13*4), SI
+	LEAQ         (DI)(R13*4), DI
+	LEAQ         (R8)(R13*4), R8
+	LEAQ         (BX)(R13*4), BX
 	JMP          run27
 
 summed26:
@@ -8289,41 +10106,44 @@ unset45:
 	MOVQ  24(AX), R8
 	MOVQ  168(AX), R9
 	SHLQ  $0x02, R9
+	MOVQ  256(AX), R10
+	LEAQ  (SI)(R10*4), R10
 
 run47:
-	MOVQ    DI, R10
-	IMULQ   136(AX), R10
-	NEGQ    R10
+	MOVQ    DI, R11
+	IMULQ   136(AX), R11
+	NEGQ    R11
 	PCALIGN $0x40
 
 step48:
+	PREFETCHT0   (R10)(R11*1)
 	VMOVUPS      (R8), Z8
 	VMOVUPS      64(R8), Z9
 	VMOVUPS      128(R8), Z10
 	VMOVUPS      192(R8), Z11
-	VBROADCASTSS (SI)(R10*1), Z12
+	VBROADCASTSS (SI)(R11*1), Z12
 	VFMADD231PS  Z8, Z12, Z0
 	VFMADD231PS  Z9, Z12, Z1
 	VFMADD231PS  Z10, Z12, Z2
 	VFMADD231PS  Z11, Z12, Z3
-	VBROADCASTSS (BX)(R10*1), Z12
+	VBROADCASTSS (BX)(R11*1), Z12
 	VFMADD231PS  Z8, Z12, Z4
 	VFMADD231PS  Z9, Z12, Z5
 	VFMADD231PS  Z10, Z12, Z6
 	VFMADD231PS  Z11, Z12, Z7
 	ADDQ         R9, R8
-	ADDQ         DI, R10
+	ADDQ         DI, R11
 	JNZ          step48
 	DECQ         DX
 	JZ           summed46
-	MOVQ         R9, R10
-	IMULQ        136(AX), R10
-	SUBQ         R10, R8
-	MOVQ         152(AX), R10
-	LEAQ         (R8)(R10*4), R8
-	MOVQ         144(AX), R10
-	LEAQ         (SI)(R10*4), SI
-	LEAQ         (BX)(R10*4), BX
+	MOVQ         R9, R11
+	IMULQ        136(AX), R11
+	SUBQ         R11, R8
+	MOVQ         152(AX), R11
+	LEAQ         (R8)(R11*4), R8
+	MOVQ         144(AX), R11
+	LEAQ         (SI)(R11*4), SI
+	LEAQ         (BX)(R11*4), BX
 	JMP          run47
 
 summed46:
@@ -8549,35 +10369,38 @@ unset65:
 	MOVQ  24(AX), DI
 	MOVQ  168(AX), R8
 	SHLQ  $0x02, R8
+	MOVQ  256(AX), R9
+	LEAQ  (BX)(R9*4), R9
 
 run67:
-	MOVQ    SI, R9
-	IMULQ   136(AX), R9
-	NEGQ    R9
+	MOVQ    SI, R10
+	IMULQ   136(AX), R10
+	NEGQ    R10
 	PCALIGN $0x40
 
 step68:
+	PREFETCHT0   (R9)(R10*1)
 	VMOVUPS      (DI), Z4
 	VMOVUPS      64(DI), Z5
 	VMOVUPS      128(DI), Z6
 	VMOVUPS      192(DI), Z7
-	VBROADCASTSS (BX)(R9*1), Z8
+	VBROADCASTSS (BX)(R10*1), Z8
 	VFMADD231PS  Z4, Z8, Z0
 	VFMADD231PS  Z5, Z8, Z1
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
 	ADDQ         R8, DI
-	ADDQ         SI, R9
+	ADDQ         SI, R10
 	JNZ          step68
 	DECQ         DX
 	JZ           summed66
-	MOVQ         R8, R9
-	IMULQ        136(AX), R9
-	SUBQ         R9, DI
-	MOVQ         152(AX), R9
-	LEAQ         (DI)(R9*4), DI
-	MOVQ         144(AX), R9
-	LEAQ         (BX)(R9*4), BX
+	MOVQ         R8, R10
+	IMULQ        136(AX), R10
+	SUBQ         R10, DI
+	MOVQ         152(AX), R10
+	LEAQ         (DI)(R10*4), DI
+	MOVQ         144(AX), R10
+	LEAQ         (BX)(R10*4), BX
 	JMP          run67
 
 summed66:
@@ -9666,9 +11489,12 @@ TEXT ·blockDropoutAVX512(SB), NOSPLIT, $0-8
 	VPBROADCASTD CX, Z5
 	MOVL         $0x846ca68b, CX
 	VPBROADCASTD CX, Z6
+	VBROADCASTSS 260(AX), Z7
+	VPMULLD      lanes<>+0(SB), Z7, Z8
+	VPADDD       Z8, Z4, Z4
 	MOVL         $0x00000010, CX
-	VPBROADCASTD CX, Z7
-	VPADDD       lanes<>+0(SB), Z4, Z4
+	VPBROADCASTD CX, Z10
+	VPMULLD      Z10, Z7, Z7
 	MOVQ         8(AX), CX
 	ANDQ         $0x0f, CX
 	XORQ         DX, DX
@@ -9752,12 +11578,227 @@ done3:
 	VZEROUPPER
 	RET
 
-// func blockSGDAVX512(args *byte)
+// func blockGELUAVX512(args *byte)
 // Requires: AVX, AVX512F
-TEXT ·blockSGDAVX512(SB), NOSPLIT, $0-8
+TEXT ·blockGELUAVX512(SB), NOSPLIT, $0-8
 	MOVQ         args+0(FP), AX
-	VBROADCASTSS 248(AX), Z0
-	VBROADCASTSS 240(AX), Z1
+	MOVL         $0xc2b00000, CX
+	VPBROADCASTD CX, Z0
+	MOVL         $0x42a00000, CX
+	VPBROADCASTD CX, Z1
+	MOVL         $0x3f800000, CX
+	VPBROADCASTD CX, Z2
+	MOVQ         8(AX), CX
+	ANDQ         $0x0f, CX
+	XORQ         DX, DX
+	BTSQ         CX, DX
+	DECQ         DX
+	KMOVW        DX, K1
+	MOVQ         8(AX), CX
+	MOVQ         (AX), BX
+	ANDQ         $-16, CX
+	MOVQ         16(AX), SI
+	MOVQ         48(AX), DI
+
+row1:
+	XORQ  DX, DX
+	TESTQ CX, CX
+	JZ    tail2
+
+vector4:
+	VMOVUPS      (DI)(DX*4), Z3
+	VMULPS       literalbd922279<>+0(SB), Z3, Z4
+	VFMADD213PS  literalbfcc422a<>+0(SB), Z3, Z4
+	VMULPS       Z3, Z4, Z4
+	VMINPS       Z4, Z1, Z4
+	VMAXPS       Z4, Z0, Z4
+	VMOVUPS      literal4b40007f<>+0(SB), Z5
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Z4, Z5
+	VSUBPS       literal4b40007f<>+0(SB), Z5, Z6
+	VFNMADD231PS literal3f318000<>+0(SB), Z6, Z4
+	VFNMADD231PS literalb95e8083<>+0(SB), Z6, Z4
+	VPSLLD       $0x17, Z5, Z5
+	VMOVUPS      literal3ab60b61<>+0(SB), Z7
+	VFMADD213PS  literal3c088889<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f000000<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f800000<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f800000<>+0(SB), Z4, Z7
+	VMULPS       Z5, Z7, Z4
+	VADDPS       Z2, Z4, Z4
+	VDIVPS       Z4, Z2, Z4
+	VMULPS       Z4, Z3, Z3
+	VMOVUPS      Z3, (SI)(DX*4)
+	ADDQ         $0x10, DX
+	CMPQ         DX, CX
+	JLT          vector4
+	CMPQ         DX, 8(AX)
+	JEQ          done3
+
+tail2:
+	VMOVUPS.Z    (DI)(DX*4), K1, Z3
+	VMULPS       literalbd922279<>+0(SB), Z3, Z4
+	VFMADD213PS  literalbfcc422a<>+0(SB), Z3, Z4
+	VMULPS       Z3, Z4, Z4
+	VMINPS       Z4, Z1, Z4
+	VMAXPS       Z4, Z0, Z4
+	VMOVUPS      literal4b40007f<>+0(SB), Z5
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Z4, Z5
+	VSUBPS       literal4b40007f<>+0(SB), Z5, Z6
+	VFNMADD231PS literal3f318000<>+0(SB), Z6, Z4
+	VFNMADD231PS literalb95e8083<>+0(SB), Z6, Z4
+	VPSLLD       $0x17, Z5, Z5
+	VMOVUPS      literal3ab60b61<>+0(SB), Z7
+	VFMADD213PS  literal3c088889<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f000000<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f800000<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f800000<>+0(SB), Z4, Z7
+	VMULPS       Z5, Z7, Z4
+	VADDPS       Z2, Z4, Z4
+	VDIVPS       Z4, Z2, Z4
+	VMULPS       Z4, Z3, Z3
+	VMOVUPS      Z3, K1, (SI)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockGELUGradAVX512(args *byte)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·blockGELUGradAVX512(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVL         $0xc2b00000, CX
+	VPBROADCASTD CX, Z0
+	MOVL         $0x42a00000, CX
+	VPBROADCASTD CX, Z1
+	MOVL         $0x3f800000, CX
+	VPBROADCASTD CX, Z2
+	MOVQ         8(AX), CX
+	ANDQ         $0x0f, CX
+	XORQ         DX, DX
+	BTSQ         CX, DX
+	DECQ         DX
+	KMOVW        DX, K1
+	MOVQ         8(AX), CX
+	MOVQ         (AX), BX
+	ANDQ         $-16, CX
+	MOVQ         16(AX), SI
+	MOVQ         48(AX), DI
+	MOVQ         80(AX), R8
+	MOVQ         104(AX), R9
+	SHLQ         $0x02, R9
+	SHLQ         $0x04, R9
+	ADDQ         R8, R9
+
+row1:
+	XORQ  DX, DX
+	TESTQ CX, CX
+	JZ    tail2
+
+vector4:
+	PREFETCHT0   (R9)(DX*4)
+	VMOVUPS      (R8)(DX*4), Z3
+	VMULPS       literalbd922279<>+0(SB), Z3, Z4
+	VFMADD213PS  literalbfcc422a<>+0(SB), Z3, Z4
+	VMULPS       Z3, Z4, Z4
+	VMINPS       Z4, Z1, Z4
+	VMAXPS       Z4, Z0, Z4
+	VMOVUPS      literal4b40007f<>+0(SB), Z5
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Z4, Z5
+	VSUBPS       literal4b40007f<>+0(SB), Z5, Z6
+	VFNMADD231PS literal3f318000<>+0(SB), Z6, Z4
+	VFNMADD231PS literalb95e8083<>+0(SB), Z6, Z4
+	VPSLLD       $0x17, Z5, Z5
+	VMOVUPS      literal3ab60b61<>+0(SB), Z7
+	VFMADD213PS  literal3c088889<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f000000<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f800000<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f800000<>+0(SB), Z4, Z7
+	VMULPS       Z5, Z7, Z4
+	VADDPS       Z2, Z4, Z4
+	VDIVPS       Z4, Z2, Z4
+	VMULPS       literal3e5b33b6<>+0(SB), Z3, Z5
+	VFMADD213PS  literal3fcc422a<>+0(SB), Z3, Z5
+	VMULPS       Z5, Z3, Z3
+	VMULPS       Z4, Z3, Z3
+	VFNMADD231PS Z4, Z3, Z3
+	VADDPS       Z4, Z3, Z3
+	VMULPS       (DI)(DX*4), Z3, Z3
+	VMOVUPS      Z3, (SI)(DX*4)
+	ADDQ         $0x10, DX
+	CMPQ         DX, CX
+	JLT          vector4
+	CMPQ         DX, 8(AX)
+	JEQ          done3
+
+tail2:
+	PREFETCHT0   (R9)(DX*4)
+	VMOVUPS.Z    (R8)(DX*4), K1, Z3
+	VMULPS       literalbd922279<>+0(SB), Z3, Z4
+	VFMADD213PS  literalbfcc422a<>+0(SB), Z3, Z4
+	VMULPS       Z3, Z4, Z4
+	VMINPS       Z4, Z1, Z4
+	VMAXPS       Z4, Z0, Z4
+	VMOVUPS      literal4b40007f<>+0(SB), Z5
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Z4, Z5
+	VSUBPS       literal4b40007f<>+0(SB), Z5, Z6
+	VFNMADD231PS literal3f318000<>+0(SB), Z6, Z4
+	VFNMADD231PS literalb95e8083<>+0(SB), Z6, Z4
+	VPSLLD       $0x17, Z5, Z5
+	VMOVUPS      literal3ab60b61<>+0(SB), Z7
+	VFMADD213PS  literal3c088889<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f000000<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f800000<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f800000<>+0(SB), Z4, Z7
+	VMULPS       Z5, Z7, Z4
+	VADDPS       Z2, Z4, Z4
+	VDIVPS       Z4, Z2, Z4
+	VMULPS       literal3e5b33b6<>+0(SB), Z3, Z5
+	VFMADD213PS  literal3fcc422a<>+0(SB), Z3, Z5
+	VMULPS       Z5, Z3, Z3
+	VMULPS       Z4, Z3, Z3
+	VFNMADD231PS Z4, Z3, Z3
+	VADDPS       Z4, Z3, Z3
+	VMOVUPS.Z    (DI)(DX*4), K1, Z6
+	VMULPS       Z6, Z3, Z3
+	VMOVUPS      Z3, K1, (SI)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	MOVQ 104(AX), DX
+	LEAQ (R8)(DX*4), R8
+	LEAQ (R9)(DX*4), R9
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockSwiGLUAVX512(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·blockSwiGLUAVX512(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVL         $0xc2b00000, CX
+	VPBROADCASTD CX, Z0
+	MOVL         $0x42a00000, CX
+	VPBROADCASTD CX, Z1
+	MOVL         $0x3f800000, CX
+	VPBROADCASTD CX, Z2
 	MOVQ         8(AX), CX
 	ANDQ         $0x0f, CX
 	XORQ         DX, DX
@@ -9777,11 +11818,29 @@ row1:
 	JZ    tail2
 
 vector4:
-	VMOVUPS      (DI)(DX*4), Z2
-	VFMADD231PS  (R8)(DX*4), Z0, Z2
-	VMOVUPS      Z2, (R8)(DX*4)
-	VMOVUPS      (SI)(DX*4), Z3
-	VFNMADD231PS Z1, Z2, Z3
+	VMOVUPS      (DI)(DX*4), Z3
+	VXORPS       Z4, Z4, Z4
+	VSUBPS       Z3, Z4, Z4
+	VMINPS       Z4, Z1, Z4
+	VMAXPS       Z4, Z0, Z4
+	VMOVUPS      literal4b40007f<>+0(SB), Z5
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Z4, Z5
+	VSUBPS       literal4b40007f<>+0(SB), Z5, Z6
+	VFNMADD231PS literal3f318000<>+0(SB), Z6, Z4
+	VFNMADD231PS literalb95e8083<>+0(SB), Z6, Z4
+	VPSLLD       $0x17, Z5, Z5
+	VMOVUPS      literal3ab60b61<>+0(SB), Z7
+	VFMADD213PS  literal3c088889<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f000000<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f800000<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f800000<>+0(SB), Z4, Z7
+	VMULPS       Z5, Z7, Z4
+	VADDPS       Z2, Z4, Z4
+	VDIVPS       Z4, Z2, Z4
+	VMULPS       Z4, Z3, Z3
+	VMULPS       (R8)(DX*4), Z3, Z3
 	VMOVUPS      Z3, (SI)(DX*4)
 	ADDQ         $0x10, DX
 	CMPQ         DX, CX
@@ -9790,13 +11849,1271 @@ vector4:
 	JEQ          done3
 
 tail2:
-	VMOVUPS.Z    (DI)(DX*4), K1, Z2
-	VMOVUPS.Z    (R8)(DX*4), K1, Z3
-	VFMADD231PS  Z3, Z0, Z2
-	VMOVUPS      Z2, K1, (R8)(DX*4)
-	VMOVUPS.Z    (SI)(DX*4), K1, Z4
-	VFNMADD231PS Z1, Z2, Z4
+	VMOVUPS.Z    (DI)(DX*4), K1, Z3
+	VXORPS       Z4, Z4, Z4
+	VSUBPS       Z3, Z4, Z4
+	VMINPS       Z4, Z1, Z4
+	VMAXPS       Z4, Z0, Z4
+	VMOVUPS      literal4b40007f<>+0(SB), Z5
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Z4, Z5
+	VSUBPS       literal4b40007f<>+0(SB), Z5, Z6
+	VFNMADD231PS literal3f318000<>+0(SB), Z6, Z4
+	VFNMADD231PS literalb95e8083<>+0(SB), Z6, Z4
+	VPSLLD       $0x17, Z5, Z5
+	VMOVUPS      literal3ab60b61<>+0(SB), Z7
+	VFMADD213PS  literal3c088889<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f000000<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f800000<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f800000<>+0(SB), Z4, Z7
+	VMULPS       Z5, Z7, Z4
+	VADDPS       Z2, Z4, Z4
+	VDIVPS       Z4, Z2, Z4
+	VMULPS       Z4, Z3, Z3
+	VMOVUPS.Z    (R8)(DX*4), K1, Z5
+	VMULPS       Z5, Z3, Z3
+	VMOVUPS      Z3, K1, (SI)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	MOVQ 104(AX), DX
+	LEAQ (R8)(DX*4), R8
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockSwiGLUGradAVX512(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F
+TEXT ·blockSwiGLUGradAVX512(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVL         $0xc2b00000, CX
+	VPBROADCASTD CX, Z0
+	MOVL         $0x42a00000, CX
+	VPBROADCASTD CX, Z1
+	MOVL         $0x3f800000, CX
+	VPBROADCASTD CX, Z2
+	MOVQ         8(AX), CX
+	ANDQ         $0x0f, CX
+	XORQ         DX, DX
+	BTSQ         CX, DX
+	DECQ         DX
+	KMOVW        DX, K1
+	MOVQ         8(AX), CX
+	MOVQ         (AX), BX
+	ANDQ         $-16, CX
+	MOVQ         16(AX), SI
+	MOVQ         48(AX), DI
+	MOVQ         80(AX), R8
+	MOVQ         112(AX), R9
+	MOVQ         144(AX), R10
+
+row1:
+	XORQ  DX, DX
+	TESTQ CX, CX
+	JZ    tail2
+
+vector4:
+	VMOVUPS      (R9)(DX*4), Z3
+	VXORPS       Z4, Z4, Z4
+	VSUBPS       Z3, Z4, Z4
+	VMINPS       Z4, Z1, Z4
+	VMAXPS       Z4, Z0, Z4
+	VMOVUPS      literal4b40007f<>+0(SB), Z5
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Z4, Z5
+	VSUBPS       literal4b40007f<>+0(SB), Z5, Z6
+	VFNMADD231PS literal3f318000<>+0(SB), Z6, Z4
+	VFNMADD231PS literalb95e8083<>+0(SB), Z6, Z4
+	VPSLLD       $0x17, Z5, Z5
+	VMOVUPS      literal3ab60b61<>+0(SB), Z7
+	VFMADD213PS  literal3c088889<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f000000<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f800000<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f800000<>+0(SB), Z4, Z7
+	VMULPS       Z5, Z7, Z4
+	VADDPS       Z2, Z4, Z4
+	VDIVPS       Z4, Z2, Z4
+	VMOVUPS      (R8)(DX*4), Z5
+	VMOVUPS      (R10)(DX*4), Z6
+	VMULPS       Z4, Z3, Z7
+	VMULPS       Z5, Z7, Z7
+	VMULPS       Z4, Z3, Z3
+	VFNMADD231PS Z4, Z3, Z3
+	VADDPS       Z4, Z3, Z3
+	VMULPS       Z5, Z3, Z3
+	VMULPS       Z6, Z3, Z3
+	VMOVUPS      Z3, (SI)(DX*4)
+	VMOVUPS      Z7, (DI)(DX*4)
+	ADDQ         $0x10, DX
+	CMPQ         DX, CX
+	JLT          vector4
+	CMPQ         DX, 8(AX)
+	JEQ          done3
+
+tail2:
+	VMOVUPS.Z    (R9)(DX*4), K1, Z3
+	VXORPS       Z4, Z4, Z4
+	VSUBPS       Z3, Z4, Z4
+	VMINPS       Z4, Z1, Z4
+	VMAXPS       Z4, Z0, Z4
+	VMOVUPS      literal4b40007f<>+0(SB), Z5
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Z4, Z5
+	VSUBPS       literal4b40007f<>+0(SB), Z5, Z6
+	VFNMADD231PS literal3f318000<>+0(SB), Z6, Z4
+	VFNMADD231PS literalb95e8083<>+0(SB), Z6, Z4
+	VPSLLD       $0x17, Z5, Z5
+	VMOVUPS      literal3ab60b61<>+0(SB), Z7
+	VFMADD213PS  literal3c088889<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f000000<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f800000<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f800000<>+0(SB), Z4, Z7
+	VMULPS       Z5, Z7, Z4
+	VADDPS       Z2, Z4, Z4
+	VDIVPS       Z4, Z2, Z4
+	VMOVUPS.Z    (R8)(DX*4), K1, Z5
+	VMOVUPS.Z    (R10)(DX*4), K1, Z6
+	VMULPS       Z4, Z3, Z7
+	VMULPS       Z5, Z7, Z7
+	VMULPS       Z4, Z3, Z3
+	VFNMADD231PS Z4, Z3, Z3
+	VADDPS       Z4, Z3, Z3
+	VMULPS       Z5, Z3, Z3
+	VMULPS       Z6, Z3, Z3
+	VMOVUPS      Z3, K1, (SI)(DX*4)
+	VMOVUPS      Z7, K1, (DI)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	MOVQ 104(AX), DX
+	LEAQ (R8)(DX*4), R8
+	MOVQ 136(AX), DX
+	LEAQ (R9)(DX*4), R9
+	MOVQ 168(AX), DX
+	LEAQ (R10)(DX*4), R10
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockRotateAVX512(args *byte)
+// Requires: AVX, AVX512F
+TEXT ·blockRotateAVX512(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	MOVQ  8(AX), CX
+	ANDQ  $0x0f, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+	MOVQ  8(AX), CX
+	MOVQ  (AX), BX
+	ANDQ  $-16, CX
+	MOVQ  16(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  80(AX), R8
+	MOVQ  112(AX), R9
+	MOVQ  144(AX), R10
+	MOVQ  176(AX), R11
+
+row1:
+	XORQ  DX, DX
+	TESTQ CX, CX
+	JZ    tail2
+
+vector4:
+	VMOVUPS      (R8)(DX*4), Z0
+	VMOVUPS      (R9)(DX*4), Z1
+	VMOVUPS      (R10)(DX*4), Z2
+	VMOVUPS      (R11)(DX*4), Z3
+	VMULPS       Z2, Z0, Z4
+	VFNMADD231PS Z3, Z1, Z4
+	VMULPS       Z2, Z1, Z1
+	VFMADD231PS  Z3, Z0, Z1
+	VMOVUPS      Z4, (SI)(DX*4)
+	VMOVUPS      Z1, (DI)(DX*4)
+	ADDQ         $0x10, DX
+	CMPQ         DX, CX
+	JLT          vector4
+	CMPQ         DX, 8(AX)
+	JEQ          done3
+
+tail2:
+	VMOVUPS.Z    (R8)(DX*4), K1, Z0
+	VMOVUPS.Z    (R9)(DX*4), K1, Z1
+	VMOVUPS.Z    (R10)(DX*4), K1, Z2
+	VMOVUPS.Z    (R11)(DX*4), K1, Z3
+	VMULPS       Z2, Z0, Z4
+	VFNMADD231PS Z3, Z1, Z4
+	VMULPS       Z2, Z1, Z1
+	VFMADD231PS  Z3, Z0, Z1
 	VMOVUPS      Z4, K1, (SI)(DX*4)
+	VMOVUPS      Z1, K1, (DI)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	MOVQ 104(AX), DX
+	LEAQ (R8)(DX*4), R8
+	MOVQ 136(AX), DX
+	LEAQ (R9)(DX*4), R9
+	MOVQ 168(AX), DX
+	LEAQ (R10)(DX*4), R10
+	MOVQ 200(AX), DX
+	LEAQ (R11)(DX*4), R11
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockExpColumnsAVX512(args *byte)
+// Requires: AVX, AVX512F
+TEXT ·blockExpColumnsAVX512(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVL         $0xc2b00000, CX
+	VPBROADCASTD CX, Z0
+	MOVQ         8(AX), CX
+	ANDQ         $0x0f, CX
+	XORQ         DX, DX
+	BTSQ         CX, DX
+	DECQ         DX
+	KMOVW        DX, K1
+	MOVQ         8(AX), CX
+	MOVQ         (AX), BX
+	ANDQ         $-16, CX
+	MOVQ         16(AX), SI
+	MOVQ         48(AX), DI
+	MOVQ         80(AX), R8
+
+row1:
+	XORQ  DX, DX
+	TESTQ CX, CX
+	JZ    tail2
+
+vector4:
+	VMOVUPS      (SI)(DX*4), Z1
+	VSUBPS       (DI)(DX*4), Z1, Z1
+	VMAXPS       Z1, Z0, Z1
+	VMOVUPS      literal4b40007f<>+0(SB), Z2
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Z1, Z2
+	VSUBPS       literal4b40007f<>+0(SB), Z2, Z3
+	VFNMADD231PS literal3f318000<>+0(SB), Z3, Z1
+	VFNMADD231PS literalb95e8083<>+0(SB), Z3, Z1
+	VPSLLD       $0x17, Z2, Z2
+	VMOVUPS      literal3ab60b61<>+0(SB), Z4
+	VFMADD213PS  literal3c088889<>+0(SB), Z1, Z4
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Z1, Z4
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Z1, Z4
+	VFMADD213PS  literal3f000000<>+0(SB), Z1, Z4
+	VFMADD213PS  literal3f800000<>+0(SB), Z1, Z4
+	VFMADD213PS  literal3f800000<>+0(SB), Z1, Z4
+	VMULPS       Z2, Z4, Z1
+	VMOVUPS      Z1, (SI)(DX*4)
+	VADDPS       (R8)(DX*4), Z1, Z1
+	VMOVUPS      Z1, (R8)(DX*4)
+	ADDQ         $0x10, DX
+	CMPQ         DX, CX
+	JLT          vector4
+	CMPQ         DX, 8(AX)
+	JEQ          done3
+
+tail2:
+	VMOVUPS.Z    (SI)(DX*4), K1, Z1
+	VMOVUPS.Z    (DI)(DX*4), K1, Z2
+	VSUBPS       Z2, Z1, Z1
+	VMAXPS       Z1, Z0, Z1
+	VMOVUPS      literal4b40007f<>+0(SB), Z3
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Z1, Z3
+	VSUBPS       literal4b40007f<>+0(SB), Z3, Z4
+	VFNMADD231PS literal3f318000<>+0(SB), Z4, Z1
+	VFNMADD231PS literalb95e8083<>+0(SB), Z4, Z1
+	VPSLLD       $0x17, Z3, Z3
+	VMOVUPS      literal3ab60b61<>+0(SB), Z5
+	VFMADD213PS  literal3c088889<>+0(SB), Z1, Z5
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Z1, Z5
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Z1, Z5
+	VFMADD213PS  literal3f000000<>+0(SB), Z1, Z5
+	VFMADD213PS  literal3f800000<>+0(SB), Z1, Z5
+	VFMADD213PS  literal3f800000<>+0(SB), Z1, Z5
+	VMULPS       Z3, Z5, Z1
+	VMOVUPS      Z1, K1, (SI)(DX*4)
+	VMOVUPS.Z    (R8)(DX*4), K1, Z3
+	VADDPS       Z3, Z1, Z1
+	VMOVUPS      Z1, K1, (R8)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	MOVQ 104(AX), DX
+	LEAQ (R8)(DX*4), R8
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockScoreGradAVX512(args *byte)
+// Requires: AVX, AVX512F
+TEXT ·blockScoreGradAVX512(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVL         $0xc2b00000, CX
+	VPBROADCASTD CX, Z0
+	MOVQ         8(AX), CX
+	ANDQ         $0x0f, CX
+	XORQ         DX, DX
+	BTSQ         CX, DX
+	DECQ         DX
+	KMOVW        DX, K1
+	MOVQ         8(AX), CX
+	MOVQ         (AX), BX
+	ANDQ         $-16, CX
+	MOVQ         16(AX), SI
+	MOVQ         48(AX), DI
+	MOVQ         80(AX), R8
+	MOVQ         112(AX), R9
+
+row1:
+	XORQ  DX, DX
+	TESTQ CX, CX
+	JZ    tail2
+
+vector4:
+	VMOVUPS      (SI)(DX*4), Z1
+	VSUBPS       (R8)(DX*4), Z1, Z1
+	VMAXPS       Z1, Z0, Z1
+	VMOVUPS      literal4b40007f<>+0(SB), Z2
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Z1, Z2
+	VSUBPS       literal4b40007f<>+0(SB), Z2, Z3
+	VFNMADD231PS literal3f318000<>+0(SB), Z3, Z1
+	VFNMADD231PS literalb95e8083<>+0(SB), Z3, Z1
+	VPSLLD       $0x17, Z2, Z2
+	VMOVUPS      literal3ab60b61<>+0(SB), Z4
+	VFMADD213PS  literal3c088889<>+0(SB), Z1, Z4
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Z1, Z4
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Z1, Z4
+	VFMADD213PS  literal3f000000<>+0(SB), Z1, Z4
+	VFMADD213PS  literal3f800000<>+0(SB), Z1, Z4
+	VFMADD213PS  literal3f800000<>+0(SB), Z1, Z4
+	VMULPS       Z2, Z4, Z1
+	VMOVUPS      Z1, (SI)(DX*4)
+	VMOVUPS      (DI)(DX*4), Z2
+	VSUBPS       (R9)(DX*4), Z2, Z2
+	VMULPS       Z2, Z1, Z1
+	VMOVUPS      Z1, (DI)(DX*4)
+	ADDQ         $0x10, DX
+	CMPQ         DX, CX
+	JLT          vector4
+	CMPQ         DX, 8(AX)
+	JEQ          done3
+
+tail2:
+	VMOVUPS.Z    (SI)(DX*4), K1, Z1
+	VMOVUPS.Z    (R8)(DX*4), K1, Z2
+	VSUBPS       Z2, Z1, Z1
+	VMAXPS       Z1, Z0, Z1
+	VMOVUPS      literal4b40007f<>+0(SB), Z3
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Z1, Z3
+	VSUBPS       literal4b40007f<>+0(SB), Z3, Z4
+	VFNMADD231PS literal3f318000<>+0(SB), Z4, Z1
+	VFNMADD231PS literalb95e8083<>+0(SB), Z4, Z1
+	VPSLLD       $0x17, Z3, Z3
+	VMOVUPS      literal3ab60b61<>+0(SB), Z5
+	VFMADD213PS  literal3c088889<>+0(SB), Z1, Z5
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Z1, Z5
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Z1, Z5
+	VFMADD213PS  literal3f000000<>+0(SB), Z1, Z5
+	VFMADD213PS  literal3f800000<>+0(SB), Z1, Z5
+	VFMADD213PS  literal3f800000<>+0(SB), Z1, Z5
+	VMULPS       Z3, Z5, Z1
+	VMOVUPS      Z1, K1, (SI)(DX*4)
+	VMOVUPS.Z    (DI)(DX*4), K1, Z3
+	VMOVUPS.Z    (R9)(DX*4), K1, Z4
+	VSUBPS       Z4, Z3, Z3
+	VMULPS       Z3, Z1, Z1
+	VMOVUPS      Z1, K1, (DI)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	MOVQ 104(AX), DX
+	LEAQ (R8)(DX*4), R8
+	MOVQ 136(AX), DX
+	LEAQ (R9)(DX*4), R9
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockExpRowsAVX512(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL
+TEXT ·blockExpRowsAVX512(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	MOVL         $0xc2b00000, CX
+	VPBROADCASTD CX, Z0
+	VBROADCASTSS 240(AX), Z1
+	MOVQ         8(AX), CX
+	ANDQ         $0x0f, CX
+	XORQ         DX, DX
+	BTSQ         CX, DX
+	DECQ         DX
+	KMOVW        DX, K1
+	MOVQ         8(AX), CX
+	MOVQ         (AX), BX
+	ANDQ         $-16, CX
+	MOVQ         16(AX), SI
+	MOVQ         48(AX), DI
+	MOVQ         80(AX), R8
+	MOVQ         112(AX), R9
+
+row1:
+	XORQ         DX, DX
+	VBROADCASTSS (R8)(DX*4), Z2
+	VXORPS       Z3, Z3, Z3
+	TESTQ        CX, CX
+	JZ           tail2
+
+vector4:
+	VMOVUPS      (DI)(DX*4), Z4
+	VSUBPS       Z2, Z4, Z4
+	VMULPS       Z1, Z4, Z4
+	VMAXPS       Z4, Z0, Z4
+	VMOVUPS      literal4b40007f<>+0(SB), Z5
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Z4, Z5
+	VSUBPS       literal4b40007f<>+0(SB), Z5, Z6
+	VFNMADD231PS literal3f318000<>+0(SB), Z6, Z4
+	VFNMADD231PS literalb95e8083<>+0(SB), Z6, Z4
+	VPSLLD       $0x17, Z5, Z5
+	VMOVUPS      literal3ab60b61<>+0(SB), Z7
+	VFMADD213PS  literal3c088889<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f000000<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f800000<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f800000<>+0(SB), Z4, Z7
+	VMULPS       Z5, Z7, Z4
+	VMOVUPS      Z4, (SI)(DX*4)
+	VADDPS       Z4, Z3, Z3
+	ADDQ         $0x10, DX
+	CMPQ         DX, CX
+	JLT          vector4
+	CMPQ         DX, 8(AX)
+	JEQ          done3
+
+tail2:
+	VMOVUPS.Z    (DI)(DX*4), K1, Z4
+	VSUBPS       Z2, Z4, Z4
+	VMULPS       Z1, Z4, Z4
+	VMAXPS       Z4, Z0, Z4
+	VMOVUPS      literal4b40007f<>+0(SB), Z5
+	VFMADD231PS  literal3fb8aa3b<>+0(SB), Z4, Z5
+	VSUBPS       literal4b40007f<>+0(SB), Z5, Z6
+	VFNMADD231PS literal3f318000<>+0(SB), Z6, Z4
+	VFNMADD231PS literalb95e8083<>+0(SB), Z6, Z4
+	VPSLLD       $0x17, Z5, Z5
+	VMOVUPS      literal3ab60b61<>+0(SB), Z7
+	VFMADD213PS  literal3c088889<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3d2aaaab<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3e2aaaab<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f000000<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f800000<>+0(SB), Z4, Z7
+	VFMADD213PS  literal3f800000<>+0(SB), Z4, Z7
+	VMULPS       Z5, Z7, Z4
+	VMOVUPS      Z4, K1, (SI)(DX*4)
+	VADDPS       Z4, Z3, Z5
+	VMOVAPS      Z5, K1, Z3
+
+done3:
+	XORQ          DX, DX
+	VEXTRACTF32X8 $0x01, Z3, Y4
+	VADDPS        Y4, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X4
+	VADDPS        X4, X3, X3
+	VPERMILPS     $0x4e, X3, X4
+	VADDPS        X4, X3, X3
+	VPERMILPS     $0xb1, X3, X4
+	VADDPS        X4, X3, X3
+	VMOVSS        X3, (R9)(DX*4)
+	MOVQ          40(AX), DX
+	LEAQ          (SI)(DX*4), SI
+	MOVQ          72(AX), DX
+	LEAQ          (DI)(DX*4), DI
+	MOVQ          104(AX), DX
+	LEAQ          (R8)(DX*4), R8
+	MOVQ          136(AX), DX
+	LEAQ          (R9)(DX*4), R9
+	DECQ          BX
+	JNZ           row1
+	VZEROUPPER
+	RET
+
+// func blockRowMaxAVX512(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL
+TEXT ·blockRowMaxAVX512(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	MOVQ  8(AX), CX
+	ANDQ  $0x0f, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+	MOVQ  8(AX), CX
+	MOVQ  (AX), BX
+	ANDQ  $-16, CX
+	MOVQ  16(AX), SI
+	MOVQ  48(AX), DI
+
+row1:
+	XORQ    DX, DX
+	VMOVUPS literalff800000<>+0(SB), Z0
+	TESTQ   CX, CX
+	JZ      tail2
+
+vector4:
+	VMOVUPS (DI)(DX*4), Z1
+	VMAXPS  Z1, Z0, Z0
+	ADDQ    $0x10, DX
+	CMPQ    DX, CX
+	JLT     vector4
+	CMPQ    DX, 8(AX)
+	JEQ     done3
+
+tail2:
+	VMOVUPS.Z (DI)(DX*4), K1, Z1
+	VMAXPS    Z1, Z0, Z2
+	VMOVAPS   Z2, K1, Z0
+
+done3:
+	XORQ          DX, DX
+	VEXTRACTF32X8 $0x01, Z0, Y1
+	VMAXPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VMAXPS        X1, X0, X0
+	VPERMILPS     $0x4e, X0, X1
+	VMAXPS        X1, X0, X0
+	VPERMILPS     $0xb1, X0, X1
+	VMAXPS        X1, X0, X0
+	VMOVSS        X0, (SI)(DX*4)
+	MOVQ          40(AX), DX
+	LEAQ          (SI)(DX*4), SI
+	MOVQ          72(AX), DX
+	LEAQ          (DI)(DX*4), DI
+	DECQ          BX
+	JNZ           row1
+	VZEROUPPER
+	RET
+
+// func blockRowMomentsAVX512(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL
+TEXT ·blockRowMomentsAVX512(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	MOVQ  8(AX), CX
+	ANDQ  $0x0f, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+	MOVQ  8(AX), CX
+	MOVQ  (AX), BX
+	ANDQ  $-16, CX
+	MOVQ  16(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  80(AX), R8
+
+row1:
+	XORQ         DX, DX
+	VBROADCASTSS (SI)(DX*4), Z0
+	VXORPS       Z1, Z1, Z1
+	VXORPS       Z2, Z2, Z2
+	TESTQ        CX, CX
+	JZ           tail2
+
+vector4:
+	VMOVUPS (DI)(DX*4), Z3
+	VSUBPS  Z0, Z3, Z3
+	VADDPS  Z3, Z1, Z1
+	VMULPS  Z3, Z3, Z3
+	VADDPS  Z3, Z2, Z2
+	ADDQ    $0x10, DX
+	CMPQ    DX, CX
+	JLT     vector4
+	CMPQ    DX, 8(AX)
+	JEQ     done3
+
+tail2:
+	VMOVUPS.Z (DI)(DX*4), K1, Z3
+	VSUBPS    Z0, Z3, Z3
+	VADDPS    Z3, Z1, Z4
+	VMOVAPS   Z4, K1, Z1
+	VMULPS    Z3, Z3, Z3
+	VADDPS    Z3, Z2, Z4
+	VMOVAPS   Z4, K1, Z2
+
+done3:
+	XORQ          DX, DX
+	VEXTRACTF32X8 $0x01, Z1, Y3
+	VADDPS        Y3, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X3
+	VADDPS        X3, X1, X1
+	VPERMILPS     $0x4e, X1, X3
+	VADDPS        X3, X1, X1
+	VPERMILPS     $0xb1, X1, X3
+	VADDPS        X3, X1, X1
+	VMOVSS        X1, (R8)(DX*4)
+	VEXTRACTF32X8 $0x01, Z2, Y3
+	VADDPS        Y3, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X3
+	VADDPS        X3, X2, X2
+	VPERMILPS     $0x4e, X2, X3
+	VADDPS        X3, X2, X2
+	VPERMILPS     $0xb1, X2, X3
+	VADDPS        X3, X2, X2
+	VMOVSS        X2, 4(R8)(DX*4)
+	MOVQ          40(AX), DX
+	LEAQ          (SI)(DX*4), SI
+	MOVQ          72(AX), DX
+	LEAQ          (DI)(DX*4), DI
+	MOVQ          104(AX), DX
+	LEAQ          (R8)(DX*4), R8
+	DECQ          BX
+	JNZ           row1
+	VZEROUPPER
+	RET
+
+// func blockScaleRowsAVX512(args *byte)
+// Requires: AVX, AVX512F, MMX+
+TEXT ·blockScaleRowsAVX512(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	MOVQ  8(AX), CX
+	ANDQ  $0x0f, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+	MOVQ  8(AX), CX
+	MOVQ  (AX), BX
+	ANDQ  $-16, CX
+	MOVQ  16(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  80(AX), R8
+	MOVQ  72(AX), R9
+	SHLQ  $0x02, R9
+	SHLQ  $0x04, R9
+	ADDQ  DI, R9
+
+row1:
+	XORQ         DX, DX
+	VBROADCASTSS (R8)(DX*4), Z0
+	TESTQ        CX, CX
+	JZ           tail2
+
+vector4:
+	PREFETCHT0 (R9)(DX*4)
+	VMOVUPS    (DI)(DX*4), Z1
+	VMULPS     Z0, Z1, Z1
+	VMOVUPS    Z1, (SI)(DX*4)
+	ADDQ       $0x10, DX
+	CMPQ       DX, CX
+	JLT        vector4
+	CMPQ       DX, 8(AX)
+	JEQ        done3
+
+tail2:
+	PREFETCHT0 (R9)(DX*4)
+	VMOVUPS.Z  (DI)(DX*4), K1, Z1
+	VMULPS     Z0, Z1, Z1
+	VMOVUPS    Z1, K1, (SI)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	LEAQ (R9)(DX*4), R9
+	MOVQ 104(AX), DX
+	LEAQ (R8)(DX*4), R8
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockDotAVX512(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL
+TEXT ·blockDotAVX512(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	MOVQ  8(AX), CX
+	ANDQ  $0x0f, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+	MOVQ  8(AX), CX
+	MOVQ  (AX), BX
+	ANDQ  $-16, CX
+	MOVQ  16(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  80(AX), R8
+
+row1:
+	XORQ   DX, DX
+	VXORPS Z0, Z0, Z0
+	TESTQ  CX, CX
+	JZ     tail2
+
+vector4:
+	VMOVUPS     (DI)(DX*4), Z1
+	VFMADD231PS (R8)(DX*4), Z1, Z0
+	ADDQ        $0x10, DX
+	CMPQ        DX, CX
+	JLT         vector4
+	CMPQ        DX, 8(AX)
+	JEQ         done3
+
+tail2:
+	VMOVUPS.Z   (DI)(DX*4), K1, Z1
+	VMOVUPS.Z   (R8)(DX*4), K1, Z2
+	VFMADD231PS Z2, Z1, Z0
+
+done3:
+	XORQ          DX, DX
+	VEXTRACTF32X8 $0x01, Z0, Y1
+	VADDPS        Y1, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X1
+	VADDPS        X1, X0, X0
+	VPERMILPS     $0x4e, X0, X1
+	VADDPS        X1, X0, X0
+	VPERMILPS     $0xb1, X0, X1
+	VADDPS        X1, X0, X0
+	VMOVSS        X0, (SI)(DX*4)
+	MOVQ          40(AX), DX
+	LEAQ          (SI)(DX*4), SI
+	MOVQ          72(AX), DX
+	LEAQ          (DI)(DX*4), DI
+	MOVQ          104(AX), DX
+	LEAQ          (R8)(DX*4), R8
+	DECQ          BX
+	JNZ           row1
+	VZEROUPPER
+	RET
+
+// func blockdotsAVX512(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL, MMX+
+TEXT ·blockdotsAVX512(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	MOVQ  272(AX), CX
+	SHLQ  $0x02, CX
+	MOVQ  280(AX), DX
+	SHLQ  $0x02, DX
+	MOVQ  8(AX), BX
+	ANDQ  $0x0f, BX
+	XORQ  SI, SI
+	BTSQ  BX, SI
+	DECQ  SI
+	KMOVW SI, K1
+	MOVQ  8(AX), BX
+	MOVQ  (AX), DI
+	ANDQ  $-16, BX
+	MOVQ  16(AX), R8
+	MOVQ  48(AX), R9
+	MOVQ  80(AX), R10
+
+row1:
+	XORQ   SI, SI
+	VXORPS Z0, Z0, Z0
+	VXORPS Z1, Z1, Z1
+	VXORPS Z2, Z2, Z2
+	VXORPS Z3, Z3, Z3
+	VXORPS Z4, Z4, Z4
+	VXORPS Z5, Z5, Z5
+	VXORPS Z6, Z6, Z6
+	VXORPS Z7, Z7, Z7
+	TESTQ  BX, BX
+	JZ     tail2
+
+vector4:
+	VMOVUPS     (R10)(SI*4), Z8
+	LEAQ        (R9)(SI*4), R11
+	VFMADD231PS (R11), Z8, Z0
+	PREFETCHT1  1024(R11)
+	ADDQ        DX, R11
+	VFMADD231PS (R11), Z8, Z1
+	PREFETCHT1  1024(R11)
+	ADDQ        DX, R11
+	VFMADD231PS (R11), Z8, Z2
+	PREFETCHT1  1024(R11)
+	ADDQ        DX, R11
+	VFMADD231PS (R11), Z8, Z3
+	PREFETCHT1  1024(R11)
+	ADDQ        DX, R11
+	VFMADD231PS (R11), Z8, Z4
+	PREFETCHT1  1024(R11)
+	ADDQ        DX, R11
+	VFMADD231PS (R11), Z8, Z5
+	PREFETCHT1  1024(R11)
+	ADDQ        DX, R11
+	VFMADD231PS (R11), Z8, Z6
+	PREFETCHT1  1024(R11)
+	ADDQ        DX, R11
+	VFMADD231PS (R11), Z8, Z7
+	PREFETCHT1  1024(R11)
+	ADDQ        DX, R11
+	ADDQ        $0x10, SI
+	CMPQ        SI, BX
+	JLT         vector4
+	CMPQ        SI, 8(AX)
+	JEQ         done3
+
+tail2:
+	VMOVUPS.Z   (R10)(SI*4), K1, Z8
+	LEAQ        (R9)(SI*4), SI
+	VMOVUPS.Z   (SI), K1, Z9
+	VFMADD231PS Z9, Z8, Z0
+	PREFETCHT1  1024(SI)
+	ADDQ        DX, SI
+	VMOVUPS.Z   (SI), K1, Z9
+	VFMADD231PS Z9, Z8, Z1
+	PREFETCHT1  1024(SI)
+	ADDQ        DX, SI
+	VMOVUPS.Z   (SI), K1, Z9
+	VFMADD231PS Z9, Z8, Z2
+	PREFETCHT1  1024(SI)
+	ADDQ        DX, SI
+	VMOVUPS.Z   (SI), K1, Z9
+	VFMADD231PS Z9, Z8, Z3
+	PREFETCHT1  1024(SI)
+	ADDQ        DX, SI
+	VMOVUPS.Z   (SI), K1, Z9
+	VFMADD231PS Z9, Z8, Z4
+	PREFETCHT1  1024(SI)
+	ADDQ        DX, SI
+	VMOVUPS.Z   (SI), K1, Z9
+	VFMADD231PS Z9, Z8, Z5
+	PREFETCHT1  1024(SI)
+	ADDQ        DX, SI
+	VMOVUPS.Z   (SI), K1, Z9
+	VFMADD231PS Z9, Z8, Z6
+	PREFETCHT1  1024(SI)
+	ADDQ        DX, SI
+	VMOVUPS.Z   (SI), K1, Z9
+	VFMADD231PS Z9, Z8, Z7
+	PREFETCHT1  1024(SI)
+	ADDQ        DX, SI
+
+done3:
+	XORQ          SI, SI
+	LEAQ          (R8)(SI*4), SI
+	VEXTRACTF32X8 $0x01, Z0, Y8
+	VADDPS        Y8, Y0, Y0
+	VEXTRACTF32X4 $0x01, Y0, X8
+	VADDPS        X8, X0, X0
+	VPERMILPS     $0x4e, X0, X8
+	VADDPS        X8, X0, X0
+	VPERMILPS     $0xb1, X0, X8
+	VADDPS        X8, X0, X0
+	VMOVSS        X0, (SI)
+	ADDQ          CX, SI
+	VEXTRACTF32X8 $0x01, Z1, Y8
+	VADDPS        Y8, Y1, Y1
+	VEXTRACTF32X4 $0x01, Y1, X8
+	VADDPS        X8, X1, X1
+	VPERMILPS     $0x4e, X1, X8
+	VADDPS        X8, X1, X1
+	VPERMILPS     $0xb1, X1, X8
+	VADDPS        X8, X1, X1
+	VMOVSS        X1, (SI)
+	ADDQ          CX, SI
+	VEXTRACTF32X8 $0x01, Z2, Y8
+	VADDPS        Y8, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X8
+	VADDPS        X8, X2, X2
+	VPERMILPS     $0x4e, X2, X8
+	VADDPS        X8, X2, X2
+	VPERMILPS     $0xb1, X2, X8
+	VADDPS        X8, X2, X2
+	VMOVSS        X2, (SI)
+	ADDQ          CX, SI
+	VEXTRACTF32X8 $0x01, Z3, Y8
+	VADDPS        Y8, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X8
+	VADDPS        X8, X3, X3
+	VPERMILPS     $0x4e, X3, X8
+	VADDPS        X8, X3, X3
+	VPERMILPS     $0xb1, X3, X8
+	VADDPS        X8, X3, X3
+	VMOVSS        X3, (SI)
+	ADDQ          CX, SI
+	VEXTRACTF32X8 $0x01, Z4, Y8
+	VADDPS        Y8, Y4, Y4
+	VEXTRACTF32X4 $0x01, Y4, X8
+	VADDPS        X8, X4, X4
+	VPERMILPS     $0x4e, X4, X8
+	VADDPS        X8, X4, X4
+	VPERMILPS     $0xb1, X4, X8
+	VADDPS        X8, X4, X4
+	VMOVSS        X4, (SI)
+	ADDQ          CX, SI
+	VEXTRACTF32X8 $0x01, Z5, Y8
+	VADDPS        Y8, Y5, Y5
+	VEXTRACTF32X4 $0x01, Y5, X8
+	VADDPS        X8, X5, X5
+	VPERMILPS     $0x4e, X5, X8
+	VADDPS        X8, X5, X5
+	VPERMILPS     $0xb1, X5, X8
+	VADDPS        X8, X5, X5
+	VMOVSS        X5, (SI)
+	ADDQ          CX, SI
+	VEXTRACTF32X8 $0x01, Z6, Y8
+	VADDPS        Y8, Y6, Y6
+	VEXTRACTF32X4 $0x01, Y6, X8
+	VADDPS        X8, X6, X6
+	VPERMILPS     $0x4e, X6, X8
+	VADDPS        X8, X6, X6
+	VPERMILPS     $0xb1, X6, X8
+	VADDPS        X8, X6, X6
+	VMOVSS        X6, (SI)
+	ADDQ          CX, SI
+	VEXTRACTF32X8 $0x01, Z7, Y8
+	VADDPS        Y8, Y7, Y7
+	VEXTRACTF32X4 $0x01, Y7, X8
+	VADDPS        X8, X7, X7
+	VPERMILPS     $0x4e, X7, X8
+	VADDPS        X8, X7, X7
+	VPERMILPS     $0xb1, X7, X8
+	VADDPS        X8, X7, X7
+	VMOVSS        X7, (SI)
+	ADDQ          CX, SI
+	MOVQ          40(AX), SI
+	LEAQ          (R8)(SI*4), R8
+	MOVQ          72(AX), SI
+	LEAQ          (R9)(SI*4), R9
+	MOVQ          104(AX), SI
+	LEAQ          (R10)(SI*4), R10
+	DECQ          DI
+	JNZ           row1
+	VZEROUPPER
+	RET
+
+// func blockLayerNormAVX512(args *byte)
+// Requires: AVX, AVX512F
+TEXT ·blockLayerNormAVX512(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	VBROADCASTSS 240(AX), Z0
+	MOVQ         8(AX), CX
+	ANDQ         $0x0f, CX
+	XORQ         DX, DX
+	BTSQ         CX, DX
+	DECQ         DX
+	KMOVW        DX, K1
+	MOVQ         8(AX), CX
+	MOVQ         (AX), BX
+	ANDQ         $-16, CX
+	MOVQ         16(AX), SI
+	MOVQ         48(AX), DI
+	MOVQ         80(AX), R8
+	MOVQ         112(AX), R9
+	MOVQ         144(AX), R10
+
+row1:
+	XORQ         DX, DX
+	VBROADCASTSS (R8)(DX*4), Z1
+	VBROADCASTSS 4(R8)(DX*4), Z2
+	TESTQ        CX, CX
+	JZ           tail2
+
+vector4:
+	VMOVUPS     (DI)(DX*4), Z3
+	VSUBPS      Z1, Z3, Z3
+	VMULPS      Z2, Z3, Z3
+	VMULPS      (R9)(DX*4), Z3, Z3
+	VFMADD231PS (R10)(DX*4), Z0, Z3
+	VMOVUPS     Z3, (SI)(DX*4)
+	ADDQ        $0x10, DX
+	CMPQ        DX, CX
+	JLT         vector4
+	CMPQ        DX, 8(AX)
+	JEQ         done3
+
+tail2:
+	VMOVUPS.Z   (DI)(DX*4), K1, Z3
+	VSUBPS      Z1, Z3, Z3
+	VMULPS      Z2, Z3, Z3
+	VMOVUPS.Z   (R9)(DX*4), K1, Z4
+	VMULPS      Z4, Z3, Z3
+	VMOVUPS.Z   (R10)(DX*4), K1, Z5
+	VFMADD231PS Z5, Z0, Z3
+	VMOVUPS     Z3, K1, (SI)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	MOVQ 104(AX), DX
+	LEAQ (R8)(DX*4), R8
+	MOVQ 136(AX), DX
+	LEAQ (R9)(DX*4), R9
+	MOVQ 168(AX), DX
+	LEAQ (R10)(DX*4), R10
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockLayerNormSumsAVX512(args *byte)
+// Requires: AVX, AVX512DQ, AVX512F, AVX512VL
+TEXT ·blockLayerNormSumsAVX512(SB), NOSPLIT, $0-8
+	MOVQ  args+0(FP), AX
+	MOVQ  8(AX), CX
+	ANDQ  $0x0f, CX
+	XORQ  DX, DX
+	BTSQ  CX, DX
+	DECQ  DX
+	KMOVW DX, K1
+	MOVQ  8(AX), CX
+	MOVQ  (AX), BX
+	ANDQ  $-16, CX
+	MOVQ  16(AX), SI
+	MOVQ  48(AX), DI
+	MOVQ  80(AX), R8
+	MOVQ  112(AX), R9
+	MOVQ  144(AX), R10
+	MOVQ  176(AX), R11
+	MOVQ  208(AX), R12
+
+row1:
+	XORQ         DX, DX
+	VBROADCASTSS (R8)(DX*4), Z0
+	VBROADCASTSS 4(R8)(DX*4), Z1
+	VXORPS       Z2, Z2, Z2
+	VXORPS       Z3, Z3, Z3
+	TESTQ        CX, CX
+	JZ           tail2
+
+vector4:
+	VMOVUPS     (DI)(DX*4), Z4
+	VSUBPS      Z0, Z4, Z4
+	VMULPS      Z1, Z4, Z4
+	VMOVUPS     (SI)(DX*4), Z5
+	VMOVUPS     (R9)(DX*4), Z6
+	VMULPS      Z5, Z4, Z4
+	VFMADD231PS Z6, Z5, Z2
+	VFMADD231PS Z6, Z4, Z3
+	VADDPS      (R11)(DX*4), Z4, Z4
+	VMOVUPS     Z4, (R11)(DX*4)
+	VADDPS      (R12)(DX*4), Z5, Z5
+	VMOVUPS     Z5, (R12)(DX*4)
+	ADDQ        $0x10, DX
+	CMPQ        DX, CX
+	JLT         vector4
+	CMPQ        DX, 8(AX)
+	JEQ         done3
+
+tail2:
+	VMOVUPS.Z   (DI)(DX*4), K1, Z4
+	VSUBPS      Z0, Z4, Z4
+	VMULPS      Z1, Z4, Z4
+	VMOVUPS.Z   (SI)(DX*4), K1, Z5
+	VMOVUPS.Z   (R9)(DX*4), K1, Z6
+	VMULPS      Z5, Z4, Z4
+	VFMADD231PS Z6, Z5, Z2
+	VFMADD231PS Z6, Z4, Z3
+	VMOVUPS.Z   (R11)(DX*4), K1, Z7
+	VADDPS      Z7, Z4, Z4
+	VMOVUPS     Z4, K1, (R11)(DX*4)
+	VMOVUPS.Z   (R12)(DX*4), K1, Z8
+	VADDPS      Z8, Z5, Z5
+	VMOVUPS     Z5, K1, (R12)(DX*4)
+
+done3:
+	XORQ          DX, DX
+	VEXTRACTF32X8 $0x01, Z2, Y4
+	VADDPS        Y4, Y2, Y2
+	VEXTRACTF32X4 $0x01, Y2, X4
+	VADDPS        X4, X2, X2
+	VPERMILPS     $0x4e, X2, X4
+	VADDPS        X4, X2, X2
+	VPERMILPS     $0xb1, X2, X4
+	VADDPS        X4, X2, X2
+	VMOVSS        X2, (R10)(DX*4)
+	VEXTRACTF32X8 $0x01, Z3, Y4
+	VADDPS        Y4, Y3, Y3
+	VEXTRACTF32X4 $0x01, Y3, X4
+	VADDPS        X4, X3, X3
+	VPERMILPS     $0x4e, X3, X4
+	VADDPS        X4, X3, X3
+	VPERMILPS     $0xb1, X3, X4
+	VADDPS        X4, X3, X3
+	VMOVSS        X3, 4(R10)(DX*4)
+	MOVQ          40(AX), DX
+	LEAQ          (SI)(DX*4), SI
+	MOVQ          72(AX), DX
+	LEAQ          (DI)(DX*4), DI
+	MOVQ          104(AX), DX
+	LEAQ          (R8)(DX*4), R8
+	MOVQ          136(AX), DX
+	LEAQ          (R9)(DX*4), R9
+	MOVQ          168(AX), DX
+	LEAQ          (R10)(DX*4), R10
+	MOVQ          200(AX), DX
+	LEAQ          (R11)(DX*4), R11
+	MOVQ          232(AX), DX
+	LEAQ          (R12)(DX*4), R12
+	DECQ          BX
+	JNZ           row1
+	VZEROUPPER
+	RET
+
+// func blockLayerNormGradAVX512(args *byte)
+// Requires: AVX, AVX512F
+TEXT ·blockLayerNormGradAVX512(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	VBROADCASTSS 240(AX), Z0
+	VBROADCASTSS 244(AX), Z1
+	VBROADCASTSS 248(AX), Z2
+	MOVQ         8(AX), CX
+	ANDQ         $0x0f, CX
+	XORQ         DX, DX
+	BTSQ         CX, DX
+	DECQ         DX
+	KMOVW        DX, K1
+	MOVQ         8(AX), CX
+	MOVQ         (AX), BX
+	ANDQ         $-16, CX
+	MOVQ         16(AX), SI
+	MOVQ         48(AX), DI
+	MOVQ         80(AX), R8
+	MOVQ         112(AX), R9
+	MOVQ         144(AX), R10
+	MOVQ         176(AX), R11
+	MOVQ         208(AX), R12
+
+row1:
+	XORQ         DX, DX
+	VBROADCASTSS (R8)(DX*4), Z3
+	VBROADCASTSS 4(R8)(DX*4), Z4
+	VBROADCASTSS (R10)(DX*4), Z5
+	VBROADCASTSS 4(R10)(DX*4), Z6
+	VMULPS       Z0, Z5, Z5
+	VMULPS       Z1, Z6, Z6
+	TESTQ        CX, CX
+	JZ           tail2
+
+vector4:
+	VMOVUPS      (SI)(DX*4), Z7
+	VMULPS       (R9)(DX*4), Z7, Z7
+	VSUBPS       Z5, Z7, Z7
+	VMOVUPS      (DI)(DX*4), Z8
+	VSUBPS       Z3, Z8, Z8
+	VMULPS       Z4, Z8, Z8
+	VFNMADD231PS Z8, Z6, Z7
+	VMULPS       Z4, Z7, Z7
+	VFMADD231PS  (R12)(DX*4), Z2, Z7
+	VMOVUPS      Z7, (R11)(DX*4)
+	ADDQ         $0x10, DX
+	CMPQ         DX, CX
+	JLT          vector4
+	CMPQ         DX, 8(AX)
+	JEQ          done3
+
+tail2:
+	VMOVUPS.Z    (SI)(DX*4), K1, Z7
+	VMOVUPS.Z    (R9)(DX*4), K1, Z8
+	VMULPS       Z8, Z7, Z7
+	VSUBPS       Z5, Z7, Z7
+	VMOVUPS.Z    (DI)(DX*4), K1, Z9
+	VSUBPS       Z3, Z9, Z9
+	VMULPS       Z4, Z9, Z9
+	VFNMADD231PS Z9, Z6, Z7
+	VMULPS       Z4, Z7, Z7
+	VMOVUPS.Z    (R12)(DX*4), K1, Z10
+	VFMADD231PS  Z10, Z2, Z7
+	VMOVUPS      Z7, K1, (R11)(DX*4)
+
+done3:
+	MOVQ 40(AX), DX
+	LEAQ (SI)(DX*4), SI
+	MOVQ 72(AX), DX
+	LEAQ (DI)(DX*4), DI
+	MOVQ 104(AX), DX
+	LEAQ (R8)(DX*4), R8
+	MOVQ 136(AX), DX
+	LEAQ (R9)(DX*4), R9
+	MOVQ 168(AX), DX
+	LEAQ (R10)(DX*4), R10
+	MOVQ 200(AX), DX
+	LEAQ (R11)(DX*4), R11
+	MOVQ 232(AX), DX
+	LEAQ (R12)(DX*4), R12
+	DECQ BX
+	JNZ  row1
+	VZEROUPPER
+	RET
+
+// func blockSGDAVX512(args *byte)
+// Requires: AVX, AVX512F
+TEXT ·blockSGDAVX512(SB), NOSPLIT, $0-8
+	MOVQ         args+0(FP), AX
+	VBROADCASTSS 248(AX), Z0
+	VBROADCASTSS 240(AX), Z1
+	VBROADCASTSS 260(AX), Z2
+	VBROADCASTSS 264(AX), Z3
+	MOVQ         8(AX), CX
+	ANDQ         $0x0f, CX
+	XORQ         DX, DX
+	BTSQ         CX, DX
+	DECQ         DX
+	KMOVW        DX, K1
+	MOVQ         8(AX), CX
+	MOVQ         (AX), BX
+	ANDQ         $-16, CX
+	MOVQ         16(AX), SI
+	MOVQ         48(AX), DI
+	MOVQ         80(AX), R8
+
+row1:
+	XORQ  DX, DX
+	TESTQ CX, CX
+	JZ    tail2
+
+vector4:
+	VMOVUPS      (DI)(DX*4), Z4
+	VMULPS       Z2, Z4, Z4
+	VFMADD231PS  (R8)(DX*4), Z0, Z4
+	VMOVUPS      Z4, (R8)(DX*4)
+	VMOVUPS      (SI)(DX*4), Z5
+	VFNMADD231PS Z3, Z5, Z5
+	VFNMADD231PS Z1, Z4, Z5
+	VMOVUPS      Z5, (SI)(DX*4)
+	ADDQ         $0x10, DX
+	CMPQ         DX, CX
+	JLT          vector4
+	CMPQ         DX, 8(AX)
+	JEQ          done3
+
+tail2:
+	VMOVUPS.Z    (DI)(DX*4), K1, Z4
+	VMULPS       Z2, Z4, Z4
+	VMOVUPS.Z    (R8)(DX*4), K1, Z5
+	VFMADD231PS  Z5, Z0, Z4
+	VMOVUPS      Z4, K1, (R8)(DX*4)
+	VMOVUPS.Z    (SI)(DX*4), K1, Z5
+	VFNMADD231PS Z3, Z5, Z5
+	VFNMADD231PS Z1, Z4, Z5
+	VMOVUPS      Z5, K1, (SI)(DX*4)
 
 done3:
 	MOVQ 40(AX), DX
@@ -9820,6 +13137,8 @@ TEXT ·blockRMSpropAVX512(SB), NOSPLIT, $0-8
 	VSUBPS       Z0, Z1, Z1
 	VBROADCASTSS 256(AX), Z2
 	VBROADCASTSS 240(AX), Z3
+	VBROADCASTSS 260(AX), Z4
+	VBROADCASTSS 264(AX), Z5
 	MOVQ         8(AX), CX
 	ANDQ         $0x0f, CX
 	XORQ         DX, DX
@@ -9839,17 +13158,19 @@ row1:
 	JZ    tail2
 
 vector4:
-	VMOVUPS      (DI)(DX*4), Z4
-	VMULPS       Z4, Z1, Z5
-	VMULPS       Z4, Z5, Z5
-	VFMADD231PS  (R8)(DX*4), Z0, Z5
-	VMOVUPS      Z5, (R8)(DX*4)
-	VSQRTPS      Z5, Z5
-	VADDPS       Z2, Z5, Z5
-	VDIVPS       Z5, Z4, Z4
-	VMOVUPS      (SI)(DX*4), Z6
-	VFNMADD231PS Z3, Z4, Z6
-	VMOVUPS      Z6, (SI)(DX*4)
+	VMOVUPS      (DI)(DX*4), Z6
+	VMULPS       Z4, Z6, Z6
+	VMULPS       Z6, Z1, Z7
+	VMULPS       Z6, Z7, Z7
+	VFMADD231PS  (R8)(DX*4), Z0, Z7
+	VMOVUPS      Z7, (R8)(DX*4)
+	VSQRTPS      Z7, Z7
+	VADDPS       Z2, Z7, Z7
+	VDIVPS       Z7, Z6, Z6
+	VMOVUPS      (SI)(DX*4), Z7
+	VFNMADD231PS Z5, Z7, Z7
+	VFNMADD231PS Z3, Z6, Z7
+	VMOVUPS      Z7, (SI)(DX*4)
 	ADDQ         $0x10, DX
 	CMPQ         DX, CX
 	JLT          vector4
@@ -9857,18 +13178,20 @@ vector4:
 	JEQ          done3
 
 tail2:
-	VMOVUPS.Z    (DI)(DX*4), K1, Z4
-	VMULPS       Z4, Z1, Z5
-	VMULPS       Z4, Z5, Z5
-	VMOVUPS.Z    (R8)(DX*4), K1, Z6
-	VFMADD231PS  Z6, Z0, Z5
-	VMOVUPS      Z5, K1, (R8)(DX*4)
-	VSQRTPS      Z5, Z5
-	VADDPS       Z2, Z5, Z5
-	VDIVPS       Z5, Z4, Z4
-	VMOVUPS.Z    (SI)(DX*4), K1, Z6
-	VFNMADD231PS Z3, Z4, Z6
-	VMOVUPS      Z6, K1, (SI)(DX*4)
+	VMOVUPS.Z    (DI)(DX*4), K1, Z6
+	VMULPS       Z4, Z6, Z6
+	VMULPS       Z6, Z1, Z7
+	VMULPS       Z6, Z7, Z7
+	VMOVUPS.Z    (R8)(DX*4), K1, Z8
+	VFMADD231PS  Z8, Z0, Z7
+	VMOVUPS      Z7, K1, (R8)(DX*4)
+	VSQRTPS      Z7, Z7
+	VADDPS       Z2, Z7, Z7
+	VDIVPS       Z7, Z6, Z6
+	VMOVUPS.Z    (SI)(DX*4), K1, Z7
+	VFNMADD231PS Z5, Z7, Z7
+	VFNMADD231PS Z3, Z6, Z7
+	VMOVUPS      Z7, K1, (SI)(DX*4)
 
 done3:
 	MOVQ 40(AX), DX
@@ -9892,6 +13215,8 @@ TEXT ·blockAdadeltaAVX512(SB), NOSPLIT, $0-8
 	VSUBPS       Z0, Z1, Z1
 	VBROADCASTSS 256(AX), Z2
 	VBROADCASTSS 240(AX), Z3
+	VBROADCASTSS 260(AX), Z4
+	VBROADCASTSS 264(AX), Z5
 	MOVQ         8(AX), CX
 	ANDQ         $0x0f, CX
 	XORQ         DX, DX
@@ -9912,24 +13237,26 @@ row1:
 	JZ    tail2
 
 vector4:
-	VMOVUPS      (DI)(DX*4), Z4
-	VMULPS       Z4, Z1, Z5
-	VMULPS       Z4, Z5, Z5
-	VFMADD231PS  (R8)(DX*4), Z0, Z5
-	VMOVUPS      Z5, (R8)(DX*4)
-	VMOVUPS      (R9)(DX*4), Z6
-	VADDPS       Z2, Z5, Z5
-	VADDPS       Z2, Z6, Z6
-	VDIVPS       Z5, Z6, Z6
-	VSQRTPS      Z6, Z6
-	VMULPS       Z6, Z4, Z4
-	VMULPS       Z4, Z1, Z7
-	VMULPS       Z4, Z7, Z7
-	VFMADD231PS  (R9)(DX*4), Z0, Z7
-	VMOVUPS      Z7, (R9)(DX*4)
-	VMOVUPS      (SI)(DX*4), Z8
-	VFNMADD231PS Z3, Z4, Z8
-	VMOVUPS      Z8, (SI)(DX*4)
+	VMOVUPS      (DI)(DX*4), Z6
+	VMULPS       Z4, Z6, Z6
+	VMULPS       Z6, Z1, Z7
+	VMULPS       Z6, Z7, Z7
+	VFMADD231PS  (R8)(DX*4), Z0, Z7
+	VMOVUPS      Z7, (R8)(DX*4)
+	VMOVUPS      (R9)(DX*4), Z8
+	VADDPS       Z2, Z7, Z7
+	VADDPS       Z2, Z8, Z8
+	VDIVPS       Z7, Z8, Z8
+	VSQRTPS      Z8, Z8
+	VMULPS       Z8, Z6, Z6
+	VMULPS       Z6, Z1, Z9
+	VMULPS       Z6, Z9, Z9
+	VFMADD231PS  (R9)(DX*4), Z0, Z9
+	VMOVUPS      Z9, (R9)(DX*4)
+	VMOVUPS      (SI)(DX*4), Z7
+	VFNMADD231PS Z5, Z7, Z7
+	VFNMADD231PS Z3, Z6, Z7
+	VMOVUPS      Z7, (SI)(DX*4)
 	ADDQ         $0x10, DX
 	CMPQ         DX, CX
 	JLT          vector4
@@ -9937,26 +13264,28 @@ vector4:
 	JEQ          done3
 
 tail2:
-	VMOVUPS.Z    (DI)(DX*4), K1, Z4
-	VMULPS       Z4, Z1, Z5
-	VMULPS       Z4, Z5, Z5
-	VMOVUPS.Z    (R8)(DX*4), K1, Z6
-	VFMADD231PS  Z6, Z0, Z5
-	VMOVUPS      Z5, K1, (R8)(DX*4)
-	VMOVUPS.Z    (R9)(DX*4), K1, Z6
-	VADDPS       Z2, Z5, Z5
-	VADDPS       Z2, Z6, Z6
-	VDIVPS       Z5, Z6, Z6
-	VSQRTPS      Z6, Z6
-	VMULPS       Z6, Z4, Z4
-	VMULPS       Z4, Z1, Z7
-	VMULPS       Z4, Z7, Z7
-	VMOVUPS.Z    (R9)(DX*4), K1, Z8
+	VMOVUPS.Z    (DI)(DX*4), K1, Z6
+	VMULPS       Z4, Z6, Z6
+	VMULPS       Z6, Z1, Z7
+	VMULPS       Z6, Z7, Z7
+	VMOVUPS.Z    (R8)(DX*4), K1, Z8
 	VFMADD231PS  Z8, Z0, Z7
-	VMOVUPS      Z7, K1, (R9)(DX*4)
-	VMOVUPS.Z    (SI)(DX*4), K1, Z8
-	VFNMADD231PS Z3, Z4, Z8
-	VMOVUPS      Z8, K1, (SI)(DX*4)
+	VMOVUPS      Z7, K1, (R8)(DX*4)
+	VMOVUPS.Z    (R9)(DX*4), K1, Z8
+	VADDPS       Z2, Z7, Z7
+	VADDPS       Z2, Z8, Z8
+	VDIVPS       Z7, Z8, Z8
+	VSQRTPS      Z8, Z8
+	VMULPS       Z8, Z6, Z6
+	VMULPS       Z6, Z1, Z9
+	VMULPS       Z6, Z9, Z9
+	VMOVUPS.Z    (R9)(DX*4), K1, Z10
+	VFMADD231PS  Z10, Z0, Z9
+	VMOVUPS      Z9, K1, (R9)(DX*4)
+	VMOVUPS.Z    (SI)(DX*4), K1, Z7
+	VFNMADD231PS Z5, Z7, Z7
+	VFNMADD231PS Z3, Z6, Z7
+	VMOVUPS      Z7, K1, (SI)(DX*4)
 
 done3:
 	MOVQ 40(AX), DX
@@ -9987,6 +13316,8 @@ TEXT ·blockAdamAVX512(SB), NOSPLIT, $0-8
 	VBROADCASTSS 244(AX), Z4
 	VBROADCASTSS 256(AX), Z5
 	VBROADCASTSS 240(AX), Z6
+	VBROADCASTSS 260(AX), Z7
+	VBROADCASTSS 264(AX), Z8
 	MOVQ         8(AX), CX
 	ANDQ         $0x0f, CX
 	XORQ         DX, DX
@@ -10007,20 +13338,22 @@ row1:
 	JZ    tail2
 
 vector4:
-	VMOVUPS      (DI)(DX*4), Z7
-	VMULPS       Z7, Z1, Z8
-	VFMADD231PS  (R8)(DX*4), Z0, Z8
-	VMOVUPS      Z8, (R8)(DX*4)
-	VMULPS       Z7, Z3, Z9
+	VMOVUPS      (DI)(DX*4), Z9
 	VMULPS       Z7, Z9, Z9
-	VFMADD231PS  (R9)(DX*4), Z2, Z9
-	VMOVUPS      Z9, (R9)(DX*4)
-	VSQRTPS      Z9, Z9
-	VMULPS       Z4, Z9, Z9
-	VADDPS       Z5, Z9, Z9
-	VDIVPS       Z9, Z8, Z7
+	VMULPS       Z9, Z1, Z10
+	VFMADD231PS  (R8)(DX*4), Z0, Z10
+	VMOVUPS      Z10, (R8)(DX*4)
+	VMULPS       Z9, Z3, Z11
+	VMULPS       Z9, Z11, Z11
+	VFMADD231PS  (R9)(DX*4), Z2, Z11
+	VMOVUPS      Z11, (R9)(DX*4)
+	VSQRTPS      Z11, Z11
+	VMULPS       Z4, Z11, Z11
+	VADDPS       Z5, Z11, Z11
+	VDIVPS       Z11, Z10, Z9
 	VMOVUPS      (SI)(DX*4), Z10
-	VFNMADD231PS Z6, Z7, Z10
+	VFNMADD231PS Z8, Z10, Z10
+	VFNMADD231PS Z6, Z9, Z10
 	VMOVUPS      Z10, (SI)(DX*4)
 	ADDQ         $0x10, DX
 	CMPQ         DX, CX
@@ -10029,22 +13362,24 @@ vector4:
 	JEQ          done3
 
 tail2:
-	VMOVUPS.Z    (DI)(DX*4), K1, Z7
-	VMULPS       Z7, Z1, Z8
-	VMOVUPS.Z    (R8)(DX*4), K1, Z9
-	VFMADD231PS  Z9, Z0, Z8
-	VMOVUPS      Z8, K1, (R8)(DX*4)
-	VMULPS       Z7, Z3, Z9
+	VMOVUPS.Z    (DI)(DX*4), K1, Z9
 	VMULPS       Z7, Z9, Z9
-	VMOVUPS.Z    (R9)(DX*4), K1, Z10
-	VFMADD231PS  Z10, Z2, Z9
-	VMOVUPS      Z9, K1, (R9)(DX*4)
-	VSQRTPS      Z9, Z9
-	VMULPS       Z4, Z9, Z9
-	VADDPS       Z5, Z9, Z9
-	VDIVPS       Z9, Z8, Z7
+	VMULPS       Z9, Z1, Z10
+	VMOVUPS.Z    (R8)(DX*4), K1, Z11
+	VFMADD231PS  Z11, Z0, Z10
+	VMOVUPS      Z10, K1, (R8)(DX*4)
+	VMULPS       Z9, Z3, Z11
+	VMULPS       Z9, Z11, Z11
+	VMOVUPS.Z    (R9)(DX*4), K1, Z12
+	VFMADD231PS  Z12, Z2, Z11
+	VMOVUPS      Z11, K1, (R9)(DX*4)
+	VSQRTPS      Z11, Z11
+	VMULPS       Z4, Z11, Z11
+	VADDPS       Z5, Z11, Z11
+	VDIVPS       Z11, Z10, Z9
 	VMOVUPS.Z    (SI)(DX*4), K1, Z10
-	VFNMADD231PS Z6, Z7, Z10
+	VFNMADD231PS Z8, Z10, Z10
+	VFNMADD231PS Z6, Z9, Z10
 	VMOVUPS      Z10, K1, (SI)(DX*4)
 
 done3:
@@ -10075,9 +13410,9 @@ TEXT ·blockSpreadInputAVX512(SB), NOSPLIT, $0-8
 	VPBROADCASTD CX, Z3
 	MOVL         $0x3ee38e39, CX
 	VPBROADCASTD CX, Z4
-	MOVQ         264(AX), CX
+	MOVQ         272(AX), CX
 	SHLQ         $0x02, CX
-	MOVQ         272(AX), DX
+	MOVQ         280(AX), DX
 	SHLQ         $0x02, DX
 	MOVQ         8(AX), BX
 	ANDQ         $0x0f, BX
@@ -10111,12 +13446,12 @@ vector4:
 	VMOVUPS      (R10), Z10
 	ADDQ         DX, R10
 	LEAQ         (R8)(SI*4), R10
-	VMOVAPS      Z5, Z12
+	VMOVUPS      Z5, Z12
 	VFNMADD231PS Z0, Z7, Z12
 	VADDPS       Z9, Z12, Z12
 	VMOVUPS      Z12, (R10)
 	ADDQ         CX, R10
-	VMOVAPS      Z9, Z12
+	VMOVUPS      Z9, Z12
 	VFNMADD231PS Z2, Z7, Z12
 	VXORPS       Z13, Z13, Z13
 	VFNMADD231PS Z1, Z6, Z13
@@ -10127,7 +13462,7 @@ vector4:
 	ADDQ         CX, R10
 	VMOVUPS      Z11, (R10)
 	ADDQ         CX, R10
-	VMOVAPS      Z9, Z12
+	VMOVUPS      Z9, Z12
 	VFNMADD231PS Z4, Z7, Z12
 	VXORPS       Z13, Z13, Z13
 	VFNMADD231PS Z3, Z6, Z13
@@ -10138,7 +13473,7 @@ vector4:
 	ADDQ         CX, R10
 	VMOVUPS      Z11, (R10)
 	ADDQ         CX, R10
-	VMOVAPS      Z6, Z12
+	VMOVUPS      Z6, Z12
 	VFNMADD231PS Z0, Z8, Z12
 	VADDPS       Z10, Z12, Z12
 	VMOVUPS      Z12, (R10)
@@ -10164,12 +13499,12 @@ tail2:
 	VMOVUPS.Z    (R10), K1, Z10
 	ADDQ         DX, R10
 	LEAQ         (R8)(SI*4), SI
-	VMOVAPS      Z5, Z12
+	VMOVUPS      Z5, Z12
 	VFNMADD231PS Z0, Z7, Z12
 	VADDPS       Z9, Z12, Z12
 	VMOVUPS      Z12, K1, (SI)
 	ADDQ         CX, SI
-	VMOVAPS      Z9, Z12
+	VMOVUPS      Z9, Z12
 	VFNMADD231PS Z2, Z7, Z12
 	VXORPS       Z13, Z13, Z13
 	VFNMADD231PS Z1, Z6, Z13
@@ -10180,7 +13515,7 @@ tail2:
 	ADDQ         CX, SI
 	VMOVUPS      Z11, K1, (SI)
 	ADDQ         CX, SI
-	VMOVAPS      Z9, Z12
+	VMOVUPS      Z9, Z12
 	VFNMADD231PS Z4, Z7, Z12
 	VXORPS       Z13, Z13, Z13
 	VFNMADD231PS Z3, Z6, Z13
@@ -10191,7 +13526,7 @@ tail2:
 	ADDQ         CX, SI
 	VMOVUPS      Z11, K1, (SI)
 	ADDQ         CX, SI
-	VMOVAPS      Z6, Z12
+	VMOVUPS      Z6, Z12
 	VFNMADD231PS Z0, Z8, Z12
 	VADDPS       Z10, Z12, Z12
 	VMOVUPS      Z12, K1, (SI)
@@ -10221,9 +13556,9 @@ TEXT ·blockSpreadFilterAVX512(SB), NOSPLIT, $0-8
 	VPBROADCASTD CX, Z3
 	MOVL         $0x3e3d0bd1, CX
 	VPBROADCASTD CX, Z4
-	MOVQ         264(AX), CX
+	MOVQ         272(AX), CX
 	SHLQ         $0x02, CX
-	MOVQ         272(AX), DX
+	MOVQ         280(AX), DX
 	SHLQ         $0x02, DX
 	MOVQ         8(AX), BX
 	ANDQ         $0x0f, BX
@@ -10251,7 +13586,7 @@ vector4:
 	VMOVUPS      (R10), Z7
 	ADDQ         DX, R10
 	LEAQ         (R8)(SI*4), R10
-	VMOVAPS      Z5, Z9
+	VMOVUPS      Z5, Z9
 	VMOVUPS      Z9, (R10)
 	ADDQ         CX, R10
 	VXORPS       Z9, Z9, Z9
@@ -10276,7 +13611,7 @@ vector4:
 	ADDQ         CX, R10
 	VMOVUPS      Z8, (R10)
 	ADDQ         CX, R10
-	VMOVAPS      Z7, Z9
+	VMOVUPS      Z7, Z9
 	VMOVUPS      Z9, (R10)
 	ADDQ         CX, R10
 	ADDQ         $0x10, SI
@@ -10294,7 +13629,7 @@ tail2:
 	VMOVUPS.Z    (R10), K1, Z7
 	ADDQ         DX, R10
 	LEAQ         (R8)(SI*4), SI
-	VMOVAPS      Z5, Z9
+	VMOVUPS      Z5, Z9
 	VMOVUPS      Z9, K1, (SI)
 	ADDQ         CX, SI
 	VXORPS       Z9, Z9, Z9
@@ -10319,7 +13654,7 @@ tail2:
 	ADDQ         CX, SI
 	VMOVUPS      Z8, K1, (SI)
 	ADDQ         CX, SI
-	VMOVAPS      Z7, Z9
+	VMOVUPS      Z7, Z9
 	VMOVUPS      Z9, K1, (SI)
 	ADDQ         CX, SI
 
@@ -10349,9 +13684,9 @@ TEXT ·blockSpreadGradAVX512(SB), NOSPLIT, $0-8
 	VPBROADCASTD CX, Z4
 	MOVL         $0x40580000, CX
 	VPBROADCASTD CX, Z5
-	MOVQ         264(AX), CX
+	MOVQ         272(AX), CX
 	SHLQ         $0x02, CX
-	MOVQ         272(AX), DX
+	MOVQ         280(AX), DX
 	SHLQ         $0x02, DX
 	MOVQ         8(AX), BX
 	ANDQ         $0x0f, BX
@@ -10381,10 +13716,10 @@ vector4:
 	VMOVUPS     (R10), Z9
 	ADDQ        DX, R10
 	LEAQ        (R8)(SI*4), R10
-	VMOVAPS     Z6, Z11
+	VMOVUPS     Z6, Z11
 	VMOVUPS     Z11, (R10)
 	ADDQ        CX, R10
-	VMOVAPS     Z6, Z11
+	VMOVUPS     Z6, Z11
 	VFMADD231PS Z1, Z8, Z11
 	VXORPS      Z12, Z12, Z12
 	VFMADD231PS Z0, Z7, Z12
@@ -10395,7 +13730,7 @@ vector4:
 	ADDQ        CX, R10
 	VMOVUPS     Z10, (R10)
 	ADDQ        CX, R10
-	VMOVAPS     Z6, Z11
+	VMOVUPS     Z6, Z11
 	VFMADD231PS Z4, Z8, Z11
 	VXORPS      Z12, Z12, Z12
 	VFMADD231PS Z3, Z7, Z12
@@ -10406,7 +13741,7 @@ vector4:
 	ADDQ        CX, R10
 	VMOVUPS     Z10, (R10)
 	ADDQ        CX, R10
-	VMOVAPS     Z9, Z11
+	VMOVUPS     Z9, Z11
 	VMOVUPS     Z11, (R10)
 	ADDQ        CX, R10
 	ADDQ        $0x10, SI
@@ -10426,10 +13761,10 @@ tail2:
 	VMOVUPS.Z   (R10), K1, Z9
 	ADDQ        DX, R10
 	LEAQ        (R8)(SI*4), SI
-	VMOVAPS     Z6, Z11
+	VMOVUPS     Z6, Z11
 	VMOVUPS     Z11, K1, (SI)
 	ADDQ        CX, SI
-	VMOVAPS     Z6, Z11
+	VMOVUPS     Z6, Z11
 	VFMADD231PS Z1, Z8, Z11
 	VXORPS      Z12, Z12, Z12
 	VFMADD231PS Z0, Z7, Z12
@@ -10440,7 +13775,7 @@ tail2:
 	ADDQ        CX, SI
 	VMOVUPS     Z10, K1, (SI)
 	ADDQ        CX, SI
-	VMOVAPS     Z6, Z11
+	VMOVUPS     Z6, Z11
 	VFMADD231PS Z4, Z8, Z11
 	VXORPS      Z12, Z12, Z12
 	VFMADD231PS Z3, Z7, Z12
@@ -10451,7 +13786,7 @@ tail2:
 	ADDQ        CX, SI
 	VMOVUPS     Z10, K1, (SI)
 	ADDQ        CX, SI
-	VMOVAPS     Z9, Z11
+	VMOVUPS     Z9, Z11
 	VMOVUPS     Z11, K1, (SI)
 	ADDQ        CX, SI
 
@@ -10481,9 +13816,9 @@ TEXT ·blockGatherOutputAVX512(SB), NOSPLIT, $0-8
 	VPBROADCASTD CX, Z4
 	MOVL         $0x40580000, CX
 	VPBROADCASTD CX, Z5
-	MOVQ         264(AX), CX
+	MOVQ         272(AX), CX
 	SHLQ         $0x02, CX
-	MOVQ         272(AX), DX
+	MOVQ         280(AX), DX
 	SHLQ         $0x02, DX
 	MOVQ         8(AX), BX
 	ANDQ         $0x0f, BX
@@ -10521,7 +13856,7 @@ vector4:
 	VSUBPS      Z10, Z9, Z8
 	VADDPS      Z10, Z9, Z9
 	LEAQ        (R8)(SI*4), R10
-	VMOVAPS     Z6, Z13
+	VMOVUPS     Z6, Z13
 	VADDPS      Z7, Z13, Z13
 	VADDPS      Z9, Z13, Z13
 	VMOVUPS     Z13, (R10)
@@ -10536,7 +13871,7 @@ vector4:
 	VFMADD231PS Z3, Z9, Z13
 	VMOVUPS     Z13, (R10)
 	ADDQ        CX, R10
-	VMOVAPS     Z11, Z13
+	VMOVUPS     Z11, Z13
 	VFMADD231PS Z4, Z12, Z13
 	VFMADD231PS Z5, Z8, Z13
 	VMOVUPS     Z13, (R10)
@@ -10566,7 +13901,7 @@ tail2:
 	VSUBPS      Z10, Z9, Z8
 	VADDPS      Z10, Z9, Z9
 	LEAQ        (R8)(SI*4), SI
-	VMOVAPS     Z6, Z13
+	VMOVUPS     Z6, Z13
 	VADDPS      Z7, Z13, Z13
 	VADDPS      Z9, Z13, Z13
 	VMOVUPS     Z13, K1, (SI)
@@ -10581,7 +13916,7 @@ tail2:
 	VFMADD231PS Z3, Z9, Z13
 	VMOVUPS     Z13, K1, (SI)
 	ADDQ        CX, SI
-	VMOVAPS     Z11, Z13
+	VMOVUPS     Z11, Z13
 	VFMADD231PS Z4, Z12, Z13
 	VFMADD231PS Z5, Z8, Z13
 	VMOVUPS     Z13, K1, (SI)
@@ -10611,9 +13946,9 @@ TEXT ·blockGatherFilterAVX512(SB), NOSPLIT, $0-8
 	VPBROADCASTD CX, Z3
 	MOVL         $0x3e8dc8dd, CX
 	VPBROADCASTD CX, Z4
-	MOVQ         264(AX), CX
+	MOVQ         272(AX), CX
 	SHLQ         $0x02, CX
-	MOVQ         272(AX), DX
+	MOVQ         280(AX), DX
 	SHLQ         $0x02, DX
 	MOVQ         8(AX), BX
 	ANDQ         $0x0f, BX
@@ -10651,7 +13986,7 @@ vector4:
 	VSUBPS       Z9, Z8, Z7
 	VADDPS       Z9, Z8, Z8
 	LEAQ         (R8)(SI*4), R10
-	VMOVAPS      Z5, Z12
+	VMOVUPS      Z5, Z12
 	VFNMADD231PS Z0, Z6, Z12
 	VFMADD231PS  Z1, Z8, Z12
 	VMOVUPS      Z12, (R10)
@@ -10661,7 +13996,7 @@ vector4:
 	VFMADD231PS  Z3, Z7, Z12
 	VMOVUPS      Z12, (R10)
 	ADDQ         CX, R10
-	VMOVAPS      Z10, Z12
+	VMOVUPS      Z10, Z12
 	VFNMADD231PS Z4, Z6, Z12
 	VFMADD231PS  Z4, Z8, Z12
 	VMOVUPS      Z12, (R10)
@@ -10691,7 +14026,7 @@ tail2:
 	VSUBPS       Z9, Z8, Z7
 	VADDPS       Z9, Z8, Z8
 	LEAQ         (R8)(SI*4), SI
-	VMOVAPS      Z5, Z12
+	VMOVUPS      Z5, Z12
 	VFNMADD231PS Z0, Z6, Z12
 	VFMADD231PS  Z1, Z8, Z12
 	VMOVUPS      Z12, K1, (SI)
@@ -10701,7 +14036,7 @@ tail2:
 	VFMADD231PS  Z3, Z7, Z12
 	VMOVUPS      Z12, K1, (SI)
 	ADDQ         CX, SI
-	VMOVAPS      Z10, Z12
+	VMOVUPS      Z10, Z12
 	VFNMADD231PS Z4, Z6, Z12
 	VFMADD231PS  Z4, Z8, Z12
 	VMOVUPS      Z12, K1, (SI)

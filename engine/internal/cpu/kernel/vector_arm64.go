@@ -74,6 +74,54 @@ func blockPickNEON(args *Block)
 func blockDropoutNEON(args *Block)
 
 //go:noescape
+func blockGELUNEON(args *Block)
+
+//go:noescape
+func blockGELUGradNEON(args *Block)
+
+//go:noescape
+func blockSwiGLUNEON(args *Block)
+
+//go:noescape
+func blockSwiGLUGradNEON(args *Block)
+
+//go:noescape
+func blockRotateNEON(args *Block)
+
+//go:noescape
+func blockExpColumnsNEON(args *Block)
+
+//go:noescape
+func blockScoreGradNEON(args *Block)
+
+//go:noescape
+func blockExpRowsNEON(args *Block)
+
+//go:noescape
+func blockRowMaxNEON(args *Block)
+
+//go:noescape
+func blockRowMomentsNEON(args *Block)
+
+//go:noescape
+func blockScaleRowsNEON(args *Block)
+
+//go:noescape
+func blockDotNEON(args *Block)
+
+//go:noescape
+func blockdotsNEON(args *Block)
+
+//go:noescape
+func blockLayerNormNEON(args *Block)
+
+//go:noescape
+func blockLayerNormSumsNEON(args *Block)
+
+//go:noescape
+func blockLayerNormGradNEON(args *Block)
+
+//go:noescape
 func blockSGDNEON(args *Block)
 
 //go:noescape
@@ -122,6 +170,22 @@ var setNEON = Set{
 		Pool:          blockPoolNEON,
 		Pick:          blockPickNEON,
 		Dropout:       blockDropoutNEON,
+		GELU:          blockGELUNEON,
+		GELUGrad:      blockGELUGradNEON,
+		SwiGLU:        blockSwiGLUNEON,
+		SwiGLUGrad:    blockSwiGLUGradNEON,
+		Rotate:        blockRotateNEON,
+		ExpColumns:    blockExpColumnsNEON,
+		ScoreGrad:     blockScoreGradNEON,
+		ExpRows:       blockExpRowsNEON,
+		RowMax:        blockRowMaxNEON,
+		RowMoments:    blockRowMomentsNEON,
+		ScaleRows:     blockScaleRowsNEON,
+		Dot:           blockDotNEON,
+		dots:          blockdotsNEON,
+		LayerNorm:     blockLayerNormNEON,
+		LayerNormSums: blockLayerNormSumsNEON,
+		LayerNormGrad: blockLayerNormGradNEON,
 		SGD:           blockSGDNEON,
 		RMSprop:       blockRMSpropNEON,
 		Adadelta:      blockAdadeltaNEON,

@@ -27,6 +27,22 @@ var blockKernels = []blockKernel{
 	{name: "Pool", operands: 7, setup: pool},
 	{name: "Pick", operands: 3, setup: pick, streams: []int{1, 2}},
 	{name: "Dropout", operands: 2, setup: dropout},
+	{name: "GELU", operands: 2, setup: gelu},
+	{name: "GELUGrad", operands: 3, setup: geluGrad, streams: []int{2}},
+	{name: "SwiGLU", operands: 3, setup: swiGLU},
+	{name: "SwiGLUGrad", operands: 5, setup: swiGLUGrad},
+	{name: "Rotate", operands: 6, setup: rotate},
+	{name: "ExpColumns", operands: 3, setup: expColumns},
+	{name: "ScoreGrad", operands: 4, setup: scoreGrad},
+	{name: "ExpRows", operands: 4, rows: expRows},
+	{name: "RowMax", operands: 2, rows: rowMax},
+	{name: "RowMoments", operands: 3, rows: rowMoments},
+	{name: "ScaleRows", operands: 3, rows: scaleRows, streams: []int{1}},
+	{name: "Dot", operands: 3, rows: dot},
+	{name: "dots", operands: 3, rows: dots},
+	{name: "LayerNorm", operands: 5, rows: layerNorm},
+	{name: "LayerNormSums", operands: 7, rows: layerNormSums},
+	{name: "LayerNormGrad", operands: 7, rows: layerNormGrad},
 	{name: "SGD", operands: 3, setup: sgd},
 	{name: "RMSprop", operands: 3, setup: rmsprop},
 	{name: "Adadelta", operands: 4, setup: adadelta},
@@ -197,9 +213,12 @@ func normaliseGrad(e unit) body {
 func dropout(e unit) body {
 	gain, threshold, keyA, keyB, index := e.scalar(0), e.scalar(1), e.scalar(2), e.scalar(3), e.scalar(4)
 	multiplier1, multiplier2 := e.constant(rng.Multiplier1), e.constant(rng.Multiplier2)
-	lanes := e.constant(uint32(e.width()))
-	e.do(index, index, plusInteger, e.laneNumbers())
-	bits, shifted := e.vector(), e.vector()
+	lanes, bits, shifted := e.scalar(5), e.vector(), e.vector()
+	e.scoped(func() {
+		e.do(bits, lanes, timesInteger, e.laneNumbers())
+		e.do(index, index, plusInteger, bits)
+		e.do(lanes, lanes, timesInteger, e.constant(uint32(e.width())))
+	})
 	fold := func(shift uint8) {
 		e.shiftRight(shifted, bits, shift)
 		e.do(bits, bits, xor, shifted)

@@ -52,6 +52,7 @@ var (
 		plus: {"FADD", 0x4E20D400}, minus: {"FSUB", 0x4EA0D400}, times: {"FMUL", 0x6E20DC00}, over: {"FDIV", 0x6E20FC00},
 		addProduct: {"FMLA", 0x4E20CC00}, subtractProduct: {"FMLS", 0x4EA0CC00},
 		plusInteger: {"ADD", 0x4EA08400}, timesInteger: {"MUL", 0x4EA09C00}, xor: {"EOR", 0x6E201C00},
+		greater: {"FMAX", 0x4E20F400},
 	}
 	// neonRelations take their operands right to left.
 	neonRelations = [...]encoding{equal: {"FCMEQ", 0x4E20E400}, less: {"FCMGT", 0x6EA0E400}}

@@ -6,7 +6,7 @@ import "unsafe"
 
 func (e *neon) block(k blockKernel) string {
 	name := e.begin("block"+k.name, "Block", unsafe.Offsetof(block.Cols))
-	emit := k.setup(e)
+	startRow := k.prepare(e)
 	whole, col, rows := e.bytes(unsafe.Offsetof(block.Cols)), e.general(), e.word(unsafe.Offsetof(block.Rows))
 	e.emit("AND $%d, %v", -neonBytes, whole)
 	at := make([]op, k.operands)
@@ -16,6 +16,7 @@ func (e *neon) block(k blockKernel) string {
 	}
 
 	nextRow, tail, rowDone := e.here("row"), e.newLabel("tail"), e.newLabel("done")
+	emit, endRow := startRow(at)
 	e.emit("MOVD ZR, %v; CBZ %v, %s", col, whole, tail)
 	nextVector := e.here("vector")
 	e.scoped(func() { emit(at) })
@@ -24,7 +25,10 @@ func (e *neon) block(k blockKernel) string {
 	e.place(tail)
 	e.ragged = true
 	e.scoped(func() { emit(at) })
-	e.place(rowDone)
+	if e.place(rowDone); endRow != nil {
+		e.emit("MOVD ZR, %v", col)
+		endRow()
+	}
 	for i := range at {
 		_, stride := operandFields(i)
 		e.advance(stride, at[i].(address).base)

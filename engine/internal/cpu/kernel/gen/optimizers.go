@@ -10,11 +10,13 @@ import (
 
 // optimizer makes a kernel from the code that turns a gradient into a delta, in place.
 func optimizer(e unit, toDelta func(g op, state []op)) body {
-	step := e.scalar(kernel.ScalarStep)
+	step, gain, shrink := e.scalar(kernel.ScalarStep), e.scalar(kernel.ScalarGain), e.scalar(kernel.ScalarShrink)
 	return func(at []op) {
 		delta := e.load(at[1])
-		toDelta(delta, at[2:])
+		e.do(delta, delta, times, gain)
+		e.scoped(func() { toDelta(delta, at[2:]) })
 		params := e.load(at[0])
+		e.do(params, params, subtractProduct, shrink)
 		e.do(params, delta, subtractProduct, step)
 		e.store(params, at[0])
 	}

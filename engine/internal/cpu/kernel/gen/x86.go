@@ -42,6 +42,7 @@ type x86 struct {
 	isa
 	function
 	maskTable, laneTable mem
+	literals             map[uint32]mem
 
 	args reg.GPVirtual
 	tail op // the mask of the ragged lanes
@@ -108,13 +109,13 @@ func (e *x86) do(to, a op, o operation, b op) {
 	[...]func(...op){
 		plus: e.VADDPS, minus: e.VSUBPS, times: e.VMULPS, over: e.VDIVPS,
 		addProduct: e.VFMADD231PS, subtractProduct: e.VFNMADD231PS,
-		plusInteger: e.VPADDD, timesInteger: e.VPMULLD, xor: e.VXORPS,
+		plusInteger: e.VPADDD, timesInteger: e.VPMULLD, xor: e.VXORPS, greater: e.VMAXPS,
 	}[o](b, a, to)
 }
 
 func (e *x86) duplicate(v op) op {
 	twin := e.vector()
-	e.VMOVAPS(v, twin)
+	e.VMOVUPS(v, twin)
 	return twin
 }
 

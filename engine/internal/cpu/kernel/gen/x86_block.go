@@ -39,7 +39,7 @@ func (e *x86) scalar(i int) op {
 // block emits the loops around an elementwise kernel, and returns its name.
 func (e *x86) block(k blockKernel) string {
 	name := e.begin("block"+k.name, "Block")
-	emit := k.setup(e)
+	startRow := k.prepare(e)
 	cols := e.field(unsafe.Offsetof(block.Cols))
 	e.setTail(cols)
 	whole, col, rows := e.word(cols), e.GP64(), e.word(e.field(unsafe.Offsetof(block.Rows)))
@@ -58,15 +58,16 @@ func (e *x86) block(k blockKernel) string {
 		e.ADDQ(at[i].Base, base)
 		ahead = append(ahead, element(base, col))
 	}
+
+	nextRow, tail, rowDone := e.here("row"), e.label("tail"), e.label("done")
+	e.XORQ(col, col)
+	emit, endRow := startRow(places)
 	step := func() {
 		for _, later := range ahead {
 			e.PREFETCHT0(later)
 		}
 		e.scoped(func() { emit(places) })
 	}
-
-	nextRow, tail, rowDone := e.here("row"), e.label("tail"), e.label("done")
-	e.XORQ(col, col)
 	e.TESTQ(whole, whole)
 	e.JZ(tail)
 	nextVector := e.here("vector")
@@ -79,7 +80,10 @@ func (e *x86) block(k blockKernel) string {
 	e.place(tail)
 	e.ragged = true
 	step()
-	e.place(rowDone)
+	if e.place(rowDone); endRow != nil {
+		e.XORQ(col, col)
+		endRow()
+	}
 	for i := range at {
 		_, stride := e.operand(i)
 		e.MOVQ(stride, col)

@@ -17,7 +17,7 @@ var opaque = strings.NewReplacer("*Block", "*byte", "*Product", "*byte")
 
 // generateX86 returns the assembly for amd64, and its declarations.
 func generateX86() (assembly []byte, stubs string, err error) {
-	e := &x86{Context: build.NewContext(), isa: avx2}
+	e := &x86{Context: build.NewContext(), isa: avx2, literals: map[uint32]mem{}}
 	e.ConstraintExpr("!noasm")
 	e.tables()
 	e.controlRegister()
