@@ -25,7 +25,6 @@ type Screen struct {
 	editor   *entry.Text
 	fault    error
 	starting bool
-	spinner  string
 
 	checks *bench.Checks
 	// state has no machines while the form is shown.
@@ -53,7 +52,7 @@ func (*Screen) Title() string { return "Check" }
 // Caption is part of shell.Screen.
 func (s *Screen) Caption() []string {
 	if s.state.Busy {
-		return []string{s.spinner + theme.Muted.Render("checking")}
+		return []string{shell.Spinner() + theme.Muted.Render("checking")}
 	}
 	return nil
 }
@@ -67,7 +66,7 @@ func (s *Screen) Update(msg tea.Msg) tea.Cmd {
 			s.take(s.checks.Snapshot())
 		}
 	case shell.Tick:
-		if s.spinner = msg.Spinner; s.state.Busy {
+		if s.state.Busy {
 			s.take(s.checks.Snapshot())
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"gpubench-tui/monitor"
 	"gpubench-tui/tui/internal/chart"
 	"gpubench-tui/tui/internal/layout"
+	"gpubench-tui/tui/internal/shell"
 	"gpubench-tui/tui/internal/theme"
 	"gpubench-tui/tui/internal/words"
 )
@@ -58,7 +59,7 @@ func (s *Screen) form(width, height int) string {
 	}
 	foot := cmp.Or(problem(inside, s.fault), layout.Wrap(inside, theme.Muted.Render(fields[s.focus].help)))
 	if s.starting {
-		foot = s.spinner + theme.Accent.Render("Starting…")
+		foot = shell.Spinner() + theme.Accent.Render("Starting…")
 	}
 	body := strings.Join(rows, "\n") + "\n\n" + layout.Clip(foot, inside, max(layout.Height(foot), helpRows))
 	if whole := layout.Wrap(inside, theme.Plain.Render(purpose)) + "\n\n" + body; layout.Height(whole)+2 <= height {

@@ -52,7 +52,7 @@ func (l *Screen) noGPU() string {
 
 // alerts is what has just gone wrong or happened, and the latest failure of the host in view.
 func (l *Screen) alerts() []string {
-	lines := []string{l.notice.Text}
+	lines := []string{l.notice.Text()}
 	if declined := l.state.Lanes[l.focus()].Declined; declined != "" && l.state.Busy {
 		lines = append(lines, theme.Warning.Bold(true).Render("Declined: ")+theme.Prose(theme.Warning, declined))
 	}
@@ -69,7 +69,7 @@ func (l *Screen) alerts() []string {
 		}
 	}
 	for _, news := range l.news {
-		lines = append(lines, news.Text)
+		lines = append(lines, news.Text())
 	}
 	return lines
 }

@@ -1,7 +1,6 @@
 package live
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/charmbracelet/x/ansi"
@@ -9,7 +8,6 @@ import (
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/bench"
 	"gpubench-tui/tui/internal/pick"
-	"gpubench-tui/tui/internal/shell"
 	"gpubench-tui/tui/internal/theme"
 )
 
@@ -62,20 +60,6 @@ func (l *Screen) dueOn(host int) int {
 		}
 	}
 	return due
-}
-
-// noteNews takes in the session's new notes.
-func (l *Screen) noteNews(before bench.Snapshot) {
-	for _, note := range l.state.Notes[len(before.Notes):] {
-		l.news = slices.Insert(l.news, 0, shell.NewNotice(theme.Warning, note))
-	}
-}
-
-func (l *Screen) ageNews() {
-	for i := range l.news {
-		l.news[i].Age()
-	}
-	l.news = slices.DeleteFunc(l.news, func(n shell.Notice) bool { return n.Text == "" })
 }
 
 // hostDevices is nil until the host in view has listed them.

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/bench"
@@ -199,20 +201,18 @@ func TestTheViewFollowsTheWorkUntilAHostIsChosen(t *testing.T) {
 }
 
 func TestNotesComeAndGo(t *testing.T) {
-	root, view := raceOf(screentest.AtWork, screentest.AtWork)
-	state := view.state
-	state.Notes = []string{"Copied."}
-	view.take(state)
-	for range 10 {
-		view.ageNews()
-	}
-	state.Notes = []string{"Copied.", "Hosts differ."}
-	view.take(state)
-	screentest.Expect(t, screentest.Frame(root, 80, 24), `Hosts differ. +\n Copied.`)
-	for range 10 {
-		view.ageNews()
-	}
-	screentest.Expect(t, screentest.Frame(root, 80, 24), `Hosts differ. +\n B on vm-1 is 2.00x as fast as A on vm\.`)
+	synctest.Test(t, func(t *testing.T) {
+		root, view := raceOf(screentest.AtWork, screentest.AtWork)
+		state := view.state
+		state.Notes = []string{"Copied."}
+		view.take(state)
+		time.Sleep(5 * time.Second)
+		state.Notes = []string{"Copied.", "Hosts differ."}
+		view.take(state)
+		screentest.Expect(t, screentest.Frame(root, 80, 24), `Hosts differ. +\n Copied.`)
+		time.Sleep(5 * time.Second)
+		screentest.Expect(t, screentest.Frame(root, 80, 24), `Hosts differ. +\n B on vm-1 is 2.00x as fast as A on vm\.`)
+	})
 }
 
 func TestTheBaselineIsTheSameJobOnAnotherHost(t *testing.T) {

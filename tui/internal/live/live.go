@@ -40,7 +40,6 @@ type Screen struct {
 	gpuCharts bool
 	ranking   results.Ranking
 	result    results.Report
-	spinner   string
 }
 
 // Title is part of shell.Screen.
@@ -58,9 +57,6 @@ func (l *Screen) Update(msg tea.Msg) tea.Cmd {
 			return shell.Show(l)
 		}
 	case shell.Tick:
-		l.notice.Age()
-		l.ageNews()
-		l.spinner = msg.Spinner
 		if l.session != nil {
 			l.take(l.session.Snapshot())
 			l.followWork()
@@ -73,7 +69,9 @@ func (l *Screen) Update(msg tea.Msg) tea.Cmd {
 func (l *Screen) take(state bench.Snapshot) {
 	before := l.state
 	l.state = state
-	l.noteNews(before)
+	for _, note := range state.Notes[len(before.Notes):] {
+		l.news = slices.Insert(l.news, 0, shell.NewNotice(theme.Warning, note))
+	}
 	if len(before.Hosts) > 0 && l.inView().Current != before.Hosts[l.host].Current {
 		l.asked = engine.Control{}
 	}

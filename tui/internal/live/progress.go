@@ -8,6 +8,7 @@ import (
 	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/text"
 	"gpubench-tui/tui/internal/pick"
+	"gpubench-tui/tui/internal/shell"
 	"gpubench-tui/tui/internal/theme"
 )
 
@@ -34,7 +35,7 @@ func (l *Screen) progress(index int) (share float64, figures []string) {
 	case l.preparing(index) && host.Loading != nil:
 		return loadingProgress(host.Phase, *host.Loading)
 	case l.preparing(index) || lane.Phase == engine.SettingUp && lane.Loading == nil:
-		return 0, []string{l.spinner}
+		return 0, []string{shell.Spinner()}
 	}
 	return laneProgress(lane)
 }

@@ -15,8 +15,7 @@ import (
 // Screen is the console's view of the hardware. It samples only while it is shown.
 type Screen struct {
 	panels
-	ctx     context.Context
-	spinner string
+	ctx context.Context
 	// visit is the time since the screen was last shown, or nil while it is not.
 	visit *visit
 }
@@ -48,8 +47,6 @@ func (m *Screen) Update(msg tea.Msg) tea.Cmd {
 			m.visit.stop()
 			m.visit, m.state = nil, nil
 		}
-	case shell.Tick:
-		m.spinner = msg.Spinner
 	case watchingMsg:
 		msg.visit.watcher = msg.watcher
 	}
@@ -72,7 +69,7 @@ func (m *Screen) begin() tea.Cmd {
 // View is part of shell.Screen.
 func (m *Screen) View(width, height int) string {
 	if m.state == nil {
-		return layout.Message(m.spinner+theme.Muted.Render("Reading the machine…"))(width, height)
+		return layout.Message(shell.Spinner()+theme.Muted.Render("Reading the machine…"))(width, height)
 	}
 	return layout.Rows(layout.Share(1, m.view), m.findings(width, height))(width, height)
 }

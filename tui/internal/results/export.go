@@ -33,9 +33,9 @@ type exporter struct {
 	comparison compare.Comparison
 	// name is nil unless one is being asked for.
 	name *entry.Text
-	// existing is a file that the user has been warned of.
-	existing string
-	outcome  shell.Notice
+	// existing is a file that the user has been warned of. problem stands under the name.
+	existing, problem string
+	wrote             shell.Notice
 }
 
 type exportedMsg struct {
@@ -91,30 +91,23 @@ func export(c compare.Comparison, path string, replace bool) error {
 }
 
 func (e *exporter) Update(msg tea.Msg) {
-	switch msg := msg.(type) {
-	case shell.Tick:
-		if e.name == nil {
-			e.outcome.Age()
-		}
-	case exportedMsg:
-		switch {
-		case msg.by != e:
-		case msg.err == nil:
-			*e = exporter{outcome: shell.NewNotice(theme.Good, "Wrote "+msg.path)}
-		case errors.Is(msg.err, fs.ErrExist):
-			e.existing, e.outcome = msg.path, shell.NewNotice(theme.Warning, "That file exists. Press enter again to replace it.")
-		default:
-			e.outcome = shell.NewNotice(theme.Bad, words.Sentence(msg.err.Error()))
-		}
+	switch done, is := msg.(exportedMsg); {
+	case !is || done.by != e:
+	case done.err == nil:
+		*e = exporter{wrote: shell.NewNotice(theme.Good, "Wrote "+done.path)}
+	case errors.Is(done.err, fs.ErrExist):
+		e.existing, e.problem = done.path, theme.Warning.Render("That file exists. Press enter again to replace it.")
+	default:
+		e.problem = theme.Prose(theme.Bad, words.Sentence(done.err.Error()))
 	}
 }
 
 // part is the question, or else the outcome.
 func (e *exporter) part(width int) layout.Part {
 	if e.name == nil {
-		return layout.Lines(layout.Wrap(width-2, e.outcome.Text), 3)
+		return layout.Lines(layout.Wrap(width-2, e.wrote.Text()), 3)
 	}
-	body := layout.Join("\n", e.name.Line(width-4), layout.Wrap(width-4, e.outcome.Text))
+	body := layout.Join("\n", e.name.Line(width-4), layout.Wrap(width-4, e.problem))
 	panel := layout.Panel{Title: "Export to", Readout: []string{theme.Muted.Render(strings.Join(endings, " "))}, Frame: &theme.Accent}
 	return layout.Fixed(layout.Height(body)+2, panel.Around(layout.Text(body)))
 }

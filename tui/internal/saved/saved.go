@@ -29,10 +29,9 @@ type Screen struct {
 	// ticked holds ids in the order of ticking, which is that of the lanes.
 	ticked []string
 	// doomed holds the ids that the user is being asked about deleting.
-	doomed  []string
-	filter  filter
-	notice  shell.Notice
-	spinner string
+	doomed []string
+	filter filter
+	notice shell.Notice
 
 	// opened is nil while the list is shown.
 	opened *results.Report
@@ -79,9 +78,6 @@ func (s *Screen) Update(msg tea.Msg) tea.Cmd {
 		if s.doomed = nil; msg.Screen == s {
 			return listRuns
 		}
-	case shell.Tick:
-		s.notice.Age()
-		s.spinner = msg.Spinner
 	case listedMsg:
 		s.all = &msg
 		s.applyFilter()

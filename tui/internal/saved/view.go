@@ -10,6 +10,7 @@ import (
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/text"
 	"gpubench-tui/tui/internal/layout"
+	"gpubench-tui/tui/internal/shell"
 	"gpubench-tui/tui/internal/theme"
 	"gpubench-tui/tui/internal/words"
 )
@@ -40,7 +41,7 @@ func (s *Screen) View(width, height int) string {
 	case s.opened != nil:
 		view = s.opened.Show()
 	case s.all == nil:
-		view = layout.Message(s.spinner + theme.Muted.Render("Reading history…"))
+		view = layout.Message(shell.Spinner() + theme.Muted.Render("Reading history…"))
 	case s.all.err != nil:
 		view = layout.Message(theme.Bad.Render(words.Sentence(s.all.err.Error())))
 	}
@@ -79,7 +80,7 @@ func (s *Screen) foot(width int) layout.Part {
 		body = cmp.Or(body, theme.Warning.Render(text.Plural(len(damaged), "file")+" could not be read: ")+theme.Muted.Render(damaged[0].Error()))
 		fallthrough
 	default:
-		return layout.Lines(layout.Wrap(width-2, cmp.Or(s.notice.Text, body)), 3)
+		return layout.Lines(layout.Wrap(width-2, cmp.Or(s.notice.Text(), body)), 3)
 	}
 	return layout.Fixed(layout.Height(body)+2, panel.Around(layout.Text(body)))
 }

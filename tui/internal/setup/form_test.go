@@ -100,8 +100,8 @@ func TestStaleChoicesAreDropped(t *testing.T) {
 		if got := s.commandLine(); got != "gpubench-tui run "+want {
 			t.Errorf("after %q, got %s, want %s", test.cause, got, want)
 		}
-		if changed := slices.Contains(test.keys, "right"); s.starting == changed || (s.notice.Text == "") != changed {
-			t.Errorf("after %q, starting is %v, with the notice %v", test.cause, s.starting, s.notice.Text)
+		if changed := slices.Contains(test.keys, "right"); s.starting == changed || (s.notice.Text() == "") != changed {
+			t.Errorf("after %q, starting is %v, with the notice %v", test.cause, s.starting, s.notice.Text())
 		}
 	}
 }

@@ -11,13 +11,14 @@ import (
 	"gpubench-tui/internal/text"
 	"gpubench-tui/tui/internal/chart"
 	"gpubench-tui/tui/internal/layout"
+	"gpubench-tui/tui/internal/shell"
 	"gpubench-tui/tui/internal/theme"
 	"gpubench-tui/tui/internal/words"
 )
 
 // samples is the panel of the data, as the job would see it.
 func (s *Screen) samples(width, height int) string {
-	data, reading := s.data, s.spinner+theme.Muted.Render("reading…")
+	data, reading := s.data, shell.Spinner()+theme.Muted.Render("reading…")
 	message := func(words string) string { return layout.Box("Samples", layout.Message(words))(width, height) }
 	switch {
 	case data == nil && s.cancelInspect != nil:

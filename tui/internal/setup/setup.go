@@ -48,7 +48,6 @@ type Screen struct {
 	// opening is set until More, just opened, has been scrolled to.
 	opening bool
 	gallery gallery
-	spinner string
 
 	preview
 	startNow, starting bool
@@ -110,9 +109,6 @@ func (s *Screen) Update(msg tea.Msg) tea.Cmd {
 		}
 	case showMsg:
 		return shell.Show(s)
-	case shell.Tick:
-		s.notice.Age()
-		s.spinner = msg.Spinner
 	case Devices:
 		s.takeDevices(msg)
 	case checkedMsg:

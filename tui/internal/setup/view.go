@@ -7,6 +7,7 @@ import (
 	"charm.land/lipgloss/v2"
 
 	"gpubench-tui/tui/internal/layout"
+	"gpubench-tui/tui/internal/shell"
 	"gpubench-tui/tui/internal/theme"
 )
 
@@ -47,9 +48,9 @@ func (s *Screen) panels(width, height int) string {
 func (s *Screen) foot(width, height int) string {
 	switch {
 	case s.starting:
-		return s.spinner + theme.Accent.Render("Starting…")
-	case s.notice.Text != "":
-		return layout.Wrap(width, s.notice.Text)
+		return shell.Spinner() + theme.Accent.Render("Starting…")
+	case s.notice.Text() != "":
+		return layout.Wrap(width, s.notice.Text())
 	case height < 12:
 		return ""
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"charm.land/bubbles/v2/spinner"
 	tea "charm.land/bubbletea/v2"
 
 	"gpubench-tui/tui/internal/keys"
@@ -29,8 +28,8 @@ type Screen interface {
 }
 
 type (
-	// Tick comes twice a second, with the next frame of the spinner.
-	Tick struct{ Spinner string }
+	// Tick comes twice a second.
+	Tick struct{}
 	// Shown comes at the start, and whenever another screen is shown.
 	Shown struct{ Screen Screen }
 )
@@ -44,6 +43,9 @@ const (
 	MaxHeight = 500
 )
 
+// pace is the usual time between ticks.
+const pace = 500 * time.Millisecond
+
 // Model is the root model.
 type Model struct {
 	// Quit is what q and ctrl+c do.
@@ -54,18 +56,13 @@ type Model struct {
 	screens       []Screen
 	shown         Screen
 	width, height int
-	spinner       spinner.Model
 	// help is nil unless it is shown.
 	help *layout.Scroller
 }
 
 // New shows the first of some screens.
 func New(screens ...Screen) *Model {
-	m := &Model{Quit: func() tea.Cmd { return tea.Quit }, Pace: 500 * time.Millisecond, screens: screens, shown: screens[0], spinner: spinner.New()}
-	if !theme.Current.ASCII {
-		m.spinner.Spinner = spinner.MiniDot
-	}
-	return m
+	return &Model{Quit: func() tea.Cmd { return tea.Quit }, Pace: pace, screens: screens, shown: screens[0]}
 }
 
 func (m *Model) tick() tea.Cmd {
@@ -84,8 +81,7 @@ func (m *Model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.KeyPressMsg, tea.PasteMsg:
 		return m, m.keys().Press(msg.(keys.Input))
 	case Tick:
-		m.spinner, _ = m.spinner.Update(m.spinner.Tick()) // its own, faster ticks would each cost a frame
-		return m, tea.Batch(m.tell(Tick{theme.Accent.Render(m.spinner.View()) + " "}), m.tick())
+		return m, tea.Batch(m.tell(msg), m.tick())
 	case Shown:
 		m.shown = msg.Screen
 	case tea.WindowSizeMsg:
