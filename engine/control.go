@@ -91,7 +91,10 @@ func (r *run) change(ctx context.Context, control Control) error {
 		r.report(Event{Declined: err.Error()})
 	} else {
 		r.mark.Time = r.clock.in(Running)
-		r.settled, r.meter, r.graphProblem = r.mark, meter.New(r.mark), ""
+		r.settled, r.meter, r.graphProblem = r.mark, meter.New(r.mark.Since(r.unmetered)), ""
+		if r.job.generates() { // a new back end has no cache, so the round starts again
+			r.place.Position, r.firstTokens = 0, firstTokens{}
+		}
 		r.announce()
 	}
 	r.enter(Running)
@@ -162,7 +165,7 @@ func (r *run) move(ctx context.Context, to segment, feed *data.Feed) (backend.Ba
 			return nil, errors.Join(err, moved.Close())
 		}
 	}
-	if err := r.hold(ctx, moved, feed); err != nil {
+	if err := r.prime(ctx, moved, to, feed); err != nil {
 		return nil, errors.Join(err, moved.Close())
 	}
 	return moved, nil

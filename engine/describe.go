@@ -7,7 +7,7 @@ import (
 )
 
 // Description is what is known of a job without reading its data. It takes the
-// preset's input and class count, which a dataset may change.
+// preset's input and class count or vocabulary, which a dataset may change.
 type Description struct {
 	Config Config  `json:"config"`
 	Device Device  `json:"device"`
@@ -41,7 +41,7 @@ func describe(job Job) (Description, error) {
 	if err != nil {
 		return Description{}, err
 	}
-	model, err := models.New(job.Preset, models.Sample(job.Preset), job.Preset.Data.Classes)
+	model, err := job.model(models.Sample(job.Preset), job.Preset.Data.Classes)
 	if err != nil {
 		return Description{}, err
 	}

@@ -1,8 +1,9 @@
-// Package engine trains models, and runs them forward, on the CPU and on
+// Package engine trains models, runs them forward and generates with them, on the CPU and on
 // NVIDIA GPUs. It runs one job at a time: events come out, controls go in.
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,6 +60,10 @@ type run struct {
 	feed    *data.Feed
 	batches *data.Batches
 	place   data.Place // of the next batch
+	prompt  []int32    // nil for a random one
+	// nextWriting is on the training clock, and writingPasses numbers the draws.
+	nextWriting   time.Duration
+	writingPasses int64
 
 	tally
 	meter      *meter.Meter // of the current segment
@@ -86,6 +91,9 @@ func (r *run) do(ctx context.Context) (err error) {
 		r.settleBriefly()
 	}
 	r.wrapUp()
+	if err == nil || interrupted(ctx, err) {
+		err = cmp.Or(r.keepUnfinishedText(), err)
+	}
 	if err != nil && (!interrupted(ctx, err) || r.mark.Steps == 0) { // nothing is worth an old file's place
 		return err
 	}

@@ -15,7 +15,7 @@ import (
 // scores says whether the job scores a test set.
 func (r *run) scores() bool {
 	_, test := r.dataset.Samples()
-	return !r.job.NoEval && test > 0
+	return r.job.scores() && test > 0
 }
 
 // evaluate scores the test set, if the job does so. The device must be settled.
@@ -66,7 +66,7 @@ func (r *run) evaluate(ctx context.Context) (Score, error) {
 	return r.recordScore(sum), nil
 }
 
-// discardOutcomes keeps the batches of an abandoned evaluation from counting as steps.
+// discardOutcomes keeps the work under way, such as an abandoned evaluation, from counting as steps.
 func (r *run) discardOutcomes(ctx context.Context) error {
 	if err := r.backend.Wait(ctx); err != nil {
 		return err
@@ -76,7 +76,7 @@ func (r *run) discardOutcomes(ctx context.Context) error {
 }
 
 func (r *run) recordScore(sum average) Score {
-	score := Score{Loss: sum.loss(), Accuracy: sum.accuracy()}
+	score := Score{Loss: sum.loss(), Accuracy: sum.accuracy(r.model.Labels())}
 	if target := r.job.Limits.TargetAccuracy; target > 0 && number.Value(score.Accuracy) >= target {
 		r.end.SecondsToAccuracy = number.Of(r.clock.seconds().Total)
 	}

@@ -77,6 +77,7 @@ type Seconds struct {
 }
 
 // Speed is a throughput, with the stretch after warm-up that it was measured over.
+// In generation it leaves out the passes over the prompt, unless a round has no other.
 type Speed struct {
 	SamplesPerSecond *float64 `json:"samples_per_second"`
 	WarmUpSeconds    float64  `json:"warm_up_seconds"`

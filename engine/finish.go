@@ -21,10 +21,11 @@ func (r *run) wrapUp() {
 	r.reportInterval()
 	r.reportEpoch(Score{}, true)
 	r.report(Event{Data: r.newSkips()})
-	if reading := r.reading(); !r.job.trains() && reading.Steady.Steps > 0 {
-		first := r.settled.Steps - reading.Steady.Steps
+	if reading := r.reading(); !r.job.trains() && (reading.Steady.Steps > 0 || r.firstTokens.rounds > 0) {
+		first := r.settled.Steps - r.unmetered.Steps - reading.Steady.Steps
 		r.end.Latency = &Latency{
 			MedianSeconds: number.Of(r.latencies.Seconds(0.5, first)), P99Seconds: number.Of(r.latencies.Seconds(0.99, first)),
+			FirstTokenSeconds: number.Of(r.firstTokens.seconds()),
 		}
 	}
 }
@@ -50,7 +51,7 @@ func (r *run) save(ctx context.Context) error {
 // waiting for input mattered.
 func (r *run) measureCeiling(ctx context.Context) error {
 	measured := r.reading().Steady
-	if measured.Steps == 0 {
+	if measured.Steps == 0 || r.job.generates() { // which has no input
 		return nil
 	}
 	budget := min(max(r.mark.Time/100, 100*time.Millisecond), time.Second)

@@ -34,7 +34,7 @@ type Inspection struct {
 	Digest        string `json:"digest"`
 	TrainPerClass []int  `json:"train_per_class"`
 	TestPerClass  []int  `json:"test_per_class"`
-	// Examples are resized and augmented, and Sheet shows them all, each above its class.
+	// Examples are resized and augmented, and Sheet shows them all, each above its class. Tokens have neither.
 	Examples []Example   `json:"-"`
 	Sheet    image.Image `json:"-"`
 }
@@ -94,7 +94,9 @@ func inspect(ctx context.Context, job Job, survey Survey) (Inspection, error) {
 		for _, example := range examples {
 			inspection.Examples = append(inspection.Examples, Example{Image: example.Image, Class: example.Class})
 		}
-		inspection.Sheet = data.Sheet(examples)
+		if len(examples) > 0 {
+			inspection.Sheet = data.Sheet(examples)
+		}
 	}
 	inspection.Data = describeData(dataset)
 	return inspection, nil

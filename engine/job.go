@@ -41,7 +41,7 @@ type Job struct {
 	Save string `json:"save,omitzero"`
 	Load string `json:"load,omitzero"`
 
-	// Prompt, Tokens and Temperature are for generation. Tokens counts the new ones in each stream.
+	// Prompt, Tokens and Temperature are for generation. Tokens counts the new ones in each stream, and Batch the streams, 1 by default.
 	// A nil Temperature is 1, and 0 takes the likeliest token.
 	Prompt      string   `json:"prompt,omitzero"`
 	Tokens      int      `json:"tokens,omitzero"`
@@ -55,6 +55,7 @@ type Job struct {
 
 // Limits ends a job at whichever comes first. With none, the preset's apply.
 type Limits struct {
+	// Epochs counts rounds in generation.
 	Epochs int `json:"epochs,omitzero"`
 	// Steps may point to 0, which only evaluates.
 	Steps *int64 `json:"steps,omitzero"`
@@ -77,6 +78,9 @@ func (j Job) resolve() (Job, error) {
 	j.Kernels, j.Precision = cmp.Or(j.Kernels, "auto"), cmp.Or(j.Precision, "auto")
 	j.Threads = cmp.Or(j.Threads, limits.Threads())
 	j.Workers = cmp.Or(j.Workers, j.Threads)
+	if j.generates() {
+		j = j.withRound()
+	}
 	j.Batch, j.Data = cmp.Or(j.Batch, j.Preset.Train.Batch), cmp.Or(j.Data, j.Preset.Data.Source)
 	j.Data, j.TestData = datasetName(j.Data), datasetName(j.TestData)
 	if j.Limits == (Limits{}) {
@@ -88,8 +92,11 @@ func (j Job) resolve() (Job, error) {
 	_, augmentErr := j.augmentation()
 	return j, cmp.Or(
 		refuseIf(j.Preset.TOML == "", "the job has no preset; take one from presets.Load"),
-		oneOf("--mode", j.Mode, "train", "predict"),
+		oneOf("--mode", j.Mode, "train", "predict", "generate"),
+		j.checkRound(),
 		oneOf("--pipeline", j.Pipeline, "auto", "stream", "cached", "device"),
+		refuseIf(j.Pipeline == "device" && j.Preset.IsTransformer(),
+			"--pipeline device is for a CNN's data, and a batch of tokens is too small to gain from it; use --pipeline auto"),
 		inRange("--threads", j.Threads, maxThreads),
 		inRange("--workers", j.Workers, maxThreads),
 		inRange("--batch", j.Batch, maxBatch),
@@ -119,11 +126,13 @@ func (j Job) checkLimits() error {
 		refuseIf(l.TargetAccuracy > 0 && j.NoEval,
 			"--target-accuracy needs the test set to be scored; remove --no-eval"),
 		refuseIf(l.TargetAccuracy > 0 && !j.trains(),
-			"--target-accuracy needs training; remove it or --mode predict"),
+			"--target-accuracy needs training; remove it or --mode "+j.Mode),
 	)
 }
 
 func (j Job) trains() bool { return j.Mode == "train" }
+
+func (j Job) scores() bool { return !j.NoEval && !j.generates() }
 
 // steps says whether the job runs any timed step.
 func (j Job) steps() bool { return j.Limits.Steps == nil || *j.Limits.Steps > 0 }

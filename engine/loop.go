@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"math"
 	"time"
 
 	"gpubench-tui/engine/internal/backend"
@@ -17,18 +16,16 @@ func (r *run) loop(ctx context.Context) error {
 	if r.job.steps() {
 		r.enter(Running)
 	}
+	step := r.step
+	if r.job.generates() {
+		step = r.generate
+	}
 	for !r.atLimit() {
 		if err := r.obey(ctx); err != nil {
 			return err
 		}
-		endsEpoch, err := r.step(ctx)
-		if err != nil {
+		if err := step(ctx); err != nil {
 			return err
-		}
-		if endsEpoch {
-			if err := r.endEpoch(ctx); err != nil {
-				return err
-			}
 		}
 	}
 	if err := r.settle(ctx); err != nil {
@@ -43,41 +40,53 @@ func (r *run) loop(ctx context.Context) error {
 	return err
 }
 
-// step submits one batch, and takes in whatever results are ready.
-func (r *run) step(ctx context.Context) (endsEpoch bool, err error) {
+// step submits one batch, and ends the epoch if that was its last.
+func (r *run) step(ctx context.Context) error {
+	if err := r.writeIfDue(ctx); err != nil {
+		return err
+	}
 	asked := awake.Now()
 	if r.batches == nil {
 		r.batches = r.feed.Batches(r.segment.timed, r.place)
 	}
 	batch, err := r.batches.Next(ctx)
 	if err != nil {
-		return false, err
+		return err
 	}
 	submitted := awake.Now()
 	if err := r.backend.Submit(ctx, r.work(r.job.planMode(), batch)); err != nil {
-		return false, err
+		return err
 	}
-	r.pending = append(r.pending, pendingStep{submitted: submitted, waited: submitted.Sub(asked)})
 	r.place = batch.Next
 	r.scored = r.scored && !r.job.trains()
+	if err := r.track(ctx, pendingStep{submitted: submitted, waited: submitted.Sub(asked)}); err != nil || !batch.EndsEpoch {
+		return err
+	}
+	return r.endEpoch(ctx)
+}
 
-	if !r.meter.Due(r.clock.in(Running)) {
-		return batch.EndsEpoch, r.collect()
+// track notes a step that was just submitted, and takes in whatever results are ready.
+func (r *run) track(ctx context.Context, step pendingStep) error {
+	r.pending = append(r.pending, step)
+	if step.unmetered {
+		return r.settle(ctx)
+	}
+	if !r.meter.Due(r.clock.in(Running) - r.unmetered.Time) {
+		return r.collect()
 	}
 	if err := r.settle(ctx); err != nil {
-		return false, err
+		return err
 	}
-	r.meter.Add(r.settled)
-	return batch.EndsEpoch, nil
+	r.meter.Add(r.settled.Since(r.unmetered))
+	return nil
 }
 
 func (r *run) work(mode plan.Mode, batch data.Batch) backend.Work {
-	train, number := r.job.Preset.Train, uint32(r.submitted())
-	learningRate := train.Optimizer.LearningRate * math.Pow(train.LearningRateDecay, float64(r.place.Epoch))
+	rate, number := learningRate(r.job.Preset.Train, r.submitted(), r.place.Epoch), uint32(r.submitted())
 	return backend.Work{
 		Mode: mode, Samples: batch.Samples, Input: batch.Input, Picks: batch.Picks, Labels: batch.Labels,
-		Step:  ops.Step{Number: number, Scale: 1 / float32(batch.Samples)},
-		Rates: r.segment.program.Optimizer.At(learningRate, number-uint32(r.earlierSkips)),
+		Step:  ops.Step{Number: number, Scale: 1 / float32(batch.Samples*r.model.Labels())},
+		Rates: r.segment.program.Optimizer.At(rate, number-uint32(r.earlierSkips)),
 	}
 }
 
@@ -124,6 +133,6 @@ func (r *run) atLimit() bool {
 	return limits.Steps != nil && r.submitted() >= *limits.Steps ||
 		limits.Epochs > 0 && r.place.Epoch >= limits.Epochs ||
 		limits.Duration > 0 && r.submitted() > 0 && r.clock.in(Running) >= limits.Duration ||
-		limits.Steady && steady(r.meter.Read(r.mark)) ||
+		limits.Steady && steady(r.readingAt(r.mark)) ||
 		r.end.SecondsToAccuracy != nil
 }

@@ -83,7 +83,7 @@ func needAt(batch int, need sizer) (backend.Memory, error) {
 
 // checkFit returns what a batch needs, or refuses it if that does not fit. With advise set, it
 // finds the largest that would.
-func checkFit(device backend.Device, batch int, need sizer, advise bool) (backend.Memory, error) {
+func checkFit(device backend.Device, batch int, need sizer, advise bool, otherCures string) (backend.Memory, error) {
 	free, err := room(device)
 	if err != nil {
 		return backend.Memory{}, err
@@ -109,7 +109,7 @@ func checkFit(device backend.Device, batch int, need sizer, advise bool) (backen
 	default:
 		cause = fmt.Sprintf("has a tensor of over %s values, which is the limit", text.Count(graph.MaxElements))
 	}
-	remedy := "no batch would fit: use a smaller model or --pipeline stream, or free some memory"
+	remedy := "no batch would fit: use " + otherCures + ", or free some memory"
 	if advise {
 		free.HostBytes -= free.HostBytes / 100 // free RAM moves, and the advice should still hold in a moment
 		if most := largest(batch-1, func(n int) bool { return fits(need(n)) }); most > 0 {
@@ -117,6 +117,14 @@ func checkFit(device backend.Device, batch int, need sizer, advise bool) (backen
 		}
 	}
 	return backend.Memory{}, fmt.Errorf("this job does not fit: at batch %d it %s; %s", batch, cause, remedy)
+}
+
+// otherCures is what can make a job fit when no batch does.
+func (j Job) otherCures() string {
+	if j.Preset.IsTransformer() {
+		return "a smaller model or a shorter context"
+	}
+	return "a smaller model or --pipeline stream"
 }
 
 // largest returns the greatest n up to most that passes, or 0. Each test

@@ -15,7 +15,7 @@ const spareShare = 20
 // moved to the CPU does without the device pipeline until it returns.
 func pipelinesFor(job Job, device backend.Device) []string {
 	switch onHost := []string{data.Cached, data.Stream}; {
-	case job.Pipeline == "auto" && isGPU(device):
+	case job.Pipeline == "auto" && isGPU(device) && !job.Preset.IsTransformer():
 		return append([]string{data.Device}, onHost...)
 	case job.Pipeline == "auto", job.Pipeline == data.Device && !isGPU(device):
 		return onHost

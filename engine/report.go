@@ -37,9 +37,20 @@ func (r *run) enter(phase Phase) {
 // finished will do; a final figure ends where the device had no work left.
 func (r *run) reading() meter.Reading {
 	if r.clock.phase == Running {
-		return r.meter.Read(r.mark)
+		return r.readingAt(r.mark)
 	}
-	return r.meter.Read(r.settled)
+	return r.readingAt(r.settled)
+}
+
+// roundsForDrift is how many rounds it takes to tell a change of speed from that within each, where the cache grows.
+const roundsForDrift = 16
+
+func (r *run) readingAt(end meter.Mark) meter.Reading {
+	reading := r.meter.Read(end.Since(r.unmetered))
+	if r.job.generates() && reading.Steady.Steps/roundsForDrift < int64(r.job.Tokens) {
+		reading.Drift = math.NaN()
+	}
+	return reading
 }
 
 func speedOf(reading meter.Reading) Speed {
@@ -66,7 +77,10 @@ func (r *run) progress(speed Speed) (done, remainingSeconds *float64) {
 	if limits.Steps != nil {
 		toward(float64(r.mark.Steps), float64(*limits.Steps), float64(speed.Steps)/speed.Seconds)
 	}
-	if limits.Epochs > 0 {
+	if limits.Epochs > 0 && r.job.generates() {
+		perRound := float64(r.job.Tokens)
+		toward(float64(r.place.Epoch)*perRound+float64(r.place.Position), float64(limits.Epochs)*perRound, float64(speed.Steps)/speed.Seconds)
+	} else if limits.Epochs > 0 {
 		perEpoch, test := r.dataset.Samples()
 		if r.segment.timed == data.Test {
 			perEpoch = test
@@ -84,10 +98,11 @@ func (r *run) reportInterval() {
 		return
 	}
 	span := r.mark.Since(r.intervalStart)
-	r.report(Event{Interval: &Interval{
-		Samples: span.Samples, Seconds: span.Time.Seconds(), InputWaitSeconds: span.InputWait.Seconds(),
-		Loss: r.interval.loss(), Accuracy: r.accuracy(r.interval),
-	}})
+	interval := Interval{Samples: span.Samples, Seconds: span.Time.Seconds(), InputWaitSeconds: span.InputWait.Seconds()}
+	if !r.job.generates() {
+		interval.Loss, interval.Accuracy = r.interval.loss(), r.accuracy(r.interval)
+	}
+	r.report(Event{Interval: &interval})
 	r.interval, r.intervalStart = average{}, r.mark
 }
 
@@ -108,7 +123,7 @@ func (r *run) accuracy(of average) *float64 {
 	if r.dataset.Synthetic {
 		return nil
 	}
-	return of.accuracy()
+	return of.accuracy(r.model.Labels())
 }
 
 // newSkips describes the data again if more files have proved unreadable.

@@ -53,10 +53,12 @@ func planSegment(job Job, model *graph.Model, dataset *data.Dataset, built *segm
 		at := func(batch int) segment {
 			s := segment{device: device, noGPU: noGPU, timed: data.Train, saves: job.Save != ""}
 			timedSamples := train
-			if !job.trains() && test > 0 {
+			copies := replicas(device)
+			if job.generates() { // streams are not drawn from the dataset
+				timedSamples = batch * copies
+			} else if !job.trains() && test > 0 {
 				s.timed, timedSamples = data.Test, test
 			}
-			copies := replicas(device)
 			s.batch = min(batch, (timedSamples+copies-1)/copies)
 			s.feed = data.Options{
 				Pipeline: pipeline, Workers: job.Workers, Batch: min(s.batch*copies, timedSamples),
@@ -69,7 +71,7 @@ func planSegment(job Job, model *graph.Model, dataset *data.Dataset, built *segm
 		need := func(batch int) (backend.Memory, error) { return at(batch).need(job, dataset, built) }
 		last := pipeline == pipelines[len(pipelines)-1]
 		var needed backend.Memory
-		if needed, err = checkFit(device, chosen.batch, need, last); err == nil {
+		if needed, err = checkFit(device, chosen.batch, need, last, job.otherCures()); err == nil {
 			chosen.feed.PlannedBytes = needed.HostBytes
 			return chosen, nil
 		}
@@ -90,29 +92,40 @@ func chooseAugment(job Job, dataset *data.Dataset) (presets.Augment, error) {
 		return augment, err
 	case job.Augment == "":
 		return presets.Augment{}, nil
-	case !job.trains():
+	case !job.trains() && !job.Preset.IsTransformer():
 		return augment, errors.New("prediction runs on the test set, which is never augmented; use --augment none")
 	}
 	return augment, fmt.Errorf("--augment %s needs images, and %s has none; use --augment none, or image data",
 		job.Augment, dataset.Source)
 }
 
-// program lists the passes that a job needs: its full and its short last batches.
+// program lists the passes that a job needs: its full and its short last batches, and those of generation.
 func program(job Job, arithmetic arithmetic, model *graph.Model, batch, timedSamples, testSamples int) backend.Program {
 	p := backend.Program{
 		Model: model, Seed: job.Seed, Optimizer: models.Optimizer(job.Preset, model), Precision: arithmetic.precision, Libraries: arithmetic.libraries,
 	}
-	add := func(mode plan.Mode, samples int) {
-		for _, size := range []int{min(batch, samples), samples % batch} {
-			if pass := (plan.Pass{Mode: mode, Batch: size}); size > 0 && !slices.Contains(p.Passes, pass) {
-				p.Passes = append(p.Passes, pass)
-			}
+	include := func(pass plan.Pass) {
+		if pass.Batch > 0 && !slices.Contains(p.Passes, pass) {
+			p.Passes = append(p.Passes, pass)
 		}
 	}
-	if job.steps() {
+	add := func(mode plan.Mode, samples int) {
+		include(plan.Pass{Mode: mode, Batch: min(batch, samples)})
+		include(plan.Pass{Mode: mode, Batch: samples % batch})
+	}
+	addRound := func(streams, promptTokens int) {
+		include(plan.Pass{Mode: plan.Generate, Batch: streams, Tokens: promptTokens})
+		include(plan.Pass{Mode: plan.Generate, Batch: streams, Tokens: 1})
+	}
+	if job.generates() {
+		addRound(batch, job.promptTokens())
+	} else if job.steps() {
 		add(job.planMode(), timedSamples)
 	}
-	if !job.NoEval {
+	if job.writes() {
+		addRound(1, job.carriedTokens())
+	}
+	if job.scores() {
 		add(plan.Infer, testSamples)
 	}
 	if len(p.Passes) == 0 { // a job that only saves its first weights
@@ -141,7 +154,11 @@ func (s segment) need(job Job, dataset *data.Dataset, built *segment) (need back
 	if s.saves && built == nil {
 		need.HostBytes += weights.EncodeBytes(s.program.Model)
 	}
-	need.HostBytes += dataset.HostBytes(s.feed)
+	if job.generates() {
+		need.HostBytes += int64(s.batch) * int64(job.generation().Capacity) * plan.WordBytes // the prompts
+	} else {
+		need.HostBytes += dataset.HostBytes(s.feed)
+	}
 	return pooled(s.device, need), err
 }
 
@@ -162,12 +179,21 @@ func (s segment) config(job Job) Config {
 	for _, layer := range model.Layers {
 		config.FLOPsPerSample += layerFLOPs(job, layer)
 	}
+	if job.generates() {
+		config.TokensPerSample, config.PromptTokens, config.NewTokens = 1, job.promptTokens(), job.Tokens
+		config.Temperature, config.BytesPerStep = job.Temperature, s.bytesPerStep(job)
+	} else {
+		config.TokensPerSample = job.Preset.Model.Transformer.Context
+	}
 	return config
 }
 
 func layerFLOPs(job Job, layer graph.Layer) int64 {
-	if job.trains() {
+	switch {
+	case job.trains():
 		return layer.TrainFLOPs
+	case job.generates():
+		return job.tokenFLOPs(layer)
 	}
 	return layer.ForwardFLOPs
 }

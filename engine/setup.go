@@ -6,8 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/data"
+	"gpubench-tui/engine/internal/graph"
 	"gpubench-tui/engine/internal/models"
+	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/weights"
 	"gpubench-tui/internal/outfile"
 )
@@ -32,7 +35,10 @@ func (r *run) setUp(ctx context.Context) (err error) {
 		return err
 	}
 	r.clock.enter(SettingUp)
-	if r.model, err = models.New(r.job.Preset, r.dataset.Sample, len(r.dataset.Classes)); err != nil {
+	if r.model, err = r.job.model(r.dataset.Sample, max(len(r.dataset.Classes), r.dataset.Vocabulary)); err != nil {
+		return refuse(err)
+	}
+	if r.prompt, err = encodePrompt(r.job, r.dataset); err != nil {
 		return refuse(err)
 	}
 	if r.segment, err = planSegment(r.job, r.model, r.dataset, nil); err != nil {
@@ -65,11 +71,33 @@ func (r *run) setUp(ctx context.Context) (err error) {
 	if err := start.To(ctx, r.backend); err != nil {
 		return err
 	}
-	if err := r.hold(ctx, r.backend, r.feed); err != nil {
+	if err := r.prime(ctx, r.backend, r.segment, r.feed); err != nil {
 		return err
 	}
 	r.announce()
 	return nil
+}
+
+// prime gives a new back end what it needs besides the weights.
+func (r *run) prime(ctx context.Context, b backend.Backend, s segment, feed *data.Feed) error {
+	if r.job.generates() {
+		return r.writePrompts(b, s.batch)
+	}
+	return r.hold(ctx, b, feed)
+}
+
+// model builds the job's, for samples of one shape and so many classes or kinds of token.
+func (j Job) model(sample ops.Shape, classes int) (*graph.Model, error) {
+	model, err := models.New(j.Preset, sample, classes)
+	switch {
+	case err != nil:
+		return nil, err
+	case j.generates():
+		return model.Generating(j.generation()), nil
+	case j.writes():
+		return model.Generating(j.writingGeneration()), nil
+	}
+	return model, nil
 }
 
 // allowForSkips plans again if the feed found bad files: batches may be smaller, and the test set gone.
@@ -98,6 +126,7 @@ func openDataset(ctx context.Context, job Job, thorough bool, progress func(data
 	dataset, err := data.Open(ctx, data.Request{
 		Source: job.Data, TestSource: job.TestData, LabelColumn: job.LabelColumn,
 		Sample: models.Sample(job.Preset), Config: job.Preset.Data, Seed: job.Seed, Batch: job.Batch,
+		Tokens: job.Preset.IsTransformer(), Vocabulary: job.Preset.Model.Transformer.Vocabulary,
 		Thorough: thorough, Progress: progress,
 	})
 	if errors.Is(err, data.ErrDownload) {
@@ -146,7 +175,7 @@ func describeData(dataset *data.Dataset) Data {
 	described := Data{
 		Source: dataset.Source, Classes: dataset.Classes, Skipped: []Skip{}, Fingerprint: dataset.Fingerprint,
 		ComputeOnly: dataset.Synthetic, Generated: dataset.Generated, Notes: slices.Concat(dataset.Notes, dataset.Cautions()),
-		Images: dataset.Images, NeedsDecoding: dataset.NeedsDecoding(),
+		Images: dataset.Images, NeedsDecoding: dataset.NeedsDecoding(), Vocabulary: dataset.Vocabulary, Characters: dataset.Alphabet != nil,
 	}
 	described.TrainSamples, described.TestSamples = dataset.Samples()
 	for _, skip := range dataset.Skipped() {

@@ -23,6 +23,8 @@ type tally struct {
 	outcomes []backend.Outcome
 	// mark is the totals now, and settled those when the device last had no work left.
 	mark, settled meter.Mark
+	// unmetered is the part of both that the speed leaves out.
+	unmetered     meter.Mark
 	communication time.Duration
 	graphProblem  string // in the current segment
 	// skippedSteps is nil until the job trains in fp16. A back end knows
@@ -31,7 +33,8 @@ type tally struct {
 	earlierSkips int64
 
 	firstLosses []*float64
-	latencies   meter.Latencies
+	latencies   meter.Latencies // by metered step
+	firstTokens firstTokens
 	// The interval and the epoch under way, each with the mark that it began at.
 	interval, epoch           average
 	intervalStart, epochStart meter.Mark
@@ -43,7 +46,23 @@ type tally struct {
 type pendingStep struct {
 	submitted time.Time
 	waited    time.Duration
+	// prompt marks generation's pass over it. That is unmetered unless there is no other, and then the only step under way.
+	prompt, unmetered bool
 }
+
+// firstTokens holds the times of a segment's passes over the prompt.
+type firstTokens struct {
+	times  meter.Latencies
+	rounds int64
+}
+
+func (f *firstTokens) add(took time.Duration) {
+	f.times.Add(f.rounds, took)
+	f.rounds++
+}
+
+// seconds is their median. It leaves out the first, which is cold, if there are others.
+func (f *firstTokens) seconds() float64 { return f.times.Seconds(0.5, min(f.rounds-1, 1)) }
 
 func (t *tally) submitted() int64 { return t.mark.Steps + int64(len(t.pending)) }
 
@@ -52,12 +71,16 @@ func (r *run) collect() (err error) {
 	if r.outcomes, err = r.backend.Collect(r.outcomes[:0]); err != nil || len(r.outcomes) == 0 {
 		return err
 	}
+	metered := r.mark.Since(r.unmetered)
 	r.mark.Time = r.clock.in(Running)
 	for i, outcome := range r.outcomes {
 		r.count(outcome, r.pending[i])
 		if loss := float64(outcome.Loss); math.IsNaN(loss) || math.IsInf(loss, 0) {
 			return fmt.Errorf("the loss of step %d %w", r.mark.Steps, errDiverged)
 		}
+	}
+	if r.pending[0].unmetered {
+		r.unmetered = r.mark.Since(metered)
 	}
 	if r.pending = slices.Delete(r.pending, 0, len(r.outcomes)); len(r.pending) == 0 {
 		r.settled = r.mark
@@ -73,11 +96,11 @@ func (r *run) count(outcome backend.Outcome, step pendingStep) {
 	// A device's own clock runs on while the process is suspended in the middle of a step.
 	outcome.Busy = min(outcome.Busy, awake.Since(step.submitted))
 	outcome.Communication = min(outcome.Communication, outcome.Busy)
-	if !r.job.trains() && outcome.Samples == r.segment.feed.Batch {
-		r.latencies.Add(r.mark.Steps, outcome.Busy)
+	if !r.job.trains() && outcome.Samples == r.segment.feed.Batch && !step.unmetered {
+		r.latencies.Add(r.mark.Steps-r.unmetered.Steps, outcome.Busy)
 	}
-	if len(r.firstLosses) < firstLossCount {
-		r.firstLosses = append(r.firstLosses, number.Of(float64(outcome.Loss)))
+	if step.prompt {
+		r.firstTokens.add(outcome.Busy)
 	}
 	r.mark.Steps++
 	r.mark.Samples += int64(outcome.Samples)
@@ -91,7 +114,13 @@ func (r *run) count(outcome backend.Outcome, step pendingStep) {
 	// reasons too. Only what is both was lost to input.
 	r.mark.InputWait += min(step.waited, outcome.Idle)
 	r.interval.add(outcome)
+	if r.job.generates() { // its loss only shows divergence, and its rounds are not listed
+		return
+	}
 	r.epoch.add(outcome)
+	if len(r.firstLosses) < firstLossCount {
+		r.firstLosses = append(r.firstLosses, number.Of(float64(outcome.Loss)))
+	}
 }
 
 // average weighs the outcomes of batches by their sizes.
@@ -106,5 +135,8 @@ func (a *average) add(outcome backend.Outcome) {
 	a.lossSum += float64(outcome.Loss) * float64(outcome.Samples)
 }
 
-func (a average) loss() *float64     { return number.Of(a.lossSum / float64(a.samples)) }
-func (a average) accuracy() *float64 { return number.Of(float64(a.correct) / float64(a.samples)) }
+func (a average) loss() *float64 { return number.Of(a.lossSum / float64(a.samples)) }
+
+func (a average) accuracy(labelsPerSample int) *float64 {
+	return number.Of(float64(a.correct) / float64(a.samples) / float64(labelsPerSample))
+}

@@ -73,7 +73,8 @@ func newParser(ctx context.Context) *kong.Kong {
 		kong.Vars{"datasets": strings.Join(engine.Datasets(), ", ")},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
 		kong.Groups{
-			"lanes": "Lanes (each takes a list, and every combination is run):", "data": "Data:",
+			"generate": "Generation, with --mode generate:",
+			"lanes":    "Lanes (each takes a list, and every combination is run):", "data": "Data:",
 			"length": "Length (whichever limit comes first):", "results": "Results:",
 		},
 		kong.BindTo(ctx, (*context.Context)(nil)),

@@ -68,7 +68,7 @@ func choicesFor(value *kong.Value) []choice {
 	case "device":
 		names = []string{"auto", "cpu", "cuda", "cuda:all"}
 	case "mode":
-		names = []string{"train", "predict"}
+		names = []string{"train", "predict", "generate"}
 	case "augment":
 		names = presets.AugmentNames()
 	case "pipeline":

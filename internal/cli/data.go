@@ -8,6 +8,8 @@ import (
 	"image/png"
 	"io"
 	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"gpubench-tui/engine"
@@ -16,7 +18,7 @@ import (
 )
 
 type dataCommand struct {
-	Source      string `arg:"" help:"${datasets}, a folder or a CSV file."`
+	Source      string `arg:"" help:"${datasets}, a folder, a CSV file, a .bin file of tokens, or a .txt file with a transformer's --preset."`
 	TestData    string `placeholder:"PATH" help:"A separate test set."`
 	Preset      string `placeholder:"PRESET" help:"The model to prepare samples for. Default: one that suits the data."`
 	Augment     word   `placeholder:"none" help:"none, flip or full, for the preview."`
@@ -39,6 +41,9 @@ func (c dataCommand) Run(ctx context.Context) error {
 	if c.Preview == standardOutput {
 		return badInput(errors.New("--preview writes a picture; give it a file, such as sheet.png"))
 	}
+	if c.Preview != "" && preset.IsTransformer() {
+		return badInput(errors.New("--preview draws images and time series, and this is read as text; remove it"))
+	}
 	inputs := []string{c.Source, c.TestData, c.Preset}
 	err = cmp.Or(spares("--preview", c.Preview, inputs...), spares("--json", c.JSON, inputs...), checkOutput(c.Preview), checkOutput(c.JSON))
 	if err != nil {
@@ -60,6 +65,9 @@ func (c dataCommand) Run(ctx context.Context) error {
 	}, survey)
 	line.show(nil)
 	if errors.Is(err, engine.ErrRefused) {
+		if c.Preset == "" && strings.EqualFold(filepath.Ext(c.Source), ".txt") {
+			err = fmt.Errorf("%w. It was read as a table; to read it as text, add --preset shakespeare", err)
+		}
 		return badInput(err)
 	} else if err != nil {
 		return err
@@ -76,7 +84,13 @@ func suitablePreset(source string) string {
 	if source == "mnist" || source == "fashion-mnist" || source == "synthetic" {
 		return "mnist"
 	}
-	if info, err := os.Stat(source); source == "sensor" || err == nil && !info.IsDir() {
+	info, err := os.Stat(source)
+	switch isFile := err == nil && !info.IsDir(); {
+	case strings.EqualFold(source, "shakespeare"):
+		return "shakespeare"
+	case isFile && strings.EqualFold(filepath.Ext(source), ".bin"):
+		return "shakespeare-small" // which takes any vocabulary, and the shortest file
+	case source == "sensor" || isFile:
 		return "sensor"
 	}
 	return "cats-dogs"
@@ -90,11 +104,18 @@ func printInspection(out io.Writer, found engine.Inspection, preset string) {
 	} else if found.Generated {
 		kind = " (generated)"
 	}
-	say("%s%s: %s training and %s test samples in %s classes", found.Source, kind,
-		text.Count(found.TrainSamples), text.Count(found.TestSamples), text.Count(len(found.Classes)))
-	say("A sample is %d x %d x %d for %s. Digest %s.", found.Sample[0], found.Sample[1], found.Sample[2], preset, found.Digest)
+	labels := " in " + text.Count(len(found.Classes)) + " classes"
+	sample := fmt.Sprintf("%d x %d x %d", found.Sample[0], found.Sample[1], found.Sample[2])
+	if found.Vocabulary > 0 {
+		labels, sample = ", with a vocabulary of "+text.Count(found.Vocabulary), "a window of "+text.Plural(found.Sample[2], "token")
+	}
+	say("%s%s: %s training and %s test samples%s", found.Source, kind, text.Count(found.TrainSamples), text.Count(found.TestSamples), labels)
+	say("A sample is %s for %s. Digest %s.", sample, preset, found.Digest)
 	for _, note := range found.Notes {
 		say("%s", note)
+	}
+	if found.Vocabulary > 0 {
+		return
 	}
 
 	say("")

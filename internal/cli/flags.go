@@ -20,8 +20,8 @@ type runFlags struct {
 	Preset string `arg:"" optional:"" help:"A workload's name, or the path of a .toml file. Default: mnist."`
 
 	Device   []word  `group:"lanes" placeholder:"auto" help:"auto, cpu, cuda, one GPU as in cuda:1, or several together: cuda:0+1, cuda:all."`
-	Mode     []word  `group:"lanes" placeholder:"train" help:"train or predict."`
-	Batch    []count `group:"lanes" placeholder:"N" help:"Samples in a step. Default: the preset's."`
+	Mode     []word  `group:"lanes" placeholder:"train" help:"train, predict, or generate (a transformer writes, with a key-value cache)."`
+	Batch    []count `group:"lanes" placeholder:"N" help:"Samples in a step. Default: the preset's. In generate, streams at once. Default: 1."`
 	Threads  []count `group:"lanes" placeholder:"N" help:"CPU threads. Default: the usable cores."`
 	Workers  []count `group:"lanes" placeholder:"N" help:"Threads that prepare batches. Default: as --threads."`
 	Augment  []word  `group:"lanes" placeholder:"none" help:"none, flip or full. Default: the preset's."`
@@ -32,13 +32,17 @@ type runFlags struct {
 
 	Host []destination `group:"lanes" placeholder:"local" help:"Machines that run the lanes at the same time: ssh destinations, [NAME=]'ssh -p PORT USER@HOST', and local for this one."`
 
-	Data        string `group:"data" placeholder:"SOURCE" help:"A dataset's name, a folder or a CSV file. Default: the preset's."`
+	Data        string `group:"data" placeholder:"SOURCE" help:"A dataset's name, a folder or a CSV file; for a transformer, a .txt file or a .bin file of tokens. Default: the preset's."`
 	TestData    string `group:"data" placeholder:"PATH" help:"A separate test set."`
 	LabelColumn string `group:"data" placeholder:"NAME" help:"The column of a CSV file that holds the class."`
 	NoShuffle   bool   `group:"data" help:"Take the samples in their own order."`
-	Seed        uint64 `group:"data" default:"1" help:"Seed of the weights, the order, dropout and augmentation."`
+	Seed        uint64 `group:"data" default:"1" help:"Seed of the weights, the order, dropout, augmentation and sampling."`
 
-	Epochs         count  `group:"length" placeholder:"N" help:"Passes over the data."`
+	Prompt      string   `group:"generate" placeholder:"TEXT" help:"What a model of characters goes on from; with no limit given, once. Default: random tokens."`
+	Tokens      count    `group:"generate" placeholder:"N" help:"New tokens in each stream. Default: 256, or as many as the context has room for."`
+	Temperature *float64 `group:"generate" placeholder:"1" help:"Divides the logits before a token is drawn; 0 takes the likeliest."`
+
+	Epochs         count  `group:"length" placeholder:"N" help:"Passes over the data, or rounds of generation."`
 	Steps          *int64 `group:"length" placeholder:"N" help:"Batches; 0 only evaluates."`
 	Duration       span   `group:"length" placeholder:"30s" help:"Training time."`
 	TargetAccuracy share  `group:"length" placeholder:"98%" help:"Test accuracy, checked after each epoch."`
@@ -90,6 +94,11 @@ func (f runFlags) jobs() ([]engine.Job, error) {
 		},
 	}}
 	jobs = cross(jobs, f.Mode, func(j *engine.Job, v word) { j.Mode = string(v) })
+	for i := range jobs {
+		if job := &jobs[i]; job.Mode == "generate" || !slices.Contains(f.Mode, "generate") { // with no such lane, they are refused
+			job.Prompt, job.Tokens, job.Temperature = f.Prompt, int(f.Tokens), f.Temperature
+		}
+	}
 	jobs = cross(jobs, f.Batch, func(j *engine.Job, v count) { j.Batch = int(v) })
 	jobs = cross(jobs, f.Augment, func(j *engine.Job, v word) { j.Augment = string(v) })
 	jobs = cross(jobs, f.Pipeline, func(j *engine.Job, v word) { j.Pipeline = string(v) })

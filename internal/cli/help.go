@@ -68,6 +68,8 @@ func (runCommand) Help() string {
 		example{"One epoch of MNIST, on a GPU if there is one", "run"},
 		example{"CPU against GPU", "run mnist --device cpu,cuda"},
 		example{"Does augmenting my photos starve the GPU?", "run cats-dogs --data photos/ --augment none,full --duration 30s"},
+		example{"What would training GPT-2 on 10 billion tokens cost here?", "run gpt2 --price 2.40 --job-size 10B"},
+		example{"How fast does it generate, for one user and for many?", "run llama-1b --mode generate --batch 1,32"},
 		example{"Which of two machines is cheaper?", "run resnet-50 --host t4,v100 --price t4=0.75,v100=3.06"},
 		example{"A rented machine, as its site prints it, with a page to share", "run resnet-50 --host 'ssh -p 2222 root@10.0.0.5'\n--price 2.40 --output report.html"},
 		example{"Write a result to compare on another machine", "run resnet-50 --duration 30s --price 3.06 --json v100.json"},
@@ -116,6 +118,7 @@ func (dataCommand) Help() string {
 		example{"Download a dataset ahead of a run", "data fashion-mnist"},
 		example{"See your photos, one folder for each class, as the model will", "data photos/ --augment full --preview sheet.png"},
 		example{"Check a CSV file", "data readings.csv --label-column state"},
+		example{"Check a text, as a transformer will read it", "data novel.txt --preset shakespeare"},
 	)
 }
 

@@ -71,7 +71,13 @@ func listPresets() error {
 
 func printModel(preset presets.Preset, training, prediction engine.Description) error {
 	fmt.Fprintf(stdout, "%s\n\n", text.Safe(strings.TrimSuffix(preset.Name+": "+preset.Description, ": ")))
-	rows := [][]string{{"Layer", "Type", "Output", "Parameters", "Forward"}, {"input", "", shape(preset.Model.Input), "", ""}}
+	shape, input := imageShape, imageShape(preset.Model.Input)
+	outputs, unit, unitsPerSample := fmt.Sprintf("%d classes", preset.Data.Classes), "sample", 1.0
+	if context := training.Config.TokensPerSample; context > 0 {
+		shape, input = tokenShape, text.Plural(context, "token")
+		outputs, unit, unitsPerSample = "a vocabulary of "+text.Count(preset.Data.Classes), "token", float64(context)
+	}
+	rows := [][]string{{"Layer", "Type", "Output", "Parameters", "Forward"}, {"input", "", input, "", ""}}
 	for _, layer := range prediction.Layers {
 		var parameters, flops string
 		if layer.Parameters > 0 {
@@ -83,16 +89,19 @@ func printModel(preset presets.Preset, training, prediction engine.Description) 
 		rows = append(rows, []string{layer.Name, layer.Kind, shape(layer.Output), parameters, flops})
 	}
 	fmt.Fprintln(stdout, report.Columns(rows, lipgloss.Left, lipgloss.Left, lipgloss.Right))
-	fmt.Fprintf(stdout, "\n%s parameters, for %d classes\n", text.Count(training.Config.Parameters), preset.Data.Classes)
-	fmt.Fprintf(stdout, "%s a sample to train, %s to predict\n",
-		text.FLOP(float64(training.Config.FLOPsPerSample)), text.FLOP(float64(prediction.Config.FLOPsPerSample)))
+	fmt.Fprintf(stdout, "\n%s parameters, for %s\n", text.Count(training.Config.Parameters), outputs)
+	fmt.Fprintf(stdout, "%s a %s to train, %s to predict\n",
+		text.FLOP(float64(training.Config.FLOPsPerSample)/unitsPerSample), unit, text.FLOP(float64(prediction.Config.FLOPsPerSample)/unitsPerSample))
 	_, err := fmt.Fprintf(stdout, "%s of memory to train, %s to predict, at batch %s on %s, which has %s free\n",
 		text.Bytes(float64(training.NeedBytes)), text.Bytes(float64(prediction.NeedBytes)),
 		text.Count(training.Config.Batch), training.Config.Device, text.Bytes(float64(training.FreeBytes)))
 	return err
 }
 
-func shape(chw [3]int) string {
+// tokenShape is the tokens, and then the values of each.
+func tokenShape(chw [3]int) string { return fmt.Sprintf("%d x %d", chw[2], chw[0]) }
+
+func imageShape(chw [3]int) string {
 	if chw[1] == 1 && chw[2] == 1 {
 		return fmt.Sprint(chw[0])
 	}

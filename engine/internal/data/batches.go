@@ -11,6 +11,7 @@ import (
 type Batch struct {
 	Samples int
 	// Input is NHWC and normalised, and Labels has one class number for each sample.
+	// Tokens come as ops.Words, each with the next for its label.
 	Input  []float32
 	Labels []int32
 	// Picks take the place of Input on the Device pipeline.

@@ -46,6 +46,9 @@ type Dataset struct {
 	// Sample is the shape of one sample. It is the model's, except that a series is as wide as its columns.
 	Sample  ops.Shape
 	Classes []string
+	// Vocabulary counts the kinds of token, which have no Classes. Alphabet is set if they are characters.
+	Vocabulary int
+	Alphabet   Alphabet
 	// Synthetic data is noise, Generated data is a made-up series, and only Images can be augmented.
 	Synthetic, Generated, Images bool
 	// Fingerprint hashes the relative names and sizes of the files.

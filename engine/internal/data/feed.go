@@ -60,7 +60,9 @@ func (d *Dataset) HostBytes(options Options) int64 {
 		if batch <= 0 {
 			continue
 		}
-		total += samples.count*int32Bytes + d.source.hostBytes(split, options) // the first is the epoch's order
+		if total += d.source.hostBytes(split, options); d.Vocabulary == 0 {
+			total += samples.count * int32Bytes // the epoch's order
+		}
 		if options.Pipeline == Device {
 			total += batch * pickBytes
 		}
@@ -80,7 +82,7 @@ func (d *Dataset) Feed(ctx context.Context, options Options) (*Feed, error) {
 	f := &Feed{source: d.source, loader: loader, options: options}
 	if options.Pipeline == Device {
 		f.store = &resident.Store{}
-		loader.fillStore(f.store)
+		loader.(picker).fillStore(f.store)
 	}
 	return f, nil
 }

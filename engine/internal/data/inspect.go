@@ -29,11 +29,12 @@ func (d *Dataset) Inspect(ctx context.Context, workers int, progress func(Progre
 	inspection := Inspection{Digest: hex.EncodeToString(digest.Sum(nil)[:8])}
 	for _, split := range splits {
 		samples, counts := d.source.samples(split), make([]int, len(d.Classes))
-		for index := range samples.count {
+		source, hasClasses := d.source.(classified)
+		for index := 0; hasClasses && index < samples.count; index++ {
 			if samples.isBad(index) {
 				continue
 			}
-			for _, label := range d.source.labels(sampleRef{split: split, index: index}) {
+			for _, label := range source.labels(sampleRef{split: split, index: index}) {
 				counts[label]++
 			}
 		}

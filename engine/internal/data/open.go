@@ -18,12 +18,15 @@ var ErrDownload = fetch.ErrDownload
 
 // Request names a dataset, and the model that will read it.
 type Request struct {
-	// Source and TestSource are each one of Names, a folder or a CSV file. TestSource may be empty.
+	// Source and TestSource are each one of Names, a folder or a file. TestSource may be empty.
 	Source, TestSource, LabelColumn string
 	// Sample is the model's input: H, W and C.
 	Sample ops.Shape
 	Config presets.Data
-	Seed   uint64
+	// Tokens asks for those of a transformer, whose context is Sample.W. Vocabulary is 0 if it takes the data's.
+	Tokens     bool
+	Vocabulary int
+	Seed       uint64
 	// Batch rounds up an epoch of synthetic data.
 	Batch int
 	// Thorough decodes images that are refused for being of one class, to say which of them can be read.
@@ -38,10 +41,24 @@ func (r Request) report(progress Progress) {
 	}
 }
 
+func (r Request) fetch(ctx context.Context, name string) (folder string, err error) {
+	return fetch.Folder(ctx, name, func(done, total int64) {
+		r.report(Progress{What: "downloading " + name, Download: true, Done: done, Total: total})
+	})
+}
+
+// sources lists the source and, if there is one, the test source.
+func (r Request) sources() []string {
+	if r.TestSource == "" {
+		return []string{r.Source}
+	}
+	return []string{r.Source, r.TestSource}
+}
+
 // Open fetches and lists a dataset. It does not decode image files. Any error
 // other than the context's and ErrDownload is a fault in the request or its files.
 func Open(ctx context.Context, request Request) (*Dataset, error) {
-	kind, err := recognise(request.Source)
+	kind, err := request.recognise(request.Source)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +84,7 @@ func (r Request) check(kind sourceKind) error {
 	case kind.generated:
 		return fmt.Errorf(madeUp, r.Source)
 	}
-	switch testKind, err := recognise(r.TestSource); {
+	switch testKind, err := r.recognise(r.TestSource); {
 	case err != nil:
 		return err
 	case testKind.generated:

@@ -18,7 +18,12 @@ type Example struct {
 
 // Preview returns up to count training samples, the first that a shuffled run with this seed sees:
 // resized and augmented, but not normalised. A window of a series has one pixel for each value.
+// Tokens have no pictures.
 func (d *Dataset) Preview(ctx context.Context, ranges presets.Augment, seed uint64, count int) ([]Example, error) {
+	source, hasClasses := d.source.(classified)
+	if !hasClasses {
+		return nil, nil
+	}
 	feed, err := d.Feed(ctx, Options{
 		Pipeline: Stream, Workers: min(runtime.GOMAXPROCS(0), 4), Batch: count, Seed: seed, Shuffle: true, Augment: ranges,
 		unnormalised: true,
@@ -26,7 +31,7 @@ func (d *Dataset) Preview(ctx context.Context, ranges presets.Augment, seed uint
 	if err != nil {
 		return nil, err
 	}
-	black, white := d.source.previewRange()
+	black, white := source.previewRange()
 	batches := feed.Batches(Train, Place{})
 	defer batches.Close()
 	batch, err := batches.Next(ctx)

@@ -41,10 +41,7 @@ func (r *reader) read(ctx context.Context, source string, wantTest bool) (collec
 	folder := source
 	if slices.Contains(fetch.Names(), source) {
 		var err error
-		folder, err = fetch.Folder(ctx, source, func(done, total int64) {
-			r.request.report(Progress{What: "downloading " + source, Download: true, Done: done, Total: total})
-		})
-		if err != nil {
+		if folder, err = r.request.fetch(ctx, source); err != nil {
 			return collection{}, err
 		}
 	}

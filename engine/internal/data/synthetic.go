@@ -29,8 +29,7 @@ type syntheticSource struct {
 
 func openSynthetic(_ context.Context, request Request) (*Dataset, error) {
 	s := &syntheticSource{seed: request.Seed, classes: request.Config.Classes, sampleLen: request.Sample.SampleLen()}
-	batch := max(request.Batch, 1)
-	s.lists[Train] = newSampleList(request.Source, Train, (syntheticEpoch+batch-1)/batch*batch)
+	s.lists[Train] = newSampleList(request.Source, Train, request.syntheticSamples())
 	s.lists[Train].canShuffle = false // the samples are in a random order already
 	s.lists[Test] = newSampleList(request.Source, Test, 0)
 	s.allLabels = sync.OnceValue(s.drawLabels)
@@ -38,6 +37,12 @@ func openSynthetic(_ context.Context, request Request) (*Dataset, error) {
 		Source: request.Source, Sample: request.Sample, Classes: numberedClasses(s.classes), Synthetic: true,
 		Fingerprint: fingerprintOf(fmt.Sprint("synthetic ", s.classes)), source: s,
 	}, nil
+}
+
+// syntheticSamples is an epoch of whole batches.
+func (r Request) syntheticSamples() int {
+	batch := max(r.Batch, 1)
+	return (syntheticEpoch + batch - 1) / batch * batch
 }
 
 func numberedClasses(count int) []string {

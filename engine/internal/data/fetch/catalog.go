@@ -55,6 +55,9 @@ func (d dataset) at(mirror string) (dataset, error) {
 
 const kerasDatasets = "https://storage.googleapis.com/tensorflow/tf-keras-datasets/"
 
+// ShakespeareFile is the one file in the folder of shakespeare.
+const ShakespeareFile = "input.txt"
+
 var catalog = []dataset{
 	{
 		name: "fashion-mnist",
@@ -82,6 +85,13 @@ var catalog = []dataset{
 		name: "imagenette",
 		sources: []source{{
 			"https://s3.amazonaws.com/fast-ai-imageclas/imagenette2-320.tgz", crypto.MD5, "3df6f0d01a2c9592104656642f5e78a3",
+		}},
+	},
+	{
+		name: "shakespeare",
+		sources: []source{{
+			"https://raw.githubusercontent.com/karpathy/char-rnn/6f9487a6fe5b420b7ca9afb0d7c078e37c1d1b4e/data/tinyshakespeare/" + ShakespeareFile,
+			crypto.SHA256, "86c4e6aa9db7c042ec79f339dcb96d42b0075e16b8fc2e86bf0ca57e2dc565ed",
 		}},
 	},
 }

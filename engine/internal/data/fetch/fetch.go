@@ -4,6 +4,7 @@
 //	cifar-10       binary batches, checked by SHA-256
 //	cats-dogs      train/ and validation/; no checksum is published, so 2,000 + 1,000 images are counted
 //	imagenette     train/ and val/, checked by MD5
+//	shakespeare    one text, checked by SHA-256
 //
 // A dataset lives in $XDG_CACHE_HOME/gpubench-tui/NAME; delete that folder to fetch it anew. It is built
 // in a hidden folder beside it, under a lock, and renamed into place once it is whole, so no crash and no

@@ -21,7 +21,7 @@ import (
 )
 
 func TestCatalog(t *testing.T) {
-	if got := Names(); !slices.Equal(got, []string{"fashion-mnist", "cifar-10", "cats-dogs", "imagenette"}) {
+	if got := Names(); !slices.Equal(got, []string{"fashion-mnist", "cifar-10", "cats-dogs", "imagenette", "shakespeare"}) {
 		t.Errorf("got %q", got)
 	}
 	if got := Classes("fashion-mnist"); len(got) != 10 || Classes("cifar-10") != nil {

@@ -1,0 +1,187 @@
+package data
+
+import (
+	"context"
+	"fmt"
+	"hash"
+	"math/bits"
+
+	"gpubench-tui/engine/internal/ops"
+	"gpubench-tui/engine/internal/rng"
+	"gpubench-tui/internal/text"
+)
+
+// tokenRun is a sequence of tokens, wherever they are kept.
+type tokenRun struct {
+	count int64
+	// read fills a slice with the tokens from a place on. It is safe for concurrent use.
+	read func(into []int32, first int64) error
+}
+
+// split gives the first 90% to training, and the rest to the test.
+func (r tokenRun) split() [2]tokenRun {
+	train := r.count * 9 / 10
+	return [2]tokenRun{
+		Train: {train, r.read},
+		Test:  {r.count - train, func(into []int32, first int64) error { return r.read(into, train+first) }},
+	}
+}
+
+// scan visits all the tokens, a piece at a time.
+func (r tokenRun) scan(ctx context.Context, visit func(piece []int32, first int64)) error {
+	const pieceLen = 1 << 18
+	buffer := make([]int32, min(pieceLen, r.count))
+	for first := int64(0); first < r.count && ctx.Err() == nil; first += pieceLen {
+		piece := buffer[:min(pieceLen, r.count-first)]
+		if err := r.read(piece, first); err != nil {
+			return err
+		}
+		visit(piece, first)
+	}
+	return ctx.Err()
+}
+
+// tokenSource is the Source of a language model. A sample is a window of tokens, and its labels
+// are the same window one token on. An epoch has as many windows as fit end to end.
+type tokenSource struct {
+	context int
+	runs    [2]tokenRun
+	lists   [2]*sampleList
+	// inOrder is set for tokens that are random already.
+	inOrder  bool
+	cautions []string
+}
+
+func newTokenSource(request Request, runs [2]tokenRun) *tokenSource {
+	s := &tokenSource{context: request.Sample.W, runs: runs}
+	for _, split := range splits {
+		s.lists[split] = newSampleList(request.Source, split, int(max(runs[split].count-1, 0))/s.context)
+		s.lists[split].canShuffle = false // windows are drawn instead
+	}
+	return s
+}
+
+// tokenDataset takes the tokens of the source and then, if there is one, those of the test source. Unit is the word for one.
+func tokenDataset(request Request, runs []tokenRun, unit string) (*Dataset, error) {
+	parts, shares := runs[0].split(), [2]string{"its first 90%, which trains, has", "its last 10%, which tests, has"}
+	names := [2]string{request.Source, request.Source}
+	if len(runs) > 1 {
+		parts, shares, names[Test] = [2]tokenRun(runs), [2]string{"it has", "it has"}, request.TestSource
+	}
+	s := newTokenSource(request, parts)
+	for _, split := range splits {
+		if s.lists[split].count > 0 {
+			continue
+		}
+		cause := fmt.Sprintf("%s %s, and a window takes %s: the context and one more",
+			shares[split], text.Plural(parts[split].count, unit), text.Count(s.context+1))
+		if split == Train || len(runs) > 1 {
+			return nil, fmt.Errorf("%q is too short: %s; give a longer file, or use a preset with a shorter context", names[split], cause)
+		}
+		s.cautions = []string{fmt.Sprintf("nothing is scored, since %q is too short: %s", names[split], cause)}
+	}
+	note := fmt.Sprintf("%s to train on, and %s to test", text.Plural(parts[Train].count, unit), text.Count(parts[Test].count))
+	return &Dataset{Source: request.Source, Sample: request.Sample, Classes: []string{}, Notes: []string{note}, source: s}, nil
+}
+
+func openSyntheticTokens(_ context.Context, request Request) (*Dataset, error) {
+	vocabulary, key := request.Config.Classes, rng.New(request.Seed, rng.Samples).Sub(0)
+	s := newTokenSource(request, [2]tokenRun{Train: {
+		count: int64(request.syntheticSamples())*int64(request.Sample.W) + 1,
+		read: func(into []int32, first int64) error {
+			for i := range into {
+				into[i] = int32(key.Below(uint32(first)+uint32(i), vocabulary))
+			}
+			return nil
+		},
+	}})
+	s.inOrder = true
+	return &Dataset{
+		Source: request.Source, Sample: request.Sample, Classes: []string{}, Vocabulary: vocabulary, Synthetic: true,
+		Fingerprint: fingerprintOf(fmt.Sprint("synthetic tokens ", vocabulary)), source: s,
+	}, nil
+}
+
+func (s *tokenSource) samples(split Split) *sampleList { return s.lists[split] }
+
+func (s *tokenSource) newLoader(_ context.Context, options Options) (loader, error) {
+	return tokenLoader{source: s, options: options}, nil
+}
+
+func (s *tokenSource) hostBytes(split Split, options Options) int {
+	return (tokenBatchesAhead + 2) * options.batchSize(s.lists[split]) * 2 * s.context * int32Bytes
+}
+
+func (s *tokenSource) needsDecoding(Split) bool { return false }
+
+func (s *tokenSource) hash(ctx context.Context, digest hash.Hash, _ int, _ func(Progress)) error {
+	for _, run := range s.runs {
+		fmt.Fprintln(digest, run.count)
+		if err := run.scan(ctx, func(piece []int32, _ int64) { hashValues(digest, piece) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *tokenSource) warnings() []string { return s.cautions }
+
+// tokenBatchesAhead is how many batches wait, beside the trainer's and the one being read.
+const tokenBatchesAhead = 2
+
+// tokenLoader reads windows into batches. That is so little work that one goroutine does it.
+type tokenLoader struct {
+	source  *tokenSource
+	options Options
+}
+
+func (l tokenLoader) batches(b *Batches, order *order) nextBatch {
+	ready := make(chan Batch, tokenBatchesAhead)
+	go func() { b.stop(l.readAhead(b.running, order, ready)) }()
+	return func(ctx context.Context) (Batch, bool) {
+		select {
+		case batch := <-ready:
+			return batch, true
+		case <-ctx.Done():
+		case <-b.running.Done():
+		}
+		return Batch{}, false
+	}
+}
+
+// readAhead sends batches until ctx ends. Its ring is long enough that the trainer is done with a batch before it comes round again.
+func (l tokenLoader) readAhead(ctx context.Context, order *order, ready chan<- Batch) error {
+	samples, length := order.samples, l.source.context
+	size, window := l.options.batchSize(samples), make([]int32, length+1)
+	var ring [tokenBatchesAhead + 2]Batch
+	for i := range ring {
+		ring[i] = Batch{Input: make([]float32, 0, size*length), Labels: make([]int32, 0, size*length)}
+	}
+	for turn, next := 0, order.step(); ; turn++ {
+		batch, epoch := ring[turn%len(ring)], next.Epoch
+		for ; batch.Samples < size && next.Epoch == epoch; next = order.step() {
+			if err := l.source.runs[samples.split].read(window, l.start(order.ref(epoch, next.index))); err != nil {
+				return err
+			}
+			batch.Input, batch.Labels = append(batch.Input, ops.Words(window[:length])...), append(batch.Labels, window[1:]...)
+			batch.Samples++
+		}
+		batch.setNext(next.Place, epoch)
+		select {
+		case ready <- batch:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// start is the place of a window's first token.
+func (l tokenLoader) start(sample sampleRef) int64 {
+	s := l.source
+	if sample.split == Test || !l.options.Shuffle || s.inOrder {
+		return int64(sample.index) * int64(s.context)
+	}
+	draw := rng.New(l.options.Seed, rng.Shuffle).Sub(uint32(sample.epoch)).Sub(uint32(sample.index))
+	start, _ := bits.Mul64(uint64(draw.A)<<32|uint64(draw.B), uint64(s.runs[Train].count)-uint64(s.context))
+	return int64(start)
+}
