@@ -21,6 +21,10 @@ func transformerCases() []Case {
 	long := llama
 	long.Heads, long.KVHeads, long.Width, long.Hidden, long.Context, long.Vocabulary = 2, 1, 80, 8, 80, 13
 	long.Tied = false // or it repeats its last token, with a loss too near 0 to compare
+	few := small
+	few.Width, few.Hidden, few.Vocabulary, few.Dropout = 8, 8, 3, 0.1
+	broad := llama
+	broad.Heads, broad.Width, broad.Hidden, broad.Context, broad.Vocabulary = 2, 8, 520, 5, 2100
 
 	return []Case{
 		layerNorm("layer norm", line(2, 5, 72), ops.LayerNorm{Bias: true}),
@@ -28,6 +32,7 @@ func transformerCases() []Case {
 		layerNorm("layer norm, many tokens", line(2, 150, 8), ops.LayerNorm{Bias: true}),
 		layerNorm("layer norm, mean far from zero", line(2, 3, 40), ops.LayerNorm{Bias: true}).shifted(30),
 		layerNorm("RMS norm, wide", line(1, 3, 2056), ops.LayerNorm{RMS: true}),
+		layerNorm("layer norm, wide and odd", line(1, 2, 1027), ops.LayerNorm{Bias: true}),
 		around("layer norm of a residual stream", line(2, 7, 24), func(b builder, x value) value {
 			x = b.Add("first", x, b.Project("a", x, linear(24)), false)
 			return b.Add("second", x, b.Project("b", b.LayerNorm("op", x, ops.LayerNorm{Epsilon: 1e-5, Bias: true}), linear(24)), false)
@@ -51,6 +56,9 @@ func transformerCases() []Case {
 		language("gpt2, odd sizes, untied, dropout", 2, odd, sgd),
 		language("llama, clipped", 3, llama, optim.Config{Kind: optim.SGD, Momentum: 0.5, Clip: 0.3}),
 		language("gpt2, loss in pieces", 4, small, sgd).inPieces(16),
+		language("gpt2, frequent tokens", 13, few, sgd),
+		language("llama, many tokens to choose from", 2, broad, sgd),
+		language("llama, sampling from many tokens", 2, broad, sgd).generating(2, 0.7),
 		language("gpt2, generating", 2, small, sgd).generating(4, 0),
 		language("gpt2, odd sizes, sampling", 3, odd, sgd).generating(1, 0.8),
 		language("llama, sampling many streams", 18, llama, sgd).generating(2, 1.3),

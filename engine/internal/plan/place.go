@@ -34,6 +34,9 @@ func (p *Plan) Place() {
 		p.Sizes[Arena] = max(p.Sizes[Arena], b.offset+b.size)
 	}
 	for tensor, b := range blockOf {
+		for _, view := range tensor.views {
+			view.Offset += b.offset - tensor.Offset
+		}
 		tensor.Offset = b.offset
 	}
 }
@@ -45,7 +48,7 @@ func (p *Plan) lifetimes() ([]*block, map[*Tensor]*block) {
 	blockOf := make(map[*Tensor]*block)
 	for i, call := range p.Calls {
 		for slot, out := range call.Out {
-			if out.Space != Arena {
+			if out = out.orWhole(); out.Space != Arena {
 				continue
 			}
 			b := blockOf[out]

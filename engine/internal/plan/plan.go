@@ -57,12 +57,12 @@ func Cast(layer string, to, from *Tensor) Call {
 	return Call{Layer: layer, Op: ops.Cast{Dims: to.Dims}, In: []*Tensor{from}, Out: []*Tensor{to}}
 }
 
-// Readers returns, for each tensor, the indices of the calls that read it, in order.
+// Readers returns, for each tensor, the indices of the calls that read it or a view of it, in order.
 func (p *Plan) Readers() map[*Tensor][]int {
 	readers := make(map[*Tensor][]int)
 	for i, call := range p.Calls {
 		for _, tensor := range call.In {
-			readers[tensor] = append(readers[tensor], i)
+			readers[tensor.orWhole()] = append(readers[tensor.orWhole()], i)
 		}
 	}
 	return readers

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+
 	"gpubench-tui/engine/internal/dtype"
 	"gpubench-tui/engine/internal/ops"
 )
@@ -80,7 +82,19 @@ type Tensor struct {
 	Offset int
 	Type   dtype.Type
 	Dims   ops.Dims
+
+	whole *Tensor   // of a view
+	views []*Tensor // which Place moves with the tensor
 }
+
+// Rows returns a view of some rows of a tensor that is not itself a view. A call that uses the view keeps the whole tensor alive.
+func (t *Tensor) Rows(first, count, width int) *Tensor {
+	view := &Tensor{Space: t.Space, Offset: t.Offset + first*width*t.Type.Bytes(), Type: t.Type, Dims: ops.Dims{count, width}, whole: t}
+	t.views = append(t.views, view)
+	return view
+}
+
+func (t *Tensor) orWhole() *Tensor { return cmp.Or(t.whole, t) }
 
 // New returns a tensor in the arena. As an output that no later call reads, it lives for its own call only.
 func New(t dtype.Type, dims ...int) *Tensor { return &Tensor{Space: Arena, Type: t, Dims: dims} }

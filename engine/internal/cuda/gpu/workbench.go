@@ -167,6 +167,11 @@ func (w *Workbench) Read(ctx context.Context, t *plan.Tensor, words int) ([]floa
 	return slices.Clone(w.pinned[:words]), nil
 }
 
+// Write sets the first words of a tensor, at most mostReadWords.
+func (w *Workbench) Write(ctx context.Context, t *plan.Tensor, words []float32) error {
+	return cmp.Or(w.Driver.Upload(w.Stream, w.Address(t), w.pinned[:copy(w.pinned, words)]), w.Finish(ctx))
+}
+
 // Compare returns the largest difference between two tensors, and the largest value in want.
 func (w *Workbench) Compare(ctx context.Context, got, want *plan.Tensor) (difference, scale float64, err error) {
 	launch, words := kernels.Compare(w.Summary(), got, want)

@@ -8,7 +8,7 @@ struct Fill {
   float centre, spread;  // a NaN fills with NaNs
 };
 
-// Fills with values spread evenly about the centre, or with the integers 0 to 3.
+// Fills with values spread evenly about the centre, or with the integers below the spread.
 KERNEL(autotune_fill, Fill, THREADS) {
   const unsigned i = thread_index();
   if (i >= a.elements) return;
@@ -18,7 +18,7 @@ KERNEL(autotune_fill, Fill, THREADS) {
   if (a.type == BF16) store(static_cast<bf16 *>(a.out) + i, value);
   else if (a.type == F16) store(static_cast<f16 *>(a.out) + i, value);
   else if (a.type == F32) store(static_cast<float *>(a.out) + i, value);
-  else static_cast<unsigned *>(a.out)[i] = bits >> 30;
+  else static_cast<unsigned *>(a.out)[i] = __umulhi(bits, unsigned(a.spread));
 }
 
 struct Compare {

@@ -11,7 +11,7 @@ const (
 
 func autotuneKernel(name string) Kernel { return Kernel{Module: "autotune", Name: "autotune_" + name} }
 
-// Fill gives a tensor random values within spread of the centre, or if it holds integers, from 0 to 3.
+// Fill gives a tensor random values within spread of the centre, or if it holds integers, from 0 to below spread.
 func Fill(tensor *plan.Tensor, seed int, centre, spread float32) Launch {
 	return newLaunch(autotuneKernel("fill"), ceilDiv(tensor.Len(), blockThreads), Tensors{tensor}, struct {
 		elements, seed, element uint32

@@ -65,6 +65,32 @@ func (c *Call) optionalOut(index int) *plan.Tensor {
 	return c.Out[index]
 }
 
+// optionalIn is optionalOut for an input.
+func (c *Call) optionalIn(index int) *plan.Tensor {
+	if index >= len(c.In) {
+		return nil
+	}
+	return c.In[index]
+}
+
+// operands is a list of tensors from which some may be left out.
+type operands Tensors
+
+// next takes the first one, or returns nil for one that is left out.
+func (o *operands) next(present bool) (t *plan.Tensor) {
+	if present {
+		t, *o = (*o)[0], (*o)[1:]
+	}
+	return t
+}
+
+// Updates returns the index of the input that is the same memory as an output, such as a cache, or -1.
+func (c *Call) Updates(out *plan.Tensor) int {
+	return slices.IndexFunc(c.In, func(in *plan.Tensor) bool {
+		return in == out || in.Space != plan.Arena && in.Space == out.Space && in.Offset == out.Offset
+	})
+}
+
 // Target is what launches are made for.
 type Target struct {
 	Compute         int // the compute capability: 86 for 8.6
@@ -112,7 +138,11 @@ func (t Target) Plain(c *Call) []Launch {
 	}
 	for i, half := range c.Out {
 		if half.Type.IsHalf() {
-			out[i] = c.NewScratch(dtype.F32, half.Dims...)
+			if updated := c.Updates(half); updated >= 0 {
+				out[i] = in[updated]
+			} else {
+				out[i] = c.NewScratch(dtype.F32, half.Dims...)
+			}
 			after = append(after, Cast(half, out[i]))
 		}
 	}

@@ -46,6 +46,8 @@ const (
 	residentBlocks = 8
 	maxGridHeight  = 65535
 	tallyWords     = 3
+	// This many packs of channels fill any GPU, with a thread for each.
+	wideChannelPacks = 1 << 15
 )
 
 // channelOp is the operands of a kernel that works channel by channel.
@@ -84,6 +86,10 @@ func (t Target) biasGrad(c *Call, out, dy *plan.Tensor, shape ops.Shape) []Launc
 func (t Target) overChannels(name string, out *plan.Tensor, op channelOp) Launch {
 	p, pixels := packsOf(t.Precision.Storage(), op.Shape.C), op.Shape.Pixels()
 	lanes := min(1<<bits.Len(uint(p.count-1)), lineBytes/(p.width*p.element.Bytes()))
+	// With few pixels and a great many channels, as in the gradient of a table of positions, a block takes more channels.
+	for lanes < blockThreads && pixels*lanes < leastThreadPixels*blockThreads && p.count >= wideChannelPacks {
+		lanes *= 2
+	}
 	groups, rounds := ceilDiv(p.count, lanes), ceilDiv(pixels, blockThreads/lanes)
 	filling := ceilDiv(residentBlocks*t.Multiprocessors, groups)
 	splits := min(max(filling, ceilDiv(rounds, mostThreadPixels)), ceilDiv(rounds, leastThreadPixels), maxGridHeight)

@@ -1,5 +1,5 @@
 // The loss, its gradient and the count of right answers: first for each sample, then summed.
-#include "common.cuh"
+#include "reduce.cuh"
 
 struct Score {
   float loss, correct;
@@ -18,19 +18,6 @@ struct Loss {
   INLINE float gradient_scale() const { return step->scale * power_of_two(scaler->exponent); }
 };
 
-// Gives every lane the combination of all lanes' values.
-template <typename T, typename Combine>
-INLINE T across_warp(T value, Combine combine) {
-  for (unsigned distance = WARP / 2; distance > 0; distance /= 2) {
-    value = combine(value, __shfl_xor_sync(WHOLE_WARP, value, distance));
-  }
-  return value;
-}
-
-INLINE float warp_sum(float value) {
-  return across_warp(value, [](float p, float q) { return p + q; });
-}
-
 // A warp scores each sample.
 KERNEL(cross_entropy, Loss, THREADS) {
   const unsigned sample = blockIdx.x * (THREADS / WARP) + threadIdx.x / WARP, lane = threadIdx.x % WARP;
@@ -40,7 +27,7 @@ KERNEL(cross_entropy, Loss, THREADS) {
 
   float largest = logits[0];
   for (unsigned c = lane; c < a.classes; c += WARP) largest = fmaxf(largest, logits[c]);
-  largest = across_warp(largest, [](float p, float q) { return fmaxf(p, q); });
+  largest = warp_max(largest);
 
   float sum = 0;
   int guess = a.classes;

@@ -1,6 +1,6 @@
 // The optimizers of package optim, which track the running statistics in the same
-// launch, and dynamic loss scaling. The parameters are whole packs of 4.
-#include "common.cuh"
+// launch, with clipping and dynamic loss scaling. The parameters are whole packs of 4.
+#include "reduce.cuh"
 
 struct Update {
   float *params;
@@ -11,6 +11,8 @@ struct Update {
   const float *stats;
   void *half_params;     // their copy in half precision, or null
   const Scaler *scaler;  // null unless the loss is scaled
+  const float *gain;     // which clips the gradients, or null
+  unsigned decayed_packs;
   unsigned packs, statistics;  // the threads after those of the packs take a statistic each
   float momentum, decay, epsilon, keep;
   Type half_type;
@@ -30,8 +32,10 @@ INLINE void update(const Update &a, float rate, Delta delta) {
   const Offset offset = Offset(thread_index()) * 4;
   Pack<4> grads = load<4>(a.grads + offset);
   if (a.scaler) UNROLLED(i, 4) grads.at[i] = __fmul_rn(grads.at[i], power_of_two(-a.scaler->exponent));
+  if (a.gain) UNROLLED(i, 4) grads.at[i] = __fmul_rn(grads.at[i], *a.gain);
   Pack<4> params = load<4>(a.params + offset), first = load<4>(a.first + offset);
   Pack<4> second = SLOTS == 2 ? load<4>(a.second + offset) : Pack<4>{};
+  if (thread_index() < a.decayed_packs) UNROLLED(i, 4) params.at[i] -= a.step->shrink * params.at[i];
   UNROLLED(i, 4) params.at[i] -= rate * delta(grads.at[i], first.at[i], second.at[i]);
   store(a.params + offset, params);
   store(a.first + offset, first);
@@ -74,21 +78,48 @@ KERNEL(update_adam, Update, THREADS) {
   });
 }
 
-struct Scaling {
-  Scaler *scaler;
+struct Survey {
+  Scaler *scaler;  // null unless the loss is scaled
   const float *grads;
-  float *skipped;  // among the step's results
-  unsigned packs, growth_steps;
+  float *squares, *gain;  // each block's sum of squares; null unless the gradients are clipped
+  unsigned packs, blocks;
+  float clip, epsilon;
 };
 
-// Comes before the update. All the threads that find an overflow write the same value.
-KERNEL(find_overflow, Scaling, THREADS) {
-  if (thread_index() >= a.packs) return;
-  const Pack<4> grads = fetch<4>(a.grads + Offset(thread_index()) * 4);
-  UNROLLED(i, 4) if (!(fabsf(grads.at[i]) < __uint_as_float(0x7f800000))) a.scaler->overflow = 1;
+// Comes before the update, and finds both overflows and the norm. All the threads that find an overflow write the same value.
+KERNEL(survey_gradients, Survey, THREADS) {
+  const float unscale = a.scaler ? power_of_two(-a.scaler->exponent) : 1;
+  Pack<4> squares = {};
+  bool finite = true;
+#pragma unroll 4
+  for (unsigned pack = thread_index(); pack < a.packs; pack += a.blocks * THREADS) {
+    const Pack<4> grads = fetch<4>(a.grads + Offset(pack) * 4);
+    UNROLLED(i, 4) {
+      finite &= fabsf(grads.at[i]) <= LARGEST_FLOAT;
+      squares.at[i] += grads.at[i] * unscale * (grads.at[i] * unscale);
+    }
+  }
+  if (a.scaler && !finite) a.scaler->overflow = 1;
+  if (!a.squares) return;
+  const float sum = team_sum(squares.at[0] + squares.at[1] + (squares.at[2] + squares.at[3]), THREADS / WARP);
+  if (threadIdx.x == 0) a.squares[blockIdx.x] = sum;
 }
 
-// Comes after it, on one thread.
+// One block. A NaN stays, so that divergence is seen.
+KERNEL(clip_gain, Survey, THREADS) {
+  float sum = 0;
+  for (unsigned block = threadIdx.x; block < a.blocks; block += THREADS) sum += a.squares[block];
+  const float gain = a.clip / (sqrtf(team_sum(sum, THREADS / WARP)) + a.epsilon);
+  if (threadIdx.x == 0) *a.gain = gain > 1 ? 1 : gain;
+}
+
+struct Scaling {
+  Scaler *scaler;
+  float *skipped;  // among the step's results
+  unsigned growth_steps;
+};
+
+// Comes after the update, on one thread.
 KERNEL(update_scale, Scaling, THREADS) {
   if (thread_index() > 0) return;
   Scaler s = *a.scaler;

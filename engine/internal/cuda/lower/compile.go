@@ -13,7 +13,7 @@ import (
 
 // Compiled is a plan as launches.
 type Compiled struct {
-	// Body changes no state that lasts, so a step can be abandoned there. It cannot be in Update.
+	// Body changes no state that training keeps, so a step can be abandoned there. It cannot be in Update.
 	Body, Update []kernels.Launch
 	Sizes        plan.Sizes
 }
@@ -35,7 +35,7 @@ func Compile(program backend.Program, pass plan.Pass, translate Translator) (*Co
 	if err != nil {
 		return nil, err
 	}
-	calls, compiled := Fuse(p), &Compiled{}
+	calls, compiled := Fuse(program, p), &Compiled{}
 	p.Calls = nil
 	for _, c := range calls {
 		launches, err := translate(c)
@@ -47,10 +47,12 @@ func Compile(program backend.Program, pass plan.Pass, translate Translator) (*Co
 		placed.Out = slices.Concat(c.Out, c.Scratch)
 		p.Calls = append(p.Calls, placed)
 	}
+	if pass.Mode == plan.Train {
+		var update kernels.Call
+		compiled.Update = kernels.Update(&update, program.Optimizer, program.Precision, p.Sizes)
+		p.Calls = append(p.Calls, plan.Call{Out: update.Scratch})
+	}
 	p.Place()
 	compiled.Sizes = p.Sizes
-	if pass.Mode == plan.Train {
-		compiled.Update = kernels.Update(program.Optimizer, program.Precision, p.Sizes)
-	}
 	return compiled, nil
 }

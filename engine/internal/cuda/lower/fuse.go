@@ -3,6 +3,7 @@ package lower
 import (
 	"slices"
 
+	"gpubench-tui/engine/internal/backend"
 	"gpubench-tui/engine/internal/cuda/kernels"
 	"gpubench-tui/engine/internal/dtype"
 	"gpubench-tui/engine/internal/ops"
@@ -19,6 +20,9 @@ type fuser struct {
 	affines map[*plan.Tensor]*plan.Tensor // each batch norm's parameter, by its statistics
 	pools   map[pooling]*kernels.Call
 	loss    *kernels.Call
+
+	libraries bool // may take the products
+	matVecs   bool // take those of a few rows
 }
 
 // pooling identifies a max pool.
@@ -27,11 +31,14 @@ type pooling struct {
 	ops.Geometry
 }
 
-// Fuse returns a plan's calls, less those that a neighbour's kernel can do on its way.
-func Fuse(p *plan.Plan) []*kernels.Call {
+// Fuse returns the calls of one of a program's plans, less those that a neighbour's kernel can do on its way.
+func Fuse(program backend.Program, p *plan.Plan) []*kernels.Call {
+	p.Calls = cutHead(p.Calls, program.Pin.LossTokens)
 	f := fuser{
 		readers: p.Readers(), producer: map[*plan.Tensor]*kernels.Call{}, absorbed: map[*kernels.Call]bool{},
 		affines: map[*plan.Tensor]*plan.Tensor{}, pools: map[pooling]*kernels.Call{},
+		libraries: program.Libraries.Use != backend.NoLibraries,
+		matVecs:   p.Pass.Mode == plan.Generate && program.Libraries.Use < backend.PreferLibraries,
 	}
 	for _, call := range p.Calls {
 		f.calls = append(f.calls, &kernels.Call{Call: call})
@@ -57,7 +64,21 @@ func (f *fuser) visit(c *kernels.Call) {
 	case ops.BatchNormAffineGrad:
 		c.In = append(c.In, f.affines[c.In[1]])
 	case ops.Add:
-		f.fuseNormAdd(c, op)
+		if !f.fuseNormAdd(c, op) {
+			f.fuseSum(c, op)
+		}
+	case ops.LayerNorm:
+		f.fuseSumNorm(c, op)
+	case ops.Dropout:
+		f.fuseDropoutGrad(c, op)
+	case ops.Conv:
+		f.useMatVec(c, op)
+	case ops.GELU:
+		if !f.endMatVec(c, c.In[0], kernels.EndGELU) {
+			f.fuseGELUBias(c, op)
+		}
+	case ops.SwiGLU:
+		f.endMatVec(c, c.In[0], kernels.EndSwiGLU)
 	case ops.MaxPool:
 		f.pools[pooling{c.In[0], op.Geometry}] = c
 	case ops.MaxPoolGrad: // it reads where the maxima were, so that the pool's input can be freed
@@ -81,13 +102,29 @@ func (f *fuser) absorb(into, c *kernels.Call) {
 	into.Out, f.absorbed[c] = append(into.Out, c.Out[0]), true
 }
 
-// soleUse returns the call that makes a tensor, if the tensor is an activation with one reader.
+// replaceOutput has a call make another's output in place of its own first one.
+func (f *fuser) replaceOutput(source, c *kernels.Call) {
+	source.Out[0], f.producer[c.Out[0]], f.absorbed[c] = c.Out[0], source, true
+}
+
+// readOnce says whether a tensor is an activation with one reader.
+func (f *fuser) readOnce(t *plan.Tensor) bool { return t.Space == plan.Arena && len(f.readers[t]) == 1 }
+
+// soleUse returns the call that makes a tensor, if the tensor is read once and is not made in pieces.
 func (f *fuser) soleUse(t *plan.Tensor) (producer *kernels.Call, ok bool) {
-	return f.producer[t], t.Space == plan.Arena && len(f.readers[t]) == 1
+	return f.producer[t], f.readOnce(t) && f.producer[t] != nil
+}
+
+// madeBy returns the call that makes a tensor, and its op, if that is of this type.
+func madeBy[Op any](f *fuser, t *plan.Tensor) (producer *kernels.Call, op Op, ok bool) {
+	if producer = f.producer[t]; producer != nil {
+		op, ok = producer.Op.(Op)
+	}
+	return producer, op, ok
 }
 
 // fuseNormAdd has a sum apply the batch norm of one of its terms.
-func (f *fuser) fuseNormAdd(c *kernels.Call, sum ops.Add) {
+func (f *fuser) fuseNormAdd(c *kernels.Call, sum ops.Add) (fused bool) {
 	for i, term := range c.In {
 		source, ok := f.soleUse(term)
 		if !ok {
@@ -96,9 +133,10 @@ func (f *fuser) fuseNormAdd(c *kernels.Call, sum ops.Add) {
 		if norm, ok := source.Op.(ops.BatchNorm); ok && !norm.ReLU {
 			c.Op, c.In = kernels.NormAdd{Norm: norm.Norm, ReLU: sum.ReLU}, kernels.Tensors{source.In[0], c.In[1-i], source.In[1], source.In[2]}
 			f.absorbed[source] = true
-			return
+			return true
 		}
 	}
+	return false
 }
 
 // fuseReLUGrad leaves the gradient of a ReLU to the gradients of its batch norm, or else to the call that makes dy.
@@ -116,7 +154,7 @@ func (f *fuser) fuseReLUGrad(c *kernels.Call) {
 	if !ok || source.Gated || !takesGate(source.Op) {
 		return
 	}
-	source.Out[0], f.producer[c.Out[0]], f.absorbed[c] = c.Out[0], source, true
+	f.replaceOutput(source, c)
 	if _, isPoolGrad := source.Op.(ops.MaxPoolGrad); isPoolGrad {
 		if pool := f.producer[source.In[1]]; pool.In[0] == y { // the pool can note that the gate is shut
 			pool.Gated = true

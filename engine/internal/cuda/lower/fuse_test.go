@@ -17,7 +17,7 @@ func countFused[Op any](t *testing.T, preset string, gated bool) int {
 	program := cudatest.Preset(t, preset, 2)
 	lowered, err := program.Plan(program.Passes[0])
 	must(t, err)
-	return len(slices.DeleteFunc(Fuse(lowered), func(c *kernels.Call) bool {
+	return len(slices.DeleteFunc(Fuse(program, lowered), func(c *kernels.Call) bool {
 		_, isOp := c.Op.(Op)
 		return !isOp || c.Gated != gated
 	}))

@@ -11,6 +11,7 @@ import (
 	"gpubench-tui/engine/internal/cuda/lib/driver"
 	"gpubench-tui/engine/internal/cuda/lower"
 	"gpubench-tui/engine/internal/cuda/tune"
+	"gpubench-tui/engine/internal/optim"
 	"gpubench-tui/engine/internal/plan"
 )
 
@@ -30,6 +31,7 @@ func newPass(compiled *lower.Compiled) *compiledPass {
 // compileAll returns a program's passes, and a layout that holds each of them.
 func compileAll(ctx context.Context, tuner *tune.Tuner, program backend.Program) (map[plan.Pass]*compiledPass, layout, error) {
 	passes, all := make(map[plan.Pass]*compiledPass), layout{sizes: program.Model.Sizes}
+	all.sizes[plan.Scaler] = optim.ScalerLen * plan.WordBytes // Open sets it, for passes that come later too
 	for _, key := range program.Passes {
 		if err := ctx.Err(); err != nil {
 			return nil, all, err
@@ -66,7 +68,7 @@ var compiling sync.Mutex
 
 func (s *Session) compile(ctx context.Context, key plan.Pass) (*lower.Compiled, error) {
 	if key.Batch == 0 {
-		return s.emptyPass(ctx, key.Mode)
+		return s.emptyPass(ctx, key)
 	}
 	compiling.Lock()
 	defer compiling.Unlock()
@@ -80,8 +82,9 @@ func (s *Session) compile(ctx context.Context, key plan.Pass) (*lower.Compiled, 
 }
 
 // emptyPass is that of a replica with no share of a batch. It adds zeros to the sums, and takes the same update.
-func (s *Session) emptyPass(ctx context.Context, mode plan.Mode) (*lower.Compiled, error) {
-	full, err := s.pass(ctx, plan.Pass{Mode: mode, Batch: max(s.program.LargestBatch(mode), 1)})
+func (s *Session) emptyPass(ctx context.Context, key plan.Pass) (*lower.Compiled, error) {
+	key.Batch = max(s.program.LargestBatch(key.Mode), 1)
+	full, err := s.pass(ctx, key)
 	if err != nil {
 		return nil, err
 	}

@@ -52,22 +52,15 @@ func (m *memory) slot(n int) (results, feed []float32) {
 	return slot[:plan.ResultLen], slot[resultsBytes/plan.WordBytes:]
 }
 
-// grow makes the buffers, which nothing may be using, hold this layout too. One that grows
-// starts again from zeros. Those that hold a run's state are the same size in every pass that has them.
+// grow makes the buffers, which nothing may be using, hold this layout too. One that grows starts again from zeros,
+// but for Streams. Those that hold a run's state are the same size in every pass that has them, and the Cache in every pass of one batch.
 func (m *memory) grow(d driver.Driver, stream driver.Stream, needed layout) error {
 	m.cover(needed)
 	for space := range plan.SpaceCount {
-		b := &m.spaces[space]
-		if inFeed(space) || b.bytes >= m.sizes[space] {
+		if inFeed(space) || m.spaces[space].bytes >= m.sizes[space] {
 			continue
 		}
-		if err := m.resize(d, b, plan.Align(m.sizes[space])); err != nil {
-			return err
-		}
-		if space == plan.Arena { // no kernel reads there what no kernel has written
-			continue
-		}
-		if err := d.Zero(stream, b.Pointer, b.bytes); err != nil {
+		if err := m.growSpace(d, stream, space); err != nil {
 			return err
 		}
 	}
@@ -88,6 +81,22 @@ func (m *memory) grow(d driver.Driver, stream driver.Stream, needed layout) erro
 		return fmt.Errorf("pinning %d MiB of RAM for batches: %w", mebibytes(m.need().HostBytes), err)
 	}
 	return nil
+}
+
+func (m *memory) growSpace(d driver.Driver, stream driver.Stream, space plan.Space) error {
+	var kept buffer
+	b := &m.spaces[space]
+	if space == plan.Streams {
+		kept, *b = *b, kept
+	}
+	err := m.resize(d, b, plan.Align(m.sizes[space]))
+	if err == nil && space != plan.Arena { // no kernel reads there what no kernel has written
+		err = d.Zero(stream, b.Pointer, b.bytes)
+	}
+	if err == nil && kept.bytes > 0 {
+		err = cmp.Or(d.Copy(stream, b.Pointer, kept.Pointer, kept.bytes), d.Synchronize(stream))
+	}
+	return cmp.Or(err, kept.free(d))
 }
 
 func (m *memory) resize(d driver.Driver, b *buffer, bytes int) error {

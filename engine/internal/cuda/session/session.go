@@ -121,6 +121,12 @@ func (s *Session) Read(space plan.Space, to []float32) error {
 
 // Write implements backend.Backend. The weights' copy in half precision follows the weights.
 func (s *Session) Write(space plan.Space, from []float32) error {
+	if space == plan.Streams && len(from) > s.sizes.Len(space) { // they come before the pass that would make room for them
+		needed := layout{sizes: plan.Sizes{plan.Streams: len(from) * plan.WordBytes}}
+		if err := s.gpu.Do(func() error { return s.makeRoomFor(needed) }); err != nil {
+			return err
+		}
+	}
 	err := s.transfer(space, from, func(part, pinned []float32, at driver.Pointer) error {
 		copy(pinned, part)
 		return cmp.Or(s.driver.Upload(s.compute, at, pinned), s.driver.Synchronize(s.compute))
@@ -136,6 +142,14 @@ func (s *Session) Write(space plan.Space, from []float32) error {
 		}
 		return cmp.Or(cast.Run(s.driver, s.compute), s.driver.Synchronize(s.compute))
 	})
+}
+
+// makeRoomFor waits for the steps in flight, and then has the memory hold a layout too.
+func (s *Session) makeRoomFor(needed layout) error {
+	if err := s.waitUntil(context.Background(), 0); err != nil {
+		return err
+	}
+	return s.prepare(context.Background(), needed)
 }
 
 // transfer waits until no step is in flight, and moves values through the pinned memory a part at a time.

@@ -78,6 +78,8 @@ func (s *Session) checkSize(p *compiledPass, work backend.Work) error {
 		return fmt.Errorf("a batch of %d has %d picks", work.Samples, len(work.Picks))
 	case s.held == nil && len(work.Input) != p.Sizes.Len(plan.Input):
 		return fmt.Errorf("a batch of %d has %d values, not %d", work.Samples, len(work.Input), p.Sizes.Len(plan.Input))
+	case work.Mode == plan.Generate && work.Samples > 0 && (int(work.Step.Position)+work.Tokens+1)*work.Samples > p.Sizes.Len(plan.Streams):
+		return fmt.Errorf("the streams have no room for a token after position %d", int(work.Step.Position)+work.Tokens-1)
 	}
 	return nil
 }

@@ -69,7 +69,7 @@ func (t *Tuner) checkAll(ctx context.Context, w *workbench, precision dtype.Prec
 		return failures, err
 	}
 	for _, p := range problems {
-		if err := w.prepare(p); err != nil {
+		if err := w.prepare(ctx, p); err != nil {
 			return nil, err
 		}
 		distance, rejected, err := w.try(ctx, p, p.builtin)

@@ -17,16 +17,19 @@ import (
 type product struct {
 	pass cudnn.Pass
 	ops.Geometry
+	onto bool // it is added to what the output holds
 }
 
 func productOf(c *kernels.Call) (product, bool) {
 	switch op := c.Op.(type) {
 	case ops.Conv:
-		return product{cudnn.Forward, op.Geometry}, true
+		return product{pass: cudnn.Forward, Geometry: op.Geometry}, true
 	case ops.ConvInputGrad:
-		return product{cudnn.InputGrad, op.Geometry}, true
+		return product{pass: cudnn.InputGrad, Geometry: op.Geometry}, true
 	case ops.ConvFilterGrad:
-		return product{cudnn.FilterGrad, op.Geometry}, true
+		return product{pass: cudnn.FilterGrad, Geometry: op.Geometry}, true
+	case kernels.FilterGradOnto:
+		return product{pass: cudnn.FilterGrad, Geometry: op.Geometry, onto: true}, true
 	}
 	return product{}, false
 }
@@ -93,7 +96,7 @@ func startCuDNN(properties driver.Properties) *library {
 	if err != nil {
 		return l
 	}
-	l.version, l.takes = handle.Version, func(product) bool { return true }
+	l.version, l.takes = handle.Version, func(p product) bool { return !p.onto } // it would keep the sum in half precision
 	l.offer = func(stream driver.Stream, p product, precision dtype.Precision) (algorithms []algorithm, free func()) {
 		if handle.Use(stream) != nil {
 			return nil, func() {}
@@ -134,7 +137,7 @@ func startCuBLASLt(properties driver.Properties) *library {
 		case cudnn.FilterGrad: // dyᵀ·x
 			m, left, right = cublaslt.Product{Rows: p.Out.C, Columns: p.In.C, Depth: pixels, TransposeA: true, Out: dtype.F32}, 2, 1
 		}
-		m.Precision = precision
+		m.Precision, m.Onto = precision, p.onto
 		matmul, err := handle.Describe(m)
 		if err != nil {
 			return nil, func() {}
@@ -165,7 +168,7 @@ func (o options) newLibraryCall(c *kernels.Call, p product) libraryCall {
 		out: c.Out[0], first: c.In[0], second: c.In[1], workspace: c.Workspace(p.workspaceBytes(storage) / plan.WordBytes),
 		cost: o.ProductCost(float64(p.Out.Pixels()) * float64(p.FilterDims().Len())), epilogue: o.Epilogue(c),
 	}
-	if l.out.Type != storage {
+	if l.out.Type != storage && !p.onto {
 		l.halfOut = c.NewScratch(storage, l.out.Dims...)
 	}
 	return l

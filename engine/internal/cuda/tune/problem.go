@@ -16,6 +16,9 @@ type problem struct {
 	in, got, want  kernels.Tensors
 	builtin, plain []kernels.Launch
 	bytes          int
+	// These are places among the inputs, or -1: that of the step, and for each output that of the same memory.
+	step    int
+	updated []int
 
 	op         any
 	product    product
@@ -32,7 +35,7 @@ func (o options) problems(program backend.Program) (problems []*problem, err err
 		if err != nil {
 			return nil, err
 		}
-		for _, c := range lower.Fuse(lowered) {
+		for _, c := range lower.Fuse(program, lowered) {
 			if key := o.key(c); !seen[key] {
 				seen[key] = true
 				if p := o.newProblem(c); len(p.libraries) > 0 || o.checks && len(p.fastKernels()) > 0 {
@@ -46,7 +49,11 @@ func (o options) problems(program backend.Program) (problems []*problem, err err
 
 func (o options) newProblem(c *kernels.Call) *problem {
 	p := &problem{key: o.key(c), op: c.Op, in: fresh(c.In), got: fresh(c.Out), want: fresh(c.Out)}
-	subject, twin := c.With(p.in, p.got), c.With(p.in, p.want)
+	p.step = slices.IndexFunc(c.In, func(t *plan.Tensor) bool { return t.Space == plan.Step })
+	for _, out := range c.Out {
+		p.updated = append(p.updated, c.Updates(out))
+	}
+	subject, twin := c.With(p.inputs(p.got), p.got), c.With(p.inputs(p.want), p.want)
 	var err error
 	if p.builtin, err = o.Launches(subject); err != nil { // Compile reports it
 		return p
@@ -59,11 +66,22 @@ func (o options) newProblem(c *kernels.Call) *problem {
 	}
 	p.plain = o.Plain(twin)
 
-	lasting := slices.Concat(p.in, p.got, p.want)
+	lasting := slices.Concat(subject.In, p.got, p.want)
 	layout := plan.Plan{Calls: []plan.Call{{Out: lasting}, {Out: subject.Scratch}, {Out: twin.Scratch}, {In: lasting}}}
 	layout.Place()
 	p.bytes = layout.Sizes[plan.Arena]
 	return p
+}
+
+// inputs returns those of the call that has these outputs.
+func (p *problem) inputs(outputs kernels.Tensors) kernels.Tensors {
+	in := slices.Clone(p.in)
+	for out, input := range p.updated {
+		if input >= 0 {
+			in[input] = outputs[out]
+		}
+	}
+	return in
 }
 
 // fresh returns new tensors of the same types and sizes.

@@ -112,7 +112,7 @@ type candidate struct {
 // run checks the libraries' algorithms, and times the right ones beside the built-in kernels.
 // A precedent's winner is only checked, so that like GPUs are set up quickly and run the same kernels.
 func (r racer) run(ctx context.Context, p *problem, precedent *race) (result race, err error) {
-	if err := r.prepare(p); err != nil {
+	if err := r.prepare(ctx, p); err != nil {
 		return result, err
 	}
 	result.answers = make(map[string]error)

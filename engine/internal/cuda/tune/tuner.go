@@ -142,7 +142,7 @@ func (t *Tuner) Compile(program backend.Program, pass plan.Pass) (*lower.Compile
 			if result, _ := t.race(o.key(c)); o.takes(result) {
 				return viaLibrary.launches(*result.winner), nil
 			}
-		case o.use == backend.RequireLibraries:
+		case o.use == backend.RequireLibraries && o.libraries[0].unusable != nil:
 			return nil, cannotRequire(o.libraries[0].unusable.Error())
 		}
 		return launches, nil

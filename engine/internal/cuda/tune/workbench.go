@@ -9,7 +9,6 @@ import (
 	"gpubench-tui/engine/internal/cuda/gpu"
 	"gpubench-tui/engine/internal/cuda/kernels"
 	"gpubench-tui/engine/internal/cuda/lib/driver"
-	"gpubench-tui/engine/internal/ops"
 )
 
 // workbench runs problems, whose tensors are placed from its Base.
@@ -28,18 +27,17 @@ func (t *Tuner) withWorkbench(problems []*problem, work func(*workbench) error) 
 }
 
 // prepare gives a problem random inputs, and has the plain kernels compute what is wanted.
-func (w *workbench) prepare(p *problem) error {
+func (w *workbench) prepare(ctx context.Context, p *problem) error {
 	var fills []kernels.Launch
-	for seed, in := range p.in {
-		if p.isProduct || in.Type.IsHalf() {
-			fills = append(fills, kernels.Fill(in, seed, 0, 1))
-		} else { // it may hold variances, which must be positive
-			fills = append(fills, kernels.Fill(in, seed, 1, 0.5))
+	for i, in := range p.inputs(p.want) {
+		if i != p.step {
+			fills = append(fills, p.fill(in, i))
+			continue
 		}
-	}
-	if op, ok := p.op.(ops.BatchNormInputGrad); ok { // its last input holds sums over the pixels, which it divides by their number
-		last := len(p.in) - 1
-		fills[last] = kernels.Fill(p.in[last], last, 0, float32(op.Shape.Pixels()))
+		words := stepFor(p.op).Words()
+		if err := w.Write(ctx, in, words[:]); err != nil {
+			return err
+		}
 	}
 	return w.Run(append(fills, p.plain...)...)
 }
@@ -47,8 +45,12 @@ func (w *workbench) prepare(p *problem) error {
 // try runs launches on a prepared problem. Their distance is the largest difference from what is wanted, as a
 // share of that tensor's largest value. If they could not be queued, rejected says why. Any other error is err.
 func (w *workbench) try(ctx context.Context, p *problem, launches []kernels.Launch) (distance float64, rejected, err error) {
-	for _, out := range p.got { // with NaNs there, nothing can pass on what an earlier try has left
-		if err := w.Run(kernels.Fill(out, 0, float32(math.NaN()), 0)); err != nil {
+	for i, out := range p.got {
+		fill := kernels.Fill(out, 0, float32(math.NaN()), 0) // so that nothing can pass on what an earlier try has left
+		if input := p.updated[i]; input >= 0 {
+			fill = p.fill(out, input)
+		}
+		if err := w.Run(fill); err != nil {
 			return 0, nil, err
 		}
 	}

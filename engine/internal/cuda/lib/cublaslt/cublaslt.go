@@ -88,6 +88,8 @@ type Product struct {
 	TransposeA, TransposeB bool
 	Precision              dtype.Precision
 	Out                    dtype.Type
+	// Onto adds the product to what C holds.
+	Onto bool
 }
 
 var dataTypes = [...]C.uint{dtype.F32: C.API_CUDA_R_32F, dtype.BF16: C.API_CUDA_R_16BF, dtype.F16: C.API_CUDA_R_16F}
@@ -105,6 +107,7 @@ func columnMajor(t dtype.Type, rows, columns int, transposed bool) C.Matrix {
 type Matmul struct {
 	handle      C.cublasLtHandle_t
 	descriptors C.Descriptors
+	beta        C.float
 }
 
 // Describe makes a Matmul. TF32 is allowed to cuBLASLt, not forced on it.
@@ -127,6 +130,9 @@ func (h *Handle) Describe(p Product) (*Matmul, error) {
 		problem.reductions = C.API_CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE
 	}
 	m := &Matmul{handle: h.handle}
+	if p.Onto {
+		m.beta = 1
+	}
 	if err := check("describing a product", C.describe(&m.descriptors, problem)); err != nil {
 		m.Free()
 		return nil, err
@@ -170,12 +176,12 @@ func (a Algorithm) String() string {
 		get(C.API_CUBLASLT_ALGO_CONFIG_INNER_SHAPE_ID), get(C.API_CUBLASLT_ALGO_CONFIG_CLUSTER_SHAPE_ID))
 }
 
-// Operands are a product's matrices and its workspace, each aligned to 128 bytes. C is overwritten.
+// Operands are a product's matrices and its workspace, each aligned to 128 bytes.
 type Operands struct{ A, B, C, Workspace driver.Pointer }
 
 // Run queues the product on a stream, which may be capturing. It allocates no Go memory.
 func (a Algorithm) Run(stream driver.Stream, o Operands) error {
 	workspace := (o.Workspace + workspaceAlignment - 1) &^ (workspaceAlignment - 1)
-	return check("cublasLtMatmul", C.multiply(a.matmul.handle, a.matmul.descriptors, a.algo,
+	return check("cublasLtMatmul", C.multiply(a.matmul.handle, a.matmul.descriptors, a.algo, a.matmul.beta,
 		C.uintptr_t(o.B), C.uintptr_t(o.A), C.uintptr_t(o.C), C.uintptr_t(workspace), a.workspaceBytes, unsafe.Pointer(stream)))
 }

@@ -93,9 +93,9 @@ static int32_t setting(MatmulAlgo algo, unsigned attribute) {
 }
 
 // Device addresses come as numbers, since Go must not take them for pointers.
-static unsigned multiply(cublasLtHandle_t handle, Descriptors d, MatmulAlgo algo, uintptr_t left, uintptr_t right,
+static unsigned multiply(cublasLtHandle_t handle, Descriptors d, MatmulAlgo algo, float beta, uintptr_t left, uintptr_t right,
                          uintptr_t out, uintptr_t workspace, size_t bytes, void *stream) {
-  static const float one = 1, zero = 0;
-  return cublasLtMatmul(handle, d.desc, &one, (void *)left, d.left, (void *)right, d.right, &zero, (void *)out, d.out,
+  static const float one = 1;
+  return cublasLtMatmul(handle, d.desc, &one, (void *)left, d.left, (void *)right, d.right, &beta, (void *)out, d.out,
                         (void *)out, d.out, &algo, (void *)workspace, bytes, stream);
 }
