@@ -32,7 +32,9 @@ func (d *Device) compile(program backend.Program, pass plan.Pass) ([]phase, plan
 	if _, known := optimizerKernels[program.Optimizer.Kind]; !known && pass.Mode == plan.Train {
 		return nil, plan.Sizes{}, fmt.Errorf("the CPU has no kernel for the optimizer %q", program.Optimizer.Kind)
 	}
-	fuse(p, program.Model.Transformer != nil)
+	if fuse(p); program.Model.Transformer != nil {
+		fuseProjections(p)
+	}
 	var phases []phase
 	var packed []*plan.Tensor
 	for i := range p.Calls {

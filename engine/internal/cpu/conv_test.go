@@ -99,7 +99,7 @@ func TestAPoolFusedWithTheFirstConvolution(t *testing.T) {
 		})
 		p, err := program.Plan(program.Passes[0])
 		must(t, err)
-		if fuse(p, false); !p.Calls[0].Op.(fused).pooled {
+		if fuse(p); !p.Calls[0].Op.(fused).pooled {
 			t.Fatal("the pool is not fused")
 		}
 		checkProgram(t, program)

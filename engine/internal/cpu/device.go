@@ -70,7 +70,7 @@ func (d *Device) Open(ctx context.Context, program backend.Program) (backend.Bac
 	if err != nil {
 		return nil, err
 	}
-	m := &machine{device: d, program: program, passes: passes}
+	m := &machine{device: d, program: program, passes: passes, update: updatePhases(program.Optimizer, program.Model.Sizes.Len(plan.Params))}
 	if err := m.start(sizes); err != nil {
 		return nil, errors.Join(err, m.Close())
 	}

@@ -19,6 +19,8 @@ type fused struct {
 	places *plan.Tensor
 	// activated is the output of a GELU that follows a dense layer or, for the layer's input gradient, the input of one before it.
 	activated *plan.Tensor
+	// biasSums is the gradient of a dense layer's bias, which that of its weights works out on the way.
+	biasSums *plan.Tensor
 }
 
 // opOf returns a call's op, if it is of one type.
@@ -38,15 +40,14 @@ func dropAbsorbed(p *plan.Plan) {
 }
 
 // fuse makes every call's op a fused, and folds pools, sums, ReLU gradients and
-// prediction's batch norms into the calls that produce their inputs. A language model's dense layers take in GELU too.
-func fuse(p *plan.Plan, language bool) {
+// prediction's batch norms into the calls that produce their inputs.
+func fuse(p *plan.Plan) {
 	for i := range p.Calls {
 		p.Calls[i].Op = fused{op: p.Calls[i].Op}
 	}
 	fusePools(p)
 	readers := p.Readers()
 	producers := make(map[*plan.Tensor]*plan.Call) // of the tensors that one call alone needs
-	latest := make(map[*plan.Tensor]*plan.Call)    // of all tensors
 	for i := range p.Calls {
 		call := &p.Calls[i]
 		switch op := call.Op.(fused).op.(type) {
@@ -56,24 +57,11 @@ func fuse(p *plan.Plan, language bool) {
 			}
 		case ops.ReLUGrad:
 			foldGate(call, producers[call.In[0]], call.In[1])
-		case ops.GELU:
-			if producer := latest[call.In[0]]; language && is[ops.Conv](producer) {
-				f := producer.Op.(fused)
-				f.activated = call.Out[0]
-				producer.Op, producer.Out, call.Op = f, append(producer.Out, f.activated), nil
-			}
-		case ops.GELUGrad:
-			if producer := producers[call.In[0]]; language && is[ops.ConvInputGrad](producer) {
-				f := producer.Op.(fused)
-				f.activated = call.In[1]
-				absorb(call, producer, f, f.activated)
-			}
 		case ops.Add:
 			if !foldAddend(call, producers[call.In[1]], call.In[0], op.ReLU) {
 				foldAddend(call, producers[call.In[0]], call.In[1], op.ReLU)
 			}
 		}
-		latest[call.Out[0]] = call
 		if out := call.Out[0]; out.Space == plan.Arena && len(readers[out]) == 1 {
 			producers[out] = call
 		}

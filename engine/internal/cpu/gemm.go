@@ -2,30 +2,19 @@ package cpu
 
 import (
 	"math"
-	"os"
-	"strconv"
 
 	"gpubench-tui/engine/internal/cpu/kernel"
 )
 
-func knob(name string, value int) int {
-	if n, err := strconv.Atoi(os.Getenv(name)); err == nil {
-		return n
-	}
-	return value
-}
-
-var (
-	gemmDepth = knob("KC", 384)
-	gemmCols  = knob("NC", 384)
-	gemmRows  = knob("MC", 48)
-	gemmRowsT = knob("MT", 96)
-	copyA     = knob("CA", 0)
-	ahead     = knob("AH", 1)
+const (
+	// A thread packs at most packedLen values of B, which stay in the second-level cache while bands of A go by.
+	gemmDepth, gemmCols = 256, 384
+	packedLen           = gemmDepth * gemmCols
+	bandRows            = 8 * tileRows
 )
 
-// gemm is the product C = A B of large matrices, of which A or B may be stored transposed. Each task
-// packs its own part of B just before it uses it, so no second copy of a model's weights is kept.
+// gemm is the product C = A B of large matrices, of which A or B may be stored transposed. Each thread
+// packs its part of B just before it uses it, so no second copy of a model's weights is kept.
 type gemm struct {
 	rows, cols, depth        int
 	transposedA, transposedB bool
@@ -35,20 +24,34 @@ type gemm struct {
 	finish func(w *worker, block kernel.Matrix, firstRow, rows, firstCol, cols int)
 
 	blocks, groups cut // of C's rows and columns
+	// keeps says that all of a group's part of B is packed at once, and serves the thread's next task too.
+	keeps bool
 }
 
-// operands are a gemm's. The addend, which is laid out as C, and the bias may be nil.
+// operands are a gemm's. The last three may be nil.
 type operands struct {
-	a, b, c      kernel.Matrix
-	addend, bias []float32
+	a, b, c kernel.Matrix
+	addend  []float32 // laid out as C
+	bias    []float32
+	sums    []float32 // is given the sum of each row of a transposed A
 }
 
-// divide chooses the tasks with which the slowest thread ends soonest, and returns their number.
-// Packing B costs a task as much as some more rows would, and fetching A as much as some more columns.
+// packing names what is in a worker's workspace.
+type packing struct{ run, group int }
+
+// divide chooses the tasks, and returns their number. If each has to pack B, they are as few as keep
+// the threads evenly busy: packing costs as much as some more rows, and fetching A as some more columns.
 func (g *gemm) divide(threads, panelCols int) int {
-	const packRows, fetchCols = 32, 24
+	const packRows, fetchCols, leastKeptCols = 32, 24, 128
+	if cols := packedLen / g.depth / panelCols * panelCols; cols >= min(g.cols, leastKeptCols) {
+		g.keeps, g.blocks, g.groups = true, cut{g.rows, bandRows}, evenly(g.cols, cols, panelCols)
+		if tasks := g.blocks.pieces() * g.groups.pieces(); tasks >= threads {
+			return tasks
+		}
+	}
+	g.keeps = false
 	least := math.MaxInt
-	for cols := min(gemmCols, roundUp(g.cols, panelCols)); cols > 0; cols -= panelCols {
+	for cols := gemmCols; cols > 0; cols -= panelCols {
 		groups := evenly(g.cols, cols, panelCols)
 		for count := 1; count <= threads; count++ {
 			blocks := cut{g.rows, roundUp(ceilDiv(g.rows, count), tileRows)}
@@ -63,31 +66,34 @@ func (g *gemm) divide(threads, panelCols int) int {
 
 func (c *compiler) gemm(g gemm) { c.phase(g.divide(c.threads, c.kernels.MaxCols()), g.do) }
 
-// from returns a matrix from a row and a column on.
-func from(m kernel.Matrix, row, col int) kernel.Matrix {
-	return matrix(m.Data[row*m.Stride+col:], m.Stride)
-}
-
 func (g *gemm) do(w *worker, task int) {
-	o := g.operands(w)
-	firstRow, rows := g.blocks.piece(task / g.groups.pieces())
-	firstCol, cols := g.groups.piece(task % g.groups.pieces())
-	parts, panels, bands := evenly(g.depth, gemmDepth, lineLen), cut{cols, w.MaxCols()}, cut{rows, gemmRows}
-	if g.transposedA {
-		bands.size = gemmRowsT
-	}
+	o, holds := g.operands(w), packing{w.machine.runs, task / g.blocks.pieces()}
+	firstRow, rows := g.blocks.piece(task % g.blocks.pieces())
+	firstCol, cols := g.groups.piece(holds.group)
+	parts, panels, bands := evenly(g.depth, gemmDepth, lineLen), cut{cols, w.MaxCols()}, cut{rows, bandRows}
 	for part := range parts.pieces() {
 		firstTerm, terms := parts.piece(part)
-		last := part == parts.pieces()-1
-		g.pack(w, o.b, firstTerm, terms, firstCol, panels)
+		packed, last := w.workspace, part == parts.pieces()-1
+		if g.keeps {
+			packed = packed[firstTerm*g.groups.size:]
+		}
+		if !g.keeps || w.holds != holds {
+			g.pack(w, packed, o.b, firstTerm, terms, firstCol, panels)
+		}
 		for band := 0; band < bands.pieces() && !w.stopped(); band++ {
 			row, height := bands.piece(band)
 			row += firstRow
 			p := g.start(w, o, row, height, firstTerm, terms)
+			if o.sums != nil && firstCol == 0 {
+				if part == 0 {
+					clear(o.sums[row:][:height])
+				}
+				w.With(kernel.Scalars{1}).Run(kernel.AddScaled, terms, height, matrix(o.sums[row:], 0), matrix(p.A, p.AStep))
+			}
 			for panel := range panels.pieces() {
 				col, width := panels.piece(panel)
 				at := row*o.c.Stride + firstCol + col
-				p.B, p.BStep, p.C, p.Cols = w.workspace[col*terms:], panels.size, o.c.Data[at:], width
+				p.B, p.BStep, p.C, p.Cols = packed[col*terms:], panels.size, o.c.Data[at:], width
 				if part > 0 {
 					p.Addend = p.C
 				} else if o.addend != nil {
@@ -96,9 +102,6 @@ func (g *gemm) do(w *worker, task int) {
 				if last && o.bias != nil {
 					p.Bias = o.bias[firstCol+col:]
 				}
-				if ahead > 0 && !g.transposedA && panel < tileRows {
-					p.Ahead = (height + panel) * o.a.Stride
-				}
 				w.Multiply()
 			}
 			if last && g.finish != nil {
@@ -106,13 +109,14 @@ func (g *gemm) do(w *worker, task int) {
 			}
 		}
 	}
+	w.holds = holds
 }
 
-// pack copies some of B's rows to the start of the workspace, panel by panel.
-func (g *gemm) pack(w *worker, b kernel.Matrix, firstTerm, terms, firstCol int, panels cut) {
+// pack copies some of B's rows, panel by panel.
+func (g *gemm) pack(w *worker, packed []float32, b kernel.Matrix, firstTerm, terms, firstCol int, panels cut) {
 	for panel := range panels.pieces() {
 		col, width := panels.piece(panel)
-		if to := matrix(w.workspace[col*terms:], panels.size); g.transposedB {
+		if to := matrix(packed[col*terms:], panels.size); g.transposedB {
 			w.Transpose(width, terms, to, from(b, firstCol+col, firstTerm))
 		} else {
 			w.Run(kernel.Copy, terms, width, to, from(b, firstTerm, firstCol+col))
@@ -120,29 +124,17 @@ func (g *gemm) pack(w *worker, b kernel.Matrix, firstTerm, terms, firstCol int, 
 	}
 }
 
-// start gives the worker's product a band of A's rows.
+// start gives the worker's product a band of A's rows. Those of a transposed A lie far apart, and are copied.
 func (g *gemm) start(w *worker, o operands, row, rows, firstTerm, terms int) *kernel.Product {
-	if !g.transposedA {
-		a := from(o.a, row, firstTerm)
-		if copyA > 0 {
-			band := matrix(w.workspace[gemmDepth*gemmCols:], oddStride(terms))
-			w.Run(kernel.Copy, rows, terms, band, a)
-			a = band
-		}
-		p := w.plainProduct(rows, a.Stride, o.c.Stride)
-		p.A, p.AStep, p.Depth = a.Data, 1, terms
-		return p
+	var a factor
+	if g.transposedA {
+		band := matrix(w.workspace[packedLen:], bandRows)
+		w.Run(kernel.Copy, terms, rows, band, from(o.a, firstTerm, row))
+		a = columnsOf(band)
+	} else {
+		a = rowsOf(from(o.a, row, firstTerm))
 	}
-	if copyA > 0 {
-		band := matrix(w.workspace[gemmDepth*gemmCols:], oddStride(terms))
-		w.Transpose(terms, rows, band, from(o.a, firstTerm, row))
-		p := w.plainProduct(rows, band.Stride, o.c.Stride)
-		p.A, p.AStep, p.Depth = band.Data, 1, terms
-		return p
-	}
-	band := matrix(w.workspace[gemmDepth*gemmCols:], oddStride(rows))
-	w.Run(kernel.Copy, terms, rows, band, from(o.a, firstTerm, row))
-	p := w.plainProduct(rows, 1, o.c.Stride)
-	p.A, p.AStep, p.Depth = band.Data, band.Stride, terms
+	p := w.plainProduct(rows, a.rowStep, o.c.Stride)
+	p.A, p.AStep, p.Depth = a.data, a.sumStep, terms
 	return p
 }

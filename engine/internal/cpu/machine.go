@@ -35,6 +35,7 @@ type machine struct {
 	// What the workers are doing now.
 	ctx     context.Context
 	current phase
+	runs    int // counts the phases so far
 	rates   optim.Rates
 
 	outcomes []backend.Outcome
@@ -59,7 +60,6 @@ func (m *machine) start(sizes plan.Sizes) (err error) {
 			m.current.do(w, task)
 		}
 	}
-	m.update = updatePhases(m.program.Optimizer, m.program.Model.Sizes.Len(plan.Params))
 	m.outcomes = make([]backend.Outcome, 0, uncollected)
 	m.pool = pool.New(m.device.threads, kernel.Flushed)
 	return nil
@@ -148,7 +148,7 @@ func (m *machine) runPass(ctx context.Context, pass plan.Pass, phases []phase) e
 }
 
 func (m *machine) run(ctx context.Context, p phase) {
-	m.ctx, m.current = ctx, p
+	m.ctx, m.current, m.runs = ctx, p, m.runs+1
 	m.pool.Run(p.tasks, m.runTask)
 }
 

@@ -9,7 +9,7 @@ import (
 
 func TestMatmulEqualsThePlainLoop(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	for _, side := range []int{1, 7, 64, matmulDepth + 5} {
+	for _, side := range []int{1, 7, 64, gemmDepth + 5} {
 		a, b, want := make([]float32, side*side), make([]float32, side*side), make([]float32, side*side)
 		for i := range a {
 			a[i], b[i] = float32(random.IntN(9)-4), float32(random.IntN(9)-4)

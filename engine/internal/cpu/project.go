@@ -28,7 +28,7 @@ func (c *compiler) project(op ops.Conv, in []*plan.Tensor) {
 		c.overwrite(addend)
 	}
 	g := gemm{rows: tokens, cols: outputs, depth: inputs, transposedB: true, operands: func(w *worker) operands {
-		return operands{w.rows(x, 0, inputs), w.rows(weights, 0, inputs), w.rows(y, 0, outputs), w.at(addend, 0), w.at(bias, 0)}
+		return operands{a: w.rows(x, 0, inputs), b: w.rows(weights, 0, inputs), c: w.rows(y, 0, outputs), addend: w.at(addend, 0), bias: w.at(bias, 0)}
 	}}
 	if activated != nil {
 		g.finish = func(w *worker, block kernel.Matrix, firstRow, rows, firstCol, cols int) {
@@ -102,8 +102,8 @@ func (c *compiler) projectInputGrad(op ops.ConvInputGrad, in []*plan.Tensor) {
 }
 
 func (c *compiler) projectWeightGrad(op ops.ConvFilterGrad, in []*plan.Tensor) {
-	x, dy, dw, inputs, outputs := in[0], in[1], c.out, op.In.C, op.Out.C
+	x, dy, dw, db, inputs, outputs := in[0], in[1], c.out, c.biasSums, op.In.C, op.Out.C
 	c.gemm(gemm{rows: outputs, cols: inputs, depth: op.In.N, transposedA: true, operands: func(w *worker) operands {
-		return operands{a: w.rows(dy, 0, outputs), b: w.rows(x, 0, inputs), c: w.rows(dw, 0, inputs)}
+		return operands{a: w.rows(dy, 0, outputs), b: w.rows(x, 0, inputs), c: w.rows(dw, 0, inputs), sums: w.at(db, 0)}
 	}})
 }

@@ -93,6 +93,12 @@ func (w *worker) sumRows(rows, cols int, to, from kernel.Matrix) {
 func (c *compiler) biasGrad(op ops.BiasGrad, in []*plan.Tensor) {
 	shape, dy := op.Shape, in[0]
 	db := c.out
+	if shape.Pixels() <= sumPixels && shape.C > taskLen { // as with a language model's positions
+		c.over(cut{shape.C, taskLen / 4}, func(w *worker, first, length int) {
+			w.sumRows(shape.Pixels(), length, w.row(db, first), w.rows(dy, first, shape.C))
+		})
+		return
+	}
 	sums := c.reduce(shape, 1, func(w *worker, p patch, sums [maxSums]kernel.Matrix) {
 		w.sumRows(p.pixels, p.channels, sums[0], p.of(w, dy))
 	})

@@ -15,6 +15,7 @@ const lineLen = 16
 type worker struct {
 	kernel.Unit
 	machine      *machine
+	holds        packing    // in the workspace, from its last task of a gemm
 	index        int        // among the threads
 	scalars      [2]float32 // for a kernel's operands of one value
 	workspace    []float32
@@ -62,6 +63,11 @@ func matrix(data []float32, stride int) kernel.Matrix {
 
 // below returns a matrix without its first rows.
 func below(m kernel.Matrix, rows int) kernel.Matrix { return matrix(m.Data[rows*m.Stride:], m.Stride) }
+
+// from returns a matrix from a row and a column on.
+func from(m kernel.Matrix, row, col int) kernel.Matrix {
+	return matrix(m.Data[row*m.Stride+col:], m.Stride)
+}
 
 // oddStride returns a stride of an odd number of cache lines, so that a column's
 // elements do not compete for the same few sets of the cache.

@@ -131,8 +131,6 @@ type Product struct {
 	Bias         []float32 // for each column
 	ReLU         bool
 	Gate         []float32 // laid out as C, which is zeroed unless this is positive
-	// Ahead is the distance from the first row of each tile of A to a row that is fetched into the cache meanwhile.
-	Ahead int
 }
 
 // Unit runs one set's kernels for one goroutine. It holds their arguments, so

@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"testing"
 )
@@ -99,5 +100,21 @@ func BenchmarkPeak(b *testing.B) {
 			})
 			b.ReportMetric(2*float64(b.N*rows*set.MaxCols()*runs*depth)/float64(b.Elapsed().Nanoseconds()), "GFLOP/s")
 		})
+	}
+}
+
+func TestExponentialsAreExactToRounding(t *testing.T) {
+	xs := []float32{float32(math.Inf(-1)), -1000, -88, 0}
+	for x := float32(-87); x < 80; x += 0.0137 {
+		xs = append(xs, x)
+	}
+	for _, set := range vectorSets() {
+		got := slices.Clone(xs)
+		(&Unit{Set: set}).Run(ExpColumns, 1, len(xs), Matrix{Data: got}, Matrix{Data: make([]float32, len(xs))}, Matrix{Data: make([]float32, len(xs))})
+		for i, x := range xs {
+			if want := math.Exp(float64(x)); x <= -88 && got[i] != 0 || x > -88 && !(math.Abs(float64(got[i])-want) <= 4e-7*want) {
+				t.Fatalf("%s: exp(%v) is %v, not %v", set.Name, x, got[i], want)
+			}
+		}
 	}
 }

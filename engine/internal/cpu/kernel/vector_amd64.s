@@ -217,47 +217,44 @@ unset5:
 	MOVQ  24(AX), R12
 	MOVQ  168(AX), R13
 	SHLQ  $0x02, R13
-	MOVQ  256(AX), R14
-	LEAQ  (SI)(R14*4), R14
 
 run7:
-	MOVQ    R11, R15
-	IMULQ   136(AX), R15
-	NEGQ    R15
+	MOVQ    R11, R14
+	IMULQ   136(AX), R14
+	NEGQ    R14
 	PCALIGN $0x40
 
 step8:
-	PREFETCHT0   (R14)(R15*1)
 	VMOVUPS      (R12), Y6
-	VBROADCASTSS (SI)(R15*1), Y7
+	VBROADCASTSS (SI)(R14*1), Y7
 	VFMADD231PS  Y6, Y7, Y0
-	VBROADCASTSS (DI)(R15*1), Y7
+	VBROADCASTSS (DI)(R14*1), Y7
 	VFMADD231PS  Y6, Y7, Y1
-	VBROADCASTSS (R8)(R15*1), Y7
+	VBROADCASTSS (R8)(R14*1), Y7
 	VFMADD231PS  Y6, Y7, Y2
-	VBROADCASTSS (R9)(R15*1), Y7
+	VBROADCASTSS (R9)(R14*1), Y7
 	VFMADD231PS  Y6, Y7, Y3
-	VBROADCASTSS (R10)(R15*1), Y7
+	VBROADCASTSS (R10)(R14*1), Y7
 	VFMADD231PS  Y6, Y7, Y4
-	VBROADCASTSS (BX)(R15*1), Y7
+	VBROADCASTSS (BX)(R14*1), Y7
 	VFMADD231PS  Y6, Y7, Y5
 	ADDQ         R13, R12
-	ADDQ         R11, R15
+	ADDQ         R11, R14
 	JNZ          step8
 	DECQ         DX
 	JZ           summed6
-	MOVQ         R13, R15
-	IMULQ        136(AX), R15
-	SUBQ         R15, R12
-	MOVQ         152(AX), R15
-	LEAQ         (R12)(R15*4), R12
-	MOVQ         144(AX), R15
-	LEAQ         (SI)(R15*4), SI
-	LEAQ         (DI)(R15*4), DI
-	LEAQ         (R8)(R15*4), R8
-	LEAQ         (R9)(R15*4), R9
-	LEAQ         (R10)(R15*4), R10
-	LEAQ         (BX)(R15*4), BX
+	MOVQ         R13, R14
+	IMULQ        136(AX), R14
+	SUBQ         R14, R12
+	MOVQ         152(AX), R14
+	LEAQ         (R12)(R14*4), R12
+	MOVQ         144(AX), R14
+	LEAQ         (SI)(R14*4), SI
+	LEAQ         (DI)(R14*4), DI
+	LEAQ         (R8)(R14*4), R8
+	LEAQ         (R9)(R14*4), R9
+	LEAQ         (R10)(R14*4), R10
+	LEAQ         (BX)(R14*4), BX
 	JMP          run7
 
 summed6:
@@ -483,41 +480,38 @@ unset25:
 	MOVQ  24(AX), R10
 	MOVQ  168(AX), R11
 	SHLQ  $0x02, R11
-	MOVQ  256(AX), R12
-	LEAQ  (SI)(R12*4), R12
 
 run27:
-	MOVQ    R9, R13
-	IMULQ   136(AX), R13
-	NEGQ    R13
+	MOVQ    R9, R12
+	IMULQ   136(AX), R12
+	NEGQ    R12
 	PCALIGN $0x40
 
 step28:
-	PREFETCHT0   (R12)(R13*1)
 	VMOVUPS      (R10), Y4
-	VBROADCASTSS (SI)(R13*1), Y5
+	VBROADCASTSS (SI)(R12*1), Y5
 	VFMADD231PS  Y4, Y5, Y0
-	VBROADCASTSS (DI)(R13*1), Y5
+	VBROADCASTSS (DI)(R12*1), Y5
 	VFMADD231PS  Y4, Y5, Y1
-	VBROADCASTSS (R8)(R13*1), Y5
+	VBROADCASTSS (R8)(R12*1), Y5
 	VFMADD231PS  Y4, Y5, Y2
-	VBROADCASTSS (BX)(R13*1), Y5
+	VBROADCASTSS (BX)(R12*1), Y5
 	VFMADD231PS  Y4, Y5, Y3
 	ADDQ         R11, R10
-	ADDQ         R9, R13
+	ADDQ         R9, R12
 	JNZ          step28
 	DECQ         DX
 	JZ           summed26
-	MOVQ         R11, R13
-	IMULQ        136(AX), R13
-	SUBQ         R13, R10
-	MOVQ         152(AX), R13
-	LEAQ         (R10)(R13*4), R10
-	MOVQ         144(AX), R13
-	LEAQ         (SI)(R13*4), SI
-	LEAQ         (DI)(R13*4), DI
-	LEAQ         (R8)(R13*4), R8
-	LEAQ         (BX)(R13*4), BX
+	MOVQ         R11, R12
+	IMULQ        136(AX), R12
+	SUBQ         R12, R10
+	MOVQ         152(AX), R12
+	LEAQ         (R10)(R12*4), R10
+	MOVQ         144(AX), R12
+	LEAQ         (SI)(R12*4), SI
+	LEAQ         (DI)(R12*4), DI
+	LEAQ         (R8)(R12*4), R8
+	LEAQ         (BX)(R12*4), BX
 	JMP          run27
 
 summed26:
@@ -697,35 +691,32 @@ unset45:
 	MOVQ  24(AX), R8
 	MOVQ  168(AX), R9
 	SHLQ  $0x02, R9
-	MOVQ  256(AX), R10
-	LEAQ  (SI)(R10*4), R10
 
 run47:
-	MOVQ    DI, R11
-	IMULQ   136(AX), R11
-	NEGQ    R11
+	MOVQ    DI, R10
+	IMULQ   136(AX), R10
+	NEGQ    R10
 	PCALIGN $0x40
 
 step48:
-	PREFETCHT0   (R10)(R11*1)
 	VMOVUPS      (R8), Y2
-	VBROADCASTSS (SI)(R11*1), Y3
+	VBROADCASTSS (SI)(R10*1), Y3
 	VFMADD231PS  Y2, Y3, Y0
-	VBROADCASTSS (BX)(R11*1), Y3
+	VBROADCASTSS (BX)(R10*1), Y3
 	VFMADD231PS  Y2, Y3, Y1
 	ADDQ         R9, R8
-	ADDQ         DI, R11
+	ADDQ         DI, R10
 	JNZ          step48
 	DECQ         DX
 	JZ           summed46
-	MOVQ         R9, R11
-	IMULQ        136(AX), R11
-	SUBQ         R11, R8
-	MOVQ         152(AX), R11
-	LEAQ         (R8)(R11*4), R8
-	MOVQ         144(AX), R11
-	LEAQ         (SI)(R11*4), SI
-	LEAQ         (BX)(R11*4), BX
+	MOVQ         R9, R10
+	IMULQ        136(AX), R10
+	SUBQ         R10, R8
+	MOVQ         152(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	MOVQ         144(AX), R10
+	LEAQ         (SI)(R10*4), SI
+	LEAQ         (BX)(R10*4), BX
 	JMP          run47
 
 summed46:
@@ -866,32 +857,29 @@ unset65:
 	MOVQ  24(AX), DI
 	MOVQ  168(AX), R8
 	SHLQ  $0x02, R8
-	MOVQ  256(AX), R9
-	LEAQ  (BX)(R9*4), R9
 
 run67:
-	MOVQ    SI, R10
-	IMULQ   136(AX), R10
-	NEGQ    R10
+	MOVQ    SI, R9
+	IMULQ   136(AX), R9
+	NEGQ    R9
 	PCALIGN $0x40
 
 step68:
-	PREFETCHT0   (R9)(R10*1)
 	VMOVUPS      (DI), Y1
-	VBROADCASTSS (BX)(R10*1), Y2
+	VBROADCASTSS (BX)(R9*1), Y2
 	VFMADD231PS  Y1, Y2, Y0
 	ADDQ         R8, DI
-	ADDQ         SI, R10
+	ADDQ         SI, R9
 	JNZ          step68
 	DECQ         DX
 	JZ           summed66
-	MOVQ         R8, R10
-	IMULQ        136(AX), R10
-	SUBQ         R10, DI
-	MOVQ         152(AX), R10
-	LEAQ         (DI)(R10*4), DI
-	MOVQ         144(AX), R10
-	LEAQ         (BX)(R10*4), BX
+	MOVQ         R8, R9
+	IMULQ        136(AX), R9
+	SUBQ         R9, DI
+	MOVQ         152(AX), R9
+	LEAQ         (DI)(R9*4), DI
+	MOVQ         144(AX), R9
+	LEAQ         (BX)(R9*4), BX
 	JMP          run67
 
 summed66:
@@ -1066,54 +1054,51 @@ unset5:
 	MOVQ  24(AX), R12
 	MOVQ  168(AX), R13
 	SHLQ  $0x02, R13
-	MOVQ  256(AX), R14
-	LEAQ  (SI)(R14*4), R14
 
 run7:
-	MOVQ    R11, R15
-	IMULQ   136(AX), R15
-	NEGQ    R15
+	MOVQ    R11, R14
+	IMULQ   136(AX), R14
+	NEGQ    R14
 	PCALIGN $0x40
 
 step8:
-	PREFETCHT0   (R14)(R15*1)
 	VMOVUPS      (R12), Y12
 	VMOVUPS      32(R12), Y13
-	VBROADCASTSS (SI)(R15*1), Y14
+	VBROADCASTSS (SI)(R14*1), Y14
 	VFMADD231PS  Y12, Y14, Y0
 	VFMADD231PS  Y13, Y14, Y1
-	VBROADCASTSS (DI)(R15*1), Y14
+	VBROADCASTSS (DI)(R14*1), Y14
 	VFMADD231PS  Y12, Y14, Y2
 	VFMADD231PS  Y13, Y14, Y3
-	VBROADCASTSS (R8)(R15*1), Y14
+	VBROADCASTSS (R8)(R14*1), Y14
 	VFMADD231PS  Y12, Y14, Y4
 	VFMADD231PS  Y13, Y14, Y5
-	VBROADCASTSS (R9)(R15*1), Y14
+	VBROADCASTSS (R9)(R14*1), Y14
 	VFMADD231PS  Y12, Y14, Y6
 	VFMADD231PS  Y13, Y14, Y7
-	VBROADCASTSS (R10)(R15*1), Y14
+	VBROADCASTSS (R10)(R14*1), Y14
 	VFMADD231PS  Y12, Y14, Y8
 	VFMADD231PS  Y13, Y14, Y9
-	VBROADCASTSS (BX)(R15*1), Y14
+	VBROADCASTSS (BX)(R14*1), Y14
 	VFMADD231PS  Y12, Y14, Y10
 	VFMADD231PS  Y13, Y14, Y11
 	ADDQ         R13, R12
-	ADDQ         R11, R15
+	ADDQ         R11, R14
 	JNZ          step8
 	DECQ         DX
 	JZ           summed6
-	MOVQ         R13, R15
-	IMULQ        136(AX), R15
-	SUBQ         R15, R12
-	MOVQ         152(AX), R15
-	LEAQ         (R12)(R15*4), R12
-	MOVQ         144(AX), R15
-	LEAQ         (SI)(R15*4), SI
-	LEAQ         (DI)(R15*4), DI
-	LEAQ         (R8)(R15*4), R8
-	LEAQ         (R9)(R15*4), R9
-	LEAQ         (R10)(R15*4), R10
-	LEAQ         (BX)(R15*4), BX
+	MOVQ         R13, R14
+	IMULQ        136(AX), R14
+	SUBQ         R14, R12
+	MOVQ         152(AX), R14
+	LEAQ         (R12)(R14*4), R12
+	MOVQ         144(AX), R14
+	LEAQ         (SI)(R14*4), SI
+	LEAQ         (DI)(R14*4), DI
+	LEAQ         (R8)(R14*4), R8
+	LEAQ         (R9)(R14*4), R9
+	LEAQ         (R10)(R14*4), R10
+	LEAQ         (BX)(R14*4), BX
 	JMP          run7
 
 summed6:
@@ -1415,46 +1400,43 @@ unset25:
 	MOVQ  24(AX), R10
 	MOVQ  168(AX), R11
 	SHLQ  $0x02, R11
-	MOVQ  256(AX), R12
-	LEAQ  (SI)(R12*4), R12
 
 run27:
-	MOVQ    R9, R13
-	IMULQ   136(AX), R13
-	NEGQ    R13
+	MOVQ    R9, R12
+	IMULQ   136(AX), R12
+	NEGQ    R12
 	PCALIGN $0x40
 
 step28:
-	PREFETCHT0   (R12)(R13*1)
 	VMOVUPS      (R10), Y8
 	VMOVUPS      32(R10), Y9
-	VBROADCASTSS (SI)(R13*1), Y10
+	VBROADCASTSS (SI)(R12*1), Y10
 	VFMADD231PS  Y8, Y10, Y0
 	VFMADD231PS  Y9, Y10, Y1
-	VBROADCASTSS (DI)(R13*1), Y10
+	VBROADCASTSS (DI)(R12*1), Y10
 	VFMADD231PS  Y8, Y10, Y2
 	VFMADD231PS  Y9, Y10, Y3
-	VBROADCASTSS (R8)(R13*1), Y10
+	VBROADCASTSS (R8)(R12*1), Y10
 	VFMADD231PS  Y8, Y10, Y4
 	VFMADD231PS  Y9, Y10, Y5
-	VBROADCASTSS (BX)(R13*1), Y10
+	VBROADCASTSS (BX)(R12*1), Y10
 	VFMADD231PS  Y8, Y10, Y6
 	VFMADD231PS  Y9, Y10, Y7
 	ADDQ         R11, R10
-	ADDQ         R9, R13
+	ADDQ         R9, R12
 	JNZ          step28
 	DECQ         DX
 	JZ           summed26
-	MOVQ         R11, R13
-	IMULQ        136(AX), R13
-	SUBQ         R13, R10
-	MOVQ         152(AX), R13
-	LEAQ         (R10)(R13*4), R10
-	MOVQ         144(AX), R13
-	LEAQ         (SI)(R13*4), SI
-	LEAQ         (DI)(R13*4), DI
-	LEAQ         (R8)(R13*4), R8
-	LEAQ         (BX)(R13*4), BX
+	MOVQ         R11, R12
+	IMULQ        136(AX), R12
+	SUBQ         R12, R10
+	MOVQ         152(AX), R12
+	LEAQ         (R10)(R12*4), R10
+	MOVQ         144(AX), R12
+	LEAQ         (SI)(R12*4), SI
+	LEAQ         (DI)(R12*4), DI
+	LEAQ         (R8)(R12*4), R8
+	LEAQ         (BX)(R12*4), BX
 	JMP          run27
 
 summed26:
@@ -1684,38 +1666,35 @@ unset45:
 	MOVQ  24(AX), R8
 	MOVQ  168(AX), R9
 	SHLQ  $0x02, R9
-	MOVQ  256(AX), R10
-	LEAQ  (SI)(R10*4), R10
 
 run47:
-	MOVQ    DI, R11
-	IMULQ   136(AX), R11
-	NEGQ    R11
+	MOVQ    DI, R10
+	IMULQ   136(AX), R10
+	NEGQ    R10
 	PCALIGN $0x40
 
 step48:
-	PREFETCHT0   (R10)(R11*1)
 	VMOVUPS      (R8), Y4
 	VMOVUPS      32(R8), Y5
-	VBROADCASTSS (SI)(R11*1), Y6
+	VBROADCASTSS (SI)(R10*1), Y6
 	VFMADD231PS  Y4, Y6, Y0
 	VFMADD231PS  Y5, Y6, Y1
-	VBROADCASTSS (BX)(R11*1), Y6
+	VBROADCASTSS (BX)(R10*1), Y6
 	VFMADD231PS  Y4, Y6, Y2
 	VFMADD231PS  Y5, Y6, Y3
 	ADDQ         R9, R8
-	ADDQ         DI, R11
+	ADDQ         DI, R10
 	JNZ          step48
 	DECQ         DX
 	JZ           summed46
-	MOVQ         R9, R11
-	IMULQ        136(AX), R11
-	SUBQ         R11, R8
-	MOVQ         152(AX), R11
-	LEAQ         (R8)(R11*4), R8
-	MOVQ         144(AX), R11
-	LEAQ         (SI)(R11*4), SI
-	LEAQ         (BX)(R11*4), BX
+	MOVQ         R9, R10
+	IMULQ        136(AX), R10
+	SUBQ         R10, R8
+	MOVQ         152(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	MOVQ         144(AX), R10
+	LEAQ         (SI)(R10*4), SI
+	LEAQ         (BX)(R10*4), BX
 	JMP          run47
 
 summed46:
@@ -1881,34 +1860,31 @@ unset65:
 	MOVQ  24(AX), DI
 	MOVQ  168(AX), R8
 	SHLQ  $0x02, R8
-	MOVQ  256(AX), R9
-	LEAQ  (BX)(R9*4), R9
 
 run67:
-	MOVQ    SI, R10
-	IMULQ   136(AX), R10
-	NEGQ    R10
+	MOVQ    SI, R9
+	IMULQ   136(AX), R9
+	NEGQ    R9
 	PCALIGN $0x40
 
 step68:
-	PREFETCHT0   (R9)(R10*1)
 	VMOVUPS      (DI), Y2
 	VMOVUPS      32(DI), Y3
-	VBROADCASTSS (BX)(R10*1), Y4
+	VBROADCASTSS (BX)(R9*1), Y4
 	VFMADD231PS  Y2, Y4, Y0
 	VFMADD231PS  Y3, Y4, Y1
 	ADDQ         R8, DI
-	ADDQ         SI, R10
+	ADDQ         SI, R9
 	JNZ          step68
 	DECQ         DX
 	JZ           summed66
-	MOVQ         R8, R10
-	IMULQ        136(AX), R10
-	SUBQ         R10, DI
-	MOVQ         152(AX), R10
-	LEAQ         (DI)(R10*4), DI
-	MOVQ         144(AX), R10
-	LEAQ         (BX)(R10*4), BX
+	MOVQ         R8, R9
+	IMULQ        136(AX), R9
+	SUBQ         R9, DI
+	MOVQ         152(AX), R9
+	LEAQ         (DI)(R9*4), DI
+	MOVQ         144(AX), R9
+	LEAQ         (BX)(R9*4), BX
 	JMP          run67
 
 summed66:
@@ -5868,47 +5844,44 @@ unset5:
 	MOVQ  24(AX), R12
 	MOVQ  168(AX), R13
 	SHLQ  $0x02, R13
-	MOVQ  256(AX), R14
-	LEAQ  (SI)(R14*4), R14
 
 run7:
-	MOVQ    R11, R15
-	IMULQ   136(AX), R15
-	NEGQ    R15
+	MOVQ    R11, R14
+	IMULQ   136(AX), R14
+	NEGQ    R14
 	PCALIGN $0x40
 
 step8:
-	PREFETCHT0   (R14)(R15*1)
 	VMOVUPS      (R12), Z6
-	VBROADCASTSS (SI)(R15*1), Z7
+	VBROADCASTSS (SI)(R14*1), Z7
 	VFMADD231PS  Z6, Z7, Z0
-	VBROADCASTSS (DI)(R15*1), Z7
+	VBROADCASTSS (DI)(R14*1), Z7
 	VFMADD231PS  Z6, Z7, Z1
-	VBROADCASTSS (R8)(R15*1), Z7
+	VBROADCASTSS (R8)(R14*1), Z7
 	VFMADD231PS  Z6, Z7, Z2
-	VBROADCASTSS (R9)(R15*1), Z7
+	VBROADCASTSS (R9)(R14*1), Z7
 	VFMADD231PS  Z6, Z7, Z3
-	VBROADCASTSS (R10)(R15*1), Z7
+	VBROADCASTSS (R10)(R14*1), Z7
 	VFMADD231PS  Z6, Z7, Z4
-	VBROADCASTSS (BX)(R15*1), Z7
+	VBROADCASTSS (BX)(R14*1), Z7
 	VFMADD231PS  Z6, Z7, Z5
 	ADDQ         R13, R12
-	ADDQ         R11, R15
+	ADDQ         R11, R14
 	JNZ          step8
 	DECQ         DX
 	JZ           summed6
-	MOVQ         R13, R15
-	IMULQ        136(AX), R15
-	SUBQ         R15, R12
-	MOVQ         152(AX), R15
-	LEAQ         (R12)(R15*4), R12
-	MOVQ         144(AX), R15
-	LEAQ         (SI)(R15*4), SI
-	LEAQ         (DI)(R15*4), DI
-	LEAQ         (R8)(R15*4), R8
-	LEAQ         (R9)(R15*4), R9
-	LEAQ         (R10)(R15*4), R10
-	LEAQ         (BX)(R15*4), BX
+	MOVQ         R13, R14
+	IMULQ        136(AX), R14
+	SUBQ         R14, R12
+	MOVQ         152(AX), R14
+	LEAQ         (R12)(R14*4), R12
+	MOVQ         144(AX), R14
+	LEAQ         (SI)(R14*4), SI
+	LEAQ         (DI)(R14*4), DI
+	LEAQ         (R8)(R14*4), R8
+	LEAQ         (R9)(R14*4), R9
+	LEAQ         (R10)(R14*4), R10
+	LEAQ         (BX)(R14*4), BX
 	JMP          run7
 
 summed6:
@@ -6135,41 +6108,38 @@ unset25:
 	MOVQ  24(AX), R10
 	MOVQ  168(AX), R11
 	SHLQ  $0x02, R11
-	MOVQ  256(AX), R12
-	LEAQ  (SI)(R12*4), R12
 
 run27:
-	MOVQ    R9, R13
-	IMULQ   136(AX), R13
-	NEGQ    R13
+	MOVQ    R9, R12
+	IMULQ   136(AX), R12
+	NEGQ    R12
 	PCALIGN $0x40
 
 step28:
-	PREFETCHT0   (R12)(R13*1)
 	VMOVUPS      (R10), Z4
-	VBROADCASTSS (SI)(R13*1), Z5
+	VBROADCASTSS (SI)(R12*1), Z5
 	VFMADD231PS  Z4, Z5, Z0
-	VBROADCASTSS (DI)(R13*1), Z5
+	VBROADCASTSS (DI)(R12*1), Z5
 	VFMADD231PS  Z4, Z5, Z1
-	VBROADCASTSS (R8)(R13*1), Z5
+	VBROADCASTSS (R8)(R12*1), Z5
 	VFMADD231PS  Z4, Z5, Z2
-	VBROADCASTSS (BX)(R13*1), Z5
+	VBROADCASTSS (BX)(R12*1), Z5
 	VFMADD231PS  Z4, Z5, Z3
 	ADDQ         R11, R10
-	ADDQ         R9, R13
+	ADDQ         R9, R12
 	JNZ          step28
 	DECQ         DX
 	JZ           summed26
-	MOVQ         R11, R13
-	IMULQ        136(AX), R13
-	SUBQ         R13, R10
-	MOVQ         152(AX), R13
-	LEAQ         (R10)(R13*4), R10
-	MOVQ         144(AX), R13
-	LEAQ         (SI)(R13*4), SI
-	LEAQ         (DI)(R13*4), DI
-	LEAQ         (R8)(R13*4), R8
-	LEAQ         (BX)(R13*4), BX
+	MOVQ         R11, R12
+	IMULQ        136(AX), R12
+	SUBQ         R12, R10
+	MOVQ         152(AX), R12
+	LEAQ         (R10)(R12*4), R10
+	MOVQ         144(AX), R12
+	LEAQ         (SI)(R12*4), SI
+	LEAQ         (DI)(R12*4), DI
+	LEAQ         (R8)(R12*4), R8
+	LEAQ         (BX)(R12*4), BX
 	JMP          run27
 
 summed26:
@@ -6350,35 +6320,32 @@ unset45:
 	MOVQ  24(AX), R8
 	MOVQ  168(AX), R9
 	SHLQ  $0x02, R9
-	MOVQ  256(AX), R10
-	LEAQ  (SI)(R10*4), R10
 
 run47:
-	MOVQ    DI, R11
-	IMULQ   136(AX), R11
-	NEGQ    R11
+	MOVQ    DI, R10
+	IMULQ   136(AX), R10
+	NEGQ    R10
 	PCALIGN $0x40
 
 step48:
-	PREFETCHT0   (R10)(R11*1)
 	VMOVUPS      (R8), Z2
-	VBROADCASTSS (SI)(R11*1), Z3
+	VBROADCASTSS (SI)(R10*1), Z3
 	VFMADD231PS  Z2, Z3, Z0
-	VBROADCASTSS (BX)(R11*1), Z3
+	VBROADCASTSS (BX)(R10*1), Z3
 	VFMADD231PS  Z2, Z3, Z1
 	ADDQ         R9, R8
-	ADDQ         DI, R11
+	ADDQ         DI, R10
 	JNZ          step48
 	DECQ         DX
 	JZ           summed46
-	MOVQ         R9, R11
-	IMULQ        136(AX), R11
-	SUBQ         R11, R8
-	MOVQ         152(AX), R11
-	LEAQ         (R8)(R11*4), R8
-	MOVQ         144(AX), R11
-	LEAQ         (SI)(R11*4), SI
-	LEAQ         (BX)(R11*4), BX
+	MOVQ         R9, R10
+	IMULQ        136(AX), R10
+	SUBQ         R10, R8
+	MOVQ         152(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	MOVQ         144(AX), R10
+	LEAQ         (SI)(R10*4), SI
+	LEAQ         (BX)(R10*4), BX
 	JMP          run47
 
 summed46:
@@ -6520,32 +6487,29 @@ unset65:
 	MOVQ  24(AX), DI
 	MOVQ  168(AX), R8
 	SHLQ  $0x02, R8
-	MOVQ  256(AX), R9
-	LEAQ  (BX)(R9*4), R9
 
 run67:
-	MOVQ    SI, R10
-	IMULQ   136(AX), R10
-	NEGQ    R10
+	MOVQ    SI, R9
+	IMULQ   136(AX), R9
+	NEGQ    R9
 	PCALIGN $0x40
 
 step68:
-	PREFETCHT0   (R9)(R10*1)
 	VMOVUPS      (DI), Z1
-	VBROADCASTSS (BX)(R10*1), Z2
+	VBROADCASTSS (BX)(R9*1), Z2
 	VFMADD231PS  Z1, Z2, Z0
 	ADDQ         R8, DI
-	ADDQ         SI, R10
+	ADDQ         SI, R9
 	JNZ          step68
 	DECQ         DX
 	JZ           summed66
-	MOVQ         R8, R10
-	IMULQ        136(AX), R10
-	SUBQ         R10, DI
-	MOVQ         152(AX), R10
-	LEAQ         (DI)(R10*4), DI
-	MOVQ         144(AX), R10
-	LEAQ         (BX)(R10*4), BX
+	MOVQ         R8, R9
+	IMULQ        136(AX), R9
+	SUBQ         R9, DI
+	MOVQ         152(AX), R9
+	LEAQ         (DI)(R9*4), DI
+	MOVQ         144(AX), R9
+	LEAQ         (BX)(R9*4), BX
 	JMP          run67
 
 summed66:
@@ -6739,54 +6703,51 @@ unset5:
 	MOVQ  24(AX), R12
 	MOVQ  168(AX), R13
 	SHLQ  $0x02, R13
-	MOVQ  256(AX), R14
-	LEAQ  (SI)(R14*4), R14
 
 run7:
-	MOVQ    R11, R15
-	IMULQ   136(AX), R15
-	NEGQ    R15
+	MOVQ    R11, R14
+	IMULQ   136(AX), R14
+	NEGQ    R14
 	PCALIGN $0x40
 
 step8:
-	PREFETCHT0   (R14)(R15*1)
 	VMOVUPS      (R12), Z12
 	VMOVUPS      64(R12), Z13
-	VBROADCASTSS (SI)(R15*1), Z14
+	VBROADCASTSS (SI)(R14*1), Z14
 	VFMADD231PS  Z12, Z14, Z0
 	VFMADD231PS  Z13, Z14, Z1
-	VBROADCASTSS (DI)(R15*1), Z14
+	VBROADCASTSS (DI)(R14*1), Z14
 	VFMADD231PS  Z12, Z14, Z2
 	VFMADD231PS  Z13, Z14, Z3
-	VBROADCASTSS (R8)(R15*1), Z14
+	VBROADCASTSS (R8)(R14*1), Z14
 	VFMADD231PS  Z12, Z14, Z4
 	VFMADD231PS  Z13, Z14, Z5
-	VBROADCASTSS (R9)(R15*1), Z14
+	VBROADCASTSS (R9)(R14*1), Z14
 	VFMADD231PS  Z12, Z14, Z6
 	VFMADD231PS  Z13, Z14, Z7
-	VBROADCASTSS (R10)(R15*1), Z14
+	VBROADCASTSS (R10)(R14*1), Z14
 	VFMADD231PS  Z12, Z14, Z8
 	VFMADD231PS  Z13, Z14, Z9
-	VBROADCASTSS (BX)(R15*1), Z14
+	VBROADCASTSS (BX)(R14*1), Z14
 	VFMADD231PS  Z12, Z14, Z10
 	VFMADD231PS  Z13, Z14, Z11
 	ADDQ         R13, R12
-	ADDQ         R11, R15
+	ADDQ         R11, R14
 	JNZ          step8
 	DECQ         DX
 	JZ           summed6
-	MOVQ         R13, R15
-	IMULQ        136(AX), R15
-	SUBQ         R15, R12
-	MOVQ         152(AX), R15
-	LEAQ         (R12)(R15*4), R12
-	MOVQ         144(AX), R15
-	LEAQ         (SI)(R15*4), SI
-	LEAQ         (DI)(R15*4), DI
-	LEAQ         (R8)(R15*4), R8
-	LEAQ         (R9)(R15*4), R9
-	LEAQ         (R10)(R15*4), R10
-	LEAQ         (BX)(R15*4), BX
+	MOVQ         R13, R14
+	IMULQ        136(AX), R14
+	SUBQ         R14, R12
+	MOVQ         152(AX), R14
+	LEAQ         (R12)(R14*4), R12
+	MOVQ         144(AX), R14
+	LEAQ         (SI)(R14*4), SI
+	LEAQ         (DI)(R14*4), DI
+	LEAQ         (R8)(R14*4), R8
+	LEAQ         (R9)(R14*4), R9
+	LEAQ         (R10)(R14*4), R10
+	LEAQ         (BX)(R14*4), BX
 	JMP          run7
 
 summed6:
@@ -7101,46 +7062,43 @@ unset25:
 	MOVQ  24(AX), R10
 	MOVQ  168(AX), R11
 	SHLQ  $0x02, R11
-	MOVQ  256(AX), R12
-	LEAQ  (SI)(R12*4), R12
 
 run27:
-	MOVQ    R9, R13
-	IMULQ   136(AX), R13
-	NEGQ    R13
+	MOVQ    R9, R12
+	IMULQ   136(AX), R12
+	NEGQ    R12
 	PCALIGN $0x40
 
 step28:
-	PREFETCHT0   (R12)(R13*1)
 	VMOVUPS      (R10), Z8
 	VMOVUPS      64(R10), Z9
-	VBROADCASTSS (SI)(R13*1), Z10
+	VBROADCASTSS (SI)(R12*1), Z10
 	VFMADD231PS  Z8, Z10, Z0
 	VFMADD231PS  Z9, Z10, Z1
-	VBROADCASTSS (DI)(R13*1), Z10
+	VBROADCASTSS (DI)(R12*1), Z10
 	VFMADD231PS  Z8, Z10, Z2
 	VFMADD231PS  Z9, Z10, Z3
-	VBROADCASTSS (R8)(R13*1), Z10
+	VBROADCASTSS (R8)(R12*1), Z10
 	VFMADD231PS  Z8, Z10, Z4
 	VFMADD231PS  Z9, Z10, Z5
-	VBROADCASTSS (BX)(R13*1), Z10
+	VBROADCASTSS (BX)(R12*1), Z10
 	VFMADD231PS  Z8, Z10, Z6
 	VFMADD231PS  Z9, Z10, Z7
 	ADDQ         R11, R10
-	ADDQ         R9, R13
+	ADDQ         R9, R12
 	JNZ          step28
 	DECQ         DX
 	JZ           summed26
-	MOVQ         R11, R13
-	IMULQ        136(AX), R13
-	SUBQ         R13, R10
-	MOVQ         152(AX), R13
-	LEAQ         (R10)(R13*4), R10
-	MOVQ         144(AX), R13
-	LEAQ         (SI)(R13*4), SI
-	LEAQ         (DI)(R13*4), DI
-	LEAQ         (R8)(R13*4), R8
-	LEAQ         (BX)(R13*4), BX
+	MOVQ         R11, R12
+	IMULQ        136(AX), R12
+	SUBQ         R12, R10
+	MOVQ         152(AX), R12
+	LEAQ         (R10)(R12*4), R10
+	MOVQ         144(AX), R12
+	LEAQ         (SI)(R12*4), SI
+	LEAQ         (DI)(R12*4), DI
+	LEAQ         (R8)(R12*4), R8
+	LEAQ         (BX)(R12*4), BX
 	JMP          run27
 
 summed26:
@@ -7377,38 +7335,35 @@ unset45:
 	MOVQ  24(AX), R8
 	MOVQ  168(AX), R9
 	SHLQ  $0x02, R9
-	MOVQ  256(AX), R10
-	LEAQ  (SI)(R10*4), R10
 
 run47:
-	MOVQ    DI, R11
-	IMULQ   136(AX), R11
-	NEGQ    R11
+	MOVQ    DI, R10
+	IMULQ   136(AX), R10
+	NEGQ    R10
 	PCALIGN $0x40
 
 step48:
-	PREFETCHT0   (R10)(R11*1)
 	VMOVUPS      (R8), Z4
 	VMOVUPS      64(R8), Z5
-	VBROADCASTSS (SI)(R11*1), Z6
+	VBROADCASTSS (SI)(R10*1), Z6
 	VFMADD231PS  Z4, Z6, Z0
 	VFMADD231PS  Z5, Z6, Z1
-	VBROADCASTSS (BX)(R11*1), Z6
+	VBROADCASTSS (BX)(R10*1), Z6
 	VFMADD231PS  Z4, Z6, Z2
 	VFMADD231PS  Z5, Z6, Z3
 	ADDQ         R9, R8
-	ADDQ         DI, R11
+	ADDQ         DI, R10
 	JNZ          step48
 	DECQ         DX
 	JZ           summed46
-	MOVQ         R9, R11
-	IMULQ        136(AX), R11
-	SUBQ         R11, R8
-	MOVQ         152(AX), R11
-	LEAQ         (R8)(R11*4), R8
-	MOVQ         144(AX), R11
-	LEAQ         (SI)(R11*4), SI
-	LEAQ         (BX)(R11*4), BX
+	MOVQ         R9, R10
+	IMULQ        136(AX), R10
+	SUBQ         R10, R8
+	MOVQ         152(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	MOVQ         144(AX), R10
+	LEAQ         (SI)(R10*4), SI
+	LEAQ         (BX)(R10*4), BX
 	JMP          run47
 
 summed46:
@@ -7578,34 +7533,31 @@ unset65:
 	MOVQ  24(AX), DI
 	MOVQ  168(AX), R8
 	SHLQ  $0x02, R8
-	MOVQ  256(AX), R9
-	LEAQ  (BX)(R9*4), R9
 
 run67:
-	MOVQ    SI, R10
-	IMULQ   136(AX), R10
-	NEGQ    R10
+	MOVQ    SI, R9
+	IMULQ   136(AX), R9
+	NEGQ    R9
 	PCALIGN $0x40
 
 step68:
-	PREFETCHT0   (R9)(R10*1)
 	VMOVUPS      (DI), Z2
 	VMOVUPS      64(DI), Z3
-	VBROADCASTSS (BX)(R10*1), Z4
+	VBROADCASTSS (BX)(R9*1), Z4
 	VFMADD231PS  Z2, Z4, Z0
 	VFMADD231PS  Z3, Z4, Z1
 	ADDQ         R8, DI
-	ADDQ         SI, R10
+	ADDQ         SI, R9
 	JNZ          step68
 	DECQ         DX
 	JZ           summed66
-	MOVQ         R8, R10
-	IMULQ        136(AX), R10
-	SUBQ         R10, DI
-	MOVQ         152(AX), R10
-	LEAQ         (DI)(R10*4), DI
-	MOVQ         144(AX), R10
-	LEAQ         (BX)(R10*4), BX
+	MOVQ         R8, R9
+	IMULQ        136(AX), R9
+	SUBQ         R9, DI
+	MOVQ         152(AX), R9
+	LEAQ         (DI)(R9*4), DI
+	MOVQ         144(AX), R9
+	LEAQ         (BX)(R9*4), BX
 	JMP          run67
 
 summed66:
@@ -7835,61 +7787,58 @@ unset5:
 	MOVQ  24(AX), R12
 	MOVQ  168(AX), R13
 	SHLQ  $0x02, R13
-	MOVQ  256(AX), R14
-	LEAQ  (SI)(R14*4), R14
 
 run7:
-	MOVQ    R11, R15
-	IMULQ   136(AX), R15
-	NEGQ    R15
+	MOVQ    R11, R14
+	IMULQ   136(AX), R14
+	NEGQ    R14
 	PCALIGN $0x40
 
 step8:
-	PREFETCHT0   (R14)(R15*1)
 	VMOVUPS      (R12), Z18
 	VMOVUPS      64(R12), Z19
 	VMOVUPS      128(R12), Z20
-	VBROADCASTSS (SI)(R15*1), Z21
+	VBROADCASTSS (SI)(R14*1), Z21
 	VFMADD231PS  Z18, Z21, Z0
 	VFMADD231PS  Z19, Z21, Z1
 	VFMADD231PS  Z20, Z21, Z2
-	VBROADCASTSS (DI)(R15*1), Z21
+	VBROADCASTSS (DI)(R14*1), Z21
 	VFMADD231PS  Z18, Z21, Z3
 	VFMADD231PS  Z19, Z21, Z4
 	VFMADD231PS  Z20, Z21, Z5
-	VBROADCASTSS (R8)(R15*1), Z21
+	VBROADCASTSS (R8)(R14*1), Z21
 	VFMADD231PS  Z18, Z21, Z6
 	VFMADD231PS  Z19, Z21, Z7
 	VFMADD231PS  Z20, Z21, Z8
-	VBROADCASTSS (R9)(R15*1), Z21
+	VBROADCASTSS (R9)(R14*1), Z21
 	VFMADD231PS  Z18, Z21, Z9
 	VFMADD231PS  Z19, Z21, Z10
 	VFMADD231PS  Z20, Z21, Z11
-	VBROADCASTSS (R10)(R15*1), Z21
+	VBROADCASTSS (R10)(R14*1), Z21
 	VFMADD231PS  Z18, Z21, Z12
 	VFMADD231PS  Z19, Z21, Z13
 	VFMADD231PS  Z20, Z21, Z14
-	VBROADCASTSS (BX)(R15*1), Z21
+	VBROADCASTSS (BX)(R14*1), Z21
 	VFMADD231PS  Z18, Z21, Z15
 	VFMADD231PS  Z19, Z21, Z16
 	VFMADD231PS  Z20, Z21, Z17
 	ADDQ         R13, R12
-	ADDQ         R11, R15
+	ADDQ         R11, R14
 	JNZ          step8
 	DECQ         DX
 	JZ           summed6
-	MOVQ         R13, R15
-	IMULQ        136(AX), R15
-	SUBQ         R15, R12
-	MOVQ         152(AX), R15
-	LEAQ         (R12)(R15*4), R12
-	MOVQ         144(AX), R15
-	LEAQ         (SI)(R15*4), SI
-	LEAQ         (DI)(R15*4), DI
-	LEAQ         (R8)(R15*4), R8
-	LEAQ         (R9)(R15*4), R9
-	LEAQ         (R10)(R15*4), R10
-	LEAQ         (BX)(R15*4), BX
+	MOVQ         R13, R14
+	IMULQ        136(AX), R14
+	SUBQ         R14, R12
+	MOVQ         152(AX), R14
+	LEAQ         (R12)(R14*4), R12
+	MOVQ         144(AX), R14
+	LEAQ         (SI)(R14*4), SI
+	LEAQ         (DI)(R14*4), DI
+	LEAQ         (R8)(R14*4), R8
+	LEAQ         (R9)(R14*4), R9
+	LEAQ         (R10)(R14*4), R10
+	LEAQ         (BX)(R14*4), BX
 	JMP          run7
 
 summed6:
@@ -8292,51 +8241,48 @@ unset25:
 	MOVQ  24(AX), R10
 	MOVQ  168(AX), R11
 	SHLQ  $0x02, R11
-	MOVQ  256(AX), R12
-	LEAQ  (SI)(R12*4), R12
 
 run27:
-	MOVQ    R9, R13
-	IMULQ   136(AX), R13
-	NEGQ    R13
+	MOVQ    R9, R12
+	IMULQ   136(AX), R12
+	NEGQ    R12
 	PCALIGN $0x40
 
 step28:
-	PREFETCHT0   (R12)(R13*1)
 	VMOVUPS      (R10), Z12
 	VMOVUPS      64(R10), Z13
 	VMOVUPS      128(R10), Z14
-	VBROADCASTSS (SI)(R13*1), Z15
+	VBROADCASTSS (SI)(R12*1), Z15
 	VFMADD231PS  Z12, Z15, Z0
 	VFMADD231PS  Z13, Z15, Z1
 	VFMADD231PS  Z14, Z15, Z2
-	VBROADCASTSS (DI)(R13*1), Z15
+	VBROADCASTSS (DI)(R12*1), Z15
 	VFMADD231PS  Z12, Z15, Z3
 	VFMADD231PS  Z13, Z15, Z4
 	VFMADD231PS  Z14, Z15, Z5
-	VBROADCASTSS (R8)(R13*1), Z15
+	VBROADCASTSS (R8)(R12*1), Z15
 	VFMADD231PS  Z12, Z15, Z6
 	VFMADD231PS  Z13, Z15, Z7
 	VFMADD231PS  Z14, Z15, Z8
-	VBROADCASTSS (BX)(R13*1), Z15
+	VBROADCASTSS (BX)(R12*1), Z15
 	VFMADD231PS  Z12, Z15, Z9
 	VFMADD231PS  Z13, Z15, Z10
 	VFMADD231PS  Z14, Z15, Z11
 	ADDQ         R11, R10
-	ADDQ         R9, R13
+	ADDQ         R9, R12
 	JNZ          step28
 	DECQ         DX
 	JZ           summed26
-	MOVQ         R11, R13
-	IMULQ        136(AX), R13
-	SUBQ         R13, R10
-	MOVQ         152(AX), R13
-	LEAQ         (R10)(R13*4), R10
-	MOVQ         144(AX), R13
-	LEAQ         (SI)(R13*4), SI
-	LEAQ         (DI)(R13*4), DI
-	LEAQ         (R8)(R13*4), R8
-	LEAQ         (BX)(R13*4), BX
+	MOVQ         R11, R12
+	IMULQ        136(AX), R12
+	SUBQ         R12, R10
+	MOVQ         152(AX), R12
+	LEAQ         (R10)(R12*4), R10
+	MOVQ         144(AX), R12
+	LEAQ         (SI)(R12*4), SI
+	LEAQ         (DI)(R12*4), DI
+	LEAQ         (R8)(R12*4), R8
+	LEAQ         (BX)(R12*4), BX
 	JMP          run27
 
 summed26:
@@ -8629,41 +8575,38 @@ unset45:
 	MOVQ  24(AX), R8
 	MOVQ  168(AX), R9
 	SHLQ  $0x02, R9
-	MOVQ  256(AX), R10
-	LEAQ  (SI)(R10*4), R10
 
 run47:
-	MOVQ    DI, R11
-	IMULQ   136(AX), R11
-	NEGQ    R11
+	MOVQ    DI, R10
+	IMULQ   136(AX), R10
+	NEGQ    R10
 	PCALIGN $0x40
 
 step48:
-	PREFETCHT0   (R10)(R11*1)
 	VMOVUPS      (R8), Z6
 	VMOVUPS      64(R8), Z7
 	VMOVUPS      128(R8), Z8
-	VBROADCASTSS (SI)(R11*1), Z9
+	VBROADCASTSS (SI)(R10*1), Z9
 	VFMADD231PS  Z6, Z9, Z0
 	VFMADD231PS  Z7, Z9, Z1
 	VFMADD231PS  Z8, Z9, Z2
-	VBROADCASTSS (BX)(R11*1), Z9
+	VBROADCASTSS (BX)(R10*1), Z9
 	VFMADD231PS  Z6, Z9, Z3
 	VFMADD231PS  Z7, Z9, Z4
 	VFMADD231PS  Z8, Z9, Z5
 	ADDQ         R9, R8
-	ADDQ         DI, R11
+	ADDQ         DI, R10
 	JNZ          step48
 	DECQ         DX
 	JZ           summed46
-	MOVQ         R9, R11
-	IMULQ        136(AX), R11
-	SUBQ         R11, R8
-	MOVQ         152(AX), R11
-	LEAQ         (R8)(R11*4), R8
-	MOVQ         144(AX), R11
-	LEAQ         (SI)(R11*4), SI
-	LEAQ         (BX)(R11*4), BX
+	MOVQ         R9, R10
+	IMULQ        136(AX), R10
+	SUBQ         R10, R8
+	MOVQ         152(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	MOVQ         144(AX), R10
+	LEAQ         (SI)(R10*4), SI
+	LEAQ         (BX)(R10*4), BX
 	JMP          run47
 
 summed46:
@@ -8861,36 +8804,33 @@ unset65:
 	MOVQ  24(AX), DI
 	MOVQ  168(AX), R8
 	SHLQ  $0x02, R8
-	MOVQ  256(AX), R9
-	LEAQ  (BX)(R9*4), R9
 
 run67:
-	MOVQ    SI, R10
-	IMULQ   136(AX), R10
-	NEGQ    R10
+	MOVQ    SI, R9
+	IMULQ   136(AX), R9
+	NEGQ    R9
 	PCALIGN $0x40
 
 step68:
-	PREFETCHT0   (R9)(R10*1)
 	VMOVUPS      (DI), Z3
 	VMOVUPS      64(DI), Z4
 	VMOVUPS      128(DI), Z5
-	VBROADCASTSS (BX)(R10*1), Z6
+	VBROADCASTSS (BX)(R9*1), Z6
 	VFMADD231PS  Z3, Z6, Z0
 	VFMADD231PS  Z4, Z6, Z1
 	VFMADD231PS  Z5, Z6, Z2
 	ADDQ         R8, DI
-	ADDQ         SI, R10
+	ADDQ         SI, R9
 	JNZ          step68
 	DECQ         DX
 	JZ           summed66
-	MOVQ         R8, R10
-	IMULQ        136(AX), R10
-	SUBQ         R10, DI
-	MOVQ         152(AX), R10
-	LEAQ         (DI)(R10*4), DI
-	MOVQ         144(AX), R10
-	LEAQ         (BX)(R10*4), BX
+	MOVQ         R8, R9
+	IMULQ        136(AX), R9
+	SUBQ         R9, DI
+	MOVQ         152(AX), R9
+	LEAQ         (DI)(R9*4), DI
+	MOVQ         144(AX), R9
+	LEAQ         (BX)(R9*4), BX
 	JMP          run67
 
 summed66:
@@ -9156,68 +9096,65 @@ unset5:
 	MOVQ  24(AX), R12
 	MOVQ  168(AX), R13
 	SHLQ  $0x02, R13
-	MOVQ  256(AX), R14
-	LEAQ  (SI)(R14*4), R14
 
 run7:
-	MOVQ    R11, R15
-	IMULQ   136(AX), R15
-	NEGQ    R15
+	MOVQ    R11, R14
+	IMULQ   136(AX), R14
+	NEGQ    R14
 	PCALIGN $0x40
 
 step8:
-	PREFETCHT0   (R14)(R15*1)
 	VMOVUPS      (R12), Z24
 	VMOVUPS      64(R12), Z25
 	VMOVUPS      128(R12), Z26
 	VMOVUPS      192(R12), Z27
-	VBROADCASTSS (SI)(R15*1), Z28
+	VBROADCASTSS (SI)(R14*1), Z28
 	VFMADD231PS  Z24, Z28, Z0
 	VFMADD231PS  Z25, Z28, Z1
 	VFMADD231PS  Z26, Z28, Z2
 	VFMADD231PS  Z27, Z28, Z3
-	VBROADCASTSS (DI)(R15*1), Z28
+	VBROADCASTSS (DI)(R14*1), Z28
 	VFMADD231PS  Z24, Z28, Z4
 	VFMADD231PS  Z25, Z28, Z5
 	VFMADD231PS  Z26, Z28, Z6
 	VFMADD231PS  Z27, Z28, Z7
-	VBROADCASTSS (R8)(R15*1), Z28
+	VBROADCASTSS (R8)(R14*1), Z28
 	VFMADD231PS  Z24, Z28, Z8
 	VFMADD231PS  Z25, Z28, Z9
 	VFMADD231PS  Z26, Z28, Z10
 	VFMADD231PS  Z27, Z28, Z11
-	VBROADCASTSS (R9)(R15*1), Z28
+	VBROADCASTSS (R9)(R14*1), Z28
 	VFMADD231PS  Z24, Z28, Z12
 	VFMADD231PS  Z25, Z28, Z13
 	VFMADD231PS  Z26, Z28, Z14
 	VFMADD231PS  Z27, Z28, Z15
-	VBROADCASTSS (R10)(R15*1), Z28
+	VBROADCASTSS (R10)(R14*1), Z28
 	VFMADD231PS  Z24, Z28, Z16
 	VFMADD231PS  Z25, Z28, Z17
 	VFMADD231PS  Z26, Z28, Z18
 	VFMADD231PS  Z27, Z28, Z19
-	VBROADCASTSS (BX)(R15*1), Z28
+	VBROADCASTSS (BX)(R14*1), Z28
 	VFMADD231PS  Z24, Z28, Z20
 	VFMADD231PS  Z25, Z28, Z21
 	VFMADD231PS  Z26, Z28, Z22
 	VFMADD231PS  Z27, Z28, Z23
 	ADDQ         R13, R12
-	ADDQ         R11, R15
+	ADDQ         R11, R14
 	JNZ          step8
 	DECQ         DX
 	JZ           summed6
-	MOVQ         R13, R15
-	IMULQ        136(AX), R15
-	SUBQ         R15, R12
-	MOVQ         152(AX), R15
-	LEAQ         (R12)(R15*4), R12
-	MOVQ         144(AX), R15
-	LEAQ         (SI)(R15*4), SI
-	LEAQ         (DI)(R15*4), DI
-	LEAQ         (R8)(R15*4), R8
-	LEAQ         (R9)(R15*4), R9
-	LEAQ         (R10)(R15*4), R10
-	LEAQ         (BX)(R15*4), BX
+	MOVQ         R13, R14
+	IMULQ        136(AX), R14
+	SUBQ         R14, R12
+	MOVQ         152(AX), R14
+	LEAQ         (R12)(R14*4), R12
+	MOVQ         144(AX), R14
+	LEAQ         (SI)(R14*4), SI
+	LEAQ         (DI)(R14*4), DI
+	LEAQ         (R8)(R14*4), R8
+	LEAQ         (R9)(R14*4), R9
+	LEAQ         (R10)(R14*4), R10
+	LEAQ         (BX)(R14*4), BX
 	JMP          run7
 
 summed6:
@@ -9708,56 +9645,53 @@ unset25:
 	MOVQ  24(AX), R10
 	MOVQ  168(AX), R11
 	SHLQ  $0x02, R11
-	MOVQ  256(AX), R12
-	LEAQ  (SI)(R12*4), R12
 
 run27:
-	MOVQ    R9, R13
-	IMULQ   136(AX), R13
-	NEGQ    R13
+	MOVQ    R9, R12
+	IMULQ   136(AX), R12
+	NEGQ    R12
 	PCALIGN $0x40
 
 step28:
-	PREFETCHT0   (R12)(R13*1)
 	VMOVUPS      (R10), Z16
 	VMOVUPS      64(R10), Z17
 	VMOVUPS      128(R10), Z18
 	VMOVUPS      192(R10), Z19
-	VBROADCASTSS (SI)(R13*1), Z20
+	VBROADCASTSS (SI)(R12*1), Z20
 	VFMADD231PS  Z16, Z20, Z0
 	VFMADD231PS  Z17, Z20, Z1
 	VFMADD231PS  Z18, Z20, Z2
 	VFMADD231PS  Z19, Z20, Z3
-	VBROADCASTSS (DI)(R13*1), Z20
+	VBROADCASTSS (DI)(R12*1), Z20
 	VFMADD231PS  Z16, Z20, Z4
 	VFMADD231PS  Z17, Z20, Z5
 	VFMADD231PS  Z18, Z20, Z6
 	VFMADD231PS  Z19, Z20, Z7
-	VBROADCASTSS (R8)(R13*1), Z20
+	VBROADCASTSS (R8)(R12*1), Z20
 	VFMADD231PS  Z16, Z20, Z8
 	VFMADD231PS  Z17, Z20, Z9
 	VFMADD231PS  Z18, Z20, Z10
 	VFMADD231PS  Z19, Z20, Z11
-	VBROADCASTSS (BX)(R13*1), Z20
+	VBROADCASTSS (BX)(R12*1), Z20
 	VFMADD231PS  Z16, Z20, Z12
 	VFMADD231PS  Z17, Z20, Z13
 	VFMADD231PS  Z18, Z20, Z14
 	VFMADD231PS  Z19, Z20, Z15
 	ADDQ         R11, R10
-	ADDQ         R9, R13
+	ADDQ         R9, R12
 	JNZ          step28
 	DECQ         DX
 	JZ           summed26
-	MOVQ         R11, R13
-	IMULQ        136(AX), R13
-	SUBQ         R13, R10
-	MOVQ         152(AX), R13
-	LEAQ         (R10)(R13*4), R10
-	MOVQ         144(AX), R13
-	LEAQ         (SI)(R13*4), SI
-	LEAQ         (DI)(R13*4), DI
-	LEAQ         (R8)(R13*4), R8
-	LEAQ         (BX)(R13*4), BX
+	MOVQ         R11, R12
+	IMULQ        136(AX), R12
+	SUBQ         R12, R10
+	MOVQ         152(AX), R12
+	LEAQ         (R10)(R12*4), R10
+	MOVQ         144(AX), R12
+	LEAQ         (SI)(R12*4), SI
+	LEAQ         (DI)(R12*4), DI
+	LEAQ         (R8)(R12*4), R8
+	LEAQ         (BX)(R12*4), BX
 	JMP          run27
 
 summed26:
@@ -10106,44 +10040,41 @@ unset45:
 	MOVQ  24(AX), R8
 	MOVQ  168(AX), R9
 	SHLQ  $0x02, R9
-	MOVQ  256(AX), R10
-	LEAQ  (SI)(R10*4), R10
 
 run47:
-	MOVQ    DI, R11
-	IMULQ   136(AX), R11
-	NEGQ    R11
+	MOVQ    DI, R10
+	IMULQ   136(AX), R10
+	NEGQ    R10
 	PCALIGN $0x40
 
 step48:
-	PREFETCHT0   (R10)(R11*1)
 	VMOVUPS      (R8), Z8
 	VMOVUPS      64(R8), Z9
 	VMOVUPS      128(R8), Z10
 	VMOVUPS      192(R8), Z11
-	VBROADCASTSS (SI)(R11*1), Z12
+	VBROADCASTSS (SI)(R10*1), Z12
 	VFMADD231PS  Z8, Z12, Z0
 	VFMADD231PS  Z9, Z12, Z1
 	VFMADD231PS  Z10, Z12, Z2
 	VFMADD231PS  Z11, Z12, Z3
-	VBROADCASTSS (BX)(R11*1), Z12
+	VBROADCASTSS (BX)(R10*1), Z12
 	VFMADD231PS  Z8, Z12, Z4
 	VFMADD231PS  Z9, Z12, Z5
 	VFMADD231PS  Z10, Z12, Z6
 	VFMADD231PS  Z11, Z12, Z7
 	ADDQ         R9, R8
-	ADDQ         DI, R11
+	ADDQ         DI, R10
 	JNZ          step48
 	DECQ         DX
 	JZ           summed46
-	MOVQ         R9, R11
-	IMULQ        136(AX), R11
-	SUBQ         R11, R8
-	MOVQ         152(AX), R11
-	LEAQ         (R8)(R11*4), R8
-	MOVQ         144(AX), R11
-	LEAQ         (SI)(R11*4), SI
-	LEAQ         (BX)(R11*4), BX
+	MOVQ         R9, R10
+	IMULQ        136(AX), R10
+	SUBQ         R10, R8
+	MOVQ         152(AX), R10
+	LEAQ         (R8)(R10*4), R8
+	MOVQ         144(AX), R10
+	LEAQ         (SI)(R10*4), SI
+	LEAQ         (BX)(R10*4), BX
 	JMP          run47
 
 summed46:
@@ -10369,38 +10300,35 @@ unset65:
 	MOVQ  24(AX), DI
 	MOVQ  168(AX), R8
 	SHLQ  $0x02, R8
-	MOVQ  256(AX), R9
-	LEAQ  (BX)(R9*4), R9
 
 run67:
-	MOVQ    SI, R10
-	IMULQ   136(AX), R10
-	NEGQ    R10
+	MOVQ    SI, R9
+	IMULQ   136(AX), R9
+	NEGQ    R9
 	PCALIGN $0x40
 
 step68:
-	PREFETCHT0   (R9)(R10*1)
 	VMOVUPS      (DI), Z4
 	VMOVUPS      64(DI), Z5
 	VMOVUPS      128(DI), Z6
 	VMOVUPS      192(DI), Z7
-	VBROADCASTSS (BX)(R10*1), Z8
+	VBROADCASTSS (BX)(R9*1), Z8
 	VFMADD231PS  Z4, Z8, Z0
 	VFMADD231PS  Z5, Z8, Z1
 	VFMADD231PS  Z6, Z8, Z2
 	VFMADD231PS  Z7, Z8, Z3
 	ADDQ         R8, DI
-	ADDQ         SI, R10
+	ADDQ         SI, R9
 	JNZ          step68
 	DECQ         DX
 	JZ           summed66
-	MOVQ         R8, R10
-	IMULQ        136(AX), R10
-	SUBQ         R10, DI
-	MOVQ         152(AX), R10
-	LEAQ         (DI)(R10*4), DI
-	MOVQ         144(AX), R10
-	LEAQ         (BX)(R10*4), BX
+	MOVQ         R8, R9
+	IMULQ        136(AX), R9
+	SUBQ         R9, DI
+	MOVQ         152(AX), R9
+	LEAQ         (DI)(R9*4), DI
+	MOVQ         144(AX), R9
+	LEAQ         (BX)(R9*4), BX
 	JMP          run67
 
 summed66:

@@ -27,8 +27,11 @@ type counter struct {
 type Pool struct {
 	// A batch ends when its tasks are done, not when every worker has looked in,
 	// so a worker that has no core holds nobody up.
-	unclaimed, unfinished counter
-	closed                atomic.Bool
+	unfinished counter
+	// unclaimed counts the tasks that are left of each worker's share. A worker starts with its own,
+	// whose data the batch before has often left in its cache, and then helps the others.
+	unclaimed []counter
+	closed    atomic.Bool
 
 	// Only a worker that has claimed a task may read these.
 	tasks int
@@ -43,14 +46,14 @@ type Pool struct {
 
 // New starts a pool. A worker does each of its runs of tasks within a call of around.
 func New(workers int, around func(shift func())) *Pool {
-	p := &Pool{around: around, bell: sync.Cond{L: new(sync.Mutex)}}
+	p := &Pool{unclaimed: make([]counter, workers), around: around, bell: sync.Cond{L: new(sync.Mutex)}}
 	for worker := range workers {
 		p.shifts = append(p.shifts, func() { p.drain(worker) })
 	}
-	for _, shift := range p.shifts[1:] {
+	for i, shift := range p.shifts[1:] {
 		p.running.Go(func() {
 			for !p.closed.Load() {
-				p.await(func() bool { return p.unclaimed.Load() > 0 || p.closed.Load() })
+				p.await(func() bool { return p.unclaimed[i+1].Load() > 0 || p.closed.Load() })
 				around(shift)
 			}
 		})
@@ -62,7 +65,11 @@ func New(workers int, around func(shift func())) *Pool {
 func (p *Pool) Run(tasks int, do func(worker, task int)) {
 	p.tasks, p.do = tasks, do
 	p.unfinished.Store(int64(tasks))
-	p.unclaimed.Store(int64(tasks))
+	for worker := range p.unclaimed {
+		if share := p.start(worker+1) - p.start(worker); share > 0 {
+			p.unclaimed[worker].Store(int64(share))
+		}
+	}
 	if tasks > 1 {
 		p.wake()
 	}
@@ -77,11 +84,19 @@ func (p *Pool) Close() {
 	p.running.Wait()
 }
 
+// start is the first task of a worker's share.
+func (p *Pool) start(worker int) int { return (worker*p.tasks + len(p.shifts) - 1) / len(p.shifts) }
+
 func (p *Pool) drain(worker int) {
 	var done int64
-	for left := p.unclaimed.Add(-1); left >= 0; left = p.unclaimed.Add(-1) {
-		p.do(worker, p.tasks-1-int(left))
-		done++
+	for i := range p.unclaimed {
+		owner := (worker + i) % len(p.unclaimed)
+		for share := &p.unclaimed[owner]; share.Load() > 0; {
+			if left := share.Add(-1); left >= 0 {
+				p.do(worker, p.start(owner+1)-1-int(left))
+				done++
+			}
+		}
 	}
 	if done > 0 && p.unfinished.Add(-done) == 0 && worker != 0 {
 		p.wake()

@@ -95,9 +95,6 @@ func (t tile) accumulate() {
 	}
 	b, bStep := t.word(t.field(unsafe.Offsetof(product.B))), t.bytes(t.field(unsafe.Offsetof(product.BStep)))
 
-	ahead := t.word(t.field(unsafe.Offsetof(product.Ahead)))
-	t.LEAQ(element(rows[0], ahead), ahead)
-
 	nextRun := t.here("run")
 	index := t.word(aStep)
 	t.IMULQ(depth, index)
@@ -105,7 +102,6 @@ func (t tile) accumulate() {
 	// Left to where the linker puts it, this loop's speed differs by a tenth from one build to the next.
 	t.Instruction(&ir.Instruction{Opcode: "PCALIGN", Operands: []operand.Op{operand.U8(lineBytes)}})
 	nextStep := t.here("step")
-	t.PREFETCHT0(mem{Base: ahead, Index: index, Scale: 1})
 	t.outerProduct(rows, index, b)
 	t.ADDQ(bStep, b)
 	t.ADDQ(aStep, index)
