@@ -130,11 +130,12 @@ type Config struct {
 	// Vector is the instruction set of a CPU's kernels.
 	Vector string `json:"vector,omitzero"`
 	// Kernels is cudnn if any layer uses cuDNN or cuBLASLt. CuDNN and CuBLASLt are the versions of those that are used.
-	// CuDNNMissing and CuDNNProblem, which ends with a remedy, say why a GPU did without one where it might have served.
-	CuDNN        string `json:"cudnn,omitzero"`
-	CuBLASLt     string `json:"cublaslt,omitzero"`
-	CuDNNMissing bool   `json:"cudnn_missing,omitzero"`
-	CuDNNProblem string `json:"cudnn_problem,omitzero"`
+	// CuDNNMissing, CuBLASLtMissing and CuDNNProblem, which ends with a remedy, say why a GPU did without one where it might have served.
+	CuDNN           string `json:"cudnn,omitzero"`
+	CuBLASLt        string `json:"cublaslt,omitzero"`
+	CuDNNMissing    bool   `json:"cudnn_missing,omitzero"`
+	CuBLASLtMissing bool   `json:"cublaslt_missing,omitzero"`
+	CuDNNProblem    string `json:"cudnn_problem,omitzero"`
 	// KernelProblem names the built-in kernels that were wrong on this GPU, or did not load, and were replaced by slower ones.
 	KernelProblem string `json:"kernel_problem,omitzero"`
 	// FLOPsPerSample counts the convolutions and dense layers, in this mode. A transformer's follow

@@ -168,7 +168,7 @@ func (s segment) config(job Job) Config {
 	config := Config{
 		Preset: job.Preset.Name, PresetDigest: job.Preset.Digest(), Mode: job.Mode, Parameters: model.Parameters(),
 		Device: s.device.Info().Name, Threads: job.Threads, Workers: s.feed.Workers,
-		CuDNN: choice.CuDNN, CuBLASLt: choice.CuBLASLt, CuDNNMissing: choice.CuDNNMissing, CuDNNProblem: choice.LibraryProblem,
+		CuDNN: choice.CuDNN, CuBLASLt: choice.CuBLASLt, CuDNNMissing: choice.CuDNNMissing, CuBLASLtMissing: choice.CuBLASLtMissing, CuDNNProblem: choice.LibraryProblem,
 		Kernels: choice.Kernels(), KernelProblem: choice.KernelProblem, Precision: choice.Precision.String(), Batch: s.batch,
 		Augment: s.feed.Augment.Name(), Pipeline: cmp.Or(s.feed.Pipeline, job.Pipeline),
 		Seed: job.Seed, NoShuffle: job.NoShuffle, Load: job.Load,

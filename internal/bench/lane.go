@@ -42,6 +42,8 @@ type Lane struct {
 	Done, RemainingSeconds *float64
 	// Declined is why the latest change was not made, until one is.
 	Declined string
+	// Writing is the latest text that its model wrote, if it has written any. It is not escaped.
+	Writing *string
 	// Refused marks a lane that failed before it began, because of what was asked.
 	Refused bool
 
@@ -94,7 +96,9 @@ func (l *lane) hear(event engine.Event) {
 	l.heardAt, l.Loading = awake.Now(), event.Loading
 	l.Done, l.RemainingSeconds = event.Totals.Done, event.Totals.RemainingSeconds
 	l.Declined = cmp.Or(event.Declined, l.Declined)
+	l.Writing = cmp.Or(event.Writing, l.Writing)
 	if event.End != nil {
+		l.Writing = cmp.Or(event.End.Text, l.Writing)
 		l.Phase, l.Refused = engine.Finishing, event.End.Refused
 		return // the session ends the lane, once it has the last readings
 	}

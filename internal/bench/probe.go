@@ -32,7 +32,7 @@ func (s *Session) Compare(index int, device string, threads int) error {
 	}
 	job := other.Job
 	job.Device, job.Threads, job.Augment = device, threads, other.Setup.Config.Augment
-	job.Limits, job.NoEval, job.Save = engine.Limits{Steady: true}, true, ""
+	job.Limits, job.NoEval, job.Save, job.Writes = engine.Limits{Steady: true}, true, "", false
 	job.Precision = cmp.Or(steeredPrecision(other.training.run.Segments), job.Precision)
 	if device == "cpu" { // which has its own
 		job.Kernels, job.Precision = "", ""

@@ -110,7 +110,7 @@ func (s *Session) open(l *lane) {
 	l.training = newTraining(result.Run{
 		ID: result.NewID(now), Name: h.Name, Started: now.UTC().Truncate(time.Second), Version: cmp.Or(h.identity.Version, version.String()),
 		Group: s.group, Lane: l.Letter, Status: engine.Stopped, Config: l.Setup.Config, Device: l.Setup.Device,
-		Probe: l.Job.Limits.Steady,
+		Probe: l.Job.Limits.Steady, Prompt: l.Job.Prompt,
 	})
 }
 

@@ -25,7 +25,7 @@ type Options struct {
 	PricePerHour *float64
 	// Repeat runs the whole list of jobs so many times; 0 means once.
 	Repeat int
-	// JobSize, unless 0, is the number of samples that each run is projected to.
+	// JobSize, unless 0, is the number of samples, or a transformer's tokens, that each run is projected to.
 	JobSize int64
 	// Keep, unless nil, stores a run: at checkpoints, as stopped, and again
 	// under the same id when it ends. Refused lanes are not kept.

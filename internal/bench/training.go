@@ -41,6 +41,7 @@ func (t *training) add(event engine.Event) {
 		segment := &run.Segments[n-1]
 		segment.Speed = totals.Speed
 		segment.Arithmetic = result.ArithmeticAt(segment.SamplesPerSecond, t.setup.Config, t.setup.Device)
+		segment.TokenRates = result.TokenRatesAt(segment.Speed, t.setup.Config, t.setup.Device)
 		if totals.SkippedSteps != nil && segment.Precision == "fp16" {
 			segment.SkippedSteps = new(*totals.SkippedSteps - t.skippedBefore)
 		}
@@ -65,7 +66,7 @@ func (t *training) add(event engine.Event) {
 	}
 	if end := event.End; end != nil {
 		run.Status, run.CeilingSamplesPerSecond = end.Status, end.CeilingSamplesPerSecond
-		run.SecondsToAccuracy, run.Latency = end.SecondsToAccuracy, end.Latency
+		run.SecondsToAccuracy, run.Latency, run.Text = end.SecondsToAccuracy, end.Latency, end.Text
 		if end.Error != "" {
 			run.Error = &end.Error
 		}
@@ -101,7 +102,8 @@ func (t *training) result() result.Run {
 	run.FirstLosses = append([]*float64{}, run.FirstLosses...)
 	run.Segments = append([]result.Segment{}, run.Segments...)
 	if len(run.Segments) == 1 {
-		run.SamplesPerSecond, run.Arithmetic = run.Segments[0].SamplesPerSecond, run.Segments[0].Arithmetic
+		only := run.Segments[0]
+		run.SamplesPerSecond, run.Arithmetic, run.TokenRates = only.SamplesPerSecond, only.Arithmetic, only.TokenRates
 	}
 	run.Epochs = make([]result.Epoch, len(t.epochs.points))
 	for i, e := range t.epochs.points {

@@ -41,3 +41,23 @@ func TestEachSegmentHasItsOwnMFUAndSkippedSteps(t *testing.T) {
 		t.Error("only a change of precision on one device is one that a probe must repeat")
 	}
 }
+
+func TestGenerationIsTalliedInTokensAndBandwidth(t *testing.T) {
+	pair := engine.Device{Name: "cuda:0+1", MemoryBytesPerSecond: 2e12}
+	generation := engine.Config{Mode: "generate", Batch: 4, TokensPerSample: 1, BytesPerStep: 2.5e9}
+	for want, setup := range map[string]engine.Setup{
+		"3200 50":    {Config: generation, Device: pair}, // each GPU makes 400 passes a second
+		"3200 NaN":   {Config: generation},
+		"204800 NaN": {Config: engine.Config{TokensPerSample: 64}, Device: pair},
+		"NaN NaN":    {Device: pair},
+	} {
+		tally := newTraining(result.Run{})
+		tally.add(engine.Event{Setup: &setup})
+		speed := engine.Speed{SamplesPerSecond: new(3200.0), Steps: 800, Seconds: 2}
+		tally.add(engine.Event{Totals: engine.Totals{Speed: speed}, End: &engine.End{Text: new("to be")}})
+		run := tally.result()
+		if got := fmt.Sprint(number.Value(run.TokensPerSecond), number.Value(run.BandwidthPercent)); got != want || *run.Text != "to be" {
+			t.Errorf("got %s and %q, want %s", got, *run.Text, want)
+		}
+	}
+}

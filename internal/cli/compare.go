@@ -22,7 +22,7 @@ type compareCommand struct {
 	FailSlower *slowdown    `placeholder:"PERCENT" help:"Exit with 1 if a later run is over this much slower than the first, or than its like in the first file."`
 	Price      []namedPrice `placeholder:"NAME=PER_HOUR" help:"Hourly prices, by machine name or run id. They replace those in the records."`
 	Currency   currency     `placeholder:"SIGN" help:"The currency of those prices, and of records that name none. Default: the record's, or $ for a new price."`
-	JobSize    jobSize      `placeholder:"SAMPLES" help:"Project the time and cost of a job of so many samples, such as 10M or 1.5B."`
+	JobSize    jobSize      `placeholder:"SIZE" help:"Project the time and cost of a job of so many samples, or tokens for a transformer, such as 10M or 1.5B."`
 }
 
 func (c compareCommand) Run() error {

@@ -52,7 +52,7 @@ type runFlags struct {
 	Save    string  `group:"results" placeholder:"FILE" help:"Write the weights at the end, as safetensors."`
 	Load    string  `group:"results" placeholder:"FILE" help:"Start from saved weights."`
 	Price   prices  `group:"results" placeholder:"PER_HOUR" help:"This machine's hourly price, for costs. With --host: HOST=PER_HOUR,..."`
-	JobSize jobSize `group:"results" placeholder:"SAMPLES" help:"Project the time and cost of a job of so many samples, such as 10M or 1.5B."`
+	JobSize jobSize `group:"results" placeholder:"SIZE" help:"Project the time and cost of a job of so many samples, or tokens for a transformer, such as 10M or 1.5B."`
 	resultFlags
 }
 

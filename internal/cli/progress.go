@@ -12,6 +12,7 @@ import (
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/bench"
 	"gpubench-tui/internal/number"
+	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/text"
 )
 
@@ -152,14 +153,21 @@ func status(lane bench.Lane) string {
 	if lane.Phase != engine.Running {
 		return strings.Join(append(parts, loading(lane.Phase, lane.Loading)), "  ")
 	}
-	done, speed, left := number.Value(lane.Done), number.Value(run.SamplesPerSecond), number.Value(lane.RemainingSeconds)
+	done, speed, left := number.Value(lane.Done), run.Speed(), number.Value(lane.RemainingSeconds)
 	add(done, text.Percent(done, 0))
-	parts = append(parts, fmt.Sprintf("epoch %d", lane.Epoch), "step "+text.Count(run.Steps))
-	if n := len(run.Series.Training); n > 0 {
+	generates := run.Unit() == result.GeneratedTokens
+	if !generates {
+		parts = append(parts, fmt.Sprintf("epoch %d", lane.Epoch))
+	}
+	parts = append(parts, "step "+text.Count(run.Steps))
+	if n := len(run.Series.Training); n > 0 && !generates {
 		parts = append(parts, "loss "+text.Figure(number.Value(run.Series.Training[n-1].Loss)))
 	}
-	add(speed, text.Unit(speed, "samples/s"))
+	add(speed, run.Unit().Speed(speed))
 	add(left, text.Clock(math.Ceil(left))+" left")
+	mfu, cost := number.Value(run.MFUPercent), run.CostPerMillion()
+	add(mfu, "MFU "+text.Percent(mfu/100, 1))
+	add(cost, text.Cost(cost, run.Currency())+" per million")
 	return strings.Join(parts, "  ")
 }
 

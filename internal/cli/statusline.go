@@ -46,7 +46,7 @@ func (l *statusLines) show(news []string, status ...string) {
 		if l.drawn > 0 {
 			out.WriteString("\n")
 		}
-		out.WriteString(ansi.Truncate(text.Safe(status[l.drawn]), width-1, ""))
+		out.WriteString(ansi.Truncate(text.Safe(status[l.drawn]), width-1, "..."))
 		l.drawn++
 	}
 	fmt.Fprint(os.Stderr, out.String())

@@ -62,7 +62,7 @@ func (s *share) UnmarshalText(typed []byte) error {
 	return nil
 }
 
-// jobSize is a flag's number of samples: 50000, 1.5M or 10B.
+// jobSize is a flag's number of samples or tokens: 50000, 1.5M or 10B.
 type jobSize int64
 
 func (s *jobSize) UnmarshalText(typed []byte) error {

@@ -59,7 +59,7 @@ func Of(sets ...[]result.Run) Comparison {
 	c.relate()
 	c.rank()
 	c.Grid = newGrid(c.Lanes)
-	c.Notes = slices.Concat(c.differentWork(), c.differentLosses(), c.lengthNotes(), c.scalingNotes(), c.laneNotes())
+	c.Notes = slices.Concat(c.differentWork(), c.unitNotes(), c.differentLosses(), c.lengthNotes(), c.scalingNotes(), c.laneNotes())
 	return c
 }
 
@@ -68,11 +68,14 @@ type job struct {
 	group, lane, name, version, data, hardware string
 	gpus                                       int
 	config                                     engine.Config
+	temperature                                string
 }
 
 // jobOf returns false for a run that was not started as a lane, and so has no repeats.
 func jobOf(run *result.Run) (job, bool) {
-	return job{run.Group, run.Lane, run.Name, run.Version, run.Data.Fingerprint, run.DeviceModel(), run.GPUCount(), run.Config}, run.Group != "" && !run.Checked()
+	config := run.Config
+	config.Temperature = nil // a pointer would differ between repeats
+	return job{run.Group, run.Lane, run.Name, run.Version, run.Data.Fingerprint, run.DeviceModel(), run.GPUCount(), config, Temperature(run)}, run.Group != "" && !run.Checked()
 }
 
 // gather puts repeats together. One that was cut short stands apart from those

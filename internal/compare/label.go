@@ -22,6 +22,32 @@ func modeName(run *result.Run) string    { return run.Config.Mode }
 func parameters(run *result.Run) string  { return counted(run.Config.Parameters, "parameter") }
 func deviceName(run *result.Run) string  { return run.Config.Device }
 
+func promptLength(run *result.Run) string { return counted(run.Config.PromptTokens, "prompt token") }
+func newTokens(run *result.Run) string    { return counted(run.Config.NewTokens, "new token") }
+
+func contextLength(run *result.Run) string {
+	if run.Unit() != result.Tokens {
+		return ""
+	}
+	return named("context", run.Config.TokensPerSample)
+}
+
+// Temperature spells that of a run's generation. It is empty for any other run.
+func Temperature(run *result.Run) string {
+	if run.Config.Temperature == nil {
+		return ""
+	}
+	return fmt.Sprint("temperature ", *run.Config.Temperature)
+}
+
+// augmentation is no facet of tokens, which have none.
+func augmentation(run *result.Run) string {
+	if run.Unit() != result.Samples {
+		return ""
+	}
+	return named("augment", run.Config.Augment)
+}
+
 // pipeline is unknown for a run that ended before its auto was resolved.
 func pipeline(run *result.Run) string {
 	if run.Config.Pipeline == "auto" && run.Measured() {
@@ -40,8 +66,9 @@ func settingsWith(pipeline facet) []facet {
 func options(pipeline facet) []facet {
 	return []facet{
 		func(run *result.Run) string { return named("data", run.Data.Source) },
-		func(run *result.Run) string { return named("augment", run.Config.Augment) },
+		augmentation,
 		func(run *result.Run) string { return named("batch", run.Config.Batch) },
+		contextLength, promptLength, newTokens, Temperature,
 		func(run *result.Run) string {
 			if run.Config.Device != "cpu" {
 				return ""

@@ -16,7 +16,7 @@ type Lane struct {
 	Runs    []result.Run
 	Outcome engine.Status
 
-	// Speed is the steady samples a second, and Seconds the whole job's time.
+	// Speed is the steady speed in the lane's Unit, and Seconds the whole job's time.
 	Speed, Seconds Estimate
 	// CostPerMillion has as its median the cost at the median speed, so that the two agree.
 	CostPerMillion Estimate
@@ -28,7 +28,9 @@ type Lane struct {
 	Scaling     float64
 	ScalingFrom string
 
-	ruling         ruling
+	ruling ruling
+	// apart marks a speed in another unit than the baseline's.
+	apart          bool
 	scalingAssumed bool
 	gpus           int
 	model          string
@@ -40,13 +42,11 @@ func newLane(letter string, runs []result.Run) Lane {
 	lane := Lane{
 		Letter: letter, Runs: runs, Outcome: runs[0].Outcome(), ruling: judgeRepeats(runs),
 		Speed: estimate(runs, (*result.Run).Speed), Seconds: estimate(runs, (*result.Run).TotalSeconds),
-		Steady: none, WholeRun: none, Scaling: math.NaN(), CostPerMillion: estimate(runs, costPerMillion),
+		Steady: none, WholeRun: none, Scaling: math.NaN(), CostPerMillion: estimate(runs, (*result.Run).CostPerMillion),
 		gpus: runs[0].GPUCount(), model: runs[0].DeviceModel(), pricePerHour: estimate(runs, (*result.Run).PricePerHour).Median,
 	}
 	if lane.pricePerHour > 0 {
-		typical := result.Run{SamplesPerSecond: number.Of(lane.Speed.Median)}
-		typical.SetPrice(lane.pricePerHour)
-		lane.CostPerMillion.Median = costPerMillion(&typical)
+		lane.CostPerMillion.Median = result.PerMillion(lane.Speed.Median, lane.pricePerHour)
 	}
 	if projection := runs[0].Projection; projection != nil {
 		lane.Projection = result.Project(projection.Size, lane.Speed.Median, lane.pricePerHour)
@@ -61,7 +61,9 @@ func (l Lane) First() *result.Run { return &l.Runs[0] }
 func (l Lane) Title() string { return l.Letter + " (" + l.Label + ")" }
 
 // Stands says whether the lane has at least a standing.
-func (l Lane) Stands(least Standing) bool { return l.ruling.standing >= least }
+func (l Lane) Stands(least Standing) bool {
+	return l.ruling.standing >= least && (!l.apart || least < SpeedCompared)
+}
 
 // Median is that of a figure, over the repeats that have it.
 func (l Lane) Median(figure func(*result.Run) float64) float64 {
@@ -70,8 +72,6 @@ func (l Lane) Median(figure func(*result.Run) float64) float64 {
 
 // CostPerRun is what a whole job cost.
 func CostPerRun(run *result.Run) float64 { return number.Value(costOf(run).Run) }
-
-func costPerMillion(run *result.Run) float64 { return number.Value(costOf(run).PerMillionSamples) }
 
 // CostToAccuracy is what a job had cost when it reached its target accuracy.
 func CostToAccuracy(run *result.Run) float64 { return number.Value(costOf(run).ToAccuracy) }

@@ -32,6 +32,9 @@ var aspects = []aspect{
 	}},
 	{"augmentation", []facet{func(run *result.Run) string { return lastSegment(run).Augment }}},
 	{"batch", []facet{func(run *result.Run) string { return counted(run.Config.Batch, "sample") }}},
+	{"context", []facet{contextLength}},
+	{"prompt", []facet{promptLength}},
+	{"tokens", []facet{newTokens}},
 	{"precision", []facet{func(run *result.Run) string { return lastSegment(run).Precision }}},
 	{"kernels", []facet{func(run *result.Run) string { return lastSegment(run).Kernels }}},
 	{"version", []facet{func(run *result.Run) string { return run.Version }}},
@@ -206,11 +209,11 @@ func (c *Comparison) noteOn(notes []Note, kind, sentence string, concerns func(L
 }
 
 func (c *Comparison) lengthNotes() []Note {
-	base := c.Lanes[c.Baseline]
-	notes := c.noteOn(nil, "same-time", "Trained for as long as "+base.Letter+" but not on as many samples, "+
-		"so the whole-run speed-up compares samples over total time.",
+	base, units := c.Lanes[c.Baseline], c.Unit().Plural()
+	notes := c.noteOn(nil, "same-time", "Worked for as long as "+base.Letter+" but not on as many "+units+", "+
+		"so the whole-run speed-up compares "+units+" over total time.",
 		func(l Lane) bool { return lengths(l, base) == sameTime })
-	notes = c.noteOn(notes, "different-length", "No whole-run speed-up, for "+base.Letter+" worked through another number of samples.",
+	notes = c.noteOn(notes, "different-length", "No whole-run speed-up, for "+base.Letter+" worked through another number of "+units+".",
 		func(l Lane) bool { return lengths(l, base) == unequal })
 	return c.noteOn(notes, "different-evaluation", "The whole-run speed-up is uneven, for the test set was scored either here or in "+base.Letter+", but not in both.",
 		func(l Lane) bool {
@@ -222,7 +225,10 @@ func (c *Comparison) lengthNotes() []Note {
 
 func (c *Comparison) laneNotes() []Note {
 	notes := c.noteOn(nil, "compute-only", "This is compute only: the samples are random, so no data is read and there is no accuracy.",
-		func(l Lane) bool { return l.First().Data.ComputeOnly || l.First().Data.Source == "synthetic" })
+		func(l Lane) bool {
+			data := l.First().Data
+			return (data.ComputeOnly || data.Source == "synthetic") && l.Unit() != result.GeneratedTokens
+		})
 	notes = c.noteOn(notes, "generated-data", "The data is generated, so its accuracy says nothing of real data.",
 		func(l Lane) bool { return l.First().Data.Generated })
 	if len(c.Lanes) == 1 {

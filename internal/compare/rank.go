@@ -39,7 +39,7 @@ func (c *Comparison) ranking(standing Standing, figure func(Lane) Estimate) []en
 	return entrants
 }
 
-// rank goes by the sample where lanes have speeds, and otherwise by the whole job, if their jobs were equally long.
+// rank goes by the sample or token where lanes have speeds, and otherwise by the whole job, if their jobs were equally long.
 func (c *Comparison) rank() {
 	bySpeed := c.ranking(RankedBySpeed, func(l Lane) Estimate { return estimate(l.Runs, func(run *result.Run) float64 { return -run.Speed() }) })
 	byTime := c.ranking(RankedByTime, func(l Lane) Estimate { return l.Seconds })
@@ -47,7 +47,7 @@ func (c *Comparison) rank() {
 	byRunCost := c.ranking(RankedByTime, func(l Lane) Estimate { return estimate(l.Runs, CostPerRun) })
 
 	if len(bySpeed) > 1 {
-		c.Fastest = c.fastest(bySpeed, text.Unit(-bySpeed[0].Median, "samples/s"))
+		c.Fastest = c.fastest(bySpeed, c.Unit().Speed(-bySpeed[0].Median))
 	} else if len(byTime) > 1 && c.equallyLong(byTime) {
 		c.Fastest = c.fastest(byTime, text.Seconds(byTime[0].Median))
 	}
@@ -55,7 +55,7 @@ func (c *Comparison) rank() {
 		return
 	}
 	if len(bySampleCost) > 1 {
-		c.Cheapest = c.cheapest(bySampleCost, "per million samples")
+		c.Cheapest = c.cheapest(bySampleCost, "per million "+c.Unit().Plural())
 	} else if len(byRunCost) > 1 && c.equallyLong(byRunCost) {
 		c.Cheapest = c.cheapest(byRunCost, "per run")
 	}

@@ -41,13 +41,16 @@ func (c *Comparison) relate() {
 		}
 		c.scale(lane)
 	}
+	for i := range c.Lanes { // after scaling, which is to a lane's own like
+		c.Lanes[i].apart = c.Lanes[i].steady() && unlike(c.Lanes[i], *base)
+	}
 }
 
 // steady says whether the lane has a speed to compare.
 func (l Lane) steady() bool { return l.Stands(SpeedCompared) && l.Speed.Known() }
 
 func steadySpeedUp(lane, base Lane) SpeedUp {
-	if !lane.steady() || !base.steady() {
+	if !lane.steady() || !base.steady() || unlike(lane, base) {
 		return SpeedUp{Ratio: math.NaN()}
 	}
 	return ratio(lane.Speed, base.Speed)
@@ -58,7 +61,7 @@ func wholeRunSpeedUp(lane, base Lane) SpeedUp {
 	case sameAmount:
 		return ratio(base.Seconds, lane.Seconds)
 	case sameTime:
-		overall := func(run *result.Run) float64 { return samples(run) / run.TotalSeconds() }
+		overall := func(run *result.Run) float64 { return amount(run) / run.TotalSeconds() }
 		return ratio(estimate(lane.Runs, overall), estimate(base.Runs, overall))
 	}
 	return SpeedUp{Ratio: math.NaN()}
@@ -68,8 +71,8 @@ func wholeRunSpeedUp(lane, base Lane) SpeedUp {
 type length int
 
 const (
-	incomparable length = iota // one is not ranked by time, or only one was watched
-	sameAmount                 // of samples, or to one accuracy; or nothing says otherwise
+	incomparable length = iota // one is not ranked by time, only one was watched, or their units differ
+	sameAmount                 // of work, or to one accuracy; or nothing says otherwise
 	sameTime                   // of training
 	unequal
 )
@@ -81,8 +84,8 @@ func lengths(a, b Lane) length {
 	if first.Samples == 0 || second.Samples == 0 {
 		tolerance = 0.1
 	}
-	switch amountA, amountB := a.Median(samples), b.Median(samples); {
-	case !a.Stands(RankedByTime) || !b.Stands(RankedByTime) || first.Watched() != second.Watched():
+	switch amountA, amountB := a.Median(amount), b.Median(amount); {
+	case !a.Stands(RankedByTime) || !b.Stands(RankedByTime) || first.Watched() != second.Watched() || unlike(a, b):
 		return incomparable
 	case math.IsNaN(amountA + amountB), near(amountA, amountB, tolerance), reachedSameTarget(first, second):
 		return sameAmount
@@ -92,16 +95,16 @@ func lengths(a, b Lane) length {
 	return unequal
 }
 
-// samples is how many a run worked through. Where a record does not say, it is near enough to tell lengths apart.
-func samples(run *result.Run) float64 {
+// amount is the work that a run did, in its unit. Where a record does not say, it is near enough to tell lengths apart.
+func amount(run *result.Run) float64 {
 	onlyEvaluated := run.Seconds.Eval > 0 && run.Seconds.Train == 0 && run.Steps == 0 && run.SamplesPerSecond == nil
 	if run.Samples > 0 || onlyEvaluated {
-		return float64(run.Samples)
+		return run.InUnits(float64(run.Samples))
 	}
 	if bySpeed := run.Speed() * result.Stated(run.Seconds.Train); !math.IsNaN(bySpeed) {
 		return bySpeed
 	}
-	return result.Stated(run.Steps) * result.Stated(run.Config.Batch) * float64(max(run.GPUCount(), 1))
+	return run.InUnits(result.Stated(run.Steps) * result.Stated(run.Config.Batch) * float64(max(run.GPUCount(), 1)))
 }
 
 func reachedSameTarget(a, b *result.Run) bool {

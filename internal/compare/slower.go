@@ -18,6 +18,10 @@ func (c Comparison) Slower(percent float64) ([]string, error) {
 	if first := c.Lanes[0]; !first.Stands(RankedBySpeed) || !first.Speed.Known() && !first.Seconds.Known() {
 		return nil, fmt.Errorf("the first run, %s, is not a whole run with a speed or a time; put one first that is", first.Title())
 	}
+	c.Lanes = slices.Clone(c.Lanes)
+	for i := range c.Lanes {
+		c.Lanes[i].apart = false // each is held against its own like, whatever the baseline counts
+	}
 	var failures []string
 	jobs, references := c.pair()
 	later := jobs[c.firstSet:]
@@ -64,6 +68,8 @@ func shortfall(lane, reference Lane, percent float64) string {
 	switch {
 	case !lane.Stands(RankedBySpeed):
 		return lane.Title() + " cannot pass: " + lane.ruling.reason
+	case unlike(lane, reference):
+		return fmt.Sprintf("%s counts %s, so it cannot be held against %s, which counts %s", lane.Title(), lane.Unit(), reference.Title(), reference.Unit())
 	case math.IsNaN(slower):
 		return fmt.Sprintf("%s has no speed or time to hold against that of %s", lane.Title(), reference.Title())
 	case slower <= percent/100+rounding:

@@ -51,7 +51,7 @@ func laneOutcome(lane compare.Lane) string {
 	var figure, rest string
 	switch {
 	case lane.Stands(compare.SpeedCompared) && lane.Speed.Known():
-		figure, rest = text.Unit(lane.Speed.Median, "samples/s"), phrase("%s per million samples", lane.Cost(lane.CostPerMillion.Median))
+		figure, rest = lane.Unit().Speed(lane.Speed.Median), perMillion(lane)
 	case lane.First().Watched():
 		figure, rest = phrase("Watched for %s", text.Seconds(lane.Seconds.Median)), join(", ",
 			phrase("%s busy", text.Percentage(lane.Median((*result.Run).UtilizationPercent))),

@@ -7,9 +7,10 @@ import (
 	"gpubench-tui/internal/text"
 )
 
-func flopsPerSecond(run *result.Run) float64 { return number.Value(run.FLOPsPerSecond) }
-func mfuPercent(run *result.Run) float64     { return number.Value(run.MFUPercent) }
-func skippedSteps(run *result.Run) float64   { return number.Value(run.SkippedSteps) }
+func flopsPerSecond(run *result.Run) float64   { return number.Value(run.FLOPsPerSecond) }
+func mfuPercent(run *result.Run) float64       { return number.Value(run.MFUPercent) }
+func bandwidthPercent(run *result.Run) float64 { return number.Value(run.BandwidthPercent) }
+func skippedSteps(run *result.Run) float64     { return number.Value(run.SkippedSteps) }
 
 // FLOPRate spells a speed in floating-point operations: 4.00 TFLOP/s. It is empty without one.
 func FLOPRate(a result.Arithmetic) string { return flopRate(number.Value(a.FLOPsPerSecond)) }
@@ -22,6 +23,11 @@ func MFU(a result.Arithmetic, precision string) string {
 		return ""
 	}
 	return "MFU " + mfu(*a.MFUPercent) + " " + text.Safe(ofPeak(a, precision))
+}
+
+// Bandwidth spells generation's share of a GPU's memory bandwidth. It is empty without one.
+func Bandwidth(rates result.TokenRates) string {
+	return phrase("%s of the memory bandwidth", mfu(number.Value(rates.BandwidthPercent)))
 }
 
 // mfu keeps a small share from showing as 0.
@@ -56,24 +62,24 @@ func projectedCost(lane compare.Lane) float64    { return number.Value(lane.Proj
 
 // Projected spells a projection: "2:46:40 h and a cost of $2.50 for 20M samples". It is empty without one.
 // Whoever shows it must label it as projected.
-func Projected(p result.Projection, currency string) string {
+func Projected(p result.Projection, run *result.Run) string {
 	if p.Size == 0 {
 		return ""
 	}
 	if p.Seconds == nil {
-		return text.Missing + " " + forSize(p) + ", as there is no one steady speed"
+		return text.Missing + " " + forSize(p, run.Unit()) + ", as there is no one steady speed"
 	}
-	return join(" and ", longTime(*p.Seconds), phrase("a cost of %s", text.Cost(number.Value(p.Cost), currency))) + " " + forSize(p)
+	return join(" and ", longTime(*p.Seconds), phrase("a cost of %s", text.Cost(number.Value(p.Cost), run.Currency()))) + " " + forSize(p, run.Unit())
 }
 
-func forSize(p result.Projection) string {
+func forSize(p result.Projection, unit result.Unit) string {
 	switch p.Size {
 	case 0:
 		return ""
 	case 1:
-		return "for 1 sample"
+		return "for 1 " + unit.Noun()
 	}
-	return "for " + result.SpellJobSize(p.Size) + " samples"
+	return "for " + result.SpellJobSize(p.Size) + " " + unit.Plural()
 }
 
 // longTime goes on from hours to days.

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"gpubench-tui/internal/compare"
-	"gpubench-tui/internal/number"
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/text"
 )
@@ -64,7 +63,7 @@ func laneRemarks(lane compare.Lane) []Remark {
 	}
 	if len(run.Segments) > 1 {
 		for i := range run.Segments {
-			lines.add(fmt.Sprintf("Segment %d", i+1), segment(run.Segments, i, lane.Stands(compare.SegmentsCompared)))
+			lines.add(fmt.Sprintf("Segment %d", i+1), segment(run, i, lane.Stands(compare.SegmentsCompared)))
 		}
 	}
 	if skipped := run.Data.Skipped; len(skipped) > 0 {
@@ -126,22 +125,22 @@ func inRepeats(lane compare.Lane, of func(result.Run) []result.Finding, kind str
 }
 
 // segment spells a segment's speed, its ratio to the first if they may be compared, and what was changed for it.
-func segment(segments []result.Segment, index int, compared bool) string {
-	s := segments[index]
-	speed := number.Value(s.SamplesPerSecond)
+func segment(run *result.Run, index int, compared bool) string {
+	s := run.Segments[index]
+	speed := run.SpeedIn(s)
 	var ratio string
 	if index > 0 && compared {
-		ratio = phrase(" (%s the first)", text.Ratio(speed/number.Value(segments[0].SamplesPerSecond)))
+		ratio = phrase(" (%s the first)", text.Ratio(speed/run.SpeedIn(run.Segments[0])))
 	}
 	precision := s.Precision
 	if s.Device == "cpu" { // which has only one
 		precision = ""
 	}
-	settings := join(", ", s.Device, threads(s.Device, s.Threads), precision, phrase("augment %s", s.Augment), phrase("pipeline %s", s.Pipeline))
+	settings := join(", ", s.Device, threads(s.Device, s.Threads), precision, augment(run, s.Augment), phrase("pipeline %s", s.Pipeline))
 	var skipped string
 	if s.SkippedSteps != nil {
 		skipped = text.Plural(*s.SkippedSteps, "step") + " skipped"
 	}
-	figures := join(", ", FLOPRate(s.Arithmetic), MFU(s.Arithmetic, s.Precision), skipped)
-	return text.Unit(speed, "samples/s") + ratio + phrase(" on %s", settings) + phrase("; %s", figures)
+	figures := join(", ", FLOPRate(s.Arithmetic), MFU(s.Arithmetic, s.Precision), Bandwidth(s.TokenRates), skipped)
+	return run.Unit().Speed(speed) + ratio + phrase(" on %s", settings) + phrase("; %s", figures)
 }

@@ -16,6 +16,7 @@ import (
 var lastColumns = []string{
 	"flops_per_second", "mfu_percent", "peak_derived", "skipped_steps", "cudnn", "cublaslt",
 	"projection_size", "projection_seconds", "projection_cost", "gpu_hottest_celsius", "gpu_slowest_megahertz",
+	"tokens_per_second", "tokens_per_second_low", "tokens_per_second_high", "cost_per_million_tokens", "first_token_seconds", "bandwidth_percent", "prompt", "text",
 }
 
 // asCSV has a row for each lane, with figures unrounded, and empty where they are missing.
@@ -47,13 +48,15 @@ func asCSV(c compare.Comparison) []byte {
 	return out.Bytes()
 }
 
-// formula finds where a spreadsheet would begin one, even if it splits cells at semicolons.
-var formula = regexp.MustCompile(`(^|;)([\pZ"]*[-=+@＝＋－＠])`)
+// formula finds where a spreadsheet would begin one, even if it splits cells at semicolons, or rows at a cell's line breaks.
+var formula = regexp.MustCompile(`(?m)(^|;)([\pZ"]*[-=+@＝＋－＠])`)
 
 func csvCell(value any) string {
 	switch value := value.(type) {
 	case string:
 		return formula.ReplaceAllString(text.Safe(value), "$1'$2")
+	case lines:
+		return formula.ReplaceAllString(text.SafeLines(string(value)), "$1'$2")
 	case bool:
 		return strconv.FormatBool(value)
 	case *float64:

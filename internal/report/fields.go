@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -12,9 +13,12 @@ import (
 // A field is one column of CSV and one member of a lane in JSON.
 type field struct {
 	key string
-	// value is a string, a bool or a *float64. It is missing if empty or nil.
+	// value is a string, lines, a bool or a *float64. It is missing if empty or nil.
 	value any
 }
+
+// lines is text that keeps its line breaks.
+type lines string
 
 func fields(c compare.Comparison, index int) []field {
 	lane := c.Lanes[index]
@@ -28,6 +32,7 @@ func fields(c compare.Comparison, index int) []field {
 		{"batch", number.Of(result.Stated(config.Batch))}, {"augment", config.Augment}, {"pipeline", config.Pipeline},
 		{"kernels", config.Kernels}, {"precision", config.Precision}, {"version", run.Version},
 		{"cudnn", config.CuDNN}, {"cublaslt", config.CuBLASLt}, {"peak_derived", run.PeakDerived},
+		{"prompt", lines(run.Prompt)}, {"text", lines(*cmp.Or(run.Text, new(string)))},
 	}
 	for _, m := range measures {
 		all = append(all, field{m.key, number.Of(m.value(lane))})

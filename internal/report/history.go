@@ -32,12 +32,28 @@ var historyColumns = []struct {
 	{"Device", func(run *result.Run) string { return run.Config.Device }},
 	{gpuTitle, historyGPU},
 	{"Status", historyStatus},
-	{"Samples/s", func(run *result.Run) string { return text.Figure(run.Speed()) }},
+	{rateTitle(result.Samples), historyIn(result.Samples, historySpeed)},
+	{rateTitle(result.Tokens), historyIn(result.Tokens, historySpeed)},
+	{"MFU", func(run *result.Run) string { return mfu(mfuPercent(run)) }},
 	{"Time", func(run *result.Run) string { return text.Seconds(run.TotalSeconds()) }},
 	{"Accuracy", func(run *result.Run) string { return share(testAccuracy(run)) }},
+	{"Loss", historyIn(result.Tokens, func(run *result.Run) string { return text.Figure(testLoss(run)) })},
 	{"Util", func(run *result.Run) string { return text.Percentage(run.UtilizationPercent()) }},
 	{"Energy", func(run *result.Run) string { return joules(run.EnergyJoules()) }},
 	{"Cost", func(run *result.Run) string { return text.Cost(compare.CostPerRun(run), run.Currency()) }},
+	{"Per million", historyIn(result.Tokens, func(run *result.Run) string { return text.Cost(run.CostPerMillion(), run.Currency()) })},
+}
+
+func historySpeed(run *result.Run) string { return text.Figure(run.Speed()) }
+
+// historyIn leaves a cell empty for the runs that count something else.
+func historyIn(unit result.Unit, cell func(*result.Run) string) func(*result.Run) string {
+	return func(run *result.Run) string {
+		if run.Unit().Noun() != unit.Noun() {
+			return ""
+		}
+		return cell(run)
+	}
 }
 
 // historyGPU leaves out the maker's name, which every GPU has.

@@ -29,6 +29,7 @@ type page struct {
 	// GPULegend names the curves of the only lane's GPUs, if it has several.
 	GPULegend      []string
 	Summary        []Remark
+	Passages       []Passage
 	Lanes, Grid    Table
 	Blocks         []block
 	Bars           []bars
@@ -75,7 +76,7 @@ type bar struct {
 
 // asHTML is one page with plots, which needs no other file, script or network.
 func asHTML(c compare.Comparison) []byte {
-	p := page{Heading: Heading(c), Shared: shared(c), Lanes: Lanes(c), Grid: Grid(c), Machines: machines(c)}
+	p := page{Heading: Heading(c), Shared: shared(c), Lanes: Lanes(c), Grid: Grid(c), Machines: machines(c), Passages: Passages(c)}
 	p.Outcome, p.Next, p.Conclusions, p.GPUs, p.GPULegend = outcome(c), thingToTry(c), conclusions(c), gpuTables(c), gpuLegend(c)
 	p.Blocks, p.Many = pageBlocks(p.Lanes), len(c.Lanes) > mostLanesAbreast
 	p.Repeated = slices.ContainsFunc(c.Lanes, repeated)
@@ -84,10 +85,10 @@ func asHTML(c compare.Comparison) []byte {
 	if len(c.Lanes) == 1 {
 		p.Summary = Summary(c.Lanes[0])
 	}
-	p.addBars(c, compare.RankedBySpeed, "Samples/s: more is better", more, func(l compare.Lane) float64 { return l.Speed.Median }, plainly(text.Figure))
+	p.addBars(c, compare.RankedBySpeed, rateTitle(c.Unit())+": more is better", more, func(l compare.Lane) float64 { return l.Speed.Median }, plainly(text.Figure))
 	oneCurrency := len(c.Currencies()) < 2
 	if oneCurrency {
-		p.addBars(c, compare.RankedBySpeed, "Cost per million samples: less is better", less, costPerMillion, compare.Lane.Cost)
+		p.addBars(c, compare.RankedBySpeed, "Cost per million "+c.Unit().Plural()+": less is better", less, costPerMillion, compare.Lane.Cost)
 	}
 	if len(p.Bars) == 0 {
 		p.addBars(c, compare.RankedByTime, "Total time", less, func(l compare.Lane) float64 { return l.Seconds.Median }, plainly(text.Seconds))

@@ -39,7 +39,7 @@ func asJSON(c compare.Comparison) []byte {
 	for i := range c.Lanes {
 		lane := map[string]any{}
 		for _, f := range fields(c, i) {
-			if lane[f.key] = f.value; f.value == "" {
+			if lane[f.key] = f.value; f.value == "" || f.value == lines("") {
 				lane[f.key] = nil
 			}
 		}

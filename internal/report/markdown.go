@@ -43,6 +43,9 @@ func asMarkdown(c compare.Comparison) []byte {
 			fmt.Fprintf(&out, "\n**%s**\n", markdownText.Replace(remark.Title+" "+remark.Text))
 		}
 	}
+	for _, passage := range Passages(c) {
+		writeMarkdownPassage(&out, passage)
+	}
 	if machines := machines(c); len(machines) > 0 {
 		out.WriteString("\n#### Machines\n")
 		writeMarkdownList(&out, machines)

@@ -25,9 +25,12 @@ type measure struct {
 const stepsTitle = "  steps"
 
 var measures = []measure{
-	{"samples_per_second", "Samples/s", func(l compare.Lane) float64 { return l.Speed.Median }, plainly(text.Figure), speedInterval},
-	{key: "samples_per_second_low", value: func(l compare.Lane) float64 { return l.Speed.Low }},
-	{key: "samples_per_second_high", value: func(l compare.Lane) float64 { return l.Speed.High }},
+	speedIn(result.Samples),
+	speedIn(result.Tokens),
+	{key: "samples_per_second_low", value: in(result.Samples, func(l compare.Lane) float64 { return l.Speed.Low })},
+	{key: "samples_per_second_high", value: in(result.Samples, func(l compare.Lane) float64 { return l.Speed.High })},
+	{key: "tokens_per_second_low", value: in(result.Tokens, func(l compare.Lane) float64 { return l.Speed.Low })},
+	{key: "tokens_per_second_high", value: in(result.Tokens, func(l compare.Lane) float64 { return l.Speed.High })},
 	{key: "confidence", value: func(l compare.Lane) float64 { return l.Speed.Confidence }},
 	{
 		"steady_speed_up", "Steady speed-up", func(l compare.Lane) float64 { return l.Steady.Ratio }, plainly(text.Ratio),
@@ -43,6 +46,8 @@ var measures = []measure{
 	},
 	{"flops_per_second", "Arithmetic", median(flopsPerSecond), func(_ compare.Lane, v float64) string { return cmp.Or(flopRate(v), text.Missing) }, nil},
 	{"mfu_percent", "MFU", median(mfuPercent), plainly(mfu), func(l compare.Lane) string { return ofPeak(arithmetic(l), l.First().Config.Precision) }},
+	{"bandwidth_percent", "Bandwidth used", median(bandwidthPercent), plainly(mfu), nil},
+	{"first_token_seconds", "First token", median(firstToken), plainly(text.Seconds), nil},
 	{"latency_median_seconds", "Latency, median", median(latencyMedian), plainly(text.Seconds), nil},
 	{"latency_p99_seconds", "Latency, p99", median(latencyP99), plainly(text.Seconds), nil},
 	{"steps", "Steps", median(steps), plainly(count), nil},
@@ -66,11 +71,32 @@ var measures = []measure{
 	{"peak_memory_bytes", "RAM, peak", median(hostMemory), plainly(text.Bytes), nil},
 	{"price_per_hour", "Price per hour", median((*result.Run).PricePerHour), compare.Lane.Cost, nil},
 	{"cost_per_run", "Cost per run", median(compare.CostPerRun), compare.Lane.Cost, nil},
-	{"cost_per_million_samples", "Cost per million", costPerMillion, compare.Lane.Cost, nil},
+	{"cost_per_million_samples", "Cost per million", in(result.Samples, costPerMillion), compare.Lane.Cost, nil},
+	{"cost_per_million_tokens", "Cost per million tokens", in(result.Tokens, costPerMillion), compare.Lane.Cost, nil},
 	{"cost_to_accuracy", "Cost to accuracy", ofAll(compare.CostToAccuracy), compare.Lane.Cost, nil},
 	{key: "projection_size", value: jobSize},
-	{"projection_seconds", "Projected time", projectedSeconds, plainly(longTime), func(l compare.Lane) string { return forSize(l.Projection) }},
+	{"projection_seconds", "Projected time", projectedSeconds, plainly(longTime), func(l compare.Lane) string { return forSize(l.Projection, l.Unit()) }},
 	{"projection_cost", "Projected cost", projectedCost, compare.Lane.Cost, nil},
+}
+
+// in is for a figure in a lane's own unit. It is missing for the lanes that count something else, so that no row or column mixes units.
+func in(unit result.Unit, figure func(compare.Lane) float64) func(compare.Lane) float64 {
+	return func(lane compare.Lane) float64 {
+		if lane.Unit().Noun() != unit.Noun() {
+			return math.NaN()
+		}
+		return figure(lane)
+	}
+}
+
+func speedIn(unit result.Unit) measure {
+	speed := in(unit, func(l compare.Lane) float64 { return l.Speed.Median })
+	return measure{unit.Plural() + "_per_second", rateTitle(unit), speed, plainly(text.Figure), func(l compare.Lane) string {
+		if math.IsNaN(speed(l)) {
+			return ""
+		}
+		return speedInterval(l)
+	}}
 }
 
 // plainly is for a figure that is spelled alike in every lane.
@@ -97,8 +123,8 @@ func ofAll(figure func(*result.Run) float64) func(compare.Lane) float64 {
 }
 
 func steps(run *result.Run) float64             { return result.Stated(run.Steps) }
-func samples(run *result.Run) float64           { return result.Stated(run.Samples) }
-func ceiling(run *result.Run) float64           { return number.Value(run.CeilingSamplesPerSecond) }
+func amount(run *result.Run) float64            { return run.InUnits(result.Stated(run.Samples)) }
+func ceiling(run *result.Run) float64           { return run.InUnits(number.Value(run.CeilingSamplesPerSecond)) }
 func testAccuracy(run *result.Run) float64      { return number.Value(run.TestAccuracy) }
 func testLoss(run *result.Run) float64          { return number.Value(run.TestLoss) }
 func secondsToAccuracy(run *result.Run) float64 { return number.Value(run.SecondsToAccuracy) }
@@ -106,6 +132,7 @@ func cpuPercent(run *result.Run) float64        { return number.Value(run.Host.M
 func hostMemory(run *result.Run) float64        { return number.Value(run.Host.PeakMemoryBytes) }
 func latencyMedian(run *result.Run) float64     { return number.Value(latency(run).MedianSeconds) }
 func latencyP99(run *result.Run) float64        { return number.Value(latency(run).P99Seconds) }
+func firstToken(run *result.Run) float64        { return number.Value(latency(run).FirstTokenSeconds) }
 func setupSeconds(run *result.Run) float64      { return timePart(run, run.Seconds.Setup) }
 func trainSeconds(run *result.Run) float64      { return timePart(run, run.Seconds.Train) }
 func evalSeconds(run *result.Run) float64       { return timePart(run, run.Seconds.Eval) }
@@ -130,9 +157,9 @@ func communicationShare(run *result.Run) float64 {
 	return result.Stated(run.Seconds.Communication) / trainSeconds(run)
 }
 
-// inputWaitShare believes a wait of 0 only in a record that has segments, as all that the engine makes do.
+// inputWaitShare believes a wait of 0 only in a record that has segments, as all that the engine makes do. Generation has no input.
 func inputWaitShare(run *result.Run) float64 {
-	if run.Seconds.InputWait == 0 && len(run.Segments) == 0 {
+	if run.Seconds.InputWait == 0 && (len(run.Segments) == 0 || run.Unit() == result.GeneratedTokens) {
 		return math.NaN()
 	}
 	return run.Seconds.InputWait / trainSeconds(run)

@@ -15,27 +15,12 @@ const (
 
 // charts returns the plots of each lane's first run, and the titles of those for which no lane has a reading.
 func charts(c compare.Comparison) (drawn []chart, absent []string) {
-	each := func(dotted bool, points func(*result.Run) []point) []curve {
-		curves := make([]curve, len(c.Lanes))
-		for i, lane := range c.Lanes {
-			curves[i] = curve{lane: i, points: points(lane.First()), dotted: dotted}
-		}
-		return curves
-	}
-	trainingLoss := training(func(p result.TrainingPoint) point { return point{float64(p.Samples), number.Value(p.Loss)} })
-	speed := training(func(p result.TrainingPoint) point { return point{p.TrainSeconds, number.Value(p.SamplesPerSecond)} })
-	scoredLoss := scores(func(p result.TestPoint) float64 { return number.Value(p.Loss) })
-	scoredAccuracy := scores(func(p result.TestPoint) float64 { return 100 * number.Value(p.Accuracy) })
 	cpu := readings(func(p result.ReadingPoint) float64 { return number.Value(p.CPUPercent) })
 	ram := readings(func(p result.ReadingPoint) float64 { return number.Value(p.MemoryBytes) / gibibyte })
 
-	for _, candidate := range slices.Concat([]chart{
-		newChart("Training loss, and test loss (dotted)", "samples", fitted, append(each(false, trainingLoss), each(true, scoredLoss)...)),
-		newChart("Test accuracy, %", "samples", toHundred, each(true, scoredAccuracy)),
-		newChart("Throughput, samples/s", "seconds of training or predicting", fromZero, each(false, speed)),
-	}, gpuCharts(c), []chart{
-		newChart("CPU utilization, %", jobClock, toHundred, each(false, cpu)),
-		newChart("RAM, GiB", jobClock, fromZero, each(false, ram)),
+	for _, candidate := range slices.Concat(workCharts(c), gpuCharts(c), []chart{
+		newChart("CPU utilization, %", jobClock, toHundred, curves(c.Lanes, false, cpu)),
+		newChart("RAM, GiB", jobClock, fromZero, curves(c.Lanes, false, ram)),
 	}) {
 		if len(candidate.Lines) > 0 {
 			drawn = append(drawn, candidate)
@@ -46,6 +31,32 @@ func charts(c compare.Comparison) (drawn []chart, absent []string) {
 	return drawn, absent
 }
 
+// workCharts has the plots of learning and of speed. Lanes of different units do not share an axis.
+func workCharts(c compare.Comparison) (all []chart) {
+	for _, unit := range c.Units() {
+		each := func(dotted bool, points func(*result.Run) []point) []curve {
+			return slices.DeleteFunc(curves(c.Lanes, dotted, points), func(own curve) bool { return c.Lanes[own.lane].Unit() != unit })
+		}
+		if unit != result.GeneratedTokens {
+			scoredLoss := scores(func(p result.TestPoint) float64 { return number.Value(p.Loss) })
+			scoredAccuracy := scores(func(p result.TestPoint) float64 { return 100 * number.Value(p.Accuracy) })
+			all = append(all,
+				newChart("Training loss, and test loss (dotted)", unit.String(), fitted, append(each(false, trainingLoss), each(true, scoredLoss)...)),
+				newChart("Test accuracy, %", unit.String(), toHundred, each(true, scoredAccuracy)))
+		}
+		all = append(all, newChart("Throughput, "+unit.String()+"/s", "seconds of steps", fromZero, each(false, speeds)))
+	}
+	return all
+}
+
+func curves(lanes []compare.Lane, dotted bool, points func(*result.Run) []point) []curve {
+	all := make([]curve, len(lanes))
+	for i, lane := range lanes {
+		all[i] = curve{lane: i, points: points(lane.First()), dotted: dotted}
+	}
+	return all
+}
+
 func pointsOf[T any](series []T, pick func(T) point) []point {
 	points := make([]point, len(series))
 	for i, entry := range series {
@@ -54,13 +65,21 @@ func pointsOf[T any](series []T, pick func(T) point) []point {
 	return points
 }
 
-func training(pick func(result.TrainingPoint) point) func(*result.Run) []point {
-	return func(run *result.Run) []point { return pointsOf(run.Series.Training, pick) }
+func trainingLoss(run *result.Run) []point {
+	return pointsOf(run.Series.Training, func(p result.TrainingPoint) point {
+		return point{run.InUnits(float64(p.Samples)), number.Value(p.Loss)}
+	})
+}
+
+func speeds(run *result.Run) []point {
+	return pointsOf(run.Series.Training, func(p result.TrainingPoint) point {
+		return point{p.TrainSeconds, run.InUnits(number.Value(p.SamplesPerSecond))}
+	})
 }
 
 func scores(pick func(result.TestPoint) float64) func(*result.Run) []point {
 	return func(run *result.Run) []point {
-		return pointsOf(run.Series.Test, func(p result.TestPoint) point { return point{float64(p.Samples), pick(p)} })
+		return pointsOf(run.Series.Test, func(p result.TestPoint) point { return point{run.InUnits(float64(p.Samples)), pick(p)} })
 	}
 }
 

@@ -26,7 +26,7 @@ func ranking(c compare.Comparison) Table {
 	}
 	lanes := slices.SortedStableFunc(slices.Values(c.Lanes), func(a, b compare.Lane) int { return cmp.Compare(speed(b), speed(a)) })
 	priced := slices.ContainsFunc(lanes, func(l compare.Lane) bool { return ranked(l) && l.CostPerMillion.Known() })
-	table := Table{Header: []string{"Lane", "Rank", "Samples/s"}}
+	table := Table{Header: []string{"Lane", "Rank", rateTitle(c.Unit())}}
 	if priced {
 		table.Header = append(table.Header, "Per million")
 	}

@@ -171,7 +171,7 @@ func TestManyLanesFitTheLine(t *testing.T) {
 		for i := range runs {
 			says(t, output, fmt.Sprintf(" 1,%03d ", 1+i))
 		}
-		if blocks := strings.Count(string(output), "Samples/s"); count <= 4 && blocks != 1 {
+		if blocks := strings.Count(string(output), "\nHardware"); count <= 4 && blocks != 1 {
 			t.Errorf("%d lanes take %d blocks", count, blocks)
 		}
 	}

@@ -42,7 +42,7 @@ func Summary(lane compare.Lane) []Remark {
 	if repeated(lane) {
 		lines.add("Repeats", fmt.Sprintf("%d; the figures are medians", len(lane.Runs)))
 	}
-	lines.add("Steps", join(" ", count(lane.Median(steps)), phrase("(%s samples)", count(lane.Median(samples)))),
+	lines.add("Steps", join(" ", count(lane.Median(steps)), phrase("(%s "+lane.Unit().Plural()+")", count(lane.Median(amount)))),
 		phrase("%s skipped in fp16", count(lane.Median(skippedSteps))))
 	lines.add("Time", join(": ", text.Seconds(lane.Seconds.Median), join(", ",
 		phrase("setup %s", text.Seconds(lane.Median(setupSeconds))),
@@ -50,10 +50,11 @@ func Summary(lane compare.Lane) []Remark {
 		phrase("evaluation %s", text.Seconds(lane.Median(evalSeconds))))))
 	lines.add("Throughput", throughput(lane))
 	lines.add("Arithmetic", FLOPRate(arithmetic(lane)), MFU(arithmetic(lane), run.Config.Precision))
+	lines.add("Bandwidth", phrase("%s of the GPU memory's peak", mfu(lane.Median(bandwidthPercent))))
 	lines.add("Input", phrase("waited for %s of the "+doing(lane)+" time", share(lane.Median(inputWaitShare))),
-		phrase("ceiling %s samples/s", text.Figure(lane.Median(ceiling))))
+		phrase("ceiling %s", lane.Unit().Speed(lane.Median(ceiling))))
 	lines.add("Gradients", phrase("summed across GPUs for %s of the training time", share(lane.Median(communicationShare))))
-	lines.add("Latency", phrase("median %s", text.Seconds(lane.Median(latencyMedian))), phrase("p99 %s per batch", text.Seconds(lane.Median(latencyP99))))
+	lines.add("Latency", latencies(lane)...)
 	lines.add("Test", phrase("accuracy %s", accuracy(lane.Median(testAccuracy))), phrase("loss %s", text.Figure(lane.Median(testLoss))))
 	lines.add("Target", join(" ", text.Seconds(ofAll(secondsToAccuracy)(lane)), target(lane)))
 	if run.GPUCount() > 0 {
@@ -64,10 +65,10 @@ func Summary(lane compare.Lane) []Remark {
 	lines.add("Host", phrase("CPU utilization %s", text.Percentage(lane.Median(cpuPercent))),
 		phrase("peak RAM %s", text.Bytes(lane.Median(hostMemory))))
 	lines.add("Cost", phrase("%s per run", lane.Cost(lane.Median(compare.CostPerRun))),
-		phrase("%s per million samples", lane.Cost(lane.CostPerMillion.Median)),
+		perMillion(lane),
 		phrase("%s to the target", lane.Cost(ofAll(compare.CostToAccuracy)(lane))),
 		phrase("at %s per hour", lane.Cost(lane.Median((*result.Run).PricePerHour))))
-	lines.add("Projected", Projected(lane.Projection, run.Currency()))
+	lines.add("Projected", Projected(lane.Projection, run))
 	lines.add("Id", ids(lane))
 	return lines
 }
@@ -76,18 +77,45 @@ func Summary(lane compare.Lane) []Remark {
 func job(run *result.Run) remarks {
 	var lines remarks
 	config, data := run.Config, run.Data
+	var context, vocabulary string
+	if run.Unit() == result.Tokens {
+		context = phrase("context %s", count(result.Stated(config.TokensPerSample)))
+	}
+	if vocabulary = phrase("a vocabulary of %s", count(result.Stated(data.Vocabulary))); data.Characters {
+		vocabulary = phrase("%s characters", vocabulary)
+	}
 	lines.add("Model", phrase("%s parameters", count(result.Stated(config.Parameters))),
-		phrase("batch %s", count(result.Stated(config.Batch))), phrase("weights from %s", config.Load))
+		phrase("batch %s", count(result.Stated(config.Batch))), context, phrase("weights from %s", config.Load))
+	if config.NewTokens > 0 {
+		lines.add("Streams", "a prompt of "+text.Plural(config.PromptTokens, "token"), text.Plural(config.NewTokens, "new token"),
+			compare.Temperature(run))
+	}
 	kernels := join(", ", config.Vector, phrase("cuDNN %s", config.CuDNN), phrase("cuBLASLt %s", config.CuBLASLt))
 	lines.add("Device", config.Device, hardware(run), threads(config.Device, config.Threads),
 		join(" ", phrase("%s kernels", config.Kernels), phrase("(%s)", kernels)), config.Precision)
-	sizes := join(" and ", phrase("%s training", count(result.Stated(data.TrainSamples))), phrase("%s test", count(result.Stated(data.TestSamples))))
-	lines.add("Data", data.Source, phrase("%s samples", sizes), phrase("augment %s", config.Augment), phrase("pipeline %s", config.Pipeline))
+	if run.Unit() == result.GeneratedTokens { // which reads no samples
+		lines.add("Data", data.Source, vocabulary)
+		return lines
+	}
+	size := func(samples int) string { return count(run.InUnits(result.Stated(samples))) }
+	sizes := join(" and ", phrase("%s training", size(data.TrainSamples)), phrase("%s test", size(data.TestSamples)))
+	lines.add("Data", data.Source, phrase("%s "+run.Unit().Plural(), sizes), vocabulary, augment(run, config.Augment), phrase("pipeline %s", config.Pipeline))
 	return lines
 }
 
+func latencies(lane compare.Lane) []string {
+	each := "batch"
+	if lane.Unit() == result.GeneratedTokens {
+		each = "token"
+	}
+	return []string{
+		phrase("%s to the first token", text.Seconds(lane.Median(firstToken))),
+		phrase("median %s", text.Seconds(lane.Median(latencyMedian))), phrase("p99 %s per "+each, text.Seconds(lane.Median(latencyP99))),
+	}
+}
+
 func throughput(lane compare.Lane) string {
-	speed, run := text.Unit(lane.Speed.Median, "samples/s"), lane.First()
+	speed, run := lane.Unit().Speed(lane.Speed.Median), lane.First()
 	switch {
 	case run.Watched() || len(run.Segments) > 1:
 		return ""

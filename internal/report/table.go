@@ -76,14 +76,20 @@ func Lanes(c compare.Comparison) Table {
 
 // doing names what the lanes' steps do.
 func doing(lanes ...compare.Lane) string {
-	predicts := func(lane compare.Lane) bool { return lane.First().Config.Mode == "predict" }
-	switch {
-	case !slices.ContainsFunc(lanes, predicts):
-		return "training"
-	case slices.ContainsFunc(lanes, func(lane compare.Lane) bool { return !predicts(lane) }):
-		return "train or predict"
+	first := "training"
+	for i, lane := range lanes {
+		own := Doing(lane.First().Config.Mode)
+		if i > 0 && own != first {
+			return "steps"
+		}
+		first = own
 	}
-	return "predicting"
+	return first
+}
+
+// Doing names what the steps of a mode do.
+func Doing(mode string) string {
+	return cmp.Or(map[string]string{"predict": "predicting", "generate": "generating"}[mode], "training")
 }
 
 func repeated(lane compare.Lane) bool { return len(lane.Runs) > 1 }
@@ -101,7 +107,7 @@ func Grid(c compare.Comparison) Table {
 	if c.Grid == nil {
 		return Table{}
 	}
-	table := Table{Header: []string{""}}
+	table := Table{Header: []string{rateTitle(c.Unit())}}
 	for _, configuration := range c.Grid.Configurations {
 		table.Header = append(table.Header, text.Safe(configuration))
 	}

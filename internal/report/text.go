@@ -40,6 +40,9 @@ func (l Look) Text(c compare.Comparison) []byte {
 		}
 	}
 	sections = append(sections, l.remarks(conclusions(c), l.wrapAdvice))
+	for _, passage := range Passages(c) { // last, where it stays in view
+		sections = append(sections, l.passage(passage))
+	}
 	return []byte(join("\n\n", sections...) + "\n")
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"gpubench-tui/internal/compare"
+	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/text"
 )
 
@@ -36,6 +38,21 @@ func sentence(s string) string {
 		return s
 	}
 	return s + "."
+}
+
+// rateTitle is "Samples/s" or "Tokens/s".
+func rateTitle(unit result.Unit) string { return strings.ToUpper(unit.Rate()[:1]) + unit.Rate()[1:] }
+
+func perMillion(lane compare.Lane) string {
+	return phrase("%s per million "+lane.Unit().Plural(), lane.Cost(lane.CostPerMillion.Median))
+}
+
+// augment is empty for tokens, which have no augmentation.
+func augment(run *result.Run, name string) string {
+	if run.Unit() != result.Samples {
+		return ""
+	}
+	return phrase("augment %s", name)
 }
 
 func threads(device string, n int) string {

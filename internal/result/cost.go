@@ -16,12 +16,29 @@ func (r *Run) SetPrice(perHour float64) {
 		Currency:          r.Currency(),
 		PerHour:           perHour,
 		Run:               number.Of(perSecond * r.TotalSeconds()),
-		PerMillionSamples: number.Of(perSecond * 1e6 / r.Speed()),
+		PerMillionSamples: number.Of(PerMillion(number.Value(r.SamplesPerSecond), perHour)),
 		ToAccuracy:        number.Of(perSecond * number.Value(r.SecondsToAccuracy)),
+	}
+	if r.Unit() != Samples {
+		r.Cost.PerMillionTokens = number.Of(PerMillion(r.Speed(), perHour))
 	}
 	teraFLOPs, _ := r.TeraFLOPs()
 	r.Cost.PerTeraFLOPsHour = number.Of(perHour / teraFLOPs)
 	r.settleProjection()
+}
+
+// PerMillion is the cost of a million samples or tokens, at a speed in them and an hourly price.
+func PerMillion(speed, perHour float64) float64 { return perHour / 3600 * 1e6 / Stated(speed) }
+
+// CostPerMillion is in the run's unit.
+func (r *Run) CostPerMillion() float64 {
+	switch {
+	case r.Cost == nil:
+		return math.NaN()
+	case r.Unit() == Samples:
+		return number.Value(r.Cost.PerMillionSamples)
+	}
+	return number.Value(r.Cost.PerMillionTokens)
 }
 
 // SetCurrency names the currency of the run's price, if it has one.
@@ -42,7 +59,7 @@ func (r *Run) Currency() string {
 
 // PricePerHour is the run's hourly price. A price of 0 that no cost bears out was left out of the record.
 func (r *Run) PricePerHour() float64 {
-	if r.Cost == nil || r.Cost.PerHour == 0 && number.Value(r.Cost.Run) != 0 && number.Value(r.Cost.PerMillionSamples) != 0 {
+	if r.Cost == nil || r.Cost.PerHour == 0 && number.Value(r.Cost.Run) != 0 && r.CostPerMillion() != 0 {
 		return math.NaN()
 	}
 	return r.Cost.PerHour
@@ -55,7 +72,7 @@ func (r *Run) settleCost() {
 	case cost == nil:
 	case cost.PerHour > 0:
 		r.SetPrice(cost.PerHour)
-	case !r.Measured() && !(number.Value(cost.Run) > 0 || number.Value(cost.PerMillionSamples) > 0):
+	case !r.Measured() && !(number.Value(cost.Run) > 0 || r.CostPerMillion() > 0):
 		r.Cost = nil
 	}
 }

@@ -26,9 +26,6 @@ func (r *Run) Watched() bool { return r.Config.Mode == "watch" }
 // TotalSeconds is the whole job's time.
 func (r *Run) TotalSeconds() float64 { return Stated(r.Seconds.Total) }
 
-// Speed is the steady samples a second.
-func (r *Run) Speed() float64 { return Stated(number.Value(r.SamplesPerSecond)) }
-
 // Steered is the Outcome of a run that finished in several segments.
 const Steered engine.Status = "steered"
 

@@ -153,7 +153,7 @@ func (r *Run) check() error {
 	switch {
 	case badTime != nil:
 		return errors.New("has an impossible time in started")
-	case r.ID == "" && r.Name == "" && r.Config == engine.Config{} && r.Seconds == engine.Seconds{} && r.SamplesPerSecond == nil:
+	case r.ID == "" && r.Name == "" && r.Config == engine.Config{} && r.Seconds == engine.Seconds{} && cmp.Or(r.SamplesPerSecond, r.TokensPerSecond) == nil:
 		return errors.New("is not a result: it has no id, name, config, seconds or samples_per_second")
 	case !slices.Contains([]engine.Status{engine.Finished, engine.Stopped, engine.Diverged, engine.Failed}, r.Status):
 		return fmt.Errorf("has the status %q, which is not finished, stopped, diverged or failed", r.Status)
@@ -161,11 +161,13 @@ func (r *Run) check() error {
 		return errors.New("has a negative samples_per_second")
 	case number.Value(r.FLOPsPerSecond) < 0 || number.Value(r.MFUPercent) < 0 || number.Value(r.SkippedSteps) < 0:
 		return errors.New("has a negative flops_per_second, mfu_percent or skipped_steps")
+	case number.Value(r.TokensPerSecond) < 0 || number.Value(r.BandwidthPercent) < 0 || r.Config.TokensPerSample < 0:
+		return errors.New("has a negative tokens_per_second, bandwidth_percent or config.tokens_per_sample")
 	case min(r.Seconds.Total, r.Seconds.Setup, r.Seconds.Train, r.Seconds.Eval) < 0:
 		return errors.New("has negative seconds")
 	case r.Cost != nil && r.Cost.PerHour < 0:
 		return errors.New("has a negative cost.per_hour")
-	case r.Cost != nil && (number.Value(r.Cost.Run) < 0 || number.Value(r.Cost.PerMillionSamples) < 0):
+	case r.Cost != nil && (number.Value(r.Cost.Run) < 0 || number.Value(r.Cost.PerMillionSamples) < 0 || r.CostPerMillion() < 0):
 		return errors.New("has a negative cost")
 	case r.TestAccuracy != nil && (*r.TestAccuracy < 0 || *r.TestAccuracy > 1):
 		return fmt.Errorf("has the test_accuracy %g, which is not a share from 0 to 1", *r.TestAccuracy)

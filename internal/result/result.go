@@ -38,12 +38,16 @@ type Run struct {
 	// SamplesPerSecond is nil for a run of several segments, each of which has its own.
 	SamplesPerSecond        *float64 `json:"samples_per_second"`
 	CeilingSamplesPerSecond *float64 `json:"ceiling_samples_per_second"`
-	// Arithmetic is SamplesPerSecond in FLOPs, and missing where that is.
+	// Arithmetic is SamplesPerSecond in FLOPs, and missing where that is. TokenRates is that for a transformer.
 	Arithmetic
+	TokenRates
 	// SkippedSteps counts the fp16 steps whose gradients overflowed. It is nil if there were no fp16 steps.
 	SkippedSteps *int64 `json:"skipped_steps"`
-	// Latency is measured in prediction.
+	// Latency is measured in prediction and generation.
 	Latency *engine.Latency `json:"latency"`
+	// Text is the first stream's new tokens in generation, which follow the Prompt. Neither is escaped.
+	Prompt string  `json:"prompt,omitzero"`
+	Text   *string `json:"text"`
 
 	FirstLosses       []*float64 `json:"first_losses"`
 	TestLoss          *float64   `json:"test_loss"`
@@ -146,6 +150,7 @@ type Cost struct {
 	PerHour           float64  `json:"per_hour"`
 	Run               *float64 `json:"run"`
 	PerMillionSamples *float64 `json:"per_million_samples"`
+	PerMillionTokens  *float64 `json:"per_million_tokens"`
 	ToAccuracy        *float64 `json:"to_accuracy"`
 	// PerTeraFLOPsHour is that of a check: the hourly price over its TFLOP/s.
 	PerTeraFLOPsHour *float64 `json:"per_tflops_hour,omitzero"`
@@ -178,6 +183,7 @@ type Segment struct {
 	StartSeconds      float64 `json:"start_seconds"`
 	engine.Speed
 	Arithmetic
+	TokenRates
 	// SkippedSteps is the segment's own count, and nil unless it trained in fp16.
 	SkippedSteps *int64 `json:"skipped_steps,omitzero"`
 }

@@ -68,6 +68,7 @@ func join(earlier, later Report) Report {
 		b.Epoch, later.EarlierEpochs = new(JoinEpochs(*a.Epoch, *b.Epoch)), earlier.EarlierEpochs+1
 	}
 	b.Interval, b.Score = cmp.Or(b.Interval, a.Interval), cmp.Or(b.Score, a.Score)
+	b.Writing = cmp.Or(b.Writing, a.Writing)
 	later.Event = &b
 	return later
 }

@@ -23,6 +23,15 @@ func Safe(s string) string {
 	return safe.String()
 }
 
+// SafeLines is Safe for text that keeps its line breaks.
+func SafeLines(s string) string {
+	lines := strings.Split(s, "\n")
+	for i, line := range lines {
+		lines[i] = Safe(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
 // SafeJSON escapes those of Safe's characters that encoding/json leaves as they are. The values do not change.
 func SafeJSON(encoded []byte) []byte {
 	safe := make([]byte, 0, len(encoded))

@@ -14,7 +14,7 @@ import (
 // It quotes the peaks and no gain, since only a run can measure one.
 func (t timing) fullPrecision() *result.Finding {
 	device := t.run.Device
-	if !slices.Contains(device.Precisions, "fp16") || t.Precision != "fp32" && t.Precision != "tf32" {
+	if !slices.Contains(device.Precisions, "fp16") || !t.inFullPrecision() {
 		return nil
 	}
 	half := device.Precisions[len(device.Precisions)-1]
@@ -28,10 +28,12 @@ func (t timing) fullPrecision() *result.Finding {
 	}
 	next := "Try `--precision mixed`"
 	if lacksBuiltinTensorCores(device) && t.Kernels != "cudnn" {
-		next += ", with cuDNN: the built-in kernels do not use this GPU's tensor cores"
+		next += ", with " + libraryFor(t.run.Config) + ": the built-in kernels do not use this GPU's tensor cores"
 	}
 	return &result.Finding{Kind: kindFullPrecision, Why: why + ".", Next: next + "."}
 }
+
+func (t timing) inFullPrecision() bool { return t.Precision == "fp32" || t.Precision == "tf32" }
 
 // lacksBuiltinTensorCores is true of Volta, whose tensor cores take other instructions than later ones.
 func lacksBuiltinTensorCores(device engine.Device) bool {

@@ -19,6 +19,10 @@ const (
 	lowPeakPercent    = 10
 	halfPeakRatio     = 1.5
 
+	memoryBoundPercent = 40
+	lowFLOPsPerByte    = 2.5
+	uncachedMebibytes  = 128
+
 	tinyStepMilliseconds  = 0.5
 	shortStepMilliseconds = 2
 	longStepMilliseconds  = 20

@@ -62,8 +62,8 @@ func (t timing) inputBound(starved bool) *result.Finding {
 		why = "In this run preparing batches took the cores from the arithmetic"
 	}
 	if t.gain >= quotedGainRatio {
-		why += fmt.Sprintf("; with input taken away it does %s samples/s, against %s",
-			text.Figure(*t.run.CeilingSamplesPerSecond), text.Figure(*t.SamplesPerSecond))
+		why += fmt.Sprintf("; with input taken away it does %s, against %s",
+			t.run.Unit().Speed(t.run.InUnits(*t.run.CeilingSamplesPerSecond)), text.Figure(t.run.SpeedIn(t.Segment)))
 		next = fmt.Sprintf("Up to %.1fx with %s", t.gain, t.inputCure())
 	}
 	if t.onGPU {
@@ -107,11 +107,11 @@ func (t timing) augments() bool { return t.Augment != "none" }
 func (t timing) deviceBound() *result.Finding {
 	if !t.onGPU {
 		if t.busyPercent >= deviceBusyPercent {
-			return t.computeBound("", t.cpuCure())
+			return cmp.Or(t.memoryBound(), t.computeBound("", t.cpuCure()))
 		}
 		return nil
 	}
-	if finding := t.communicationBound(); finding != nil {
+	if finding := cmp.Or(t.communicationBound(), t.memoryBound()); finding != nil {
 		return finding
 	}
 	gpu := usedGPU(t.run)
@@ -128,8 +128,8 @@ func (t timing) deviceBound() *result.Finding {
 			Next: t.batchCure() + "; a faster GPU would gain little.",
 		}
 	}
-	if t.stepMilliseconds >= longStepMilliseconds || sms >= manySMsPercent || ofPeak >= lowPeakPercent {
-		return t.computeBound(t.peakNote(), "The GPU is the limit, so a faster one would help.")
+	if !t.readsMoreThanItComputes() && (t.stepMilliseconds >= longStepMilliseconds || sms >= manySMsPercent || ofPeak >= lowPeakPercent) {
+		return t.computeBound(t.peakNote()+t.bandwidthNote(), "The GPU is the limit, so a faster one would help.")
 	}
 	running := "the GPU was at work " + text.Percentage(min(100*t.BusySeconds/t.Seconds, 100))
 	if gpu.MeanUtilizationPercent != nil {
@@ -140,7 +140,7 @@ func (t timing) deviceBound() *result.Finding {
 		next = t.batchCure() + "; if the speed rises, the GPU had room."
 	}
 	return t.inconclusive(fmt.Sprintf("%s of the time, at %s/s%s, in steps of %s, which shows neither a full GPU nor one that lacks work",
-		running, text.FLOP(t.flopsPerSecond), t.peakNote(), text.Seconds(t.stepMilliseconds/1000)), next)
+		running, text.FLOP(t.flopsPerSecond), t.peakNote()+t.bandwidthNote(), text.Seconds(t.stepMilliseconds/1000)), next)
 }
 
 // inconclusive is silent while a run is too short to be trusted, which has its own warning.
@@ -180,7 +180,7 @@ func (t timing) slack(gpu result.GPU) string {
 	case sms >= manySMsPercent || ofPeak >= lowPeakPercent:
 		return ""
 	case t.stepMilliseconds < tinyStepMilliseconds || t.stepMilliseconds < shortStepMilliseconds && ofPeak < lowPeakPercent:
-		return fmt.Sprintf("it reaches only %s/s%s", text.FLOP(t.flopsPerSecond), t.peakNote())
+		return fmt.Sprintf("it reaches only %s/s%s", text.FLOP(t.flopsPerSecond), t.peakNote()+t.bandwidthNote())
 	}
 	return ""
 }
@@ -212,11 +212,14 @@ func (t timing) peakNote() string {
 	if t.PeakDerived {
 		precision = "derived " + precision
 	}
-	share := text.Percentage(ofPeak)
-	if ofPeak < 1 {
-		share = "under 1%"
+	return fmt.Sprintf(" (%s of its %s peak)", smallShare(ofPeak), precision)
+}
+
+func smallShare(percent float64) string {
+	if percent < 1 {
+		return "under 1%"
 	}
-	return fmt.Sprintf(" (%s of its %s peak)", share, precision)
+	return text.Percentage(percent)
 }
 
 func (t timing) computeBound(note, next string) *result.Finding {
@@ -253,6 +256,9 @@ func older(version *string, major float64) bool {
 }
 
 func (t timing) largerBatch() int {
+	if t.run.Unit() == result.GeneratedTokens { // whose streams need no data
+		return 4 * t.run.Config.Batch
+	}
 	samples := t.run.Data.TrainSamples
 	if t.run.Config.Mode == "predict" && t.run.Data.TestSamples > 0 {
 		samples = t.run.Data.TestSamples

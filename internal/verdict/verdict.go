@@ -16,6 +16,7 @@ const (
 	kindInputWait          = "input-wait"
 	kindLaunchBound        = "launch-bound"
 	kindComputeBound       = "compute-bound"
+	kindMemoryBound        = "memory-bound"
 	kindCommunicationBound = "communication-bound"
 	kindWaiting            = "waiting"
 	kindInconclusive       = "inconclusive"
@@ -25,6 +26,7 @@ const (
 	kindShared             = "shared"
 	kindCPUStarved         = "cpu-starved"
 	kindNoCuDNN            = "no-cudnn"
+	kindNoCuBLASLt         = "no-cublaslt"
 	kindCuDNNFailed        = "cudnn-failed"
 
 	kindGPULost       = "gpu-lost"
@@ -40,7 +42,7 @@ const (
 // verdict comes first. The run's config, device and readings must be that segment's.
 func Findings(run result.Run) []result.Finding {
 	t, ok := timingOf(run)
-	failed, missing := cuDNNFailed(run.Config), noCuDNN(run)
+	failed, missing := cuDNNFailed(run.Config), noLibrary(run)
 	switch {
 	case run.LostGPU():
 		return list()
@@ -64,6 +66,9 @@ func Findings(run result.Run) []result.Finding {
 	found := l.ranked()
 	if l.input != nil {
 		return append(found, list(failed, idle, lodger)...)
+	}
+	if leadsWith(found, kindMemoryBound) { // a library's faster arithmetic would not help
+		missing = nil
 	}
 	var precision *result.Finding
 	if leadsWith(found, kindComputeBound) { // only then would more arithmetic help

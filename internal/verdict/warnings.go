@@ -19,7 +19,7 @@ func Warnings(run result.Run) []result.Finding {
 		return list(lost, dropped, skipped, suspended(run))
 	}
 	last := run.Segments[len(run.Segments)-1]
-	return list(lost, dropped, graphFailed(last), skipped, suspended(run), cmp.Or(tooShort(last.Speed), drifting(last.Speed)))
+	return list(lost, dropped, graphFailed(last, libraryFor(run.Config)), skipped, suspended(run), cmp.Or(tooShort(last.Speed), drifting(last.Speed)))
 }
 
 func suspended(run result.Run) *result.Finding {
@@ -33,7 +33,7 @@ func suspended(run result.Run) *result.Finding {
 	}
 }
 
-func graphFailed(segment result.Segment) *result.Finding {
+func graphFailed(segment result.Segment, library string) *result.Finding {
 	if segment.GraphProblem == "" {
 		return nil
 	}
@@ -41,7 +41,7 @@ func graphFailed(segment result.Segment) *result.Finding {
 	switch {
 	case found:
 	case segment.Kernels == "cudnn":
-		remedy = "try `--kernels builtin`, or a newer cuDNN or NVIDIA driver"
+		remedy = "try `--kernels builtin`, or a newer " + library + " or NVIDIA driver"
 	default:
 		remedy = "try a newer NVIDIA driver"
 	}

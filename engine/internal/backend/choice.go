@@ -38,8 +38,8 @@ type Choice struct {
 	// CuDNN and CuBLASLt are the versions of those that are used.
 	CuDNN, CuBLASLt string
 	// These say why a library was not used where it might have been. A problem ends with its remedy.
-	CuDNNMissing   bool
-	LibraryProblem string
+	CuDNNMissing, CuBLASLtMissing bool
+	LibraryProblem                string
 	// KernelProblem names the built-in kernels that were dropped, and says why.
 	KernelProblem string
 }

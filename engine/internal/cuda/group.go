@@ -96,7 +96,7 @@ func (g *Group) Choice(program backend.Program) (all backend.Choice, err error) 
 		}
 		all = backend.Choice{
 			Precision: cmp.Or(all.Precision, own.Precision),
-			CuDNN:     cmp.Or(all.CuDNN, own.CuDNN), CuBLASLt: cmp.Or(all.CuBLASLt, own.CuBLASLt), CuDNNMissing: own.CuDNNMissing,
+			CuDNN:     cmp.Or(all.CuDNN, own.CuDNN), CuBLASLt: cmp.Or(all.CuBLASLt, own.CuBLASLt), CuDNNMissing: own.CuDNNMissing, CuBLASLtMissing: own.CuBLASLtMissing,
 			LibraryProblem: cmp.Or(all.LibraryProblem, own.LibraryProblem), KernelProblem: cmp.Or(all.KernelProblem, own.KernelProblem),
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -21,10 +22,10 @@ const maxSought = 5000
 // Picker is a path being typed, above a file picker that follows it.
 type Picker struct {
 	path *Text
-	// extension is that of the files to offer. With none, any file or folder can be picked.
-	extension string
-	files     filepicker.Model
-	err       error
+	// extensions are those of the files to offer. With none, any file or folder can be picked.
+	extensions []string
+	files      filepicker.Model
+	err        error
 	// match is the path of the entry under the cursor, if it completes what was typed.
 	match string
 }
@@ -36,12 +37,18 @@ type listed struct {
 	err     error
 }
 
-// NewPicker starts at a path or, if given a mere name, in the working folder. Call Update next.
-func NewPicker(path, extension string) *Picker {
+// NewPicker starts at a path or, if given a mere name, in the working folder. The extensions have spaces between them. Call Update next.
+func NewPicker(path, extensions string) *Picker {
 	if !strings.Contains(path, "/") {
 		path = ""
 	}
-	return &Picker{path: NewText(path), extension: extension}
+	return &Picker{path: NewText(path), extensions: strings.Fields(extensions)}
+}
+
+func (p *Picker) takesAny() bool { return len(p.extensions) == 0 }
+
+func (p *Picker) offers(name string) bool {
+	return p.takesAny() || slices.Contains(p.extensions, strings.ToLower(filepath.Ext(name)))
 }
 
 // Update takes a listing, a key or a paste, and asks for the listing that the path needs.
@@ -89,7 +96,7 @@ func (p *Picker) list(folder string, hidden bool) tea.Cmd {
 func (p *Picker) seek(start string) {
 	p.match = ""
 	p.files, _ = p.files.Update(tea.KeyPressMsg{Code: 'g', Text: "g"})
-	if start == "" && p.extension == "" { // the choice is the folder itself
+	if start == "" && p.takesAny() { // the choice is the folder itself
 		return
 	}
 	for i, before := 0, ""; i < maxSought && p.files.HighlightedPath() != before; i++ {
@@ -121,14 +128,14 @@ func (p *Picker) goTo(folder string) tea.Cmd {
 func (p *Picker) Keys(accept func(string) tea.Cmd, cancel func()) keys.Table {
 	choice := cmp.Or(p.match, Expand(p.path.Value()), ".")
 	open := func() tea.Cmd {
-		if p.extension != "" && strings.HasSuffix(strings.ToLower(choice), p.extension) {
+		if !p.takesAny() && p.offers(choice) {
 			return nil
 		}
 		return p.goTo(choice)
 	}
 	choose := func() tea.Cmd {
 		switch {
-		case !strings.HasSuffix(strings.ToLower(choice), p.extension):
+		case !p.offers(choice):
 			return open()
 		case filepath.IsAbs(choice):
 			return accept(filepath.Clean(choice))
@@ -148,8 +155,8 @@ func (p *Picker) Keys(accept func(string) tea.Cmd, cancel func()) keys.Table {
 // View shows the picker in a panel.
 func (p *Picker) View(width, height int) string {
 	title := "Pick a folder or a file"
-	if p.extension != "" {
-		title = "Pick a " + p.extension + " file"
+	if !p.takesAny() {
+		title = "Pick a " + strings.Join(p.extensions, " or ") + " file"
 	}
 	path := func(width, _ int) string { return theme.Muted.Render("Path  ") + p.path.Line(width-6) }
 	body := layout.Rows(layout.Fixed(min(1+height/10, 2), path), layout.Share(1, p.entries))
@@ -174,7 +181,7 @@ func (p *Picker) entries(width, height int) string {
 		style, mark := theme.Muted, " "
 		if atCursor && p.match != "" {
 			style, mark = theme.Accent, "▸"
-		} else if strings.HasSuffix(name, "/") || strings.HasSuffix(strings.ToLower(name), p.extension) {
+		} else if strings.HasSuffix(name, "/") || p.offers(name) {
 			style = theme.Plain
 		}
 		lines[i] = style.Render(mark + " " + strings.TrimLeft(name, " "))

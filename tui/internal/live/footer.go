@@ -111,7 +111,7 @@ func (l *Screen) gauges(width int) string {
 	return layout.Spread(width, load, layout.Fit(room, "  ", parts...))
 }
 
-// arithmetic shows the current segment's speed in FLOPs, and what the job size would take at that speed.
+// arithmetic shows the current segment's speed in FLOPs, its cost, and what the job size would take at that speed.
 func (l *Screen) arithmetic(width int) string {
 	run, projected := l.state.Lanes[l.focus()].Run, ""
 	segment := pick.Last(run.Segments)
@@ -119,12 +119,15 @@ func (l *Screen) arithmetic(width int) string {
 		return ""
 	}
 	if run.Projection != nil {
-		projection := result.Project(run.Projection.Size, *segment.SamplesPerSecond, run.PricePerHour())
-		projected = "  " + theme.Labelled("projected", report.Projected(projection, run.Currency()))
+		projection := result.Project(run.Projection.Size, run.SpeedIn(segment), run.PricePerHour())
+		projected = "  " + theme.Labelled("projected", report.Projected(projection, &run))
 	}
-	parts := []string{report.FLOPRate(segment.Arithmetic), theme.Plain.Render(report.MFU(segment.Arithmetic, segment.Precision))}
+	parts := []string{report.Bandwidth(segment.TokenRates), report.FLOPRate(segment.Arithmetic), theme.Plain.Render(report.MFU(segment.Arithmetic, segment.Precision))}
 	if run.SkippedSteps != nil {
 		parts = append(parts, theme.Labelled("skipped", text.Plural(*run.SkippedSteps, "step")))
+	}
+	if cost := result.PerMillion(run.SpeedIn(segment), run.PricePerHour()); !math.IsNaN(cost) {
+		parts = append(parts, theme.Plain.Render(text.Cost(cost, run.Currency()))+theme.Muted.Render(" per million "+run.Unit().Plural()))
 	}
 	return layout.Spread(width, layout.Fit(width-lipgloss.Width(projected), "  ", parts...), projected)
 }

@@ -26,13 +26,19 @@ import (
 // ranked says whether the lanes are so many that they are listed by speed, and only some are charted.
 func (l *Screen) ranked() bool { return len(l.state.Lanes) > results.FewLanes }
 
-// rank sorts the lanes. Until the user moves it, the cursor stays on the lane in focus.
+// rank sorts the lanes that count what the first does. Until the user moves it, the cursor stays on the lane in focus.
 func (l *Screen) rank() {
-	speeds := make([]float64, len(l.state.Lanes))
+	speeds, first := make([]float64, len(l.state.Lanes)), -1
 	for i, lane := range l.state.Lanes {
 		cutShort := lane.Phase == engine.Ended && compare.StandingOf(&lane.Run) < compare.RankedBySpeed
-		if speeds[i] = math.NaN(); l.measured(i) && !cutShort {
-			speeds[i] = number.Value(lane.Run.Segments[0].SamplesPerSecond)
+		if speeds[i] = math.NaN(); !l.measured(i) || cutShort {
+			continue
+		}
+		if first < 0 {
+			first = i
+		}
+		if l.alike(i, first) {
+			speeds[i] = lane.Run.SpeedIn(lane.Run.Segments[0])
 		}
 	}
 	if l.ranking.Sort(speeds); !l.hostChosen || len(speeds) <= results.FewLanes {
@@ -54,7 +60,7 @@ func (l *Screen) lanes(width, height int) layout.Part {
 			layout.Column{Title: "host", Cell: l.hostCell},
 			layout.Column{Title: "lane", Cell: name},
 			layout.Column{Title: "state", Width: 10, Drop: 1, Cell: l.laneState},
-			layout.Column{Title: "speed", Right: true, Cell: l.speedCell},
+			layout.Column{Title: l.state.Lanes[l.focus()].Run.Unit().Rate(), Right: true, Cell: l.speedCell},
 			layout.Column{Title: "per million", Right: true, Drop: 2, Cell: l.costCell},
 			layout.Column{Title: "GPU", Right: true, Drop: 4, Cell: l.gpuCell},
 			layout.Column{Width: 7, Drop: 3, Fill: l.progressCell},
@@ -121,11 +127,12 @@ func (l *Screen) laneName(index, width int) string {
 
 // speedCell is only for lanes that the charts' readouts may have no room for.
 func (l *Screen) speedCell(index int) string {
-	speed := pick.Last(l.state.Lanes[index].Run.Segments).SamplesPerSecond
-	if speed == nil || !l.race() && !l.ranked() {
+	run := &l.state.Lanes[index].Run
+	speed := run.SpeedIn(pick.Last(run.Segments))
+	if math.IsNaN(speed) || !l.race() && !l.ranked() {
 		return ""
 	}
-	return theme.Strong.Render(text.Figure(*speed)) + theme.Muted.Render("/s")
+	return theme.Strong.Render(text.Figure(speed)) + theme.Muted.Render("/s")
 }
 
 // gpuCell is how busy a running lane's own GPUs are.
@@ -146,11 +153,11 @@ func (l *Screen) gpuCell(index int) string {
 }
 
 func (l *Screen) costCell(index int) string {
-	cost := l.state.Lanes[index].Run.Cost
-	if cost == nil || cost.PerMillionSamples == nil || !l.measured(index) {
+	run := &l.state.Lanes[index].Run
+	if math.IsNaN(run.CostPerMillion()) || !l.measured(index) {
 		return ""
 	}
-	return theme.Plain.Render(text.Cost(*cost.PerMillionSamples, cost.Currency))
+	return theme.Plain.Render(text.Cost(run.CostPerMillion(), run.Currency()))
 }
 
 // progressCell is a bar and its figures or, where the footer may not have it, the cause of a failure.

@@ -6,6 +6,8 @@ import (
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/bench"
 	"gpubench-tui/internal/number"
+	"gpubench-tui/internal/report"
+	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/text"
 	"gpubench-tui/tui/internal/pick"
 	"gpubench-tui/tui/internal/shell"
@@ -52,10 +54,8 @@ func phaseName(lane bench.Lane, pausing bool) string {
 		return theme.Warning.Render("pausing")
 	case phase == engine.Running && lane.ProbeOf >= 0:
 		return theme.Strong.Render("measuring")
-	case phase == engine.Running && lane.Setup.Config.Mode == "predict":
-		return theme.Strong.Render("predicting")
 	case phase == engine.Running:
-		return theme.Strong.Render("training")
+		return theme.Strong.Render(report.Doing(lane.Setup.Config.Mode))
 	case phase == engine.SettingUp:
 		return "loading"
 	case phase == engine.Downloading:
@@ -101,17 +101,22 @@ func laneProgress(lane bench.Lane) (share float64, figures []string) {
 		figures = append(figures, theme.Labelled("projected", text.Seconds(*lane.ProjectedSeconds)))
 	case lane.Loading != nil:
 		figures = append(figures, theme.Labelled("tested", text.Percent(float64(lane.Loading.Done)/float64(lane.Loading.Total), 0)))
+	case run.TestLoss != nil && run.Unit() == result.Tokens: // which is what a language model is judged by
+		figures = append(figures, theme.Labelled("test loss", text.Figure(*run.TestLoss)))
 	case run.TestAccuracy != nil:
 		figures = append(figures, theme.Labelled("test", text.Percent(*run.TestAccuracy, 1)))
 	case trained != nil:
 		figures = append(figures, theme.Labelled("acc", text.Percent(*trained, 1)))
 	}
 	if lane.Epoch > 0 && lane.ProbeOf < 0 {
-		epoch := text.Count(lane.Epoch)
+		name, epoch := "epoch", text.Count(lane.Epoch)
+		if run.Unit() == result.GeneratedTokens {
+			name = "round"
+		}
 		if of := lane.Setup.Limits.Epochs; of > 0 {
 			epoch += "/" + text.Count(of)
 		}
-		figures = append(figures, theme.Labelled("epoch", epoch))
+		figures = append(figures, theme.Labelled(name, epoch))
 	}
 	return share, figures
 }

@@ -54,6 +54,11 @@ func (l *Screen) measured(index int) bool {
 	return compare.StandingOf(run) >= compare.SpeedCompared && len(run.Segments) == 1 && run.Segments[0].Seconds >= leastSeconds
 }
 
+// alike says whether two lanes count the same thing.
+func (l *Screen) alike(a, b int) bool {
+	return l.state.Lanes[a].Run.Unit() == l.state.Lanes[b].Run.Unit()
+}
+
 // baselineOf returns the measured lane that one is held against, or -1: the latest repeat
 // of its job on the first other host that has any, or else its own host's first job.
 func (l *Screen) baselineOf(index int) int {
@@ -71,7 +76,7 @@ func (l *Screen) baselineOf(index int) int {
 			}
 		}
 	}
-	if first := own[0]; lanes[first].Letter != lanes[index].Letter && l.measured(first) {
+	if first := own[0]; lanes[first].Letter != lanes[index].Letter && l.measured(first) && l.alike(first, index) {
 		return first
 	}
 	return -1

@@ -111,6 +111,9 @@ func precisionAfter(setup engine.Setup, asked string) (string, error) {
 
 func (l *Screen) nextAugment() error {
 	lane := l.state.Lanes[l.focus()]
+	if lane.Job.Preset.IsTransformer() {
+		return errors.New("a transformer reads tokens, which have no augmentation")
+	}
 	names := presets.AugmentNames()
 	if own := lane.Job.Preset.Data.Augment.Name(); !slices.Contains(names, own) {
 		names = append(names, own)
@@ -120,7 +123,11 @@ func (l *Screen) nextAugment() error {
 }
 
 func (l *Screen) nextPipeline() error {
-	config := l.state.Lanes[l.focus()].Setup.Config
+	lane := l.state.Lanes[l.focus()]
+	if lane.Job.Preset.IsTransformer() {
+		return errors.New("a transformer's tokens need no decoding, so it has only one input pipeline")
+	}
+	config := lane.Setup.Config
 	names := []string{"stream", "cached"}
 	if config.Device != words.CPU {
 		names = append(names, "device")

@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/text"
 	"gpubench-tui/tui/internal/chart"
 	"gpubench-tui/tui/internal/layout"
@@ -31,6 +32,13 @@ func (l *Screen) Caption() []string {
 		return items
 	}
 	details := []string{"batch " + text.Count(config.Batch), results.Augmentation(config.Augment), config.Pipeline + " input"}
+	switch result.UnitOf(config) {
+	case result.Tokens:
+		details = append(details[:1], "context "+text.Count(config.TokensPerSample))
+	case result.GeneratedTokens:
+		details = append(details[:1], text.Count(config.PromptTokens)+" + "+text.Plural(config.NewTokens, "token"))
+	case result.Samples:
+	}
 	if config.Device != words.CPU && config.Precision != "" {
 		details = slices.Insert(details, 0, config.Precision)
 	}
@@ -85,18 +93,27 @@ func (l *Screen) chartsAndGPUs(width, height int) string {
 
 // chartsOf leaves out the least important when there is no room for all.
 func (l *Screen) chartsOf(machine hardware) layout.View {
-	view := l.curves()
-	loss, throughput := layout.Share(4, view.Loss().View), layout.Share(4, view.Throughput().View)
+	view, lane := l.curves(), l.state.Lanes[l.subject()]
 	return func(width, height int) string {
-		training := []layout.Part{loss, throughput}
+		work, beside := []layout.Part{layout.Share(4, view.Throughput().View)}, machine.show
+		if view.Learns() {
+			work = slices.Insert(work, 0, layout.Share(4, view.Loss().View))
+		}
+		tall := height >= 5*chart.LeastHeight
+		switch {
+		case writes(lane) && (tall || !view.Learns() || width < 2*chart.LeastWidth):
+			work = append(work, layout.Share(4, writing(lane)))
+		case writes(lane):
+			beside = layout.Rows(layout.Share(1, machine.show), layout.Share(1, writing(lane)))
+		case tall && view.Learns() && width >= 2*chart.LeastWidth:
+			work = append(work, layout.Share(3, view.Accuracy().View))
+		}
 		switch {
 		case width < 2*chart.LeastWidth:
-			return layout.Stack(chart.LeastHeight, loss, throughput, machine.charts(height)[0])(width, height)
-		case height < 2*chart.LeastHeight+2:
-			return layout.Columns(training...)(width, height)
-		case height >= 5*chart.LeastHeight:
-			training = append(training, layout.Share(3, view.Accuracy().View))
+			return layout.Stack(chart.LeastHeight, append(work, machine.charts(height)[0])...)(width, height)
+		case height < 2*chart.LeastHeight+2 && len(work) > 1:
+			return layout.Columns(work...)(width, height)
 		}
-		return layout.Columns(layout.Share(1, layout.Stack(chart.LeastHeight, training...)), layout.Share(1, machine.show))(width, height)
+		return layout.Columns(layout.Share(1, layout.Stack(chart.LeastHeight, work...)), layout.Share(1, beside))(width, height)
 	}
 }

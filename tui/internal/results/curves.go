@@ -52,8 +52,21 @@ type Curves struct {
 // MaxCurves keeps a chart quick to draw.
 const MaxCurves = 26
 
+// Unit is that of the front run, or else the first. Runs in another are not drawn, since they cannot share its axes.
+func (v Curves) Unit() result.Unit {
+	if len(v.Runs) == 0 {
+		return result.Samples
+	}
+	return v.Runs[max(slices.IndexFunc(v.Runs, func(run Curve) bool { return run.Letter == v.Front }), 0)].Unit()
+}
+
+// Learns says whether there is a loss to draw, which generation lacks.
+func (v Curves) Learns() bool { return v.Unit() != result.GeneratedTokens }
+
 // drawn returns the latest runs, among which is always one of the front letter.
 func (v Curves) drawn() []Curve {
+	unit := v.Unit()
+	v.Runs = slices.DeleteFunc(slices.Clone(v.Runs), func(run Curve) bool { return run.Unit() != unit })
 	cut := max(len(v.Runs)-MaxCurves, 0)
 	for i, run := range slices.Backward(v.Runs) {
 		if run.Letter == v.Front {
@@ -66,7 +79,7 @@ func (v Curves) drawn() []Curve {
 	return v.Runs[cut:]
 }
 
-// Loss is plotted by samples, on an axis that fits it.
+// Loss is plotted by samples or tokens, on an axis that fits it.
 func (v Curves) Loss() chart.Plot {
 	plot := v.bySamples("Loss", 1,
 		func(p result.TrainingPoint) *float64 { return p.Loss }, func(p result.TestPoint) *float64 { return p.Loss }, text.Figure)
@@ -76,7 +89,7 @@ func (v Curves) Loss() chart.Plot {
 	return plot
 }
 
-// Accuracy is plotted by samples.
+// Accuracy is plotted as Loss is.
 func (v Curves) Accuracy() chart.Plot {
 	plot := v.bySamples("Accuracy", 100,
 		func(p result.TrainingPoint) *float64 { return p.Accuracy }, func(p result.TestPoint) *float64 { return p.Accuracy },
@@ -89,16 +102,16 @@ func (v Curves) Accuracy() chart.Plot {
 func (v Curves) bySamples(title string, factor float64,
 	trained func(result.TrainingPoint) *float64, tested func(result.TestPoint) *float64, spell func(float64) string,
 ) chart.Plot {
-	plot := chart.Plot{Title: title, XName: "samples", Empty: v.Empty}
+	plot := chart.Plot{Title: title, XName: v.Unit().Plural(), Empty: v.Empty}
 	for _, run := range v.drawn() {
 		markers := chart.Series{Shape: chart.Markers, Style: run.Style().Bold(true)}
 		for _, p := range run.Series.Test {
-			markers.Points = append(markers.Points, chart.Point{X: float64(p.Samples), Y: factor * number.Value(tested(p))})
+			markers.Points = append(markers.Points, chart.Point{X: run.InUnits(float64(p.Samples)), Y: factor * number.Value(tested(p))})
 		}
 		plot.Series = append(plot.Series, markers, v.line(run, func(p result.TrainingPoint) chart.Point {
-			return chart.Point{X: float64(p.Samples), Y: factor * number.Value(trained(p))}
+			return chart.Point{X: run.InUnits(float64(p.Samples)), Y: factor * number.Value(trained(p))}
 		}))
-		plot.Marks = append(plot.Marks, marks(run, func(s result.Segment) float64 { return float64(s.StartSamples) })...)
+		plot.Marks = append(plot.Marks, marks(run, func(s result.Segment) float64 { return run.InUnits(float64(s.StartSamples)) })...)
 	}
 	var scores []string
 	for _, run := range v.latest() {
@@ -118,21 +131,24 @@ func (v Curves) bySamples(title string, factor float64,
 // Throughput is plotted by training time.
 func (v Curves) Throughput() chart.Plot {
 	plot := chart.Plot{Title: "Throughput", X: chart.Axis{Unit: chart.Seconds, To: v.LeastSeconds}, XName: "training", Empty: v.Empty}
+	if !v.Learns() {
+		plot.XName = "generating"
+	}
 	for _, run := range v.drawn() {
 		plot.Series = append(plot.Series, v.line(run, func(p result.TrainingPoint) chart.Point {
-			return chart.Point{X: p.TrainSeconds, Y: number.Value(p.SamplesPerSecond)}
+			return chart.Point{X: p.TrainSeconds, Y: run.InUnits(number.Value(p.SamplesPerSecond))}
 		}))
 		plot.Marks = append(plot.Marks, marks(run, func(s result.Segment) float64 { return s.StartTrainSeconds })...)
 	}
 	for _, run := range v.latest() {
 		if len(run.Series.Training) > 0 {
-			plot.Readout = append(plot.Readout, reading(run, text.Figure(number.Value(pick.Last(run.Segments).SamplesPerSecond))))
+			plot.Readout = append(plot.Readout, reading(run, text.Figure(run.SpeedIn(pick.Last(run.Segments)))))
 		}
 	}
 	if n := len(plot.Readout); n > 0 {
 		unit := "/s"
 		if n == 1 {
-			unit = " samples/s"
+			unit = " " + v.Unit().Rate()
 		}
 		for i := range plot.Readout {
 			plot.Readout[i] += theme.Muted.Render(unit)

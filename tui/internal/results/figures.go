@@ -15,7 +15,7 @@ import (
 )
 
 // A cell wraps rather than be wider than the widest, and columns are hidden rather than be narrower than the narrowest.
-const narrowestCell, widestCell = 12, 20
+const narrowestCell, widestCell, widestTitle = 12, 20, 23
 
 // figures shows one of the report's tables: its titles, and as many of the other columns as fit.
 type figures struct {
@@ -30,10 +30,10 @@ func (f *figures) move(by int) { f.first = pick.Clamp(f.first+by, f.hidden) }
 func (f *figures) widths() (titles, cells int) {
 	for _, row := range append(f.Rows, f.Header) {
 		for x, cell := range row {
-			if width := min(lipgloss.Width(cell), widestCell); x == 0 {
-				titles = max(titles, width)
+			if width := lipgloss.Width(cell); x == 0 {
+				titles = max(titles, min(width, widestTitle))
 			} else {
-				cells = max(cells, width+layout.Gap)
+				cells = max(cells, min(width, widestCell)+layout.Gap)
 			}
 		}
 	}

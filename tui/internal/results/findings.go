@@ -10,7 +10,7 @@ import (
 	"gpubench-tui/tui/internal/words"
 )
 
-var initials = strings.NewReplacer("cpu", "CPU", "gpu", "GPU", "cudnn", "cuDNN")
+var initials = strings.NewReplacer("cpu", "CPU", "gpu", "GPU", "cudnn", "cuDNN", "cublaslt", "cuBLASLt")
 
 // Findings has a paragraph for each finding and warning of a run under way.
 func Findings(run result.Run) (paragraphs []string) {

@@ -161,6 +161,12 @@ func (r *Report) figuresAndCharts(width, height int, headlines []string) string 
 func (r *Report) Charts(width, height int) string {
 	view := r.Curves
 	view.Runs = slices.DeleteFunc(slices.Clone(view.Runs), func(run Curve) bool { return !r.charts(run.Color) })
+	if r.hasRanking() {
+		view.Front = r.Lanes[r.ranking.Cursor].Letter
+	}
+	if !view.Learns() {
+		return view.Throughput().View(width, height)
+	}
 	charts := []layout.Part{layout.Share(1, view.Loss().View), layout.Share(1, view.Throughput().View), layout.Share(1, view.Accuracy().View)}
 	if width >= 2*chart.LeastWidth && (height < 3*chart.LeastHeight || width > 4*height) {
 		return layout.Columns(charts[:min(max(width/50, 2), 3)]...)(width, height)
@@ -199,9 +205,17 @@ func (r *Report) page(width int, headlines []string) string {
 		}
 		gpus = append(gpus, gpuTable(width, name, lane.First()))
 	}
-	return layout.Join("\n\n", layout.Wrap(width, failures...), layout.Wrap(width, r.answerLines()), layout.Wrap(width, headlines...),
+	return layout.Join("\n\n", layout.Wrap(width, failures...), layout.Wrap(width, r.answerLines()), layout.Wrap(width, headlines...), r.passages(width),
 		r.grid.render(width, func(int) lipgloss.Style { return theme.Plain }), r.speedBars(width), r.table.render(width, theme.Lane),
 		layout.Join("\n\n", gpus...), remarks(width, r.summary), remarks(width, r.conclusions))
+}
+
+// passages is the text that was generated.
+func (r *Report) passages(width int) (all string) {
+	for _, p := range report.Passages(r.Comparison) {
+		all = layout.Join("\n\n", all, layout.Wrap(width, theme.Accent.Bold(true).Render(p.Title), theme.Prose(theme.Muted, p.Note), theme.Lines(theme.Plain, p.Text)))
+	}
+	return all
 }
 
 // speedBars is a few lanes at a glance.
@@ -249,12 +263,16 @@ func (r *Report) columns() []layout.Column {
 	return []layout.Column{
 		{Title: "lane", Cell: func(i int) string { return theme.Plain.Render(r.Lanes[i].Label) }},
 		{Width: 6, Drop: 2, Fill: func(i, width int) string {
-			if math.IsNaN(speedOf(r.Lanes[i])) {
-				return theme.Warning.Render(string(r.Lanes[i].Outcome))
+			switch lane := r.Lanes[i]; {
+			case lane.Unit() != r.Unit() && lane.Speed.Known():
+				return theme.Warning.Render("counts " + lane.Unit().String())
+			case math.IsNaN(speedOf(lane)):
+				return theme.Warning.Render(string(lane.Outcome))
+			default:
+				return chart.Bar(speedOf(lane)/fastest, width, theme.Lane(i))
 			}
-			return chart.Bar(speedOf(r.Lanes[i])/fastest, width, theme.Lane(i))
 		}},
-		figure("samples/s", 0, r.Fastest, func(lane compare.Lane) string { return text.Figure(lane.Speed.Median) }),
+		figure(r.Unit().Rate(), 0, r.Fastest, func(lane compare.Lane) string { return text.Figure(lane.Speed.Median) }),
 		figure("vs "+r.Lanes[r.Baseline].Letter, 3, nil, func(lane compare.Lane) string { return text.Ratio(lane.Steady.Ratio) }),
 		figure("per million", 1, r.Cheapest, func(lane compare.Lane) string { return lane.Cost(lane.CostPerMillion.Median) }),
 		figure("time", 4, nil, func(lane compare.Lane) string { return text.Seconds(lane.Seconds.Median) }),

@@ -86,7 +86,7 @@ func (s *Screen) foot(width int) layout.Part {
 }
 
 // expendable lists the columns that a narrow list loses, the last first.
-var expendable = []string{"Started", "GPU", "Name", "Device", "Cost", "Status", "Accuracy", "Time", "Util", "Energy"}
+var expendable = []string{"Started", "GPU", "Name", "Device", "Per million", "Cost", "Status", "MFU", "Loss", "Accuracy", "Time", "Util", "Energy"}
 
 func (s *Screen) columns() []layout.Column {
 	columns := []layout.Column{{Cell: func(row int) string {

@@ -27,6 +27,8 @@ type Scene struct {
 	// Name stands for all text that comes from outside.
 	Name  string
 	Phase engine.Phase
+	// Unit is what the lanes count. A model of tokens is one of characters, and has written the Name.
+	Unit result.Unit
 	// Value is every figure, by its place in a series.
 	Value func(i int) float64
 }
@@ -70,10 +72,24 @@ func (s Scene) Lane(index int) bench.Lane {
 	case 2:
 		run.Status, run.Error = engine.Failed, new(s.Name+"\n"+strings.Repeat("it went wrong ", 12))
 	}
-	return bench.Lane{
+	lane := bench.Lane{
 		Letter: text.Letter(index), Repeat: 1, ProbeOf: -1, Phase: engine.Ended, Epoch: 1, Run: run, Done: number.Of(s.Value(0) / 100),
 		Job: engine.Job{Preset: presets.Preset{Name: s.Name}}, Setup: engine.Setup{Config: config, Device: device},
 	}
+	if s.Unit != result.Samples {
+		s.makeTransformer(&lane)
+	}
+	return lane
+}
+
+func (s Scene) makeTransformer(lane *bench.Lane) {
+	run := &lane.Run
+	lane.Job.Preset.Model.Transformer.Family, lane.Writing = presets.GPT2, new(s.Name+"\n\n"+s.Name)
+	run.Config.TokensPerSample, run.Data.Characters = 100, true
+	if s.Unit == result.GeneratedTokens {
+		run.Config.Mode, run.Config.TokensPerSample, run.Prompt, run.Text = "generate", 1, s.Name, lane.Writing
+	}
+	lane.Setup.Config = run.Config
 }
 
 // Host returns a machine at work, and its lanes.
@@ -164,6 +180,7 @@ var AnyScene = rapid.Custom(func(t *rapid.T) Scene {
 		Points: rapid.SampledFrom([]int{0, 1, 60}).Draw(t, "points"),
 		Name:   rapid.SampledFrom([]string{"T4", strings.Repeat("名前の長いGPU", 9), "e\u0301👩‍👩‍👧❤️\x1b[2J\r\x9b\xff\u202e"}).Draw(t, "name"),
 		Phase:  rapid.SampledFrom([]engine.Phase{engine.Running, engine.Downloading, engine.Ended}).Draw(t, "phase"),
+		Unit:   rapid.SampledFrom([]result.Unit{result.Samples, result.Tokens, result.GeneratedTokens}).Draw(t, "unit"),
 		Value:  []func(int) float64{wave, gappy, flat(math.NaN()), flat(0), flat(7)}[rapid.IntRange(0, 4).Draw(t, "series")],
 	}
 	if s.Lanes < 30 {

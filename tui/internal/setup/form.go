@@ -78,7 +78,7 @@ func newForm(options Options, remembered choices) form {
 	if f.recalled = len(remembered) > 0 && !slices.ContainsFunc(slices.Collect(maps.Keys(given)), ofJob); f.recalled {
 		f.values = maps.Clone(remembered)
 	}
-	if given.length() != "" {
+	if given.length() != "" || given[promptField] != "" { // a prompt is answered once
 		f.values.setLength(nil)
 	}
 	maps.Copy(f.values, given)
@@ -108,6 +108,12 @@ func (c choices) length() string {
 func (c choices) setLength(to choices) {
 	for _, name := range lengthFields {
 		c[name] = to[name]
+	}
+}
+
+func (c choices) drop(names []string) {
+	for _, name := range names {
+		delete(c, name)
 	}
 }
 

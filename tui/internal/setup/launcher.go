@@ -101,6 +101,9 @@ func (l *Launcher) start(ctx context.Context, commands [][]string) (*bench.Sessi
 	if err := l.makeWay(ctx); err != nil {
 		return nil, err
 	}
+	for i := range p.jobs {
+		p.jobs[i].Writes = true
+	}
 	l.session = bench.Start(ctx, p.jobs, p.options)
 	return l.session, nil
 }

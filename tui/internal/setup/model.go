@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"gpubench-tui/engine"
+	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/text"
 	"gpubench-tui/tui/internal/chart"
 	"gpubench-tui/tui/internal/layout"
@@ -42,7 +43,8 @@ func (s *Screen) needs(width, _ int) string {
 	if s.values.remote() {
 		memory = theme.Muted.Render("each host checks its own memory")
 	}
-	return layout.Fit(width, ", ", text.FLOP(float64(d.Config.FLOPsPerSample))+theme.Muted.Render(" a sample"),
+	flops := float64(d.Config.FLOPsPerSample) / float64(max(d.Config.TokensPerSample, 1))
+	return layout.Fit(width, ", ", text.FLOP(flops)+theme.Muted.Render(" a "+result.UnitOf(d.Config).Noun()),
 		theme.Labelled("batch", text.Count(d.Config.Batch))) + "\n" + memory
 }
 

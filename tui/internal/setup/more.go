@@ -13,16 +13,22 @@ import (
 	"gpubench-tui/tui/internal/theme"
 )
 
-func (s *Screen) moreFlags() []Flag {
+// moreFlags leaves out those that have a row above, and those that are unset and of no use to the kind of model.
+func (s *Screen) moreFlags(above []row) []Flag {
+	unsuited := generationFields
+	if s.isTransformer() {
+		unsuited = []string{augmentField, "label-column"}
+	}
 	return slices.DeleteFunc(slices.Clone(s.flags), func(f Flag) bool {
-		return slices.Contains([]string{dataField, augmentField, deviceField, precisionField, hostField, priceField}, f.Name)
+		return f.Name == deviceField || slices.ContainsFunc(above, func(r row) bool { return r.id == f.Name }) ||
+			s.values[f.Name] == "" && slices.Contains(unsuited, f.Name)
 	})
 }
 
 // moreRow names the hidden fields that are set, so that none is a surprise.
-func (s *Screen) moreRow() row {
+func (s *Screen) moreRow(flags []Flag) row {
 	var set []string
-	for _, flag := range s.moreFlags() {
+	for _, flag := range flags {
 		switch value := s.values[flag.Name]; {
 		case value == "" || slices.Contains(lengthFields, flag.Name):
 		case flag.Switch:
@@ -32,7 +38,7 @@ func (s *Screen) moreRow() row {
 		}
 	}
 	r := row{
-		id: moreRow, label: "More ▸", value: theme.Muted.Render("batch, mode, repeat…"),
+		id: moreRow, label: "More ▸", value: theme.Muted.Render("batch, threads, repeat…"),
 		help: "Every other flag of the run command.", pressHint: "open",
 		press: func() tea.Cmd {
 			s.more, s.opening = !s.more, !s.more
@@ -51,6 +57,7 @@ func (s *Screen) moreRow() row {
 var suggestions = map[string]string{
 	"mode": "predict train,predict", "batch": "8 16 32 64 128 256 512 1024", "pipeline": "stream cached device",
 	"kernels": "builtin cudnn builtin,cudnn", "job-size": "1M 100M 10B",
+	"tokens": "16 32 128 512", "temperature": "0 0.5 0.8",
 	"threads": "1 2 4 8 16", "workers": "1 2 4 8 16", "epochs": "1 2 3 5 10", "steps": "10 100 1000",
 	"duration": "10s 30s 60s 5m", "target-accuracy": "90% 95% 98% 99%", "repeat": "3 5 10", "seed": "2 3 4",
 }
@@ -73,7 +80,7 @@ func (s *Screen) flagRow(flag Flag) row {
 		}
 	case name == "test-data":
 		return s.withPath(r, "")
-	case name == "load":
+	case name == loadField:
 		return s.withPath(r, ".safetensors")
 	case suggestions[name] != "":
 		r.step = s.stepper(name, append([]string{""}, strings.Fields(suggestions[name])...))
@@ -87,9 +94,10 @@ func (s *Screen) defaultOf(name string) string {
 	defaults := map[string]string{
 		"mode": "train", "pipeline": "auto", "kernels": "auto", "repeat": "1", "name": s.name, "currency": result.DefaultCurrency,
 		"test-data": "the dataset's own", "label-column": "the trend", "save": "not saved", "load": "random weights",
+		"tokens": "as many as fit", "temperature": "1", promptField: "random tokens",
 		"batch": text.Missing, "threads": text.Missing, "workers": text.Missing, "epochs": "no limit", "steps": "no limit", "duration": "no limit",
 	}
-	for field, value := range map[string]int{"batch": config.Batch, "threads": config.Threads, "workers": config.Workers} {
+	for field, value := range map[string]int{"batch": config.Batch, "threads": config.Threads, "workers": config.Workers, "tokens": config.NewTokens} {
 		if value > 0 {
 			defaults[field] = text.Count(value)
 		}
@@ -99,6 +107,9 @@ func (s *Screen) defaultOf(name string) string {
 	}
 	if s.values.length() == "" && train.Epochs > 0 {
 		defaults["epochs"] = text.Count(train.Epochs)
+	}
+	if s.values.length() == "" && train.Steps > 0 {
+		defaults["steps"] = text.Count(train.Steps)
 	}
 	if s.values.length() == "" && train.Duration > 0 {
 		defaults["duration"] = text.Seconds(train.Duration.Seconds())

@@ -78,6 +78,7 @@ func (s *Screen) takeCheck(msg checkedMsg) tea.Cmd {
 	}
 	s.plan, s.name = msg.plan, msg.plan.options.Name
 	job := s.plan.jobs[0]
+	s.transformers[s.values[presetField]] = job.Preset.IsTransformer()
 	work := workOf(job)
 	if s.plan.dataOnHosts() {
 		s.stopInspecting()

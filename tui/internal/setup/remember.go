@@ -18,7 +18,7 @@ import (
 )
 
 // forgotten are the fields that would do harm if they came back unasked.
-var forgotten = append([]string{"save", "load"}, resultFields...)
+var forgotten = append([]string{saveField, loadField}, resultFields...)
 
 func choicesFile() string { return filepath.Join(home.Config(), "console.json") }
 

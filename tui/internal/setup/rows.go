@@ -6,7 +6,6 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"gpubench-tui/engine"
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/text"
 	"gpubench-tui/presets"
@@ -40,9 +39,10 @@ type row struct {
 }
 
 func (s *Screen) rows() []row {
-	rows := slices.Concat([]row{s.modelRow(), s.dataRow(), s.augmentRow()}, s.deviceRows(), []row{s.precisionRow(), s.lengthRow(), s.hostRow(), s.priceRow(), s.moreRow()})
-	if s.more {
-		for _, flag := range s.moreFlags() {
+	rows := slices.Concat([]row{s.modelRow(), s.dataRow()}, s.kindRows(), s.deviceRows(), []row{s.precisionRow(), s.lengthRow(), s.hostRow(), s.priceRow()})
+	more := s.moreFlags(rows)
+	if rows = append(rows, s.moreRow(more)); s.more {
+		for _, flag := range more {
 			rows = append(rows, s.flagRow(flag))
 		}
 	}
@@ -112,7 +112,7 @@ func (s *Screen) modelRow() row {
 	return row{
 		id: presetField, label: "Model", value: s.chosen(presetField, ""),
 		help: cmp.Or(words.Sentence(s.preset().Description), "A built-in workload, or a .toml file of your own."),
-		step: s.stepper(presetField, s.presets), press: s.browser(presetField, ".toml"), pressHint: "browse",
+		step: s.stepModel, press: s.browser(presetField, ".toml"), pressHint: "browse",
 	}
 }
 
@@ -126,12 +126,15 @@ func withOwn(names []string, own string) []string {
 
 func (s *Screen) dataRow() row {
 	own := s.preset().Data.Source
-	names := withOwn(engine.Datasets(), own)
+	names, files, extensions := withOwn(s.datasets(), own), "a folder of images, one folder a class, or a CSV file.", ""
+	if s.isTransformer() {
+		files, extensions = "a .txt file, or a .bin of tokens as nanoGPT writes them.", ".txt .bin"
+	}
 	return s.withPath(row{
 		id: dataField, label: "Dataset", value: theme.Plain.Render(words.ShortPath(cmp.Or(s.values[dataField], own, modelsOwn))),
-		help: "A named dataset, or your own: a folder of images, one folder a class, or a CSV file.",
+		help: "A named dataset, or your own: " + files,
 		step: s.stepper(dataField, names), reset: s.resetter(dataField),
-	}, "")
+	}, extensions)
 }
 
 func (s *Screen) augmentRow() row {
@@ -157,12 +160,18 @@ func (s *Screen) lengthRow() row {
 	value := theme.Plain.Render(s.values.length())
 	if train := s.preset().Train; s.values.length() == "" {
 		own := ""
-		if train.Epochs > 0 {
+		switch {
+		case train.Epochs > 0:
 			own = text.Plural(train.Epochs, "epoch")
-		} else if train.Duration > 0 {
+		case train.Steps > 0:
+			own = text.Plural(train.Steps, "step")
+		case train.Duration > 0:
 			own = text.Seconds(train.Duration.Seconds())
 		}
 		value = theme.Plain.Render(modelsOwn) + theme.Muted.Render(" "+own)
+		if s.values[promptField] != "" {
+			value = theme.Plain.Render("once")
+		}
 	}
 	return row{
 		id: lengthRow, label: "Length", value: value, typed: true,

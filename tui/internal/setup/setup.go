@@ -30,6 +30,9 @@ type Screen struct {
 	runs    *Launcher
 	name    string // of the machine
 	presets []string
+	// transformers says of the presets that have been read which are one, and savedWeights is the last run's --save.
+	transformers map[string]bool
+	savedWeights string
 	// typedIn holds each field's last value that the arrow keys do not offer.
 	typedIn choices
 	// devices is nil until the driver has answered.
@@ -80,7 +83,7 @@ func New(ctx context.Context, options Options, runs *Launcher) *Screen {
 	}
 	return &Screen{
 		form: newForm(options, remembered), ctx: ctx, runs: runs,
-		presets: presets.Names(), typedIn: choices{}, focus: presetField, startNow: options.Start,
+		presets: presets.Names(), transformers: map[string]bool{}, typedIn: choices{}, focus: presetField, startNow: options.Start,
 	}
 }
 
@@ -126,7 +129,7 @@ func (s *Screen) Update(msg tea.Msg) tea.Cmd {
 		s.starting, s.fault, s.checked = false, s.blame(msg.err, presetField), s.commandLine()
 		if msg.Session != nil {
 			s.session, s.shown, s.checked, s.recalled = msg.Session, false, "", false
-			s.notice, s.stale = shell.Notice{}, nil
+			s.notice, s.stale, s.savedWeights = shell.Notice{}, nil, s.values[saveField]
 		} else if s.dropStale() {
 			return s.start()
 		}
@@ -212,6 +215,9 @@ func (s *Screen) accept(value string) tea.Cmd {
 		s.values.setLength(choices{"duration": value})
 	} else if value != "" || s.focus != presetField {
 		s.values[s.focus] = value
+	}
+	if s.focus == promptField && value != "" { // which is then answered once
+		s.values.setLength(nil)
 	}
 	s.recalled = false
 	s.cancel()

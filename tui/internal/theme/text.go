@@ -28,6 +28,15 @@ func Safe(s string) string {
 // Labelled is a figure after its name.
 func Labelled(label, figure string) string { return Muted.Render(label+" ") + Plain.Render(figure) }
 
+// Lines renders text that keeps its line breaks.
+func Lines(style lipgloss.Style, s string) string {
+	lines := strings.Split(s, "\n")
+	for i, line := range lines {
+		lines[i] = style.Render(line)
+	}
+	return strings.Join(lines, "\n")
+}
+
 var quotedCode = regexp.MustCompile("`([^`]+)`")
 
 // Prose renders a message with its own line breaks, and what it has in backticks as code.

@@ -23,6 +23,7 @@ func (t *Tuner) Choice(program backend.Program) (backend.Choice, error) {
 	for _, l := range o.libraries {
 		if errors.Is(l.unusable, nvlib.ErrNotFound) {
 			choice.CuDNNMissing = choice.CuDNNMissing || l.name == cuDNN
+			choice.CuBLASLtMissing = choice.CuBLASLtMissing || l.name != cuDNN
 		} else if l.unusable != nil {
 			choice.LibraryProblem = cmp.Or(choice.LibraryProblem, l.unusable.Error())
 		}

@@ -1,0 +1,41 @@
+package compare
+
+import (
+	"fmt"
+	"slices"
+
+	"gpubench-tui/internal/result"
+)
+
+// Unit is that of the lane's speed, cost per million and projection.
+func (l Lane) Unit() result.Unit { return l.First().Unit() }
+
+// Unit is that of every lane that is ranked.
+func (c Comparison) Unit() result.Unit {
+	if len(c.Lanes) == 0 {
+		return result.Samples
+	}
+	return c.Lanes[c.Baseline].Unit()
+}
+
+// Units lists the lanes' units, once each, with the baseline's first.
+func (c Comparison) Units() []result.Unit {
+	units := []result.Unit{c.Unit()}
+	for _, lane := range c.Lanes {
+		if !slices.Contains(units, lane.Unit()) {
+			units = append(units, lane.Unit())
+		}
+	}
+	return units
+}
+
+// unlike says whether two lanes have speeds, and count different things in them.
+func unlike(a, b Lane) bool { return a.Speed.Known() && b.Speed.Known() && a.Unit() != b.Unit() }
+
+func (c *Comparison) unitNotes() (notes []Note) {
+	for _, unit := range c.Units()[1:] {
+		sentence := fmt.Sprintf("Not ranked, for the speed counts %s, and %s's counts %s. Compare such runs by themselves.", unit, c.Lanes[c.Baseline].Letter, c.Unit())
+		notes = c.noteOn(notes, "different-unit", sentence, func(l Lane) bool { return l.apart && l.Unit() == unit })
+	}
+	return notes
+}
