@@ -12,8 +12,8 @@ import (
 	"gpubench-tui/presets"
 )
 
-// builtinPresets is presets.Names without those of the user who runs the tests.
-var builtinPresets = []string{"mnist", "mnist-keras", "cats-dogs", "sensor", "inception-v3", "resnet-50"}
+// builtinPresets is those that any machine has the memory to train.
+var builtinPresets = []string{"mnist", "mnist-keras", "cats-dogs", "sensor", "inception-v3", "resnet-50", "shakespeare-small", "shakespeare"}
 
 const tinyPreset = `
 [model]

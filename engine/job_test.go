@@ -35,7 +35,7 @@ func TestJobsOfEveryPresetSurviveJSON(t *testing.T) {
 		description.FreeBytes = 0 // it moves
 		return description
 	}
-	for _, name := range builtinPresets {
+	for _, name := range append(builtinPresets, "gpt2") {
 		preset, err := presets.Load(name)
 		if err != nil {
 			t.Fatal(err)
@@ -54,6 +54,7 @@ func TestEverySettingSurvivesJSON(t *testing.T) {
 		Data: "猫 <&>", TestData: "b", LabelColumn: "c", Augment: "flip", Pipeline: "stream",
 		Limits: Limits{Epochs: 5, Steps: new(int64(0)), Duration: time.Nanosecond, TargetAccuracy: 0.1, Steady: true},
 		NoEval: true, NoShuffle: true, Seed: math.MaxUint64, Save: "d", Load: "e",
+		Prompt: "猫\n", Tokens: 6, Temperature: new(0.0), Writes: true,
 	})
 }
 

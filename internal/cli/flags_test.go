@@ -22,3 +22,16 @@ func TestPrecisionsMakeOneLaneOnTheCPU(t *testing.T) {
 		}
 	}
 }
+
+func TestGenerationsFlagsGoToItsLanes(t *testing.T) {
+	jobs, _, err := parseRun(strings.Fields("shakespeare --mode train,generate --prompt To,be --tokens 9 --temperature 0"))
+	if err != nil || len(jobs) != 2 {
+		t.Fatal(jobs, err)
+	}
+	if j := jobs[0]; j.Prompt != "" || j.Tokens != 0 || j.Temperature != nil {
+		t.Errorf("training has %q, %d and %v", j.Prompt, j.Tokens, j.Temperature)
+	}
+	if j := jobs[1]; j.Prompt != "To,be" || j.Tokens != 9 || j.Temperature == nil || *j.Temperature != 0 {
+		t.Errorf("generation has %q, %d and %v", j.Prompt, j.Tokens, j.Temperature)
+	}
+}
