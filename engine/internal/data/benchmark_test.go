@@ -1,6 +1,7 @@
 package data
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -42,17 +43,24 @@ func BenchmarkFullAugmentation(b *testing.B) {
 	})
 }
 
+var keptPixels = flag.String("pixels", "", "a file to which BenchmarkDecodeAndResize writes what it decoded")
+
 func BenchmarkDecodeAndResize(b *testing.B) {
 	paths, _ := filepath.Glob(filepath.Join(testData(b), "cats_and_dogs_filtered", "validation", "*", "*.jpg"))
 	if len(paths) == 0 {
 		b.Fatal("no photos")
 	}
-	pixels, pictures := make([]byte, photo.SampleLen()), newPictures(0, 1)
+	pixels, pictures := make([]byte, len(paths)*photo.SampleLen()), newPictures(0, 1)
 	measure(b, 1, func(i int) {
-		if err := pictures.Read(b.Context(), pixels, photo, paths[i%len(paths)]); err != nil {
+		if err := pictures.Read(b.Context(), row(pixels, i%len(paths), photo.SampleLen()), photo, paths[i%len(paths)]); err != nil {
 			b.Fatal(err)
 		}
 	})
+	if *keptPixels != "" {
+		if err := os.WriteFile(*keptPixels, pixels, 0o600); err != nil {
+			b.Fatal(err)
+		}
+	}
 }
 
 func BenchmarkBatches(b *testing.B) {

@@ -7,7 +7,7 @@ import (
 
 const (
 	longestCode = 16
-	quickBits   = 9
+	quickBits   = 10
 	// noCode is the length of what no code matches: enough to run past any data.
 	noCode = 1 << 40
 )

@@ -58,9 +58,11 @@ type component struct {
 	id, quantTable byte
 	// blocksX and blocksY count its blocks in a minimum coded unit (MCU).
 	blocksX, blocksY int
-	coefficients     []block // of a progressive image
-	scales           [blockLen]int64
-	scanned          bool
+	// across and down count the blocks that hold its pixels, and side is that of a decoded block.
+	across, down, side int
+	coefficients       []block // of a progressive image
+	scales             [blockLen]float32
+	scanned            bool
 }
 
 type storage struct {
@@ -90,18 +92,28 @@ func (d *Decoder) Begin(file []byte) (width, height int, err error) {
 	return d.width, d.height, nil
 }
 
+// Reduce, between Begin and Finish, has each plane decoded at a half, a quarter or an eighth
+// of its size, as far as that leaves it so many pixels on its shorter side.
+func (d *Decoder) Reduce(leastSide int) {
+	for i := range d.components {
+		for c := &d.components[i]; c.side > 1 && min(c.SpanX, c.SpanY) >= 2*float64(leastSide); c.side /= 2 {
+			c.Plane = Plane{Stride: c.Stride / 2, Width: divideUp(c.Width, 2), Height: divideUp(c.Height, 2), SpanX: c.SpanX / 2, SpanY: c.SpanY / 2}
+		}
+	}
+}
+
 // Bytes is the memory that Finish needs for the image that Begin started.
 func (d *Decoder) Bytes() (total int64) {
 	for i := range d.components {
-		total += int64(d.planeBytes(&d.components[i]))
-	}
-	if d.progressive {
-		return 3 * total // with a 16-bit coefficient for each pixel
+		c := &d.components[i]
+		if total += int64(d.blocks(c) * c.side * c.side); d.progressive {
+			total += int64(d.blocks(c)) * 2 * blockLen // 16 bits for each coefficient
+		}
 	}
 	return total
 }
 
-func (f *frame) planeBytes(c *component) int { return c.Stride * f.mcusY * c.blocksY * blockSide }
+func (f *frame) blocks(c *component) int { return f.mcusX * c.blocksX * f.mcusY * c.blocksY }
 
 // Finish decodes the image that Begin started. The planes are valid until the
 // next Begin. A file that is cut off gives io.ErrUnexpectedEOF.
@@ -118,7 +130,7 @@ func (d *Decoder) Finish() ([]Plane, Colour, error) {
 	}
 	for i := range d.components {
 		c := &d.components[i]
-		across := c.Stride / blockSide
+		across := c.Stride / c.side
 		for at := range c.coefficients {
 			c.reconstruct(&c.coefficients[at], at%across, at/across)
 		}
@@ -130,7 +142,8 @@ func (d *Decoder) Finish() ([]Plane, Colour, error) {
 func (d *Decoder) allocate() {
 	for i := range d.components {
 		c, kept := &d.components[i], &d.storage[i]
-		size := d.planeBytes(c)
+		blocks := d.blocks(c)
+		size := blocks * c.side * c.side
 		if len(kept.pixels) < size {
 			kept.pixels = make([]byte, size)
 		}
@@ -138,10 +151,10 @@ func (d *Decoder) allocate() {
 		if !d.progressive {
 			continue
 		}
-		if len(kept.blocks) < size/blockLen {
-			kept.blocks = make([]block, size/blockLen)
+		if len(kept.blocks) < blocks {
+			kept.blocks = make([]block, blocks)
 		}
-		c.coefficients = kept.blocks[:size/blockLen]
+		c.coefficients = kept.blocks[:blocks]
 		clear(c.coefficients)
 	}
 }

@@ -45,7 +45,7 @@ func (d *Decoder) readScan(header []byte) error {
 	unitsX, unitsY := d.mcusX, d.mcusY
 	if only := &s.parts[0]; len(s.parts) == 1 {
 		only.across, only.down = 1, 1
-		unitsX, unitsY = divideUp(only.Width, blockSide), divideUp(only.Height, blockSide)
+		unitsX, unitsY = only.component.across, only.component.down
 	}
 	d.rest = d.bits.load(d.rest)
 	for unit := range unitsX * unitsY {
@@ -122,7 +122,7 @@ func (s *scan) readUnit(unitX, unitY int) {
 		for y := unitY * p.down; y < (unitY+1)*p.down; y++ {
 			for x := unitX * p.across; x < (unitX+1)*p.across; x++ {
 				if p.coefficients != nil {
-					s.readProgressive(p, &p.coefficients[y*(p.Stride/blockSide)+x])
+					s.readProgressive(p, &p.coefficients[y*(p.Stride/p.side)+x])
 					continue
 				}
 				var b block
@@ -162,16 +162,18 @@ func (s *scan) readAC(table *huffman, b *block) {
 		return
 	}
 	data, at := s.bits.data, s.bits.at
-	for k := max(s.first, 1); k <= s.last; k++ {
+	// A code is looked up in what is left of the last window, so that the lookup need not wait for the next.
+	left := window(data, at)
+	for k, last := max(s.first, 1), s.last; k <= last; k++ {
 		bits := window(data, at)
 		// This is table.decode, which the compiler finds too long to inline.
-		entry := uint(table.quick[bits>>(64-quickBits)])
+		entry := uint(table.quick[left>>(64-quickBits)])
 		symbol, length := entry&0xff, entry>>8
 		if entry == 0 {
 			symbol, length = table.decodeLong(bits)
 		}
 		zeros, size := symbol>>4, symbol&15
-		at += length + size
+		at, left = at+length+size, bits<<((length+size)&63)
 		if size == 0 && zeros < 15 {
 			s.bits.at = at
 			s.emptyRun = 1<<zeros + s.bits.take(zeros) - 1

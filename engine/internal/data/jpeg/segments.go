@@ -112,6 +112,7 @@ func (f *frame) readFrame(body []byte) error {
 		c.Stride = f.mcusX * c.blocksX * blockSide
 		c.Width, c.SpanX = divideUp(f.width*c.blocksX, mostX), float64(f.width*c.blocksX)/float64(mostX)
 		c.Height, c.SpanY = divideUp(f.height*c.blocksY, mostY), float64(f.height*c.blocksY)/float64(mostY)
+		c.across, c.down, c.side = divideUp(c.Width, blockSide), divideUp(c.Height, blockSide), blockSide
 	}
 	return nil
 }

@@ -18,25 +18,31 @@ func (s space) channels() int {
 	return [...]int{gray: 1, rgb: 3, ycbcr: 3, videoYCbCr: 3, cmyk: 4, ycck: 4}[s]
 }
 
+// channelRows is a row of pixels, with each channel apart.
+type channelRows [4][]byte
+
 // convert writes pixels of one or three channels from pixels of this space.
-func (s space) convert(to []byte, channels int, from []byte) {
-	step := s.channels()
-	for at := 0; at < len(to); at, from = at+channels, from[step:] {
+func (s space) convert(to []byte, channels int, rows *channelRows) {
+	x := 0
+	if s == ycbcr && channels == 3 {
+		x = fromYCbCrFast(to, rows)
+	}
+	for at := x * channels; at < len(to); at, x = at+channels, x+1 {
 		var r, g, b byte
 		switch s {
 		case gray:
-			r, g, b = from[0], from[0], from[0]
+			r, g, b = rows[0][x], rows[0][x], rows[0][x]
 		case rgb:
-			r, g, b = from[0], from[1], from[2]
+			r, g, b = rows[0][x], rows[1][x], rows[2][x]
 		case ycbcr:
-			r, g, b = color.YCbCrToRGB(from[0], from[1], from[2])
+			r, g, b = color.YCbCrToRGB(rows[0][x], rows[1][x], rows[2][x])
 		case videoYCbCr:
-			r, g, b = color.YCbCrToRGB(stretch(from[0], 16, 219, 0), stretch(from[1], 128, 224, 128), stretch(from[2], 128, 224, 128))
+			r, g, b = color.YCbCrToRGB(stretch(rows[0][x], 16, 219, 0), stretch(rows[1][x], 128, 224, 128), stretch(rows[2][x], 128, 224, 128))
 		case cmyk:
-			r, g, b = color.CMYKToRGB(^from[0], ^from[1], ^from[2], ^from[3])
+			r, g, b = color.CMYKToRGB(^rows[0][x], ^rows[1][x], ^rows[2][x], ^rows[3][x])
 		case ycck:
-			c, m, y := color.YCbCrToRGB(from[0], from[1], from[2])
-			r, g, b = color.CMYKToRGB(c, m, y, ^from[3])
+			c, m, y := color.YCbCrToRGB(rows[0][x], rows[1][x], rows[2][x])
+			r, g, b = color.CMYKToRGB(c, m, y, ^rows[3][x])
 		}
 		if channels == 1 {
 			to[at] = luma(r, g, b)

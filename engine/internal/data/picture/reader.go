@@ -49,12 +49,12 @@ func NewReader(spareBytes int64, workers int) *Reader {
 // Read fills pixels (HWC, gray or RGB) from a file, upright as its EXIF data says.
 // Its errors say what is wrong with the file, without naming it.
 func (r *Reader) Read(ctx context.Context, pixels []byte, to ops.Shape, path string) error {
-	return r.withFile(ctx, path, func(w *workspace, image raster) { w.render(pixels, to, image) })
+	return r.withFile(ctx, to, path, func(w *workspace, image raster) { w.render(pixels, to, image) })
 }
 
 // ReadBytes is Read for a file's content in memory.
 func (r *Reader) ReadBytes(ctx context.Context, pixels []byte, to ops.Shape, content []byte) error {
-	return r.withImage(
+	return r.withImage(to,
 		func(one *reading) (raster, error) {
 			return one.decode(ctx, bytes.NewReader(content), int64(len(content)))
 		},
@@ -63,24 +63,25 @@ func (r *Reader) ReadBytes(ctx context.Context, pixels []byte, to ops.Shape, con
 
 // Dump is the package's Dump for a file, with the errors of Read.
 func (r *Reader) Dump(ctx context.Context, digest hash.Hash, path string) error {
-	return r.withFile(ctx, path, func(w *workspace, image raster) { w.dump(digest, image) })
+	return r.withFile(ctx, ops.Shape{H: maxSide}, path, func(w *workspace, image raster) { w.dump(digest, image) })
 }
 
 // reading is one file on its way through a Reader.
 type reading struct {
 	*Reader
 	*workspace
-	heldBytes int64 // of the Reader's room
+	to        ops.Shape // that the image is for
+	heldBytes int64     // of the Reader's room
 }
 
 // withFile decodes a file, and lends the image to use.
-func (r *Reader) withFile(ctx context.Context, path string, use func(*workspace, raster)) error {
-	return r.withImage(func(one *reading) (raster, error) { return one.decodeFile(ctx, path) }, use)
+func (r *Reader) withFile(ctx context.Context, to ops.Shape, path string, use func(*workspace, raster)) error {
+	return r.withImage(to, func(one *reading) (raster, error) { return one.decodeFile(ctx, path) }, use)
 }
 
 // withImage lends a workspace to decode, and then the image to use.
-func (r *Reader) withImage(decode func(*reading) (raster, error), use func(*workspace, raster)) (err error) {
-	one := reading{Reader: r, workspace: workspaces.Get().(*workspace)}
+func (r *Reader) withImage(to ops.Shape, decode func(*reading) (raster, error), use func(*workspace, raster)) (err error) {
+	one := reading{Reader: r, workspace: workspaces.Get().(*workspace), to: to}
 	defer func() {
 		// One odd file must not end a run, whatever a library makes of it.
 		if fault := recover(); fault != nil {
@@ -164,6 +165,8 @@ func (r *reading) decodeJPEG(ctx context.Context, file io.ReaderAt, fileBytes in
 	if err != nil {
 		return raster{}, err
 	}
+	// With two pixels or more for each of the result's, whichever way up the image is, the result barely changes.
+	r.jpeg.Reduce(2 * max(r.to.H, r.to.W))
 	// The decoder copies the coded data, and turning upright copies the planes.
 	if err := r.admit(ctx, width, height, 2*(fileBytes+r.jpeg.Bytes())); err != nil {
 		return raster{}, err

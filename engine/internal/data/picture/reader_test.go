@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
+
+	"gpubench-tui/engine/internal/ops"
 )
 
 const workers = 16
@@ -32,7 +34,7 @@ func atOnce(t *testing.T, r *Reader, path string) (most int32) {
 		counted := make(chan struct{})
 		for range workers {
 			go func() {
-				_ = r.withFile(context.Background(), path, func(*workspace, raster) {
+				_ = r.withFile(context.Background(), ops.Shape{H: maxSide}, path, func(*workspace, raster) {
 					decoded.Add(1)
 					<-counted
 				})

@@ -13,11 +13,14 @@ const (
 	half       = 1 << (weightBits - 1)
 )
 
+// lanes is the number of pixels, or of one pixel's taps, that the vector kernels take at once.
+const lanes = 8
+
 // resizer is a bilinear filter that widens when it shrinks an image, as Pillow's does. It works in integers.
 type resizer struct {
-	across, down [4]filter // for each layer
-	line         []byte    // one row of a layer, resized vertically only
-	resized      []byte    // one row of the result, still in the raster's colours
+	across, down [4]filter   // for each layer
+	line         []byte      // one row of a layer, resized vertically only
+	resized      channelRows // one row of the result, still in the raster's colours
 }
 
 // render resizes first and converts colours after, on what is usually the smaller image.
@@ -29,7 +32,9 @@ func (r *resizer) render(pixels []byte, to ops.Shape, image raster) {
 }
 
 func (r *resizer) prepare(to ops.Shape, image raster) {
-	r.resized = sized(r.resized, to.W*image.space.channels())
+	for c := range image.space.channels() {
+		r.resized[c] = sized(r.resized[c], to.W)
+	}
 	for i, l := range image.layers {
 		r.across[i].set(l.x, to.W)
 		r.down[i].set(l.y, to.H)
@@ -39,44 +44,42 @@ func (r *resizer) prepare(to ops.Shape, image raster) {
 func (r *resizer) renderRow(pixels []byte, channels int, image raster, y int) {
 	channel := 0
 	for i := range image.layers {
-		l, rows := &image.layers[i], r.down[i].taps[y]
-		line := l.pix[rows.first*l.rowBytes:]
-		if len(rows.weights) > 1 {
-			r.line = sized(r.line, l.x.pixels*l.pixelBytes)
-			blendRows(r.line, line, l.rowBytes, rows.weights)
-			line = r.line
-		}
+		l, across := &image.layers[i], &r.across[i]
+		first, weights := r.down[i].taps(y)
+		length := l.x.pixels * l.pixelBytes
+		r.line = sized(r.line, length+across.stride) // the last pixels' taps of no weight lie past its end
+		blendRows(r.line[:length], l.pix[first*l.rowBytes:], l.rowBytes, weights)
 		for c := range l.channels {
-			r.across[i].apply(r.resized[channel:], image.space.channels(), line[c*l.channelBytes:], l.pixelBytes)
+			across.apply(r.resized[channel], r.line[c*l.channelBytes:], l.pixelBytes)
 			channel++
 		}
 	}
-	image.space.convert(pixels, channels, r.resized)
+	image.space.convert(pixels, channels, &r.resized)
 }
 
-// filter holds the weights along one axis.
+// filter holds the weights along one axis. Each output pixel has a run of input pixels, whose weights add up to one exactly.
 type filter struct {
-	input   extent
-	taps    []tap // one for each output pixel
+	input          extent
+	firsts, counts []int32
+	// weights has stride values for each output pixel, which is whole vectors. Those after its run's are zero.
 	weights []uint32
+	stride  int
 }
 
-// tap is a run of input pixels. Its weights add up to one exactly.
-type tap struct {
-	first   int
-	weights []uint32
+func (f *filter) taps(output int) (first int, weights []uint32) {
+	return int(f.firsts[output]), f.weights[output*f.stride:][:f.counts[output]]
 }
 
 func (f *filter) set(input extent, outputs int) {
-	if f.input == input && len(f.taps) == outputs {
+	if f.input == input && len(f.firsts) == outputs {
 		return
 	}
 	scale := input.span / float64(outputs)
 	reach := max(scale, 1)
-	f.input = input
-	f.taps, f.weights = sized(f.taps, outputs), sized(f.weights, outputs*(int(2*reach)+2))
-	free := f.weights
-	for i := range f.taps {
+	f.input, f.stride = input, (int(2*reach)+1+lanes)/lanes*lanes
+	f.firsts, f.counts, f.weights = sized(f.firsts, outputs), sized(f.counts, outputs), sized(f.weights, outputs*f.stride)
+	clear(f.weights)
+	for i := range outputs {
 		// The conversions keep a CPU from fusing operations, and so from rounding in its own way.
 		centre := float64((float64(i)+0.5)*scale) + input.start - 0.5
 		first := max(int(math.Floor(centre-reach))+1, 0)
@@ -89,31 +92,21 @@ func (f *filter) set(input extent, outputs int) {
 		for at := first; at < end; at++ {
 			sum += reach - math.Abs(float64(at)-centre)
 			due := uint32(sum / total * (1 << weightBits))
-			free[at-first], given = due-given, due
+			f.weights[i*f.stride+at-first], given = due-given, due
 		}
-		f.taps[i], free = tap{first, free[:end-first]}, free[end-first:]
+		f.firsts[i], f.counts[i] = int32(first), int32(end-first)
 	}
 }
 
-// apply resizes one channel of a row. The steps are the bytes from one pixel to the next.
-func (f *filter) apply(to []byte, toStep int, from []byte, fromStep int) {
-	if fromStep == 1 {
-		f.applyToPlane(to, toStep, from)
-		return
+// apply resizes one channel of a row, whose pixels are step bytes apart.
+func (f *filter) apply(to, from []byte, step int) {
+	x := 0
+	if step == 1 {
+		x = f.applyFast(to, from)
 	}
-	for x, t := range f.taps {
-		to[x*toStep] = blend(from, t.first*fromStep, fromStep, t.weights)
-	}
-}
-
-// applyToPlane is apply for pixels of one byte, which need no check of bounds in the inner loop.
-func (f *filter) applyToPlane(to []byte, toStep int, from []byte) {
-	for x, t := range f.taps {
-		sum, run := uint32(half), from[t.first:][:len(t.weights)]
-		for i, weight := range t.weights {
-			sum += weight * uint32(run[i])
-		}
-		to[x*toStep] = byte(sum >> weightBits)
+	for ; x < len(to); x++ {
+		first, weights := f.taps(x)
+		to[x] = blend(from, first*step, step, weights)
 	}
 }
 
@@ -132,7 +125,11 @@ func blendRows(line, rows []byte, rowBytes int, weights []uint32) {
 		pair   = 0xff<<32 | 0xff
 		halves = half<<32 | half
 	)
-	x := 0
+	if len(weights) == 1 {
+		copy(line, rows)
+		return
+	}
+	x := blendRowsFast(line, rows, rowBytes, weights)
 	for ; x+8 <= len(line); x += 8 {
 		var a, b, c, d uint64 = halves, halves, halves, halves
 		at := x
