@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"gpubench-tui/engine/internal/meter"
+	"gpubench-tui/internal/test/emulator"
+	"gpubench-tui/internal/test/testenv"
 )
 
 // trainedJob generates with a model that knows the text of textJob.
@@ -39,7 +41,8 @@ func TestAPromptIsContinued(t *testing.T) {
 				t.Errorf("generation shows a loss: %+v", event.Interval)
 			}
 		})
-		if seen.Status != Finished || *seen.Text != c.text || seen.Steps != c.passes || seen.Samples != 100*c.passes || *seen.Done != 1 {
+		if seen.Status != Finished || *seen.Text != c.text || seen.Steps != c.passes || seen.Samples != 100*c.passes || *seen.Done != 1 ||
+			seen.Rounds != int(c.passes/7) {
 			t.Fatalf("after %s: %+v", c.whatEnds, seen)
 		}
 		// The speed is over the passes of one token, less a warm-up of at least one.
@@ -88,6 +91,27 @@ func steer(t *testing.T, r *run, script []Control, then Limits) {
 	r.job.Limits = then
 	if err := r.loop(t.Context()); err != nil {
 		t.Fatal(err)
+	}
+}
+
+func TestGPUsTrainWriteAndGenerateAsTheCPUDoes(t *testing.T) {
+	testenv.Long(t)
+	if !emulator.Inside(t, 2) {
+		return
+	}
+	job := textJob(t)
+	job.Limits = steps(3)
+	want := finish(t, job)
+	job.Device, job.Batch, job.Precision, job.Kernels, job.Writes = "cuda:all", 2, "fp32", "builtin", true
+	got := finish(t, job)
+	sameLosses(t, got, want, 3, 1e-4)
+	sameScores(t, got, want, 1e-4)
+
+	job = trainedJob(t)
+	job.Device, job.Batch, job.Precision, job.Kernels = "cuda:all", 3, "fp32", "builtin"
+	job.Prompt, job.Tokens, job.Limits = "ab", 5, Limits{Epochs: 2}
+	if got = finish(t, job); *got.Text != "cdé\na" || got.Samples != 2*3*5*2 || got.Latency.FirstTokenSeconds == nil {
+		t.Errorf("two GPUs wrote %q, and %d tokens in all", *got.Text, got.Samples)
 	}
 }
 

@@ -21,6 +21,9 @@ func (r *run) report(event Event) {
 	}
 	event.Totals.Seconds.InputWait, event.Totals.Seconds.Communication = r.mark.InputWait.Seconds(), r.communication.Seconds()
 	event.Totals.Speed.GraphProblem = r.graphProblem
+	if r.job.generates() {
+		event.Totals.Rounds = r.place.Epoch
+	}
 	if r.feed != nil {
 		event.Totals.Done, event.Totals.RemainingSeconds = r.progress(event.Totals.Speed)
 	}

@@ -104,7 +104,7 @@ func (l *lane) hear(event engine.Event) {
 	}
 	l.Phase = event.Phase
 	if l.Phase == engine.Running {
-		l.Epoch = l.training.ended + 1
+		l.Epoch = l.training.ended + event.Totals.Rounds + 1
 		if event.Epoch != nil {
 			l.Epoch--
 		}
