@@ -37,7 +37,11 @@ type Inspection struct {
 	// Examples are resized and augmented, and Sheet shows them all, each above its class. Tokens have neither.
 	Examples []Example   `json:"-"`
 	Sheet    image.Image `json:"-"`
+	// Excerpt takes their place for tokens: the first characters, not yet escaped, or else the first tokens' numbers.
+	Excerpt string `json:"-"`
 }
+
+const excerptTokens = 2000
 
 // Example is one sample, with its class.
 type Example struct {
@@ -97,6 +101,11 @@ func inspect(ctx context.Context, job Job, survey Survey) (Inspection, error) {
 		if len(examples) > 0 {
 			inspection.Sheet = data.Sheet(examples)
 		}
+		tokens, err := dataset.FirstTokens(excerptTokens)
+		if err != nil {
+			return Inspection{}, refuse(fmt.Errorf("no preview: %w", err))
+		}
+		inspection.Excerpt = spell(tokens, dataset.Alphabet)
 	}
 	inspection.Data = describeData(dataset)
 	return inspection, nil

@@ -31,13 +31,20 @@ var aspects = []aspect{
 		labelling,
 	}},
 	{"augmentation", []facet{func(run *result.Run) string { return lastSegment(run).Augment }}},
-	{"batch", []facet{func(run *result.Run) string { return counted(run.Config.Batch, "sample") }}},
+	{"batch", []facet{batchSize}},
 	{"context", []facet{contextLength}},
 	{"prompt", []facet{promptLength}},
 	{"tokens", []facet{newTokens}},
 	{"precision", []facet{func(run *result.Run) string { return lastSegment(run).Precision }}},
 	{"kernels", []facet{func(run *result.Run) string { return lastSegment(run).Kernels }}},
 	{"version", []facet{func(run *result.Run) string { return run.Version }}},
+}
+
+func batchSize(run *result.Run) string {
+	if run.Unit() == result.GeneratedTokens {
+		return counted(run.Config.Batch, "stream")
+	}
+	return counted(run.Config.Batch, "sample")
 }
 
 // trainingSamples is no facet of random data, whose epoch is rounded up to whole steps of all the GPUs.

@@ -32,9 +32,14 @@ func (c Comparison) Units() []result.Unit {
 // unlike says whether two lanes have speeds, and count different things in them.
 func unlike(a, b Lane) bool { return a.Speed.Known() && b.Speed.Known() && a.Unit() != b.Unit() }
 
+var unitWords = map[result.Unit]string{
+	result.Samples: "samples", result.Tokens: "tokens of training or prediction", result.GeneratedTokens: "generated tokens",
+}
+
 func (c *Comparison) unitNotes() (notes []Note) {
 	for _, unit := range c.Units()[1:] {
-		sentence := fmt.Sprintf("Not ranked, for the speed counts %s, and %s's counts %s. Compare such runs by themselves.", unit, c.Lanes[c.Baseline].Letter, c.Unit())
+		sentence := fmt.Sprintf("Not ranked, for %s cannot be held against %s's %s. Compare such runs by themselves.",
+			unitWords[unit], c.Lanes[c.Baseline].Letter, unitWords[c.Unit()])
 		notes = c.noteOn(notes, "different-unit", sentence, func(l Lane) bool { return l.apart && l.Unit() == unit })
 	}
 	return notes

@@ -70,8 +70,10 @@ func laneRemarks(lane compare.Lane) []Remark {
 		lines.add("Skipped", fmt.Sprintf("%s that could not be read, such as %s (%s). The result record lists them.",
 			text.Plural(len(skipped), "file"), skipped[0].Path, skipped[0].Reason))
 	}
-	for _, note := range run.Data.Notes {
-		lines.add("Data", note)
+	if lane.Unit() != result.GeneratedTokens { // which takes only its vocabulary from the data
+		for _, note := range run.Data.Notes {
+			lines.add("Data", note)
+		}
 	}
 	return lines
 }

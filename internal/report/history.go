@@ -17,7 +17,7 @@ import (
 // In the history, words come first and figures after, and one long name does not widen every line.
 const (
 	historyWordColumns = 6
-	widestWords        = 28
+	widestWords        = 36
 )
 
 const jobTitle, gpuTitle = "Job", "GPU"

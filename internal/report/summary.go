@@ -93,13 +93,12 @@ func job(run *result.Run) remarks {
 	kernels := join(", ", config.Vector, phrase("cuDNN %s", config.CuDNN), phrase("cuBLASLt %s", config.CuBLASLt))
 	lines.add("Device", config.Device, hardware(run), threads(config.Device, config.Threads),
 		join(" ", phrase("%s kernels", config.Kernels), phrase("(%s)", kernels)), config.Precision)
-	if run.Unit() == result.GeneratedTokens { // which reads no samples
+	if run.Unit() != result.Samples { // a note counts the tokens
 		lines.add("Data", data.Source, vocabulary)
 		return lines
 	}
-	size := func(samples int) string { return count(run.InUnits(result.Stated(samples))) }
-	sizes := join(" and ", phrase("%s training", size(data.TrainSamples)), phrase("%s test", size(data.TestSamples)))
-	lines.add("Data", data.Source, phrase("%s "+run.Unit().Plural(), sizes), vocabulary, augment(run, config.Augment), phrase("pipeline %s", config.Pipeline))
+	sizes := join(" and ", phrase("%s training", count(result.Stated(data.TrainSamples))), phrase("%s test", count(result.Stated(data.TestSamples))))
+	lines.add("Data", data.Source, phrase("%s samples", sizes), phrase("augment %s", config.Augment), phrase("pipeline %s", config.Pipeline))
 	return lines
 }
 

@@ -25,7 +25,7 @@ const (
 
 func TestATransformerIsShownInTokensEverywhere(t *testing.T) {
 	says(t, Text(compare.Of(decode(ofTokens))), "50,000 tokens/s, 0.02 per million tokens.", "context 1,000", "50 (500,000 tokens)",
-		"90,000 training and 10,000 test tokens, a vocabulary of 65 characters", "ceiling 55,000 tokens/s", "MFU 40.0%", "20.0 s and a cost of 0.02 for 1M tokens")
+		"a.txt, a vocabulary of 65 characters", "ceiling 55,000 tokens/s", "MFU 40.0%", "20.0 s and a cost of 0.02 for 1M tokens")
 	says(t, HistoryText(decode(ofTokens)), "Tokens/s MFU Time Loss Cost Per million", "50,000 40.0% 12.0 s 1.88 0.0120 0.02")
 
 	many := decode(ofTokens, ofTokens, ofTokens, ofTokens, ofTokens, ofTokens)

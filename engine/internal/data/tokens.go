@@ -102,6 +102,16 @@ func openSyntheticTokens(_ context.Context, request Request) (*Dataset, error) {
 	}, nil
 }
 
+// FirstTokens returns up to so many of those that train. Only a dataset of tokens has any.
+func (d *Dataset) FirstTokens(most int) ([]int32, error) {
+	s, ofTokens := d.source.(*tokenSource)
+	if !ofTokens {
+		return nil, nil
+	}
+	tokens := make([]int32, min(int64(most), s.runs[Train].count))
+	return tokens, s.runs[Train].read(tokens, 0)
+}
+
 func (s *tokenSource) samples(split Split) *sampleList { return s.lists[split] }
 
 func (s *tokenSource) newLoader(_ context.Context, options Options) (loader, error) {

@@ -34,6 +34,9 @@ func (s *Screen) samples(width, height int) string {
 	}
 	count := func(n int, of string) string { return theme.Strong.Render(text.Count(n)) + theme.Muted.Render(of) }
 	readout := []string{count(data.TrainSamples, " training"), count(data.TestSamples, " test"), count(len(data.Classes), " classes")}
+	if data.Vocabulary > 0 { // the notes count the tokens
+		readout = []string{theme.Muted.Render("vocabulary ") + count(data.Vocabulary, "")}
+	}
 	if s.cancelInspect != nil {
 		readout = []string{reading}
 	}
@@ -45,6 +48,8 @@ func (s *Screen) samples(width, height int) string {
 	body := layout.Text(notes)
 	if rows := layout.Height(notes); rows <= height/2-1 {
 		body = layout.Rows(layout.Share(1, s.examples), layout.Fixed(rows, body))
+	} else if data.Characters {
+		body = s.examples
 	}
 	return layout.Box("Samples of "+words.ShortPath(data.Source), body, readout...)(width, height)
 }
@@ -61,6 +66,9 @@ func (s *Screen) examples(width, height int) string {
 	wanted := gallery{s.data, width, height, theme.Current, s.gallery.block}
 	if wanted != s.gallery {
 		wanted.block = lipgloss.Place(width, height, lipgloss.Center, lipgloss.Center, pictures(s.data.Examples, width, height))
+		if s.data.Excerpt != "" {
+			wanted.block = layout.Wrap(width, theme.Lines(theme.Plain, s.data.Excerpt))
+		}
 		s.gallery = wanted
 	}
 	return s.gallery.block

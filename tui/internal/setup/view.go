@@ -27,8 +27,11 @@ func (s *Screen) View(width, height int) string {
 }
 
 func (s *Screen) panels(width, height int) string {
-	const frame, leastSamples = 2, 6
-	formWidth := width
+	const frame = 2
+	formWidth, leastSamples := width, 6
+	if s.isTransformer() { // a few lines of text say more than a few rows of pixels
+		leastSamples = 4
+	}
 	if width >= sideBySide {
 		formWidth = min(max(width/2, 44), 72)
 	}
