@@ -1,18 +1,14 @@
 package conformtest
 
 import (
-	"context"
 	"math"
 	"slices"
 	"testing"
 
-	"gpubench-tui/engine/internal/backend"
-	"gpubench-tui/engine/internal/reference"
+	"gpubench-tui/engine/internal/models"
+	"gpubench-tui/engine/internal/plan"
+	"gpubench-tui/presets"
 )
-
-func openReference(_ context.Context, program backend.Program) (backend.Backend, error) {
-	return reference.Open(program), nil
-}
 
 func TestTheReferenceTrainsAsPyTorchDoes(t *testing.T) { runTraining(t, openReference) }
 
@@ -37,6 +33,34 @@ func TestWrongSettingsAreCaught(t *testing.T) {
 					t.Errorf("it passed, with an error of %.2g", c.worst)
 				}
 			})
+		}
+	}
+}
+
+func TestAWrongTransformerIsCaught(t *testing.T) {
+	right := languageRuns(t)[3]
+	for name, mistake := range map[string]func(*languageRun){
+		"no clipping":          func(r *languageRun) { r.Optimizer.Clip = 0 },
+		"no weight decay":      func(r *languageRun) { r.Optimizer.WeightDecay = 0 },
+		"gains that decay":     func(r *languageRun) { r.Optimizer.Decayed = r.model.Sizes.Len(plan.Params) },
+		"a rate that is fixed": func(r *languageRun) { r.Rates = slices.Repeat(r.Rates[2:3], len(r.Rates)) },
+	} {
+		wrong := right
+		mistake(&wrong)
+		if c := wrong.train(t, openReference); c.faults == nil {
+			t.Errorf("%s passed, with an error of %.2g", name, c.worst)
+		}
+	}
+	for name, mistake := range map[string]func(*presets.Transformer){
+		"theta 10% low":   func(s *presets.Transformer) { s.RopeTheta *= 0.9 },
+		"epsilon 10% low": func(s *presets.Transformer) { s.NormEpsilon *= 0.9 },
+	} {
+		wrong, err := right, error(nil)
+		mistake(&wrong.Settings)
+		wrong.model, err = models.NewTransformer(wrong.Settings)
+		must(t, err)
+		if c := wrong.write(t, openReference); c.faults == nil {
+			t.Errorf("%s passed, with an error of %.2g", name, c.worst)
 		}
 	}
 }

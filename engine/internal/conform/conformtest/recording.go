@@ -2,6 +2,7 @@ package conformtest
 
 import (
 	"bytes"
+	"context"
 	"embed"
 	"encoding/json"
 	"fmt"
@@ -15,8 +16,8 @@ import (
 	"gpubench-tui/engine/internal/weights"
 )
 
-// testdata is written by generate.py. It is embedded because the suite runs
-// in the folders of the back ends.
+// testdata is written by the Python files beside it. It is embedded because the
+// suite runs in the folders of the back ends.
 //
 //go:embed testdata
 var testdata embed.FS
@@ -37,16 +38,24 @@ type recording struct {
 	model *graph.Model
 }
 
-func recordings(t *testing.T) []recording {
-	lines, err := testdata.ReadFile("testdata/runs.jsonl")
+// records reads a file of testdata that has one on each line.
+func records[T any](t *testing.T, name string) (all []T) {
+	lines, err := testdata.ReadFile("testdata/" + name)
 	must(t, err)
-	var all []recording
 	for line := range bytes.Lines(lines) {
-		var r recording
-		must(t, json.Unmarshal(line, &r))
-		r.model, err = graph.NewModel(sample, network(r.Logits))
+		var record T
+		must(t, json.Unmarshal(line, &record))
+		all = append(all, record)
+	}
+	return all
+}
+
+func recordings(t *testing.T) []recording {
+	all := records[recording](t, "runs.jsonl")
+	for i, r := range all {
+		model, err := graph.NewModel(sample, network(r.Logits))
 		must(t, err)
-		all = append(all, r)
+		all[i].model = model
 	}
 	return all
 }
@@ -57,30 +66,32 @@ func (r recording) evaluation() backend.Work {
 
 // start opens a back end that holds the recording's first weights.
 func (r recording) start(t *testing.T, open opener) backend.Backend {
-	b, err := open(t.Context(), backend.Program{
+	return start(t, open, fmt.Sprint("start-", r.Logits), backend.Program{
 		Model: r.model, Seed: r.Seed, Optimizer: r.Optimizer,
 		Passes: []plan.Pass{r.step(0).Pass(), r.evaluation().Pass()},
 	})
+}
+
+// start opens a back end, and gives it one of PyTorch's state dicts.
+func start(t *testing.T, open opener, name string, program backend.Program) backend.Backend {
+	b, err := open(t.Context(), program)
 	must(t, err)
 	t.Cleanup(func() { must(t, b.Close()) })
-	r.load(t, b, fmt.Sprint("start-", r.Logits))
+	file, err := testdata.ReadFile("testdata/" + name + ".safetensors")
+	must(t, err)
+	source, err := weights.Decode(t.Context(), file, program.Model)
+	must(t, err)
+	must(t, source.To(t.Context(), b))
 	return b
 }
 
-// load gives a back end one of PyTorch's state dicts.
-func (r recording) load(t *testing.T, b backend.Backend, name string) {
-	file, err := testdata.ReadFile("testdata/" + name + ".safetensors")
-	must(t, err)
-	w, err := weights.Decode(t.Context(), file, r.model)
-	must(t, err)
-	must(t, w.To(t.Context(), b))
+func openReference(_ context.Context, program backend.Program) (backend.Backend, error) {
+	return reference.Open(program), nil
 }
 
 // saved returns one space of a state dict, in our layout.
-func (r recording) saved(t *testing.T, name string, space plan.Space) []float32 {
-	holder := reference.Open(backend.Program{Model: r.model})
-	r.load(t, holder, name)
-	return read(t, holder, space, r.model.Sizes.Len(space))
+func saved(t *testing.T, model *graph.Model, name string, space plan.Space) []float32 {
+	return read(t, start(t, openReference, name, backend.Program{Model: model}), space, model.Sizes.Len(space))
 }
 
 func read(t *testing.T, b backend.Backend, space plan.Space, elements int) []float32 {

@@ -27,9 +27,9 @@ func (r recording) checkQueue(t *testing.T, open opener) {
 	if len(outcomes) != len(r.Losses) {
 		t.Fatalf("%d steps gave %d outcomes", len(r.Losses), len(outcomes))
 	}
-	var c comparison
+	c := comparison{tolerance: tolerance}
 	for step, outcome := range outcomes {
-		c.addLoss(r, step, outcome.Loss)
+		c.addLoss(r.Losses, step, outcome.Loss)
 		if outcome.Samples != r.Batches[step] {
 			t.Errorf("step %d has %d samples, not %d", step+1, outcome.Samples, r.Batches[step])
 		}
@@ -66,9 +66,9 @@ func (r recording) checkAbandoned(t *testing.T, open opener) {
 		t.Error("it changed the weights, the optimizer's state or the running statistics")
 	}
 
-	var c comparison
+	c := comparison{tolerance: tolerance}
 	for step := 1; step <= 2; step++ {
-		c.addLoss(r, step, do(t, b, r.step(step)).Loss)
+		c.addLoss(r.Losses, step, do(t, b, r.step(step)).Loss)
 	}
 	must(t, c.faults)
 }

@@ -22,18 +22,19 @@ func Run(t *testing.T, device backend.Device) {
 		})
 	}
 	runTraining(t, device.Open)
+	t.Run("memory by context", func(t *testing.T) { checkContextMemory(t, device) })
 }
 
-// runTraining checks that a back end trains as PyTorch does, and keeps the
+// runTraining checks that a back end trains and writes as PyTorch does, and keeps the
 // promises of Submit. It holds for the reference too.
 func runTraining(t *testing.T, open opener) {
 	all := recordings(t)
 	for _, r := range all {
-		t.Run("PyTorch "+r.Name, func(t *testing.T) {
-			c := r.follow(t, open)
-			t.Logf("the largest error is %.2g", c.worst)
-			must(t, c.faults)
-		})
+		t.Run("PyTorch "+r.Name, func(t *testing.T) { r.follow(t, open).report(t) })
+	}
+	for _, r := range languageRuns(t) {
+		t.Run("Hugging Face "+r.Name+" training", func(t *testing.T) { r.train(t, open).report(t) })
+		t.Run("Hugging Face "+r.Name+" writing", func(t *testing.T) { r.write(t, open).report(t) })
 	}
 	t.Run("queued work", func(t *testing.T) { all[0].checkQueue(t, open) })
 	t.Run("abandoned work", func(t *testing.T) { all[0].checkAbandoned(t, open) })
