@@ -20,6 +20,7 @@ Record = dict[str, Any]
 
 SCRIPTS = Path(__file__).resolve().parent
 PRESETS = ["mnist", "mnist-keras", "cats-dogs", "sensor", "inception-v3", "resnet-50"]
+TRANSFORMERS = ["shakespeare", "gpt2"]  # those that train on any card
 MODES = ["train", "predict"]
 # The datasets that need neither a download nor a file.
 BUILT_IN_DATA = ("mnist", "sensor", "synthetic")
@@ -106,6 +107,12 @@ def speed_of(run: Record) -> float:
     if not run["samples_per_second"]:
         raise CheckError(f"{run['steps']} steps were too few for a speed; give more --seconds")
     return float(run["samples_per_second"])
+
+
+def in_units(samples_per_second: float, config: Record) -> str:
+    """A speed as the binary shows it: a transformer's in tokens."""
+    tokens = config.get("tokens_per_sample")
+    return f"{samples_per_second * (tokens or 1):,.1f} {'tokens' if tokens else 'samples'}/s"
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:

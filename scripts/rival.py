@@ -8,33 +8,48 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 
 import harness
 from harness import CheckError, OutOfTimeError, Record
 
-ENVIRONMENT = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "16000000000"}
+ENVIRONMENT = {
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": "16000000000",
+    "HF_HUB_OFFLINE": "1",
+}
 BOTH = (False, True)
+# The forms of a model: a classifier's layouts, and a transformer's implementations.
+NCHW, CHANNELS_LAST, HUGGING_FACE, LEAN = "NCHW", "channels-last", "Hugging Face", "lean"
 
 
 @dataclass(frozen=True)
 class Variant:
     """One way to run PyTorch."""
 
-    channels_last: bool
+    form: str
     compiled: bool
     graphed: bool  # the whole step is replayed as a CUDA graph
 
     def __str__(self) -> str:
-        layout = "channels-last" if self.channels_last else "NCHW"
-        return layout + ", compiled" * self.compiled + ", CUDA graph" * self.graphed
+        return self.form + ", compiled" * self.compiled + ", CUDA graph" * self.graphed
+
+
+def forms(toml: str, mode: str, on_gpu: bool) -> list[str]:
+    """On a GPU, only the lean GPT-2 is made for compiling and for capture."""
+    transformer = harness.parse_toml(toml)["model"].get("transformer")
+    if transformer is None:
+        return [NCHW, CHANNELS_LAST]
+    if transformer["family"] != "gpt2":
+        return [HUGGING_FACE]
+    return [LEAN] if on_gpu and mode != "generate" else [HUGGING_FACE, LEAN]
 
 
 def variants(
-    compiled: Iterable[bool], graphed: Iterable[bool] = BOTH, channels_last: Iterable[bool] = BOTH
+    forms: Sequence[str], compiled: Iterable[bool], graphed: Sequence[bool] = BOTH
 ) -> list[Variant]:
-    return [Variant(last, c, g) for c in compiled for last in channels_last for g in graphed]
+    return [Variant(form, c, g) for c in compiled for form in forms for g in graphed]
 
 
 class Rival:

@@ -18,12 +18,15 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+import rival
 import twin
 from harness import Record
+from language_twin import LanguageTwin
 
 Step = Callable[[], object]
 
 BATCHES = 4
+LAYOUTS = {rival.NCHW: torch.contiguous_format, rival.CHANNELS_LAST: torch.channels_last}
 # Enough for cudnn.benchmark, and for torch.compile to compile and then record its CUDA graph.
 WARM_UP_STEPS = {"cpu": 2, "cuda": 5}
 
@@ -76,18 +79,16 @@ class Contestant:
             torch.backends.cuda.matmul.allow_tf32 = job["precision"] != "fp32"
 
         torch.manual_seed(1)
-        self.twin = twin.Twin(job["toml"])
-        layout = torch.channels_last if job["channels_last"] else torch.contiguous_format
-        self.twin.model.to(self.device, memory_format=layout)  # type: ignore[call-overload]
+        self.twin: twin.Trainable
+        if job["form"] in LAYOUTS:
+            self.twin = twin.Twin(job["toml"]).place(self.device, LAYOUTS[job["form"]])
+        else:
+            self.twin = LanguageTwin(job["toml"], job["form"] == rival.LEAN, self.device)
         # A graph reads fixed addresses. It keeps its one batch, and so is spared a copy.
-        self.batches = [
-            (
-                torch.randn(job["batch"], *self.twin.input).to(self.device, memory_format=layout),
-                torch.randint(self.twin.classes, [job["batch"]], device=self.device),
-            )
-            for _ in range(1 if job["graphed"] else BATCHES)
-        ]
-        self.step = self.trainer() if job["mode"] == "train" else self.predictor()
+        count = 1 if job["graphed"] else BATCHES
+        self.batches = [self.twin.batch(job["batch"]) for _ in range(count)]
+        steps = {"train": self.trainer, "predict": self.predictor, "generate": self.writer}
+        self.step = steps[job["mode"]]()
         self.rate = math.inf  # steps/s in the last turn
 
     def forward(self, head: Callable[[Tensor, Tensor], Tensor]) -> Callable[[], Tensor]:
@@ -113,9 +114,21 @@ class Contestant:
             return graphed(step, [step], self.device)[0]
         return warmed_up(step, self.device)
 
+    def writer(self) -> Step:
+        """A step is a whole round: the prompts, and all their new tokens."""
+        assert isinstance(self.twin, LanguageTwin)
+        job, model = self.job, self.twin.model.eval()
+        if half := twin.HALF_TYPES.get(job["precision"]):
+            model.to(half)
+        prompts = self.twin.tokens(job["batch"], job["prompt_tokens"])
+        generate = torch.inference_mode()(model.generate)
+        warmed_up(lambda: generate(prompts, min(job["new_tokens"], 4)), self.device)
+        return lambda: generate(prompts, job["new_tokens"])
+
     def trainer(self) -> Step:
         job, loss = self.job, self.forward(twin.loss)
         optimizer = self.twin.optimizer(capturable=job["graphed"])
+        parameters = list(self.twin.model.parameters())
         scaler = twin.loss_scaler(self.device.type, job["precision"])
         fused = optimizer.defaults.get("fused")
         if job["compiled"] and not fused:
@@ -126,6 +139,9 @@ class Contestant:
             torch.autograd.backward(scaler.scale(loss()))
 
         def update() -> None:
+            if self.twin.clip:
+                scaler.unscale_(optimizer)
+                nn.utils.clip_grad_norm_(parameters, self.twin.clip)
             scaler.step(optimizer)
             scaler.update()
 
@@ -169,8 +185,8 @@ class Contestant:
             self.steps_per_second(settling)
         self.rate = self.steps_per_second(self.job["seconds"])
         result = {
-            "samples_per_second": self.job["batch"] * self.rate,
-            "parameters": sum(p.numel() for p in self.twin.model.parameters()),
+            "samples_per_second": self.job["batch"] * self.job.get("new_tokens", 1) * self.rate,
+            "parameters": self.twin.parameters(),
             "version": torch.__version__,
             "ram_bytes": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024,
             "gpu_bytes": None,

@@ -1,5 +1,6 @@
 """Builds the PyTorch twin of a preset from its TOML, which gpubench-tui has already checked."""
 
+from abc import ABC, abstractmethod
 from collections import Counter, OrderedDict
 
 import torch
@@ -7,6 +8,7 @@ import torchvision
 from torch import Tensor, nn
 from torch.nn import functional
 
+import hugging_face
 from harness import Record, parse_toml
 
 BUILT_IN_INPUTS = {"inception-v3": [3, 299, 299], "resnet-50": [3, 224, 224]}
@@ -17,27 +19,22 @@ HALF_TYPES = {"bf16": torch.bfloat16, "fp16": torch.float16}
 FIRST_LOSS_SCALE = 128.0
 
 
-class Twin:
-    """A preset's model, loss and optimizer. Its weights start as PyTorch's modules draw them."""
+class Trainable(ABC):
+    """A preset's model and optimizer."""
+
+    model: nn.Module
 
     def __init__(self, toml: str) -> None:
-        preset = parse_toml(toml)
-        model: Record = preset["model"]
-        self._optimizer: Record = preset.get("train", {}).get("optimizer", {})
-        self.input: list[int] = model.get("input") or BUILT_IN_INPUTS[model["builtin"]]
-        self.classes: int = preset.get("data", {}).get("classes") or usual_classes(model)
-        binary = model.get("loss") == "binary-cross-entropy" and self.classes == 2
-        logits = 1 if binary else self.classes
-        self.model: nn.Module
-        match model.get("builtin"):
-            case "inception-v3":
-                self.model = torchvision.models.inception_v3(
-                    num_classes=logits, aux_logits=False, transform_input=False, init_weights=False
-                )
-            case "resnet-50":
-                self.model = torchvision.models.resnet50(num_classes=logits)
-            case _:
-                self.model = chain(model["layers"], self.input, logits)
+        train: Record = parse_toml(toml).get("train", {})
+        self._optimizer: Record = train.get("optimizer", {})
+        self.clip: float | None = train.get("clip")
+
+    @abstractmethod
+    def batch(self, size: int) -> tuple[Tensor, Tensor]:
+        """Draws samples, and a label for each row of the logits that the model gives them."""
+
+    def parameters(self) -> int:
+        return sum(p.numel() for p in hugging_face.trained(self.model).values())
 
     def optimizer(self, capturable: bool = False) -> torch.optim.Optimizer:
         """Returns the preset's optimizer, fused where PyTorch can. Presets share its defaults.
@@ -50,6 +47,8 @@ class Twin:
                 return torch.optim.SGD(params, fused=True, **settings)
             case "adam":
                 return torch.optim.Adam(params, fused=True, capturable=capturable, **settings)
+            case "adamw":
+                return hugging_face.adamw(self.model, settings, fused=True, capturable=capturable)
             case "adadelta":
                 return torch.optim.Adadelta(params, capturable=capturable, **settings)
             case "rmsprop":
@@ -58,6 +57,38 @@ class Twin:
                 return torch.optim.RMSprop(params, capturable=capturable, **settings)
             case other:
                 raise ValueError(f"the optimizer {other} has no twin; add it to {__file__}")
+
+
+class Twin(Trainable):
+    """A classifier. Its weights start as PyTorch's modules draw them."""
+
+    def __init__(self, toml: str) -> None:
+        super().__init__(toml)
+        self.device, self.layout = torch.device("cpu"), torch.contiguous_format
+        preset = parse_toml(toml)
+        model: Record = preset["model"]
+        self.input: list[int] = model.get("input") or BUILT_IN_INPUTS[model["builtin"]]
+        self.classes: int = preset.get("data", {}).get("classes") or usual_classes(model)
+        binary = model.get("loss") == "binary-cross-entropy" and self.classes == 2
+        logits = 1 if binary else self.classes
+        match model.get("builtin"):
+            case "inception-v3":
+                self.model = torchvision.models.inception_v3(
+                    num_classes=logits, aux_logits=False, transform_input=False, init_weights=False
+                )
+            case "resnet-50":
+                self.model = torchvision.models.resnet50(num_classes=logits)
+            case _:
+                self.model = chain(model["layers"], self.input, logits)
+
+    def place(self, device: torch.device, layout: torch.memory_format) -> "Twin":
+        self.model.to(device, memory_format=layout)  # type: ignore[call-overload]
+        self.device, self.layout = device, layout
+        return self
+
+    def batch(self, size: int) -> tuple[Tensor, Tensor]:
+        samples = torch.randn(size, *self.input).to(self.device, memory_format=self.layout)
+        return samples, torch.randint(self.classes, [size], device=self.device)
 
 
 def autocast(device_type: str, precision: str) -> torch.autocast:
