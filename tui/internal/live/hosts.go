@@ -1,14 +1,10 @@
 package live
 
 import (
-	"strings"
-
-	"github.com/charmbracelet/x/ansi"
-
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/bench"
 	"gpubench-tui/tui/internal/pick"
-	"gpubench-tui/tui/internal/theme"
+	"gpubench-tui/tui/internal/words"
 )
 
 // race says whether the session has several hosts.
@@ -75,14 +71,5 @@ func (l *Screen) onHost() string {
 	if !l.state.NamesHosts() {
 		return ""
 	}
-	return " on " + shortName(l.inView().Name)
-}
-
-// shortName gives up a long destination's user before its end, where addresses differ.
-func shortName(host string) string {
-	const most = 16
-	if host = theme.Safe(host); ansi.StringWidth(host) > most {
-		host = strings.TrimPrefix(host[strings.LastIndex(host, "@")+1:], "ssh://")
-	}
-	return ansi.Truncate(host, most, "…")
+	return " on " + words.ShortHost(l.inView().Name)
 }

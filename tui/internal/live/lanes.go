@@ -83,9 +83,9 @@ func (l *Screen) hostCell(index int) string {
 	}
 	host, width := l.state.Lanes[index].Host, 0
 	for _, other := range l.state.Hosts {
-		width = max(width, lipgloss.Width(shortName(other.Name)))
+		width = max(width, lipgloss.Width(words.ShortHost(other.Name)))
 	}
-	switch name := layout.Pad(shortName(l.state.Hosts[host].Name), width); {
+	switch name := layout.Pad(words.ShortHost(l.state.Hosts[host].Name), width); {
 	case l.ranked():
 		return theme.Plain.Render(name)
 	case host == l.host && l.race():

@@ -12,6 +12,7 @@ import (
 	"gpubench-tui/tui/internal/pick"
 	"gpubench-tui/tui/internal/results"
 	"gpubench-tui/tui/internal/theme"
+	"gpubench-tui/tui/internal/words"
 )
 
 // leastSeconds is how long a speed must have been measured for a ratio to be worth showing.
@@ -108,7 +109,7 @@ func faster(a results.Curve, inA result.Segment, b results.Curve, inB result.Seg
 			name = "'s last segment"
 		}
 		if a.Name != b.Name {
-			name += " on " + shortName(run.Name)
+			name += " on " + words.ShortHost(run.Name)
 		}
 		return name
 	}

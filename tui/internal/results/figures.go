@@ -15,7 +15,8 @@ import (
 )
 
 // A cell wraps rather than be wider than the widest, and columns are hidden rather than be narrower than the narrowest.
-const narrowestCell, widestCell, widestTitle = 12, 20, 23
+// A title may be a host's address, with its user and port.
+const narrowestCell, widestCell, widestTitle = 12, 20, 26
 
 // figures shows one of the report's tables: its titles, and as many of the other columns as fit.
 type figures struct {

@@ -6,6 +6,10 @@ import (
 	"regexp"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/charmbracelet/x/ansi"
+
+	"gpubench-tui/tui/internal/theme"
 )
 
 // CPU is the name of the device that is no GPU.
@@ -31,6 +35,18 @@ func ShortPath(path string) string {
 		return "…/" + filepath.Base(path)
 	}
 	return path
+}
+
+var port = regexp.MustCompile(`:\d{1,5}$`)
+
+// ShortHost gives up a long destination's user, and then the end of its address. It keeps the port, which may be all that differs.
+func ShortHost(host string) string {
+	const most = 16
+	if host = theme.Safe(host); ansi.StringWidth(host) > most {
+		host = strings.TrimPrefix(host[strings.LastIndex(host, "@")+1:], "ssh://")
+	}
+	end := port.FindString(host)
+	return ansi.Truncate(strings.TrimSuffix(host, end), most-len(end), "…") + end
 }
 
 // ShortModel leaves the maker out of a GPU's name.
