@@ -59,7 +59,7 @@ func (f *filter) apply(all *listedMsg) (passed []int) {
 		}
 	}
 	for i := range all.runs {
-		row := strings.ToLower(strings.Join(all.cells.Rows[i], " "))
+		row := strings.ToLower(all.runs[i].Name + " " + strings.Join(all.cells.Rows[i], " "))
 		lacks := func(word string) bool { return !strings.Contains(row, word) }
 		if len(exact.Apply(all.runs[i:i+1])) > 0 && !slices.ContainsFunc(plain, lacks) {
 			passed = append(passed, i)

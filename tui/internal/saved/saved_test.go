@@ -56,6 +56,16 @@ func TestFilters(t *testing.T) {
 	}
 }
 
+func TestANarrowListKeepsWhatTellsRunsApart(t *testing.T) {
+	runs := threeRuns()
+	for i := range runs {
+		runs[i].Name, runs[i].Config.Preset, runs[i].Device.Model = fmt.Sprint("root@203.0.113.105:2200", i), "resnet-50", "NVIDIA A100-SXM4-80GB"
+	}
+	runs[2].Status = engine.Failed
+	root, _ := listOf(runs)
+	screentest.Expect(t, screentest.Frame(root, 80, 24), `(?s):22000 .*finished.*:22001 .*finished.*:22002 .*failed`)
+}
+
 func TestDeletionAsksFirstAndSparesWhatIsHidden(t *testing.T) {
 	screentest.UseEmptyHome(t)
 	for _, run := range threeRuns() {

@@ -21,7 +21,7 @@ func cellsOf(runs []result.Run) report.Table {
 	table.Header[0] = "Started"
 	device := slices.Index(table.Header, "Device")
 	for y, row := range table.Rows {
-		row[0] = runs[y].Started.Local().Format("Jan _2 15:04")
+		row[0], row[1] = runs[y].Started.Local().Format("Jan _2 15:04"), words.ShortHost(runs[y].Name)
 		if threads := runs[y].Config.Threads; row[device] == words.CPU && threads > 0 {
 			row[device] += " ×" + text.Count(threads)
 		}
@@ -85,8 +85,8 @@ func (s *Screen) foot(width int) layout.Part {
 	return layout.Fixed(layout.Height(body)+2, panel.Around(layout.Text(body)))
 }
 
-// expendable lists the columns that a narrow list loses, the last first.
-var expendable = []string{"Started", "GPU", "Name", "Device", "Per million", "Cost", "Status", "MFU", "Loss", "Accuracy", "Time", "Util", "Energy"}
+// expendable lists the columns that a narrow list loses, the last first. But one whose rows are all alike goes before any other.
+var expendable = []string{"Started", "Name", "GPU", "Per million", "Status", "Device", "Cost", "MFU", "Loss", "Accuracy", "Time", "Util", "Energy"}
 
 func (s *Screen) columns() []layout.Column {
 	columns := []layout.Column{{Cell: func(row int) string {
@@ -101,10 +101,14 @@ func (s *Screen) columns() []layout.Column {
 	}}}
 	header, missing := s.all.cells.Header, theme.Muted.Render(text.Missing)
 	for x, title := range header {
+		drop, rows := slices.Index(expendable, title)+1, s.all.cells.Rows
+		if drop > 1 && !slices.ContainsFunc(s.shown, func(y int) bool { return rows[y][x] != rows[s.shown[0]][x] }) {
+			drop += len(expendable)
+		}
 		columns = append(columns, layout.Column{
-			Title: title, Right: x > slices.Index(header, "Status"), Drop: slices.Index(expendable, title) + 1,
+			Title: title, Right: x > slices.Index(header, "Status"), Drop: drop,
 			Cell: func(row int) string {
-				if cell := s.all.cells.Rows[s.shown[row]][x]; cell != text.Missing {
+				if cell := rows[s.shown[row]][x]; cell != text.Missing {
 					return cell
 				}
 				return missing
