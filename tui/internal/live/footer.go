@@ -123,8 +123,8 @@ func (l *Screen) arithmetic(width int) string {
 		projected = "  " + theme.Labelled("projected", report.Projected(projection, &run))
 	}
 	parts := []string{report.Bandwidth(segment.TokenRates), report.FLOPRate(segment.Arithmetic), theme.Plain.Render(report.MFU(segment.Arithmetic, segment.Precision))}
-	if run.SkippedSteps != nil {
-		parts = append(parts, theme.Labelled("skipped", text.Plural(*run.SkippedSteps, "step")))
+	if segment.SkippedSteps != nil {
+		parts = append(parts, theme.Labelled("skipped", text.Plural(*segment.SkippedSteps, "step")))
 	}
 	if cost := result.PerMillion(run.SpeedIn(segment), run.PricePerHour()); !math.IsNaN(cost) {
 		parts = append(parts, theme.Plain.Render(text.Cost(cost, run.Currency()))+theme.Muted.Render(" per million "+run.Unit().Plural()))

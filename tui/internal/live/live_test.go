@@ -10,11 +10,13 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
+	"github.com/charmbracelet/x/ansi"
 	"pgregory.net/rapid"
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/bench"
 	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/text"
 	"gpubench-tui/tui/internal/pick"
 	"gpubench-tui/tui/internal/results"
 	"gpubench-tui/tui/internal/screentest"
@@ -144,6 +146,39 @@ func TestLanesDifferWithoutColor(t *testing.T) {
 		if frame := screentest.Frame(root, 50, 40); !regexp.MustCompile(want).MatchString(frame) {
 			t.Errorf("no %s in:\n%s", want, frame)
 		}
+	}
+}
+
+func TestRandomSamplesHaveNoChartOfAccuracy(t *testing.T) {
+	for _, random := range []bool{false, true} {
+		root, view := liveOf(screentest.Training(1, 1))
+		view.state.Lanes[0].Run.Data.ComputeOnly = random
+		view.result = results.NewReport(view.state.Runs())
+		for _, view.state.Busy = range []bool{true, false} {
+			if frame := screentest.Frame(root, 120, 40); strings.Contains(frame, "╭ Accuracy") == random {
+				t.Error(frame)
+			}
+		}
+	}
+}
+
+func TestEachLaneOfManyRepeatsIsCharted(t *testing.T) {
+	s := screentest.Training(1, 1)
+	var curves results.Curves
+	for i := range 60 {
+		curves.Runs = append(curves.Runs, results.Curve{Run: s.Lane(0).Run, Letter: text.Letter(i / 30), Color: i / 30})
+	}
+	screentest.Expect(t, ansi.Strip(curves.Loss().View(80, 10)), `Loss ─+ A \S+  B `)
+}
+
+func TestARankedResultReadsOutTheLaneUnderTheCursor(t *testing.T) {
+	s := screentest.Training(1, 8)
+	s.Phase = engine.Ended
+	root := rootOf(s)
+	for range 4 {
+		frame := screentest.Frame(root, 80, 24)
+		screentest.Expect(t, frame, `Throughput ─+ `+regexp.MustCompile(`▸.{5}(\w)`).FindStringSubmatch(frame)[1])
+		screentest.Press(root, "down")
 	}
 }
 

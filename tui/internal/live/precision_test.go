@@ -49,7 +49,8 @@ func TestTheLiveViewShowsTheCurrentSegmentsArithmetic(t *testing.T) {
 		}
 	}
 	lane.Run.Segments = []result.Segment{segment("fp32", 4000), segment("fp16", 16000)}
-	lane.Run.SamplesPerSecond, lane.Run.SkippedSteps, lane.Setup.Config.Precision = nil, new(int64(3)), "fp16"
+	lane.Run.SamplesPerSecond, lane.Run.SkippedSteps, lane.Setup.Config.Precision = nil, new(int64(7)), "fp16"
+	lane.Run.Segments[1].SkippedSteps = new(int64(3))
 	lane.Run.SetPrice(36)
 	lane.Run.SetCurrency("€")
 	lane.Run.SetJobSize(16e6)

@@ -105,7 +105,7 @@ func (l *Screen) chartsOf(machine hardware) layout.View {
 			work = append(work, layout.Share(4, writing(lane)))
 		case writes(lane):
 			beside = layout.Rows(layout.Share(1, machine.show), layout.Share(1, writing(lane)))
-		case tall && view.Learns() && width >= 2*chart.LeastWidth:
+		case tall && view.Scored() && width >= 2*chart.LeastWidth:
 			work = append(work, layout.Share(3, view.Accuracy().View))
 		}
 		switch {

@@ -20,5 +20,13 @@ func Cycle[T comparable](choices []T, current T, by int) T {
 	return choices[(at+by+len(choices))%len(choices)]
 }
 
+// Toggle takes a value out of a list or, if it is not there, adds it at the end.
+func Toggle[T comparable](values []T, value T) []T {
+	if i := slices.Index(values, value); i >= 0 {
+		return slices.Delete(values, i, i+1)
+	}
+	return append(values, value)
+}
+
 // Clamp keeps an index from 0 to most; if most is negative, at 0.
 func Clamp(index, most int) int { return max(min(index, most), 0) }

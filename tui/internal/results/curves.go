@@ -49,9 +49,6 @@ type Curves struct {
 	LeastSeconds float64
 }
 
-// MaxCurves keeps a chart quick to draw.
-const MaxCurves = 26
-
 // Unit is that of the front run, or else the first. Runs in another are not drawn, since they cannot share its axes.
 func (v Curves) Unit() result.Unit {
 	if len(v.Runs) == 0 {
@@ -63,20 +60,17 @@ func (v Curves) Unit() result.Unit {
 // Learns says whether there is a loss to draw, which generation lacks.
 func (v Curves) Learns() bool { return v.Unit() != result.GeneratedTokens }
 
-// drawn returns the latest runs, among which is always one of the front letter.
-func (v Curves) drawn() []Curve {
-	unit := v.Unit()
-	v.Runs = slices.DeleteFunc(slices.Clone(v.Runs), func(run Curve) bool { return run.Unit() != unit })
-	cut := max(len(v.Runs)-MaxCurves, 0)
-	for i, run := range slices.Backward(v.Runs) {
-		if run.Letter == v.Front {
-			if i < cut {
-				return append([]Curve{run}, v.Runs[cut+1:]...)
-			}
-			break
+// drawn leaves out a letter's older repeats, to keep a chart quick to draw.
+func (v Curves) drawn() (runs []Curve) {
+	const mostRepeats = 6
+	unit, repeats := v.Unit(), map[string]int{}
+	for _, run := range slices.Backward(v.Runs) {
+		if repeats[run.Letter]++; repeats[run.Letter] <= mostRepeats && run.Unit() == unit {
+			runs = append(runs, run)
 		}
 	}
-	return v.Runs[cut:]
+	slices.Reverse(runs)
+	return runs
 }
 
 // Loss is plotted by samples or tokens, on an axis that fits it.
@@ -87,6 +81,11 @@ func (v Curves) Loss() chart.Plot {
 		plot.Title += " (log)"
 	}
 	return plot
+}
+
+// Scored is false if there will be no accuracy to plot, as on random samples.
+func (v Curves) Scored() bool {
+	return len(v.Runs) == 0 || v.Learns() && slices.ContainsFunc(v.Runs, func(run Curve) bool { return !run.Data.ComputeOnly })
 }
 
 // Accuracy is plotted as Loss is.
@@ -178,7 +177,7 @@ func (v Curves) latest() []Curve {
 			runs = append(runs, run)
 		}
 	}
-	if i := slices.IndexFunc(runs, func(c Curve) bool { return c.Letter == v.Front }); i > 1 {
+	if i := slices.IndexFunc(runs, func(c Curve) bool { return c.Letter == v.Front }); i > 0 && len(runs) > 2 {
 		runs = slices.Concat(runs[i:i+1], runs[:i], runs[i+1:])
 	}
 	return runs

@@ -55,13 +55,7 @@ func (r *Ranking) Keys(off bool, detail string, moved func()) keys.Table {
 			r.Cursor = r.order[pick.Clamp(slices.Index(r.order, r.Cursor)+by, len(r.order)-1)]
 			moved()
 		}).Unless(off),
-		keys.On("x", "chart", "Keep this lane in the charts, or take it out", keys.Call(func() {
-			if i := slices.Index(r.ticked, r.Cursor); i >= 0 {
-				r.ticked = slices.Delete(r.ticked, i, i+1)
-			} else {
-				r.ticked = append(r.ticked, r.Cursor)
-			}
-		})).Unless(off),
+		keys.On("x", "chart", "Keep this lane in the charts, or take it out", keys.Call(func() { r.ticked = pick.Toggle(r.ticked, r.Cursor) })).Unless(off),
 	}
 }
 

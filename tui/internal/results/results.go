@@ -167,9 +167,12 @@ func (r *Report) Charts(width, height int) string {
 	if !view.Learns() {
 		return view.Throughput().View(width, height)
 	}
-	charts := []layout.Part{layout.Share(1, view.Loss().View), layout.Share(1, view.Throughput().View), layout.Share(1, view.Accuracy().View)}
+	charts := []layout.Part{layout.Share(1, view.Loss().View), layout.Share(1, view.Throughput().View)}
+	if view.Scored() {
+		charts = append(charts, layout.Share(1, view.Accuracy().View))
+	}
 	if width >= 2*chart.LeastWidth && (height < 3*chart.LeastHeight || width > 4*height) {
-		return layout.Columns(charts[:min(max(width/50, 2), 3)]...)(width, height)
+		return layout.Columns(charts[:min(max(width/50, 2), len(charts))]...)(width, height)
 	}
 	return layout.Stack(chart.LeastHeight+2, charts...)(width, height)
 }

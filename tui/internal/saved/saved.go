@@ -141,17 +141,7 @@ func (s *Screen) open(export bool) keys.Action {
 	})
 }
 
-func (s *Screen) tick() {
-	id := s.idAt(s.table.Cursor)
-	switch i := slices.Index(s.ticked, id); {
-	case i >= 0:
-		s.ticked = slices.Delete(s.ticked, i, i+1)
-	case len(s.ticked) < results.MaxCurves:
-		s.ticked = append(s.ticked, id)
-	default:
-		s.notice = shell.NewNotice(theme.Warning, "That is as many as fit here; the compare command takes more.")
-	}
-}
+func (s *Screen) tick() { s.ticked = pick.Toggle(s.ticked, s.idAt(s.table.Cursor)) }
 
 func (s *Screen) deleteDoomed() tea.Cmd {
 	ids := s.doomed

@@ -11,6 +11,7 @@ import (
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/text"
 	"gpubench-tui/tui/internal/layout"
+	"gpubench-tui/tui/internal/pick"
 	"gpubench-tui/tui/internal/theme"
 	"gpubench-tui/tui/internal/words"
 )
@@ -29,12 +30,7 @@ func (s *Screen) setDevices(names []string) { s.values[deviceField] = strings.Jo
 
 // tick puts the CPU first, so that the others' ratios are to it.
 func (s *Screen) tick(name string) tea.Cmd {
-	ticked := s.ticked()
-	if i := slices.Index(ticked, name); i >= 0 {
-		ticked = slices.Delete(ticked, i, i+1)
-	} else {
-		ticked = append(ticked, name)
-	}
+	ticked := pick.Toggle(s.ticked(), name)
 	slices.Sort(ticked)
 	s.setDevices(ticked)
 	s.values[deviceField] = cmp.Or(s.values[deviceField], noDevice)
