@@ -38,7 +38,7 @@ func TestConsoleChartsTheGPU(t *testing.T) {
 	u := newUser(t, emulator.Env(t, 1, "GPUBENCH_EMULATED_NVML_UTILIZATION=77", "GPUBENCH_EMULATED_NVML_POWER_MW=58000",
 		"GPUBENCH_EMULATED_NVML_POWER_LIMIT_MW=70000", "GPUBENCH_EMULATED_NVML_TEMPERATURE=61")...)
 	c := u.open(smallTerminal, "--batch", "8", "--no-eval", "--price", "3", "--currency", "€")
-	c.shows(`\[x\] cuda:0 Emulated GPU`, `Price 3 € an hour`, `batch 8, no-eval`)
+	c.shows(`\[x\] cuda:0 Emulated GPU`, `Price €3.00 an hour`, `batch 8, no-eval`)
 	c.press("enter").shows(`A cuda:0 Emulated GPU training`, drawnLoss, drawnThroughput,
 		`GPU utilization ─+ 77%`, `GPU memory ─+ [\d.]+ MiB / 16.0 GiB`, `Power ─+ 58 W / 70 W 61°C`, `€0\.\d+ so far`)
 	c.press("q").exits(0)

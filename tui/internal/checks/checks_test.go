@@ -74,7 +74,7 @@ func TestTheFormIsACheckCommand(t *testing.T) {
 	if want := []string{"--duration=5m", "--expect=8xH100", "--no-history=true", "--path=-a b", "--price=2"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	screentest.Expect(t, screentest.Frame(root, 80, 24), `Sold as +8xH100`, `Not so\.`)
+	screentest.Expect(t, screentest.Frame(root, 80, 24), `Sold as +8xH100`, `Price +\$2\.00 an hour`, `Not so\.`)
 }
 
 func TestARefusalLeadsBackToTheForm(t *testing.T) {

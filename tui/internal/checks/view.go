@@ -9,6 +9,7 @@ import (
 	"gpubench-tui/internal/text"
 	"gpubench-tui/monitor"
 	"gpubench-tui/tui/internal/chart"
+	"gpubench-tui/tui/internal/entry"
 	"gpubench-tui/tui/internal/layout"
 	"gpubench-tui/tui/internal/shell"
 	"gpubench-tui/tui/internal/theme"
@@ -44,18 +45,13 @@ func (s *Screen) form(width, height int) string {
 	inside := min(width, widest) - margins
 	var rows []string
 	for i, f := range fields {
-		value := theme.Plain.Render(s.values[f.flag])
+		line := entry.Field{Label: f.label, Value: theme.Plain.Render(s.values[f.flag]), Focused: i == s.focus, Steps: f.choices != nil, Editor: s.editor}
 		if s.values[f.flag] == "" {
-			value = theme.Muted.Render(f.otherwise)
+			line.Value = theme.Muted.Render(f.otherwise)
+		} else if f.flag == "price" {
+			line.Value = theme.Plain.Render(words.Price(s.values[f.flag], s.values["currency"]))
 		}
-		switch label := theme.Accent.Render(layout.Pad("▸"+f.label, labels)); {
-		case i != s.focus:
-			rows = append(rows, theme.Muted.Render(layout.Pad(" "+f.label, labels))+value)
-		case s.editor != nil:
-			rows = append(rows, label+s.editor.Line(inside-labels))
-		default:
-			rows = append(rows, layout.Highlight(inside, label+value))
-		}
+		rows = append(rows, line.Line(labels, inside))
 	}
 	foot := cmp.Or(problem(inside, s.fault), layout.Wrap(inside, theme.Muted.Render(fields[s.focus].help)))
 	if s.starting {

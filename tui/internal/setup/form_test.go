@@ -162,7 +162,7 @@ func TestHostAndPriceAreOnTheFirstFormAndMoreHasTheDefaults(t *testing.T) {
 	screentest.Press(root, "end", "up", "2", ".", "5", "enter", "up")
 	root.Update(tea.PasteMsg{Content: "ssh -p 2222 root@gpu\n"})
 	screentest.Press(root, "enter")
-	screentest.Expect(t, screentest.Frame(root, 80, 24), `Host +ssh -p 2222 root@gpu`, `Price +2.5 \$ an hour`, `--price 2.5`, `'ssh -p 2222 root@gpu'`)
+	screentest.Expect(t, screentest.Frame(root, 80, 24), `Host +ssh -p 2222 root@gpu`, `Price +\$2.50 an hour`, `--price 2.5`, `'ssh -p 2222 root@gpu'`)
 	screentest.Press(root, "backspace", "end", "space")
 	frame := screentest.Frame(root, 80, 24)
 	if screentest.Expect(t, frame, `batch +64`, `threads +8`, `steps +no limit`, `seed +1`); strings.Contains(frame, "default") {

@@ -6,7 +6,6 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
-	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/text"
 	"gpubench-tui/presets"
 	"gpubench-tui/tui/internal/entry"
@@ -198,7 +197,7 @@ func (s *Screen) priceRow() row {
 		press: s.typist(s.values[priceField]), pressHint: "type", reset: s.resetter(priceField),
 	}
 	if price := s.values[priceField]; price != "" {
-		r.value, r.extra = theme.Plain.Render(price), " "+cmp.Or(s.values["currency"], result.DefaultCurrency)+" an hour"
+		r.value = theme.Plain.Render(words.Price(price, s.values["currency"]))
 	}
 	return r
 }

@@ -6,6 +6,7 @@ import (
 
 	"charm.land/lipgloss/v2"
 
+	"gpubench-tui/tui/internal/entry"
 	"gpubench-tui/tui/internal/layout"
 	"gpubench-tui/tui/internal/shell"
 	"gpubench-tui/tui/internal/theme"
@@ -127,16 +128,7 @@ func (s *Screen) rowLine(r row, focused bool, labels, width int) string {
 	if extra := theme.Muted.Render(r.extra); lipgloss.Width(r.value+extra) <= width-labels {
 		r.value += extra
 	}
-	label := theme.Accent.Render(layout.Pad("▸"+r.label, labels-2))
-	switch {
-	case !focused:
-		return theme.Muted.Render(layout.Pad(" "+r.label, labels)) + r.value
-	case s.editor != nil:
-		return label + "  " + s.editor.Line(width-labels)
-	case r.step == nil:
-		return layout.Highlight(width, label+"  "+r.value)
-	}
-	return layout.Highlight(width, label+theme.Accent.Render("‹ ")+r.value+theme.Accent.Render(" ›"))
+	return entry.Field{Label: r.label, Value: r.value, Focused: focused, Steps: r.step != nil, Editor: s.editor}.Line(labels, width)
 }
 
 // formView scrolls the rows to keep the one in focus in view, above its help.

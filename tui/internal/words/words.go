@@ -2,13 +2,17 @@
 package words
 
 import (
+	"cmp"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/charmbracelet/x/ansi"
 
+	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/text"
 	"gpubench-tui/tui/internal/theme"
 )
 
@@ -52,4 +56,13 @@ func ShortHost(host string) string {
 // ShortModel leaves the maker out of a GPU's name.
 func ShortModel(gpu string) string {
 	return strings.TrimPrefix(strings.TrimPrefix(gpu, "NVIDIA "), "GeForce ")
+}
+
+// Price spells what was typed for --price. Each host's own stay as they are.
+func Price(typed, currency string) string {
+	amount, err := strconv.ParseFloat(strings.TrimPrefix(typed, "$"), 64)
+	if err != nil {
+		return typed
+	}
+	return text.Cost(amount, cmp.Or(currency, result.DefaultCurrency)) + " an hour"
 }
