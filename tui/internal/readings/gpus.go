@@ -122,10 +122,10 @@ func (g GPUs) columns() []layout.Column {
 		column("watts", 7, 1, func(gpu monitor.GPU) string { return fraction("%.0f", gpu.PowerWatts, gpu.PowerLimitWatts) }, verdict.Power, verdict.PowerLimit),
 		column("temp", 4, 0, temperature, verdict.Temperature),
 		column("MHz", 4, 3, func(gpu monitor.GPU) string { return fraction("%.0f", gpu.SMClockMegahertz, nil) }, verdict.Clock),
-		column("SM", 4, 5, func(gpu monitor.GPU) string { return ifKnown(gpu.SMActivityPercent) }, verdict.SMActivity),
-		column("tensor", 4, 6, func(gpu monitor.GPU) string { return ifKnown(gpu.TensorActivityPercent) }),
-		{Title: "PCIe in", Width: 10, Drop: 7, Right: true, Cell: func(i int) string { return rateIfKnown(pcie[i].InBytesPerSecond) }},
-		{Title: "PCIe out", Width: 10, Drop: 7, Right: true, Cell: func(i int) string { return rateIfKnown(pcie[i].OutBytesPerSecond) }},
+		column("SM", 4, 5, func(gpu monitor.GPU) string { return optional(percentage(gpu.SMActivityPercent)) }, verdict.SMActivity),
+		column("tensor", 4, 6, func(gpu monitor.GPU) string { return optional(percentage(gpu.TensorActivityPercent)) }),
+		{Title: "PCIe in", Width: 10, Drop: 7, Right: true, Cell: func(i int) string { return optional(Rate(pcie[i].InBytesPerSecond)) }},
+		{Title: "PCIe out", Width: 10, Drop: 7, Right: true, Cell: func(i int) string { return optional(Rate(pcie[i].OutBytesPerSecond)) }},
 		column("throttling", 10, 4, throttling, verdict.Throttling, verdict.Lost),
 	}
 }
@@ -143,20 +143,8 @@ func fraction(format string, value, limit *float64) string {
 	return theme.Plain.Render(fmt.Sprintf(format, *value)) + theme.Muted.Render("/"+whole(limit, ""))
 }
 
-// ifKnown and rateIfKnown are empty for a reading that only some cards give, so that the others have no column for it.
-func ifKnown(percent *float64) string {
-	if percent == nil {
-		return ""
-	}
-	return text.Percentage(*percent)
-}
-
-func rateIfKnown(bytesPerSecond *float64) string {
-	if bytesPerSecond == nil {
-		return ""
-	}
-	return Rate(bytesPerSecond)
-}
+// optional is for a reading that only some cards give, so that the others have no column for it.
+func optional(cell string) string { return strings.TrimPrefix(cell, text.Missing) }
 
 // Rate spells traffic: 1.20 GiB/s.
 func Rate(bytesPerSecond *float64) string {

@@ -15,9 +15,9 @@ import (
 )
 
 // Percent is a reading out of 100.
-func Percent(percent *float64) string {
-	return theme.Strong.Render(text.Percentage(number.Value(percent)))
-}
+func Percent(percent *float64) string { return theme.Strong.Render(percentage(percent)) }
+
+func percentage(percent *float64) string { return text.Percentage(number.Value(percent)) }
 
 func whole(value *float64, unit string) string {
 	if value == nil {

@@ -23,20 +23,6 @@ func (r *Report) Follow(runs []result.Run, underWay bool) {
 	*r = next
 }
 
-func statusStyle(status string) lipgloss.Style {
-	switch result.CheckStatus(status) {
-	case result.OK:
-		return theme.Good
-	case result.Warn:
-		return theme.Warning
-	case result.Fail:
-		return theme.Bad
-	case result.Measured:
-		return theme.Plain
-	}
-	return theme.Muted
-}
-
 // verdictStyle is the colour of the worst of the checks.
 func (r *Report) verdictStyle() lipgloss.Style {
 	style := theme.Good
@@ -96,7 +82,7 @@ func (r *Report) checkItems(width int) string {
 			if waiting(y) {
 				return theme.Muted.Render("·")
 			}
-			return statusStyle(string(rows[y].Status)).Render(string(rows[y].Status))
+			return styleOf(string(rows[y].Status)).Render(string(rows[y].Status))
 		}},
 		layout.Column{Title: "Item", Cell: plain(func(row report.CheckRow) string { return row.Item })},
 		layout.Column{Title: "Measured", Right: true, Width: 13, Cell: plain(func(row report.CheckRow) string { return row.Measured })},

@@ -99,22 +99,29 @@ func gpuTable(width int, name string, run *result.Run) string {
 	return layout.Join("\n", new(layout.Table).Show(len(gpus.Rows), columns...)(width, len(gpus.Rows)+1), remarks(width, gpus.Remarks))
 }
 
+// styleOf is that of a remark's title, or of a check's status.
+func styleOf(word string) lipgloss.Style {
+	switch word {
+	case "Fastest", "Cheapest", string(result.OK):
+		return theme.Good.Bold(true)
+	case "Finding":
+		return theme.Accent
+	case "Warning", "!", string(result.Warn):
+		return theme.Warning.Bold(true)
+	case "error", string(result.Fail):
+		return theme.Bad.Bold(true)
+	}
+	return theme.Muted
+}
+
 // remarks hangs each text beside its title.
 func remarks(width int, all []report.Remark) string {
-	titleStyles := map[string]lipgloss.Style{
-		"Fastest": theme.Good, "Cheapest": theme.Good, "Finding": theme.Accent, "Warning": theme.Warning, "!": theme.Warning,
-		"error": theme.Bad, string(result.Fail): theme.Bad, string(result.Warn): theme.Warning,
-	}
 	titles, lines := 0, []string(nil)
 	for _, remark := range all {
 		titles = max(titles, len(remark.Title)+layout.Gap)
 	}
 	for _, remark := range all {
-		title := theme.Muted
-		if own, special := titleStyles[remark.Title]; special {
-			title = own.Bold(true)
-		}
-		lines = append(lines, layout.Hang(width, title.Width(titles).Render(remark.Title), theme.Prose(theme.Plain, remark.Text)))
+		lines = append(lines, layout.Hang(width, styleOf(remark.Title).Width(titles).Render(remark.Title), theme.Prose(theme.Plain, remark.Text)))
 	}
 	return strings.Join(lines, "\n")
 }
