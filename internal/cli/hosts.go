@@ -112,7 +112,7 @@ func (f machineFlags) price(hosts []bench.Host, listed []destination) error {
 		case p.name == "":
 			return fmt.Errorf("--price: with several hosts, say whose it is, as in %s=%v", names[len(names)-1], p.perHour)
 		default:
-			return fmt.Errorf("--price: %q is not among the hosts; name one of %v", p.name, names)
+			return fmt.Errorf("--price: %q is not among the hosts; name one of: %s", p.name, strings.Join(names, ", "))
 		}
 	}
 	return nil

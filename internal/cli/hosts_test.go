@@ -16,7 +16,7 @@ func TestHostsAreNamedAndPriced(t *testing.T) {
 		"--host|a=ssh -p 1 vm|--host|b=ssh -p 2 vm|--price|b=3,a=1|--currency|€": "a €1, b €3",
 		"--host|a=b,b=a|--price|a=1":                                             "a $1, b $NaN",
 		"--host|desk=local,vm|--price|local=1":                                   "desk $1, vm $NaN",
-		"--host|ssh -p 1 vm,ssh -p 2 vm|--price|vm=3":                            "name one of [vm:1 vm:2]",
+		"--host|ssh -p 1 vm,ssh -p 2 vm|--price|vm=3":                            "name one of: vm:1, vm:2",
 		"--host|a=ssh -p 1 vm,b=ssh vm -p1":                                      "lists vm:1 twice",
 		"--host|a=one,a=two":                                                     "both called a",
 		"--price|1|--currency|3":                                                 "not a currency",

@@ -48,7 +48,7 @@ func noLibrary(run result.Run) *result.Finding {
 	case lacksBuiltinTensorCores(device):
 		gain = "They do not use this GPU's tensor cores, as " + library + " does in fp16."
 	case run.Config.Precision == "fp32" && slices.Contains(device.Precisions, "tf32"):
-		gain = "It may speed up large ones, and with it `--precision auto` allows tf32."
+		gain = "It may speed up large ones, and with it --precision auto allows tf32."
 	case device.ComputeCapability == "9.0" || strings.HasPrefix(device.ComputeCapability, "10."):
 		gain = "They cannot reach the full rate of this GPU's tensor cores, as " + library + " may."
 	}

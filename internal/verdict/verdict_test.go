@@ -96,6 +96,11 @@ func check(t *testing.T, judge func(result.Run) []result.Finding, scenarios map[
 		if kinds, words := spell(judge(s.run)); kinds != s.kinds || !strings.Contains(words, s.says) {
 			t.Errorf("%s: got [%s]\n%swant [%s] with %q", name, kinds, words, s.kinds, s.says)
 		}
+		for _, finding := range judge(s.run) {
+			if strings.Contains(finding.Why, "`") {
+				t.Errorf("%s: only advice has its backticks styled, and not %q", name, finding.Why)
+			}
+		}
 	}
 }
 
