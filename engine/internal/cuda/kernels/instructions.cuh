@@ -20,6 +20,13 @@ struct tf32 {
   float value;
 };
 
+// threadIdx.x, read anew. What is worked out from it here is not kept in registers from further up.
+INSTRUCTION unsigned reread_thread() {
+  unsigned thread;
+  asm volatile("mov.u32 %0, %%tid.x;" : "=r"(thread));
+  return thread;
+}
+
 // Conversions
 
 // Rounds two floats to T, to nearest even, and packs them. A NaN stays a NaN.

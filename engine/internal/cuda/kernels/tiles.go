@@ -67,12 +67,17 @@ func (t Target) tiledKernel(pass string, shape tile) Kernel {
 	if t.Precision == dtype.Full {
 		return Kernel{Module: "conv_plain", Name: fmt.Sprintf("%s_%v_f32", pass, shape)}
 	}
+	variant := t.tensorVariant()
+	return Kernel{Module: "conv_tensor_" + variant, Name: fmt.Sprintf("%s_%v_%s", pass, shape, variant), Fast: true}
+}
+
+// tensorVariant ends the names of the target's tensor-core modules and kernels.
+func (t Target) tensorVariant() string {
 	element := t.Precision.Storage().String()
 	if t.Precision == dtype.TF32 {
 		element = "tf32"
 	}
-	variant := fmt.Sprintf("%s_sm%d", element, min(t.Compute, cards.Ampere))
-	return Kernel{Module: "conv_tensor_" + variant, Name: fmt.Sprintf("%s_%v_%s", pass, shape, variant), Fast: true}
+	return fmt.Sprintf("%s_sm%d", element, min(t.Compute, cards.Ampere))
 }
 
 // speedUp is roughly how many times as fast as float32 the target's products are.

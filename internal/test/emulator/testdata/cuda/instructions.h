@@ -76,6 +76,8 @@ ALWAYS_INLINE V *aligned(V *address) {
 
 }  // namespace emulated
 
+inline unsigned reread_thread() { return threadIdx.x; }
+
 template <typename T>
 unsigned round_pair(float low, float high);
 

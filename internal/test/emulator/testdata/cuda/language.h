@@ -129,12 +129,17 @@ ALWAYS_INLINE void __syncwarp(unsigned mask = ~0u, unsigned line = __builtin_LIN
 }
 
 template <typename T>
-ALWAYS_INLINE T __shfl_xor_sync(unsigned mask, T value, unsigned laneMask, unsigned line = __builtin_LINE()) {
+ALWAYS_INLINE T __shfl_sync(unsigned mask, T value, unsigned fromLane, unsigned line = __builtin_LINE()) {
   using namespace emulator;
   thisWarp.b[0][thisThread->lane] = __builtin_bit_cast(unsigned, value);
-  thisWarp.b[1][thisThread->lane] = (thisThread->lane ^ laneMask) % warpSize;
+  thisWarp.b[1][thisThread->lane] = fromLane % warpSize;
   suspend(Stop::shuffle, lineOfWarp(mask, line));
   return __builtin_bit_cast(T, thisWarp.results[thisThread->lane][0]);
+}
+
+template <typename T>
+ALWAYS_INLINE T __shfl_xor_sync(unsigned mask, T value, unsigned laneMask, unsigned line = __builtin_LINE()) {
+  return __shfl_sync(mask, value, emulator::thisThread->lane ^ laneMask, line);
 }
 
 }  // namespace
