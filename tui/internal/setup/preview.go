@@ -58,6 +58,9 @@ func (s *Screen) check() tea.Cmd {
 			job.Preset.Model.Input, job.Preset.Data.Classes = data.Sample, max(len(data.Classes), data.Vocabulary)
 			p.description, err = p.options.Describe(job)
 		}
+		if err == nil && p.jobs[0].Preset.IsTransformer() {
+			p.description.Layers = foldBlocks(p.description.Layers)
+		}
 		return checkedMsg{p, err}
 	}
 }

@@ -2,6 +2,8 @@ package setup
 
 import (
 	"cmp"
+	"fmt"
+	"regexp"
 	"slices"
 
 	"gpubench-tui/engine"
@@ -39,6 +41,27 @@ func (s *Screen) stepModel(by int) {
 	if s.stepper(presetField, s.presets)(by); s.isTransformer() != was {
 		s.values.drop(fieldsOfAKind)
 	}
+}
+
+var blockPrefix = regexp.MustCompile(`^(transformer\.|model\.)?((h|layers)\.\d+\.)?`)
+
+// foldBlocks lists each layer of a transformer's blocks once, with the sums of all, and with the output of one token.
+func foldBlocks(layers []engine.Layer) (folded []engine.Layer) {
+	counts := map[string]int{}
+	for _, layer := range layers {
+		name := blockPrefix.ReplaceAllString(layer.Name, "")
+		if counts[name]++; counts[name] == 1 {
+			folded = append(folded, engine.Layer{Name: name, Kind: layer.Kind, Output: [3]int{layer.Output[0], 1, 1}})
+		}
+		sum := &folded[slices.IndexFunc(folded, func(l engine.Layer) bool { return l.Name == name })]
+		sum.Parameters, sum.FLOPs = sum.Parameters+layer.Parameters, sum.FLOPs+layer.FLOPs
+	}
+	for i, layer := range folded {
+		if n := counts[layer.Name]; n > 1 {
+			folded[i].Name = fmt.Sprintf("%d× %s", n, layer.Name)
+		}
+	}
+	return folded
 }
 
 // datasets lists the named ones that the model can read.

@@ -59,6 +59,21 @@ func TestGeneratingTakesTheSavedWeightsAndAnswersAPromptOnce(t *testing.T) {
 	}
 }
 
+func TestBlocksAreListedOnce(t *testing.T) {
+	layer := func(name string) engine.Layer {
+		return engine.Layer{Name: name, Output: [3]int{8, 1, 64}, Parameters: 5, FLOPs: 7}
+	}
+	got := foldBlocks([]engine.Layer{layer("transformer.wte"), layer("transformer.h.0.mlp.c_fc"), layer("transformer.h.1.mlp.c_fc"), layer("model.layers.0.input_layernorm")})
+	want := []engine.Layer{
+		{Name: "wte", Output: [3]int{8, 1, 1}, Parameters: 5, FLOPs: 7},
+		{Name: "2× mlp.c_fc", Output: [3]int{8, 1, 1}, Parameters: 10, FLOPs: 14},
+		{Name: "input_layernorm", Output: [3]int{8, 1, 1}, Parameters: 5, FLOPs: 7},
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func TestATextIsPreviewedAsText(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "play.txt")
 	preset, err := presets.Load("shakespeare-small")
@@ -71,7 +86,7 @@ func TestATextIsPreviewedAsText(t *testing.T) {
 	}
 	root, screen := formFor(t, preset.Name, nil)
 	screen.data = &data
-	screentest.Expect(t, screentest.Frame(root, 80, 24), `vocabulary 14`, `│ To be,\\x1b\[2J +│\n│ or not +│`)
+	screentest.Expect(t, screentest.Frame(root, 80, 24), `vocabulary 14`, `│ To be,\\x1b\[2J +│\n│ or not`)
 	screentest.Press(root, "down", "space")
 	screentest.Expect(t, screentest.Frame(root, 80, 24), `Pick a .txt or .bin file`)
 }
