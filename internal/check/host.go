@@ -23,7 +23,8 @@ func (c *checker) hostStages() []stage {
 	// host makes the stage of one item, which judge returns for the figure.
 	host := func(title, name string, seconds float64, probe func(context.Context, time.Duration) (float64, error), judge func(float64) result.Check) stage {
 		return stage{title, seconds, func(ctx context.Context, budget time.Duration) {
-			const leastBudget, hostPatience = 100 * time.Millisecond, 10 * time.Second
+			const leastBudget = 100 * time.Millisecond
+			hostPatience := max(10*time.Second, c.Duration/4)
 			figure, err := awakeThroughout(func() (float64, error) {
 				return abandoning(ctx, budget+hostPatience, func(ctx context.Context) (float64, error) { return probe(ctx, max(budget, leastBudget)) })
 			})

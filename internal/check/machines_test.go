@@ -158,17 +158,18 @@ func TestEachFaultIsCaughtAndNamedFirst(t *testing.T) {
 			if name != "a pending remap" && name != "CUDA broken under a working NVML" {
 				testenv.Exhaustive(t)
 			}
-			m := machine{c.gpus, emulator.Card("a100", strings.Fields(c.settings)...), Request{Duration: time.Duration(2+2*c.gpus) * time.Second}, stopped}
-			if name == "a flipped bit" { // which only a test of most of the memory reaches
-				m.hurried = func(run result.Run) bool {
-					return stopped(run) || itemOf(run, "memory-integrity").Status == result.Measured
-				}
-			}
-			m.judge(t, func(t *testing.T, run result.Run) {
+			caught := func(run result.Run) bool {
 				problems := gpuProblems(run)
-				if len(problems) == 0 || !strings.HasPrefix(spellItem(problems[0]), c.first) || !strings.Contains(problems[0].Why, c.because) ||
-					problems[0].Next == "" || *run.Passed != strings.HasPrefix(c.first, "warn") {
-					t.Errorf("passed: %v (%s), with %+v", *run.Passed, *run.Error, problems)
+				return len(problems) > 0 && strings.HasPrefix(spellItem(problems[0]), c.first) && strings.Contains(problems[0].Why, c.because) &&
+					problems[0].Next != "" && *run.Passed == strings.HasPrefix(c.first, "warn")
+			}
+			hurried := func(run result.Run) bool { // only a test of most of the memory reaches the flipped bit
+				return !caught(run) && (stopped(run) || name == "a flipped bit" && itemOf(run, "memory-integrity").Status == result.Measured)
+			}
+			request := Request{Duration: time.Duration(2+2*c.gpus) * time.Second}
+			machine{c.gpus, emulator.Card("a100", strings.Fields(c.settings)...), request, hurried}.judge(t, func(t *testing.T, run result.Run) {
+				if !caught(run) {
+					t.Errorf("passed: %v (%s), with %+v", *run.Passed, *run.Error, gpuProblems(run))
 				}
 			})
 		})
