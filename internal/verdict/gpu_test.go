@@ -52,7 +52,11 @@ func TestADesktopIsNoTenant(t *testing.T) {
 	check(t, Findings, map[string]scenario{
 		"a desktop":        {healthy(busyBefore(25, 3)), kindComputeBound, ""},
 		"nobody is listed": {healthy(busyBefore(25, 0)), kindShared, "already 25% busy"},
-		"a game":           {healthy(busyBefore(60, 3)), kindShared, "already 60% busy"},
+		"on another GPU": {healthy(inRun(func(r *result.Run) {
+			r.GPUs = append(r.GPUs, result.GPU{MeanUtilizationPercent: new(90.0), UtilizationBeforePercent: new(90.0), MemoryBeforeBytes: new(uint64(8 << 30))})
+		})), kindComputeBound, ""},
+		"too few samples": {healthy(busyBefore(90, 0), inRun(func(r *result.Run) { r.Host.SampledSeconds = 1 })), kindComputeBound, ""},
+		"a game":          {healthy(busyBefore(60, 3)), kindShared, "already 60% busy"},
 	})
 }
 

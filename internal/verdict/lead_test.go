@@ -14,11 +14,12 @@ import (
 func TestCausesLeadAndTheirEffectsYield(t *testing.T) {
 	hot := slowed("thermal", 100, 900)
 	check(t, Findings, map[string]scenario{
-		"starved of input":    {healthy(cores(100, 1), waits(5, "stream")), "cpu-starved input-bound", "Deal with `cpu-starved` first. Try `--pipeline"},
-		"hot, and waiting":    {healthy(hot, waits(5, "stream")), "input-bound throttled", "Deal with `input-bound` first. Improve"},
-		"hot, with gaps":      {healthy(hot, utilization(35)), "throttled launch-bound", "Deal with `throttled` first. Try `--batch"},
-		"hot, beside a spare": {healthy(hot, spareGPU, on(t4, "fp32")), "throttled gpus-idle", fewerGPUs},
-		"shared, with gaps":   {healthy(busyBefore(90, 0), utilization(35)), kindShared, ""},
+		"starved of input":             {healthy(cores(100, 1), waits(5, "stream")), "cpu-starved input-bound", "Deal with `cpu-starved` first. Try `--pipeline"},
+		"starved, with a high ceiling": {healthy(onCPU, cores(100, 4), waits(0.1, "stream"), ceiling(12800)), kindCPUStarved, ""},
+		"hot, and waiting":             {healthy(hot, waits(5, "stream")), "input-bound throttled", "Deal with `input-bound` first. Improve"},
+		"hot, with gaps":               {healthy(hot, utilization(35)), "throttled launch-bound", "Deal with `throttled` first. Try `--batch"},
+		"hot, beside a spare":          {healthy(hot, spareGPU, on(t4, "fp32")), "throttled gpus-idle", fewerGPUs},
+		"shared, with gaps":            {healthy(busyBefore(90, 0), utilization(35)), kindShared, ""},
 	})
 	check(t, Watched, map[string]scenario{
 		"waiting beside a tenant": {healthy(busyBefore(25, 0), utilization(25), cores(10, 0)), kindShared, ""},
