@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -27,6 +28,8 @@ func winnersInBrief(c compare.Comparison) string {
 		return ""
 	case c.OfChecks():
 		return checksInBrief(c)
+	case len(c.Lanes) == 1 && compare.StandingOf(c.Lanes[0].First()) == compare.SegmentsCompared:
+		return fastestSegment(c.Lanes[0].First())
 	case len(c.Lanes) == 1:
 		return laneOutcome(c.Lanes[0])
 	case c.Fastest == nil && c.Cheapest == nil:
@@ -67,6 +70,16 @@ func laneOutcome(lane compare.Lane) string {
 		line += " (" + string(lane.Outcome) + ")"
 	}
 	return line + "."
+}
+
+// fastestSegment stands for a run that was changed on its way, and so has no one speed.
+func fastestSegment(run *result.Run) string {
+	fastest := slices.MaxFunc(run.Segments, func(a, b result.Segment) int { return cmp.Compare(run.SpeedIn(a), run.SpeedIn(b)) })
+	speed := run.Unit().Speed(run.SpeedIn(fastest))
+	if !shows(speed) {
+		return ""
+	}
+	return fmt.Sprintf("Fastest of %d segments: %s%s.", len(run.Segments), speed, phrase(" on %s", segmentSettings(run, fastest)))
 }
 
 // thingToTry looks first at the lanes that won, since one of them is what the reader will run.

@@ -23,6 +23,8 @@ func TestTheAnswer(t *testing.T) {
 		"Watched for 9.00 s on T4, 23% busy (stopped).": {
 			`{"status": "stopped", "config": {"mode": "watch"}, "seconds": {"total": 9}, "gpus": [{"name": "T4", "used": true, "mean_utilization_percent": 23}]}`,
 		},
+		"Fastest of 3 segments: 400 samples/s on cuda:0, fp16.": {`{"name": "a", "status": "finished", "segments": [{"device": "cpu"},
+			{"device": "cuda:0", "precision": "fp16", "samples_per_second": 400}, {"device": "cuda:0", "precision": "fp32", "samples_per_second": 100}]}`},
 		"": {lane("a", 100, 1.8, `, "status": "diverged"`)},
 		"Fastest: B (b), 200 samples/s. Cheapest: A (a), $5.00 per million samples.\nNext, for A (full-precision): Try mixed.": {
 			lane("a", 100, 1.8, inFP32), lane("b", 200, 7.2, starved),

@@ -134,15 +134,18 @@ func segment(run *result.Run, index int, compared bool) string {
 	if index > 0 && compared {
 		ratio = phrase(" (%s the first)", text.Ratio(speed/run.SpeedIn(run.Segments[0])))
 	}
-	precision := s.Precision
-	if s.Device == "cpu" { // which has only one
-		precision = ""
-	}
-	settings := join(", ", s.Device, threads(s.Device, s.Threads), precision, augment(run, s.Augment), phrase("pipeline %s", s.Pipeline))
 	var skipped string
 	if s.SkippedSteps != nil {
 		skipped = text.Plural(*s.SkippedSteps, "step") + " skipped"
 	}
 	figures := join(", ", FLOPRate(s.Arithmetic), MFU(s.Arithmetic, s.Precision), Bandwidth(s.TokenRates), skipped)
-	return run.Unit().Speed(speed) + ratio + phrase(" on %s", settings) + phrase("; %s", figures)
+	return run.Unit().Speed(speed) + ratio + phrase(" on %s", segmentSettings(run, s)) + phrase("; %s", figures)
+}
+
+func segmentSettings(run *result.Run, s result.Segment) string {
+	precision := s.Precision
+	if s.Device == "cpu" { // which has only one
+		precision = ""
+	}
+	return join(", ", s.Device, threads(s.Device, s.Threads), precision, augment(run, s.Augment), phrase("pipeline %s", s.Pipeline))
 }
