@@ -60,3 +60,13 @@ func TestAChainReusesMemory(t *testing.T) {
 		}
 	}
 }
+
+func TestAViewKeepsItsTensorAliveAndMovesWithIt(t *testing.T) {
+	whole, between, large := Scratch(64), Scratch(64), Scratch(128)
+	first, second := whole.Rows(0, 4, 8), whole.Rows(4, 4, 8)
+	p := &Plan{Calls: []Call{{Out: []*Tensor{first, large}}, {In: []*Tensor{large}, Out: []*Tensor{between}}, {In: []*Tensor{second}}}}
+	p.Place()
+	if whole.Offset == 0 || whole.Offset == between.Offset || first.Offset != whole.Offset || second.Offset != whole.Offset+4*8*WordBytes {
+		t.Errorf("the tensor is at %d, its views at %d and %d, and another at %d", whole.Offset, first.Offset, second.Offset, between.Offset)
+	}
+}

@@ -88,12 +88,58 @@ func Preset(t T, name string, batch int) backend.Program {
 	return backend.Program{Model: model, Optimizer: models.Optimizer(preset, model), Passes: []plan.Pass{{Mode: plan.Train, Batch: batch}}}
 }
 
+// Language trains a small GPT-2 with dropout and clipped AdamW, and can generate streams as long as its context.
+func Language(t T) backend.Program {
+	model, err := models.NewTransformer(presets.Transformer{
+		Family: presets.GPT2, Depth: 1, Heads: 1, KVHeads: 1, Width: 8, Hidden: 16, Context: 8, Vocabulary: 20,
+		Bias: true, Tied: true, Dropout: 0.2, NormEpsilon: 1e-5,
+	})
+	Must(t, err)
+	return backend.Program{
+		Model: model.Generating(graph.Generation{Capacity: model.Input.W, Temperature: 1}), Passes: []plan.Pass{{Mode: plan.Train, Batch: SmallBatch}},
+		Optimizer: optim.Config{
+			Kind: optim.Adam, Momentum: 0.9, Decay: 0.99, Epsilon: 0.01, WeightDecay: 0.1, Decayed: model.MatrixBytes / plan.WordBytes, Clip: 0.1,
+		},
+	}
+}
+
+// Tokens returns random tokens of a language model, as words.
+func Tokens(program backend.Program, count int, seed uint64) []float32 {
+	tokens, key := make([]int32, count), rng.New(seed, rng.Samples)
+	for i := range tokens {
+		tokens[i] = int32(key.Below(uint32(i), program.Model.Transformer.Vocabulary))
+	}
+	return ops.Words(tokens)
+}
+
 // Step returns a training step on noise.
 func Step(program backend.Program, batch int) backend.Work {
-	return backend.Work{
-		Input: Noise(batch*program.Model.Input.SampleLen(), 1), Samples: batch, Labels: make([]int32, batch),
-		Step: ops.Step{Scale: 1 / float32(batch)}, Rates: optim.Rates{Step: 0.1},
+	labels := batch * program.Model.Labels()
+	work := backend.Work{
+		Input: Noise(batch*program.Model.Input.SampleLen(), 1), Samples: batch, Labels: make([]int32, labels),
+		Step: ops.Step{Scale: 1 / float32(labels)}, Rates: optim.Rates{Step: 0.1},
 	}
+	if program.Model.Transformer != nil {
+		work.Input, work.Labels, work.Rates = Tokens(program, labels, 1), ops.Ints(Tokens(program, labels, 2)), program.Optimizer.At(0.1, 0)
+	}
+	return work
+}
+
+// Generate fills some streams of a Language after a random prompt of two tokens. It returns those of the first GPU, which has so many.
+func Generate(t T, b backend.Backend, program backend.Program, streams, own int) []int32 {
+	const prompt = 2
+	capacity := program.Model.Input.W
+	words := Tokens(program, own*capacity, 3)
+	Must(t, b.Write(plan.Streams, words[:len(words)-capacity+prompt]))
+	work := backend.Work{Mode: plan.Generate, Samples: streams, Tokens: prompt, Step: ops.Step{Scale: 1}}
+	for ; int(work.Step.Position)+work.Tokens < capacity; work.Tokens = 1 {
+		Must(t, b.Submit(context.Background(), work))
+		work.Step.Number, work.Step.Position = work.Step.Number+1, work.Step.Position+uint32(work.Tokens)
+	}
+	Must(t, b.Read(plan.Streams, words))
+	_, err := b.Collect(nil)
+	Must(t, err)
+	return ops.Ints(words)
 }
 
 // After returns the start of a space as it is after one step from random weights, and closes the back end.

@@ -16,6 +16,7 @@ import (
 	"gpubench-tui/engine/internal/cuda/lower"
 	"gpubench-tui/engine/internal/cuda/tune"
 	"gpubench-tui/engine/internal/dtype"
+	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/optim"
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/reference"
@@ -205,5 +206,38 @@ func TestTwoGPUsTrainAsOneInEachPrecision(t *testing.T) {
 		if distance := conform.Distance(got, want); distance > 10*precision.Tolerance() || slices.Max(want) == 0 {
 			t.Errorf("in %v the update is off by %.2g", precision, distance)
 		}
+	}
+}
+
+// Clipping sees the summed gradients, and the second GPU has a short share of the step and no share of the one stream.
+func TestTwoGPUsTrainAndGenerateAsOne(t *testing.T) {
+	if !emulator.Inside(t, 2) {
+		return
+	}
+	program := cudatest.Language(t)
+	both, err := openPair(t.Context(), t, program)
+	must(t, err)
+	var weights [2][]float32
+	var texts [2][]int32
+	for i, b := range []backend.Backend{both, reference.Open(program)} {
+		weights[i] = cudatest.Noise(program.Model.Sizes.Len(plan.Params), 3)
+		must(t, b.Write(plan.Params, weights[i]))
+		must(t, b.Submit(t.Context(), cudatest.Step(program, 2*cudatest.SmallBatch-1)))
+		texts[i] = cudatest.Generate(t, b, program, 1, 1)
+		must(t, b.Read(plan.Params, weights[i]))
+	}
+	second := slices.Clone(weights[0])
+	must(t, both.replicas[1].Read(plan.Params, second))
+	if distance := conform.Distance(weights[0], weights[1]); distance > conform.Tolerance || !slices.Equal(second, weights[0]) {
+		t.Errorf("the weights are off by %.2g, or differ between the GPUs", distance)
+	}
+	if !slices.Equal(texts[0], texts[1]) {
+		t.Errorf("the stream is %v, want %v", texts[0], texts[1])
+	}
+
+	first, secondStream := cudatest.Generate(t, both, program, 2, 1), make([]float32, len(texts[0]))
+	must(t, errors.Join(both.replicas[1].Read(plan.Streams, secondStream), both.Close()))
+	if other := ops.Ints(secondStream); !slices.Equal(first, texts[0]) || !slices.Equal(other[:2], first[:2]) || slices.Equal(other, first) {
+		t.Errorf("from one prompt, two GPUs drew %v and %v, and one alone %v", first, other, texts[0])
 	}
 }
