@@ -16,9 +16,9 @@ INLINE void gelu(const Activation &a) {
   if (thread_index() >= a.packs) return;
   const unsigned offset = thread_index() * W;
   Pack<W> x = load<W>(a.x + offset);
+  const Pack<W> dy = a.dy ? load<W>(a.dy + offset) : Pack<W>{};
   if (a.bias) x = add_bias<ELEMENT>(x, a.bias + a.row_packs.remainder(thread_index()) * W);
   if (a.dy) {
-    const Pack<W> dy = load<W>(a.dy + offset);
     UNROLLED(i, W) x.at[i] = dy.at[i] * gelu_slope(x.at[i]);
   } else {
     UNROLLED(i, W) x.at[i] = gelu(x.at[i]);

@@ -7,8 +7,7 @@ constexpr float GELU_LINEAR = 1.5957691216f, GELU_CUBIC = 0.044715f * GELU_LINEA
 
 INLINE float fast_exp(float x) { return fast_exp2(x * 1.4426950409f); }
 
-// The limit keeps the division off its slow path.
-INLINE float sigmoid(float x) { return 1 / (1 + fast_exp(fminf(-x, 80))); }
+INLINE float sigmoid(float x) { return fast_reciprocal(1 + fast_exp(-x)); }
 
 INLINE float gelu_gate(float x) { return sigmoid(x * (GELU_LINEAR + GELU_CUBIC * x * x)); }
 INLINE float gelu(float x) { return x * gelu_gate(x); }

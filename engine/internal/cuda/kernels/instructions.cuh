@@ -85,6 +85,12 @@ INSTRUCTION float fast_exp2(float power) {
   return value;
 }
 
+// Off by at most one step of a float. It gives 0 for infinity, and in place of a subnormal.
+INSTRUCTION float fast_reciprocal(float value) {
+  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+}
+
 // Each is off by under 1e-6, for an angle from -pi to pi only.
 INSTRUCTION float fast_sin(float angle) { return __sinf(angle); }
 INSTRUCTION float fast_cos(float angle) { return __cosf(angle); }

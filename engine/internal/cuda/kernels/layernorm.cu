@@ -5,6 +5,7 @@
 //
 // Variants: f32:50 bf16:80 f16:50
 #include "activation.cuh"
+#include "arriving.cuh"
 #include "random.cuh"
 #include "reduce.cuh"
 
@@ -66,10 +67,22 @@ struct Forward {
   Rows r;
 
   template <int W>
-  INLINE Pack<W> input(unsigned start, unsigned column) const {
-    Pack<W> p = fetch<W>(x + (start + column));
+  struct Terms {
+    Arriving<W, ELEMENT> x, branch;
+  };
+
+  template <int W>
+  INLINE Terms<W> ask(unsigned offset, bool exists) const {
+    Terms<W> terms;
+    if (exists) terms.x.ask(x + offset);
+    if (exists && branch) terms.branch.ask(branch + offset);
+    return terms;
+  }
+
+  template <int W>
+  INLINE Pack<W> input(const Terms<W> &terms, unsigned start, unsigned column) const {
+    Pack<W> p = terms.x.take(), term = terms.branch.take();
     if (!branch) return p;
-    Pack<W> term = fetch<W>(branch + (start + column));
     if (branch_bias) term = add_bias<ELEMENT>(term, branch_bias + column);
     if (step) term = r.dropped(step, start + column, term);
     UNROLLED(i, W) p.at[i] = rounded<ELEMENT>(p.at[i] + term.at[i]);
@@ -82,15 +95,17 @@ INLINE void layer_norm(const Forward &a) {
   const Rows &r = a.r;
   const unsigned row = r.team(), start = row * r.width;
   const bool exists = row < r.rows;
+  Forward::Terms<W> terms[HELD<W>];
+  UNROLLED(h, HELD<W>) terms[h] = a.ask<W>(start + r.column<W>(h), exists && r.column<W>(h) < r.width);
   Pack<W> x[HELD<W>] = {};
-  EACH_HELD(h, column, exists) x[h] = a.input<W>(start, column);
+  EACH_HELD(h, column, exists) x[h] = a.input(terms[h], start, column);
 
   // The mean of the deviations from a centre, or of their squares.
   const auto average = [&](float centre, bool squared) {
     float sum = 0;
     const auto add = [&](const Pack<W> &p) { UNROLLED(i, W) sum += (p.at[i] - centre) * (squared ? p.at[i] - centre : 1); };
     EACH_HELD(h, column, exists) add(x[h]);
-    if (exists) r.elsewhere<W>([&](unsigned column) { add(a.input<W>(start, column)); });
+    if (exists) r.elsewhere<W>([&](unsigned column) { add(a.input(a.ask<W>(start + column, true), start, column)); });
     return team_sum(sum, r.warps()) / float(r.width);
   };
   const float mean = r.rms ? 0 : average(0, false), scale = 1 / sqrtf(average(mean, true) + r.epsilon);
@@ -140,8 +155,11 @@ INLINE void layer_norm_grad(const Backward &a) {
     const bool exists = row < r.rows;
     const float2 statistics = exists ? fetch_global(a.statistics + row) : float2{};
     const float mean = statistics.x, scale = statistics.y;
-    Pack<W> x[HELD<W>] = {}, dy[HELD<W>] = {};
-    EACH_HELD(h, column, exists) x[h] = fetch<W>(a.x + (start + column)), dy[h] = fetch<W>(a.dy + (start + column));
+    Arriving<W, ELEMENT> xs[HELD<W>], dys[HELD<W>], others[HELD<W>];
+    EACH_HELD(h, column, exists) xs[h].ask(a.x + (start + column)), dys[h].ask(a.dy + (start + column));
+    EACH_HELD(h, column, exists && a.other) others[h].ask(a.other + (start + column));
+    Pack<W> x[HELD<W>], dy[HELD<W>];
+    UNROLLED(h, HELD<W>) x[h] = xs[h].take(), dy[h] = dys[h].take();
 
     // Normalises x and multiplies dy by the gain. The sums are of that dy, and of its product with that x.
     Pack<2> sums = {};
@@ -164,7 +182,7 @@ INLINE void layer_norm_grad(const Backward &a) {
     const float shift = r.rms ? 0 : sums.at[0] / float(r.width), slope = sums.at[1] / float(r.width);
 
     EACH_HELD(h, column, exists) {
-      Pack<W> dx = a.other ? fetch<W>(a.other + (start + column)) : Pack<W>{};
+      Pack<W> dx = others[h].take();
       UNROLLED(i, W) dx.at[i] = rounded<ELEMENT>(dx.at[i] + rounded<ELEMENT>((dy[h].at[i] - shift - slope * x[h].at[i]) * scale));
       store(a.dx + (start + column), dx);
       if (a.step) store(a.d_branch + (start + column), r.dropped(a.step, start + column, dx));

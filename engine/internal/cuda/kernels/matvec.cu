@@ -6,6 +6,7 @@
 //
 // Variants: f32:50 bf16:80 f16:50
 #include "activation.cuh"
+#include "arriving.cuh"
 #include "reduce.cuh"
 
 // As in matvec.go.
@@ -30,17 +31,6 @@ struct MatVec {
 
   INLINE unsigned half() const { return (columns + 1) / 2; }
 };
-
-template <typename T>
-INLINE Pack<W> expand(uint4 bits) {
-  const unsigned words[] = {bits.x, bits.y, bits.z, bits.w};
-  Pack<W> p;
-  UNROLLED(i, W) {
-    if constexpr (SAME<T, float>) p.at[i] = __uint_as_float(words[i]);
-    else p.at[i] = widen<T>(words[i / 2] >> i % 2 * 16);
-  }
-  return p;
-}
 
 // Each block normalises the row for itself.
 INLINE void normalise(const MatVec &a, ELEMENT *to) {
@@ -82,11 +72,11 @@ INLINE void multiply(const MatVec &a) {
   // Outputs and rows past the edge repeat the last one, and are not written.
   unsigned starts[OUTPUTS];
   UNROLLED(o, OUTPUTS) starts[o] = min(2 * team + o % 2 + o / 2 * a.half(), a.columns - 1) * a.depth;
-  uint4 weights[AHEAD][OUTPUTS] = {};
-  const auto ask = [&](uint4(&to)[OUTPUTS], unsigned k) {
-    if (k < a.depth) UNROLLED(o, OUTPUTS) to[o] = read<uint4, true>(a.weights + (starts[o] + k));
+  Arriving<W, ELEMENT> weights[AHEAD][OUTPUTS];
+  const auto ask = [&](int turn, unsigned k) {
+    if (k < a.depth) UNROLLED(o, OUTPUTS) weights[turn][o].ask(a.weights + (starts[o] + k));
   };
-  UNROLLED(turn, AHEAD) ask(weights[turn], lane * W + turn * step);
+  UNROLLED(turn, AHEAD) ask(turn, lane * W + turn * step);
 
   const ELEMENT *x = a.x;
   if constexpr (ROWS == 1) {
@@ -102,10 +92,10 @@ INLINE void multiply(const MatVec &a) {
     Pack<W> values[ROWS];
     UNROLLED(r, ROWS) values[r] = load<W>(x + (min(first_row + r, a.rows - 1) * a.depth + k));
     UNROLLED(o, OUTPUTS) {
-      const Pack<W> w = expand<ELEMENT>(weights[turn][o]);
+      const Pack<W> w = weights[turn][o].take();
       UNROLLED(r, ROWS) UNROLLED(i, W) sums.at[r * OUTPUTS + o] += w.at[i] * values[r].at[i];
     }
-    ask(weights[turn], k + AHEAD * step);
+    ask(turn, k + AHEAD * step);
   }
   sums = team_sum(sums, a.lanes.value / WARP);
 

@@ -27,6 +27,7 @@ INLINE Pack<N> across_team(Pack<N> values, unsigned warps, Combine combine) {
   if (threadIdx.x % WARP == 0) UNROLLED(i, N) cells[i][warp] = values.at[i];
   __syncthreads();
   UNROLLED(i, N) values.at[i] = cells[i][first];
+#pragma unroll 1
   for (unsigned other = first + 1; other < first + warps; other++) UNROLLED(i, N) values.at[i] = combine(values.at[i], cells[i][other]);
   return values;
 }

@@ -111,6 +111,7 @@ inline unsigned round_tf32(float value) {
 }
 
 inline float fast_exp2(float power) { return power < -126 ? 0 : __builtin_exp2f(power); }
+inline float fast_reciprocal(float value) { return __builtin_fabsf(value) > 0x1p126f ? 0 : 1 / value; }
 
 // NaN where a GPU would be less accurate than instructions.cuh says.
 inline float fast_sin(float angle) { return __builtin_fabsf(angle) < 3.1416f ? __builtin_sinf(angle) : __builtin_nanf(""); }
