@@ -40,7 +40,7 @@ type Event struct {
 	Epoch    *Epoch    `json:"epoch,omitzero"`
 	// Data replaces that of the Setup, when more files have proved unreadable.
 	Data *Data `json:"data,omitzero"`
-	// Writing is what a model of characters has just written, off the clock, if the job Writes. It is not yet escaped.
+	// Writing is what a model of characters has just written, if the job Writes: off the clock in training, or a round of generation. It is not yet escaped.
 	Writing *string `json:"writing,omitzero"`
 	// Declined says why a Control was not carried out.
 	Declined string `json:"declined,omitzero"`

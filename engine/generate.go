@@ -67,6 +67,10 @@ func (r *run) generate(ctx context.Context) error {
 	}
 	err := r.keepText()
 	r.place = data.Place{Epoch: r.place.Epoch + 1}
+	if now := r.clock.in(Running); err == nil && r.job.Writes && r.dataset.Alphabet != nil && now >= r.nextWriting {
+		r.nextWriting = now + writeEvery
+		r.report(Event{Writing: r.end.Text})
+	}
 	return err
 }
 

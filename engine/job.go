@@ -47,7 +47,7 @@ type Job struct {
 	Tokens      int      `json:"tokens,omitzero"`
 	Temperature *float64 `json:"temperature,omitzero"`
 
-	// Writes, which is no flag, has a model of characters write a few lines now and then as it trains: see Event.Writing.
+	// Writes, which is no flag, has a model of characters write a few lines now and then: see Event.Writing.
 	Writes bool `json:"writes,omitzero"`
 	// DryRun, which is no flag, ends the job at its Setup, once the data is listed and the pipeline chosen.
 	DryRun bool `json:"dry_run,omitzero"`

@@ -18,7 +18,7 @@ func Passages(c compare.Comparison) (all []Passage) {
 	var groups text.Groups
 	trained := map[string]bool{}
 	for _, lane := range c.Lanes {
-		if run := lane.First(); run.Text != nil && (run.Prompt != "" || run.Config.Load != "" && run.Data.Characters) {
+		if run := lane.First(); run.Text != nil && !run.Probe && (run.Prompt != "" || run.Config.Load != "" && run.Data.Characters) {
 			groups.Add(run.Prompt+*run.Text, lane.Letter)
 			trained[lane.Letter] = run.Config.Load != ""
 		}

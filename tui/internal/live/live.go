@@ -8,6 +8,7 @@ import (
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/bench"
+	"gpubench-tui/internal/result"
 	"gpubench-tui/tui/internal/keys"
 	"gpubench-tui/tui/internal/pick"
 	"gpubench-tui/tui/internal/results"
@@ -173,7 +174,7 @@ func (l *Screen) Keys() keys.Table {
 	return l.result.Keys(l.showsResult(), append(table,
 		keys.On("p", "precision", "Go on in the GPU's next precision", l.act(l.nextPrecision)).Unless(idle),
 		keys.On("g", "GPUs", "Give the rows of the table of GPUs to the charts, or take them back", keys.Toggle(&l.gpuCharts)).Unless(!severalGPUs || l.showsResult()),
-		results.LogScaleKey(&l.logLoss),
+		results.LogScaleKey(&l.logLoss).Unless(l.session != nil && l.state.Lanes[l.focus()].Run.Unit() == result.GeneratedTokens),
 		results.ChartsKey(&l.charts).Unless(!ended),
 		keys.On("enter esc", "new run", "Back to Setup", keys.Run(setup.Show)).Unless(!idle),
 	))

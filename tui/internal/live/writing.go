@@ -11,7 +11,7 @@ import (
 
 // writes says whether a lane has text to show, or soon will.
 func writes(lane bench.Lane) bool {
-	return lane.Run.Data.Characters && (lane.Writing != nil || lane.Job.Writes && lane.Setup.Config.Mode == "train")
+	return lane.Run.Data.Characters && (lane.Writing != nil || lane.Job.Writes && lane.Setup.Config.Mode != "predict")
 }
 
 // writing is the panel of what the model of a lane last wrote.

@@ -159,7 +159,7 @@ func (s *Screen) Keys() keys.Table {
 		return s.opened.Keys(!s.charts, keys.Table{
 			keys.On("esc enter backspace", "back", "Back to the list", keys.Call(func() { s.opened = nil })),
 			results.ChartsKey(&s.charts).Unless(s.opened.OfChecks()),
-			results.LogScaleKey(&s.opened.Curves.LogLoss),
+			results.LogScaleKey(&s.opened.Curves.LogLoss).Unless(!s.opened.Curves.Learns()),
 		})
 	case s.doomed != nil:
 		return keys.Table{keys.On("y", "delete", "", keys.Run(s.deleteDoomed)), keys.On("n", "keep", "", spare), keys.Rest(spare)}

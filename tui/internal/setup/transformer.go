@@ -80,7 +80,7 @@ func (s *Screen) kindRows() []row {
 	}
 	rows := []row{{
 		id: modeField, label: "Mode", value: theme.Plain.Render(cmp.Or(s.values[modeField], "train")),
-		help: "train learns; generate writes a token at a time, as a chat model does; predict only reads.",
+		help: "Generate writes a token at a time, as a chat model does. Predict only reads.",
 		step: s.stepMode, reset: s.modeResetter(),
 	}}
 	add := func(field, label, help string) {
@@ -92,11 +92,11 @@ func (s *Screen) kindRows() []row {
 		rows = append(rows, s.augmentRow())
 	}
 	if !s.generates() {
-		add(saveField, "Save", "A file for the trained weights, such as weights.safetensors, to generate with afterwards.")
+		add(saveField, "Save", "A file, such as my.safetensors, for the weights to generate with afterwards.")
 		return rows
 	}
 	add(promptField, "Prompt", "The text to go on from. Only a model of characters can take one.")
-	add("tokens", "Tokens", "How many new tokens each stream gets. With the prompt, they must fit the context.")
+	add("tokens", "Tokens", "The new ones in each stream. With the prompt, they must fit the context.")
 	add("temperature", "Temperature", "How freely the next token is drawn; 0 takes the likeliest.")
 	add(loadField, "Weights", "Those that a training run saved. Random ones are as fast, but write noise.")
 	return rows
