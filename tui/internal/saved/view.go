@@ -86,7 +86,7 @@ func (s *Screen) foot(width int) layout.Part {
 }
 
 // expendable lists the columns that a narrow list loses, the last first. But one whose rows are all alike goes before any other.
-var expendable = []string{"Started", "Name", "GPU", "Per million", "Cost", "Status", "Device", "MFU", "Loss", "Accuracy", "Time", "Util", "Energy"}
+var expendable = []string{"Started", "Name", "Status", "GPU", "Per million", "Cost", "Device", "MFU", "Loss", "Accuracy", "Time", "Util", "Energy"}
 
 func (s *Screen) columns() []layout.Column {
 	columns := []layout.Column{{Cell: func(row int) string {
