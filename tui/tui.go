@@ -74,7 +74,8 @@ func screens(ctx context.Context, options Options, runs *setup.Launcher) []shell
 	for _, flag := range options.Flags {
 		given.Flags, values[flag.Name] = append(given.Flags, setup.Flag(flag)), flag.Value
 	}
-	all := []shell.Screen{setup.New(ctx, given, runs), &live.Screen{}, &saved.Screen{}, machine.New(ctx)}
+	form := setup.New(ctx, given, runs)
+	all := []shell.Screen{form, &live.Screen{Setup: form}, &saved.Screen{}, machine.New(ctx)}
 	if options.StartChecks == nil {
 		return all
 	}

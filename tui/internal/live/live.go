@@ -18,8 +18,11 @@ import (
 	"gpubench-tui/tui/internal/words"
 )
 
-// Screen follows the session that Setup last started. Its zero value is ready.
+// Screen follows the session that Setup last started.
 type Screen struct {
+	// Setup is the screen to go back to.
+	Setup shell.Screen
+
 	session *bench.Session
 	state   bench.Snapshot
 	// host is the index of the one in view: its readings are charted, and keys steer its lane.
@@ -53,7 +56,7 @@ func (l *Screen) Update(msg tea.Msg) tea.Cmd {
 		l.devices = msg
 	case setup.Started:
 		if msg.Session != nil {
-			*l = Screen{session: msg.Session, devices: l.devices, logLoss: l.logLoss, notice: msg.Notice}
+			*l = Screen{Setup: l.Setup, session: msg.Session, devices: l.devices, logLoss: l.logLoss, notice: msg.Notice}
 			l.take(l.session.Snapshot())
 			return shell.Show(l)
 		}
@@ -176,7 +179,7 @@ func (l *Screen) Keys() keys.Table {
 		keys.On("g", "GPUs", "Give the rows of the table of GPUs to the charts, or take them back", keys.Toggle(&l.gpuCharts)).Unless(!severalGPUs || l.showsResult()),
 		results.LogScaleKey(&l.logLoss).Unless(l.session != nil && l.state.Lanes[l.focus()].Run.Unit() == result.GeneratedTokens),
 		results.ChartsKey(&l.charts).Unless(!ended),
-		keys.On("enter esc", "new run", "Back to Setup", keys.Run(setup.Show)).Unless(!idle),
+		keys.On("enter esc", "new run", "Back to Setup", keys.Run(func() tea.Cmd { return shell.Show(l.Setup) })).Unless(!idle),
 	))
 }
 

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"math"
 
 	"gpubench-tui/engine"
@@ -56,15 +57,11 @@ func phaseName(lane bench.Lane, pausing bool) string {
 		return theme.Strong.Render("measuring")
 	case phase == engine.Running:
 		return theme.Strong.Render(report.Doing(lane.Setup.Config.Mode))
-	case phase == engine.SettingUp:
-		return "loading"
-	case phase == engine.Downloading:
-		return "download"
-	case phase == engine.Evaluating:
-		return "testing"
 	}
-	return theme.Muted.Render(string(lane.Phase))
+	return cmp.Or(phaseWords[lane.Phase], theme.Muted.Render(string(lane.Phase)))
 }
+
+var phaseWords = map[engine.Phase]string{engine.SettingUp: "loading", engine.Downloading: "download", engine.Evaluating: "testing"}
 
 func endState(status engine.Status) string {
 	switch status {

@@ -36,9 +36,9 @@ type watchScreen struct {
 	panels  panels
 	// output is nil without a command.
 	output *outputPane
-	// A stray q must not end hours of training, so the first only warns, for so many ticks.
-	warningTicks int
-	interrupted  bool
+	// A stray q must not end hours of training, so the first only warns.
+	warning     shell.Notice
+	interrupted bool
 }
 
 func (w *watchScreen) Title() string { return "Watch" }
@@ -48,7 +48,7 @@ func (w *watchScreen) Update(msg tea.Msg) tea.Cmd {
 	case shell.Shown:
 		return w.panels.traffic.follow(w.watcher.Done())
 	case shell.Tick:
-		w.panels.state, w.warningTicks = w.watcher.State(), max(w.warningTicks-1, 0)
+		w.panels.state = w.watcher.State()
 	case tea.WindowSizeMsg:
 		if w.output != nil {
 			w.output.program.Resize(PaneSize(msg.Width, msg.Height))
@@ -58,7 +58,7 @@ func (w *watchScreen) Update(msg tea.Msg) tea.Cmd {
 }
 
 func (w *watchScreen) interrupt() tea.Cmd {
-	w.interrupted, w.warningTicks = true, 0
+	w.interrupted, w.warning = true, shell.Notice{}
 	w.watcher.Signal(syscall.SIGINT)
 	return nil
 }
@@ -69,7 +69,7 @@ func (w *watchScreen) Keys() keys.Table {
 	}
 	return slices.Concat(w.output.Keys(), w.panels.Keys(), keys.Table{
 		keys.On("K", "kill", "Kill the program and its children, once it has been interrupted", keys.Call(func() { w.watcher.Signal(syscall.SIGKILL) })).Unless(!w.interrupted),
-		keys.On("q", "", "", keys.Call(func() { w.warningTicks = int(4 * time.Second / outputEvery) })).Unless(w.warningTicks > 0),
+		keys.On("q", "", "", keys.Call(func() { w.warning = shell.NewNotice(theme.Warning, "Press q again to interrupt the program.") })).Unless(w.warning.Text() != ""),
 	})
 }
 
@@ -86,11 +86,8 @@ func (w *watchScreen) Caption() []string {
 }
 
 func (w *watchScreen) View(width, height int) string {
-	var warning string
-	switch {
-	case w.warningTicks > 0:
-		warning = theme.Warning.Render("Press q again to interrupt the program.")
-	case w.interrupted:
+	warning := w.warning.Text()
+	if warning == "" && w.interrupted {
 		warning = theme.Warning.Render("Interrupted; waiting for the program to end.")
 	}
 	body := w.panels.view

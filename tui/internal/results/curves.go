@@ -121,8 +121,8 @@ func (v Curves) bySamples(title string, factor float64,
 			scores = append(scores, run.Style().Render("◆")+theme.Muted.Render(" test ")+theme.Plain.Render(spell(number.Value(tested(pick.Last(run.Series.Test))))))
 		}
 	}
-	if plot.Readout = append(plot.Readout, scores...); len(scores) > 1 {
-		plot.Readout = plot.Readout[:len(plot.Readout)-len(scores)] // they could be told apart only by colour
+	if len(scores) == 1 { // several could be told apart only by colour
+		plot.Readout = append(plot.Readout, scores...)
 	}
 	return plot
 }
@@ -139,19 +139,12 @@ func (v Curves) Throughput() chart.Plot {
 		}))
 		plot.Marks = append(plot.Marks, marks(run, func(s result.Segment) float64 { return s.StartTrainSeconds })...)
 	}
-	for _, run := range v.latest() {
-		if len(run.Series.Training) > 0 {
-			plot.Readout = append(plot.Readout, reading(run, text.Figure(run.SpeedIn(pick.Last(run.Segments)))))
-		}
+	begun, unit := slices.DeleteFunc(v.latest(), func(run Curve) bool { return len(run.Series.Training) == 0 }), "/s"
+	if len(begun) == 1 {
+		unit = " " + v.Unit().Rate()
 	}
-	if n := len(plot.Readout); n > 0 {
-		unit := "/s"
-		if n == 1 {
-			unit = " " + v.Unit().Rate()
-		}
-		for i := range plot.Readout {
-			plot.Readout[i] += theme.Muted.Render(unit)
-		}
+	for _, run := range begun {
+		plot.Readout = append(plot.Readout, reading(run, text.Figure(run.SpeedIn(pick.Last(run.Segments))))+theme.Muted.Render(unit))
 	}
 	return plot
 }

@@ -223,13 +223,8 @@ func (r *Report) passages(width int) (all string) {
 
 // speedBars is a few lanes at a glance.
 func (r *Report) speedBars(width int) string {
-	compared := 0
-	for _, lane := range r.Lanes {
-		if !math.IsNaN(speedOf(lane)) {
-			compared++
-		}
-	}
-	if compared < 2 || len(r.Lanes) > FewLanes {
+	compared := slices.DeleteFunc(slices.Clone(r.Lanes), func(lane compare.Lane) bool { return math.IsNaN(speedOf(lane)) })
+	if len(compared) < 2 || len(r.Lanes) > FewLanes {
 		return ""
 	}
 	letter := layout.Column{Cell: func(i int) string { return r.curveOf(i).Badge() }}

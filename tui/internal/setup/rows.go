@@ -191,13 +191,9 @@ func (s *Screen) hostRow() row {
 }
 
 func (s *Screen) priceRow() row {
-	r := row{
-		id: priceField, label: "Price", value: s.chosen(priceField, "none"), typed: true,
+	return row{
+		id: priceField, label: "Price", value: theme.Plain.Render(cmp.Or(words.Price(s.values[priceField], s.values["currency"]), "none")), typed: true,
 		help:  "By the hour, such as 2.49. With several hosts: local=0.20,gpu-vm=2.49.",
 		press: s.typist(s.values[priceField]), pressHint: "type", reset: s.resetter(priceField),
 	}
-	if price := s.values[priceField]; price != "" {
-		r.value = theme.Plain.Render(words.Price(price, s.values["currency"]))
-	}
-	return r
 }

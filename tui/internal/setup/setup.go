@@ -61,8 +61,6 @@ type Screen struct {
 type (
 	// Devices lists this machine's.
 	Devices []engine.Device
-	// showMsg asks for the form.
-	showMsg struct{}
 	// Started has a session, or why there is none.
 	Started struct {
 		Session *bench.Session
@@ -71,9 +69,6 @@ type (
 		Notice shell.Notice
 	}
 )
-
-// Show is the command that turns to the form.
-func Show() tea.Cmd { return func() tea.Msg { return showMsg{} } }
 
 // New reads two small files, before there is a screen to keep waiting.
 func New(ctx context.Context, options Options, runs *Launcher) *Screen {
@@ -110,8 +105,6 @@ func (s *Screen) Update(msg tea.Msg) tea.Cmd {
 		if s.shown && s.session != nil { // the run may have lost a GPU
 			return tea.Batch(s.check(), listDevices)
 		}
-	case showMsg:
-		return shell.Show(s)
 	case Devices:
 		s.takeDevices(msg)
 	case checkedMsg:

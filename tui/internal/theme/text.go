@@ -32,30 +32,24 @@ func Labelled(label, figure string) string { return Muted.Render(label+" ") + Pl
 func Lines(style lipgloss.Style, s string) string {
 	lines := strings.Split(s, "\n")
 	for i, line := range lines {
-		lines[i] = style.Render(line)
+		if line != "" {
+			lines[i] = style.Render(line)
+		}
 	}
 	return strings.Join(lines, "\n")
 }
 
-var quotedCode = regexp.MustCompile("`([^`]+)`")
+var quotedCode = regexp.MustCompile("`([^`\n]+)`")
 
 // Prose renders a message with its own line breaks, and what it has in backticks as code.
 func Prose(style lipgloss.Style, message string) string {
-	lines := strings.Split(message, "\n")
-	for i, line := range lines {
-		if line == "" {
-			continue
+	prose, code := "", quotedCode.FindAllStringSubmatch(message, -1)
+	for i, part := range quotedCode.Split(message, -1) {
+		if prose += Lines(style, part); i < len(code) {
+			prose += Accent.Render(code[i][1])
 		}
-		code := quotedCode.FindAllStringSubmatch(line, -1)
-		parts := quotedCode.Split(line, -1)
-		for n := range parts {
-			if parts[n] = style.Render(parts[n]); n < len(code) {
-				parts[n] += Accent.Render(code[n][1])
-			}
-		}
-		lines[i] = strings.Join(parts, "")
 	}
-	return strings.Join(lines, "\n")
+	return prose
 }
 
 // Each of the console's own glyphs stands above its ASCII twin.
