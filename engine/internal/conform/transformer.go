@@ -61,6 +61,7 @@ func transformerCases() []Case {
 		language("llama, sampling from many tokens", 2, broad, sgd).generating(2, 0.7),
 		language("gpt2, generating", 2, small, sgd).generating(4, 0),
 		language("gpt2, odd sizes, sampling", 3, odd, sgd).generating(1, 0.8),
+		language("gpt2, odd sizes, generating", 2, odd, sgd).generating(3, 0),
 		language("llama, sampling many streams", 18, llama, sgd).generating(2, 1.3),
 		language("llama, generating from a long prompt", 2, long, sgd).generating(75, 0),
 		network("AdamW, clipped", adamW),

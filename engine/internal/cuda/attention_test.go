@@ -125,7 +125,7 @@ func stepAt(position int) []float32 {
 
 // The lengths end just before, at and just after the edge of a tile or a block. Pinning a tile cuts the heads into sections and launches.
 func TestAttentionAtAnySize(t *testing.T) {
-	testenv.Long(t)
+	testenv.Exhaustive(t)
 	onEachVariant(t, dtype.Precisions(), func(t *testing.T, precision dtype.Precision) {
 		r := newOpRig(t, precision)
 		for i, heads := range []ops.Heads{
@@ -149,7 +149,7 @@ func TestAttentionAtAnySize(t *testing.T) {
 
 // The cache holds NaNs past the position, as memory that was never written may.
 func TestCachedAttentionAtAnyPosition(t *testing.T) {
-	testenv.Long(t)
+	testenv.Exhaustive(t)
 	onEachVariant(t, dtype.Precisions(), func(t *testing.T, precision dtype.Precision) {
 		r := newOpRig(t, precision)
 		for _, heads := range []ops.Heads{

@@ -12,6 +12,7 @@ import (
 	"gpubench-tui/engine/internal/cuda/kernels"
 	"gpubench-tui/engine/internal/cuda/lib/driver"
 	"gpubench-tui/engine/internal/dtype"
+	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/plan"
 )
 
@@ -48,7 +49,9 @@ func (p *problem) checkKey() string { return fmt.Sprint(p.key, p.fastKernels()) 
 
 // tolerance is that of float32 for a call that only sums exact inputs into float32, such as batch norm's statistics.
 func (p *problem) tolerance(precision dtype.Precision) float64 {
-	if p.isProduct || slices.ContainsFunc(p.got, func(t *plan.Tensor) bool { return t.Type.IsHalf() }) {
+	op, ok := p.op.(ops.Op)
+	multiplies := p.isProduct || ok && slices.Contains(op.Signature().In, ops.Factor)
+	if multiplies || slices.ContainsFunc(p.got, func(t *plan.Tensor) bool { return t.Type.IsHalf() }) {
 		return precision.Tolerance()
 	}
 	return dtype.Full.Tolerance()

@@ -23,6 +23,10 @@ func (p *problem) fill(t *plan.Tensor, input int) kernels.Launch {
 		if input == len(p.in)-1 {
 			centre, spread = 0, float32(op.Shape.Pixels())
 		}
+	case ops.Attention, ops.CachedAttention: // with scores near 0, a late token's output would be too small to show a mistake
+		centre, spread = 0, 2
+	case ops.AttentionGrad: // its random log sums do not bound the weights, so larger scores would overflow fp16
+		centre, spread = 0, 1
 	case kernels.MatVec: // sums of about 1 hide neither the bias nor the bend of an activation
 		if input == 1 {
 			spread = float32(3 / math.Sqrt(float64(op.Depth)))
