@@ -46,16 +46,5 @@ func (m mean) plus(other mean) mean { return mean{m.sum + other.sum, m.weight + 
 
 func (m mean) figure() *float64 { return number.Of(m.sum / m.weight) }
 
-// short is figure to five digits, which keeps series small in a file.
-func (m mean) short() *float64 { return number.Of(shorten(m.sum / m.weight)) }
-
-func shorten(value float64) float64 {
-	if value == 0 {
-		return 0
-	}
-	decimals := 4 - int(math.Floor(math.Log10(math.Abs(value))))
-	if decimals < 0 {
-		return math.Round(value)
-	}
-	return math.Round(value*math.Pow10(decimals)) / math.Pow10(decimals)
-}
+// short is figure to five digits.
+func (m mean) short() *float64 { return number.Of(number.Shorten(m.sum / m.weight)) }

@@ -128,7 +128,7 @@ func (r *Readings) Fill(run *result.Run, usedUUIDs []string) {
 	r.sum(run, usedUUIDs)
 	run.Series.Readings = nil
 	for _, p := range r.series.points {
-		point := result.ReadingPoint{Seconds: shorten(p.seconds), CPUPercent: p.cpu.short(), MemoryBytes: p.memory.short()}
+		point := result.ReadingPoint{Seconds: number.Shorten(p.seconds), CPUPercent: p.cpu.short(), MemoryBytes: p.memory.short()}
 		for _, g := range p.gpus {
 			point.GPUs = append(point.GPUs, result.GPUPoint{
 				UtilizationPercent: g[0].short(), MemoryBytes: g[1].short(), PowerWatts: g[2].short(),
@@ -153,7 +153,7 @@ func (r *Readings) sum(run *result.Run, usedUUIDs []string) {
 		return m.figure()
 	}
 	run.Host = result.Host{
-		MeanCPUPercent: figure(r.cpu), PeakMemoryBytes: r.peakMemory, SampledSeconds: shorten(r.workingSeconds),
+		MeanCPUPercent: figure(r.cpu), PeakMemoryBytes: r.peakMemory, SampledSeconds: number.Shorten(r.workingSeconds),
 		MeanOwnCores: figure(r.ownCores), MeanStolenPercent: figure(r.stolen), MeanQuotaThrottledPercent: figure(r.quotaThrottled),
 	}
 	run.GPUs = make([]result.GPU, len(r.gpus))

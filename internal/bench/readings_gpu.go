@@ -73,7 +73,7 @@ func (g *gpuReadings) sum(figure func(laggedMean) *float64) result.GPU {
 	for _, reason := range slices.Sorted(maps.Keys(g.throttles)) {
 		held := g.throttles[reason]
 		gpu.Throttles = append(gpu.Throttles, result.Throttle{
-			Reason: reason, Samples: held.samples, TimePercent: shorten(100 * held.seconds / g.reasonSeconds), MeanClockMegahertz: held.clock.short(),
+			Reason: reason, Samples: held.samples, TimePercent: number.Shorten(100 * held.seconds / g.reasonSeconds), MeanClockMegahertz: held.clock.short(),
 		})
 	}
 	return gpu

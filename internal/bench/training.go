@@ -114,7 +114,7 @@ func (t *training) result() result.Run {
 	}
 	for _, s := range t.stretch.points {
 		run.Series.Training = append(run.Series.Training, result.TrainingPoint{
-			TrainSeconds: shorten(s.trainSeconds), Samples: s.samples, Loss: s.loss.short(), Accuracy: s.accuracy.short(),
+			TrainSeconds: number.Shorten(s.trainSeconds), Samples: s.samples, Loss: s.loss.short(), Accuracy: s.accuracy.short(),
 			SamplesPerSecond: s.speed.short(), InputWaitShare: s.inputWait.short(),
 		})
 	}

@@ -27,6 +27,7 @@ type watchCommand struct {
 	Once     bool   `help:"Print the readings once."`
 	Duration span   `placeholder:"30s" help:"Stop after this long. A command is sent SIGTERM."`
 	Price    *price `group:"results" placeholder:"PER_HOUR" help:"This machine's hourly price, for costs."`
+	scriptFlags
 	resultFlags
 }
 
@@ -45,7 +46,7 @@ func (c watchCommand) Run(ctx context.Context) error {
 	case c.Once && c.Output != "":
 		return badInput(errors.New("--once makes no result to report on; leave --output out, or save the readings with --json"))
 	}
-	if err := c.checkFiles(); err != nil {
+	if err := cmp.Or(c.checkScript(hasCommand), c.checkFiles()); err != nil {
 		return err
 	}
 	if c.Once {
@@ -55,7 +56,7 @@ func (c watchCommand) Run(ctx context.Context) error {
 
 	options := watch.Options{
 		Command: c.Command, PID: int(c.PID), Duration: time.Duration(c.Duration), Name: c.machineName(),
-		PricePerHour: (*float64)(c.Price), Currency: c.currency(),
+		PricePerHour: (*float64)(c.Price), Currency: c.currency(), Progress: c.progress(), JobSize: int64(c.JobSize),
 	}
 	if !c.NoHistory && (hasCommand || c.PID != 0) {
 		options.Keep = history.Save

@@ -65,6 +65,11 @@ func (l Lane) Stands(least Standing) bool {
 	return l.ruling.standing >= least && (!l.apart || least < SpeedCompared)
 }
 
+// timed says whether the lane's total time counts. That of a watched program does even where its speed stands apart.
+func (l Lane) timed() bool {
+	return l.Stands(RankedByTime) || l.First().Watched() && l.ruling.standing == RankedByTime
+}
+
 // Median is that of a figure, over the repeats that have it.
 func (l Lane) Median(figure func(*result.Run) float64) float64 {
 	return estimate(l.Runs, figure).Median

@@ -241,7 +241,7 @@ func (c *Comparison) laneNotes() []Note {
 	if len(c.Lanes) == 1 {
 		return notes
 	}
-	notes = c.noteOn(notes, "watched", "Watched programs have no speed. Their times, energy and costs compare only if each did the same job.",
+	notes = c.noteOn(notes, "watched", "The times, energy and costs of watched programs compare only if each did the same job.",
 		func(l Lane) bool { return l.First().Watched() })
 	notes = c.standingNotes(notes)
 	if signs := c.Currencies(); len(signs) > 1 {

@@ -31,7 +31,7 @@ type entrant struct {
 func (c *Comparison) ranking(standing Standing, figure func(Lane) Estimate) []entrant {
 	var entrants []entrant
 	for i, lane := range c.Lanes {
-		if e := figure(lane); lane.Stands(standing) && e.Known() {
+		if e := figure(lane); (lane.Stands(standing) || standing == RankedByTime && lane.timed()) && e.Known() {
 			entrants = append(entrants, entrant{i, e})
 		}
 	}

@@ -85,7 +85,11 @@ func lengths(a, b Lane) length {
 		tolerance = 0.1
 	}
 	switch amountA, amountB := a.Median(amount), b.Median(amount); {
-	case !a.Stands(RankedByTime) || !b.Stands(RankedByTime) || first.Watched() != second.Watched() || unlike(a, b):
+	case !a.timed() || !b.timed() || first.Watched() != second.Watched():
+		return incomparable
+	case first.Watched() && !countAlike(a, b):
+		return sameAmount
+	case unlike(a, b):
 		return incomparable
 	case math.IsNaN(amountA + amountB), near(amountA, amountB, tolerance), reachedSameTarget(first, second):
 		return sameAmount
@@ -97,6 +101,9 @@ func lengths(a, b Lane) length {
 
 // amount is the work that a run did, in its unit. Where a record does not say, it is near enough to tell lengths apart.
 func amount(run *result.Run) float64 {
+	if run.Unit() == result.Steps {
+		return result.Stated(run.Steps)
+	}
 	onlyEvaluated := run.Seconds.Eval > 0 && run.Seconds.Train == 0 && run.Steps == 0 && run.SamplesPerSecond == nil
 	if run.Samples > 0 || onlyEvaluated {
 		return run.InUnits(float64(run.Samples))

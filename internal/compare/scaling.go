@@ -8,7 +8,9 @@ import (
 )
 
 // scales says whether a lane can be either end of a scaling efficiency.
-func (l Lane) scales() bool { return l.Stands(RankedBySpeed) && l.Speed.Known() && l.gpus > 0 }
+func (l Lane) scales() bool {
+	return l.Stands(RankedBySpeed) && l.Speed.Known() && l.gpus > 0 && l.Unit() != result.Steps
+}
 
 // scale holds a lane against the one that did the same work on the fewest GPUs
 // of the same model, and prefers one on the same machine. Where records give no

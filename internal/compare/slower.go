@@ -68,7 +68,9 @@ func shortfall(lane, reference Lane, percent float64) string {
 	switch {
 	case !lane.Stands(RankedBySpeed):
 		return lane.Title() + " cannot pass: " + lane.ruling.reason
-	case unlike(lane, reference):
+	case math.IsNaN(slower) && unlike(lane, reference) && lane.Unit() == reference.Unit():
+		return fmt.Sprintf("%s counts other steps than %s. %s", lane.Title(), reference.Title(), giveBatch)
+	case math.IsNaN(slower) && unlike(lane, reference):
 		return fmt.Sprintf("%s counts %s, so it cannot be held against %s, which counts %s", lane.Title(), unitWords[lane.Unit()], reference.Title(), unitWords[reference.Unit()])
 	case math.IsNaN(slower):
 		return fmt.Sprintf("%s has no speed or time to hold against that of %s", lane.Title(), reference.Title())

@@ -50,6 +50,8 @@ func judge(run *result.Run) ruling {
 	case len(run.Segments) > 1:
 		r.standing = SegmentsCompared
 		return r
+	case outcome == engine.Stopped && run.Watched(): // a sample of a long job is what a watch is for
+		r.standing = RankedBySpeed
 	case outcome == engine.Stopped:
 		r.standing = SpeedCompared
 	case run.Probe:

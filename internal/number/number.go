@@ -20,3 +20,15 @@ func Value[T float64 | uint64 | int64](figure *T) float64 {
 	}
 	return float64(*figure)
 }
+
+// Shorten rounds to five digits, which keeps series small in a file.
+func Shorten(value float64) float64 {
+	if value == 0 || math.IsNaN(value) || math.IsInf(value, 0) {
+		return value
+	}
+	decimals := 4 - int(math.Floor(math.Log10(math.Abs(value))))
+	if decimals < 0 {
+		return math.Round(value)
+	}
+	return math.Round(value*math.Pow10(decimals)) / math.Pow10(decimals)
+}

@@ -61,6 +61,7 @@ func laneRemarks(lane compare.Lane) []Remark {
 	if run.Checked() {
 		lines.add("Check", CheckVerdict(run))
 	}
+	lines.add("Output", strings.Join(run.Notes, " "))
 	if len(run.Segments) > 1 {
 		for i := range run.Segments {
 			lines.add(fmt.Sprintf("Segment %d", i+1), segment(run, i, lane.Stands(compare.SegmentsCompared)))

@@ -17,6 +17,7 @@ var lastColumns = []string{
 	"flops_per_second", "mfu_percent", "peak_derived", "skipped_steps", "cudnn", "cublaslt",
 	"projection_size", "projection_seconds", "projection_cost", "gpu_hottest_celsius", "gpu_slowest_megahertz",
 	"tokens_per_second", "tokens_per_second_low", "tokens_per_second_high", "cost_per_million_tokens", "first_token_seconds", "bandwidth_percent", "prompt", "text",
+	"steps_per_second", "last_loss", "cost_per_million_steps",
 }
 
 // asCSV has a row for each lane, with figures unrounded, and empty where they are missing.

@@ -34,6 +34,7 @@ var historyColumns = []struct {
 	{"Status", historyStatus},
 	{rateTitle(result.Samples), historyIn(result.Samples, historySpeed)},
 	{rateTitle(result.Tokens), historyIn(result.Tokens, historySpeed)},
+	{rateTitle(result.Steps), historyIn(result.Steps, historySpeed)},
 	{"MFU", func(run *result.Run) string { return mfu(mfuPercent(run)) }},
 	{"Time", func(run *result.Run) string { return text.Seconds(run.TotalSeconds()) }},
 	{"Accuracy", func(run *result.Run) string { return share(testAccuracy(run)) }},

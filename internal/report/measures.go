@@ -27,6 +27,7 @@ const stepsTitle = "  steps"
 var measures = []measure{
 	speedIn(result.Samples),
 	speedIn(result.Tokens),
+	{"steps_per_second", rateTitle(result.Steps), median(stepsPerSecond), plainly(text.Figure), speedIn(result.Steps).remark},
 	{key: "samples_per_second_low", value: in(result.Samples, func(l compare.Lane) float64 { return l.Speed.Low })},
 	{key: "samples_per_second_high", value: in(result.Samples, func(l compare.Lane) float64 { return l.Speed.High })},
 	{key: "tokens_per_second_low", value: in(result.Tokens, func(l compare.Lane) float64 { return l.Speed.Low })},
@@ -58,6 +59,7 @@ var measures = []measure{
 	{"eval_seconds", "  evaluation", median(evalSeconds), plainly(text.Seconds), nil},
 	{"input_wait_share", "Waiting for input", median(inputWaitShare), plainly(share), nil},
 	{"communication_share", "Summing gradients", median(communicationShare), plainly(share), nil},
+	{"last_loss", "Last loss", median(lastLoss), plainly(asPrinted), nil},
 	{"test_accuracy", "Test accuracy", median(testAccuracy), plainly(accuracy), nil},
 	{"test_loss", "Test loss", median(testLoss), plainly(text.Figure), nil},
 	{"seconds_to_accuracy", "Time to accuracy", ofAll(secondsToAccuracy), plainly(text.Seconds), target},
@@ -73,6 +75,7 @@ var measures = []measure{
 	{"cost_per_run", "Cost per run", median(compare.CostPerRun), compare.Lane.Cost, nil},
 	{"cost_per_million_samples", "Cost per million", in(result.Samples, costPerMillion), compare.Lane.Cost, nil},
 	{"cost_per_million_tokens", "Cost per million tokens", in(result.Tokens, costPerMillion), compare.Lane.Cost, nil},
+	{"cost_per_million_steps", "Cost per million steps", in(result.Steps, costPerMillion), compare.Lane.Cost, nil},
 	{"cost_to_accuracy", "Cost to accuracy", ofAll(compare.CostToAccuracy), compare.Lane.Cost, nil},
 	{key: "projection_size", value: jobSize},
 	{"projection_seconds", "Projected time", projectedSeconds, plainly(longTime), func(l compare.Lane) string { return forSize(l.Projection, l.Unit()) }},

@@ -67,13 +67,15 @@ func pointsOf[T any](series []T, pick func(T) point) []point {
 
 func trainingLoss(run *result.Run) []point {
 	return pointsOf(run.Series.Training, func(p result.TrainingPoint) point {
-		return point{run.InUnits(float64(p.Samples)), number.Value(p.Loss)}
+		work, _ := run.At(p)
+		return point{work, number.Value(p.Loss)}
 	})
 }
 
 func speeds(run *result.Run) []point {
 	return pointsOf(run.Series.Training, func(p result.TrainingPoint) point {
-		return point{p.TrainSeconds, run.InUnits(number.Value(p.SamplesPerSecond))}
+		_, speed := run.At(p)
+		return point{p.TrainSeconds, speed}
 	})
 }
 

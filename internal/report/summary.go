@@ -48,7 +48,8 @@ func Summary(lane compare.Lane) []Remark {
 		phrase("setup %s", text.Seconds(lane.Median(setupSeconds))),
 		phrase(doing(lane)+" %s", text.Seconds(lane.Median(trainSeconds))),
 		phrase("evaluation %s", text.Seconds(lane.Median(evalSeconds))))))
-	lines.add("Throughput", throughput(lane))
+	lines.add("Throughput", throughput(lane), stepRate(lane))
+	lines = append(lines, script(lane)...)
 	lines.add("Arithmetic", FLOPRate(arithmetic(lane)), MFU(arithmetic(lane), run.Config.Precision))
 	lines.add("Bandwidth", phrase("%s of the GPU memory's peak", mfu(lane.Median(bandwidthPercent))))
 	lines.add("Input", phrase("waited for %s of the "+doing(lane)+" time", share(lane.Median(inputWaitShare))),
@@ -116,7 +117,7 @@ func latencies(lane compare.Lane) []string {
 func throughput(lane compare.Lane) string {
 	speed, run := lane.Unit().Speed(lane.Speed.Median), lane.First()
 	switch {
-	case run.Watched() || len(run.Segments) > 1:
+	case run.Watched() && !lane.Speed.Known() || len(run.Segments) > 1:
 		return ""
 	case !lane.Speed.Known():
 		return text.Missing + " (not measured)"

@@ -20,7 +20,7 @@ func (r *Run) SetPrice(perHour float64) {
 		ToAccuracy:        number.Of(perSecond * number.Value(r.SecondsToAccuracy)),
 	}
 	if r.Unit() != Samples {
-		r.Cost.PerMillionTokens = number.Of(PerMillion(r.Speed(), perHour))
+		*r.Cost.perMillion(r.Unit()) = number.Of(PerMillion(r.Speed(), perHour))
 	}
 	teraFLOPs, _ := r.TeraFLOPs()
 	r.Cost.PerTeraFLOPsHour = number.Of(perHour / teraFLOPs)
@@ -32,13 +32,21 @@ func PerMillion(speed, perHour float64) float64 { return perHour / 3600 * 1e6 / 
 
 // CostPerMillion is in the run's unit.
 func (r *Run) CostPerMillion() float64 {
-	switch {
-	case r.Cost == nil:
+	if r.Cost == nil {
 		return math.NaN()
-	case r.Unit() == Samples:
-		return number.Value(r.Cost.PerMillionSamples)
 	}
-	return number.Value(r.Cost.PerMillionTokens)
+	return number.Value(*r.Cost.perMillion(r.Unit()))
+}
+
+// perMillion is the field that holds the cost in a unit.
+func (c *Cost) perMillion(unit Unit) **float64 {
+	switch unit {
+	case Samples:
+		return &c.PerMillionSamples
+	case Steps:
+		return &c.PerMillionSteps
+	}
+	return &c.PerMillionTokens
 }
 
 // SetCurrency names the currency of the run's price, if it has one.

@@ -20,7 +20,7 @@ func Stated[T int | int64 | float64](value T) float64 {
 	return float64(value)
 }
 
-// Watched says whether the run is of someone else's program, and so has no steps or speed.
+// Watched says whether the run is of someone else's program.
 func (r *Run) Watched() bool { return r.Config.Mode == "watch" }
 
 // TotalSeconds is the whole job's time.

@@ -159,6 +159,8 @@ func (r *Run) check() error {
 		return fmt.Errorf("has the status %q, which is not finished, stopped, diverged or failed", r.Status)
 	case r.SamplesPerSecond != nil && *r.SamplesPerSecond < 0:
 		return errors.New("has a negative samples_per_second")
+	case number.Value(r.StepsPerSecond) < 0:
+		return errors.New("has a negative steps_per_second")
 	case number.Value(r.FLOPsPerSecond) < 0 || number.Value(r.MFUPercent) < 0 || number.Value(r.SkippedSteps) < 0:
 		return errors.New("has a negative flops_per_second, mfu_percent or skipped_steps")
 	case number.Value(r.TokensPerSecond) < 0 || number.Value(r.BandwidthPercent) < 0 || r.Config.TokensPerSample < 0:

@@ -43,6 +43,7 @@ type Run struct {
 	TokenRates
 	// SkippedSteps counts the fp16 steps whose gradients overflowed. It is nil if there were no fp16 steps.
 	SkippedSteps *int64 `json:"skipped_steps"`
+	Script
 	// Latency is measured in prediction and generation.
 	Latency *engine.Latency `json:"latency"`
 	// Text is the first stream's new tokens in generation, which follow the Prompt. Neither is escaped.
@@ -152,6 +153,8 @@ type Cost struct {
 	PerMillionSamples *float64 `json:"per_million_samples"`
 	PerMillionTokens  *float64 `json:"per_million_tokens"`
 	ToAccuracy        *float64 `json:"to_accuracy"`
+	// PerMillionSteps is that of a watched program whose samples are not known.
+	PerMillionSteps *float64 `json:"per_million_steps,omitzero"`
 	// PerTeraFLOPsHour is that of a check: the hourly price over its TFLOP/s.
 	PerTeraFLOPsHour *float64 `json:"per_tflops_hour,omitzero"`
 }
@@ -205,6 +208,9 @@ type TrainingPoint struct {
 	Accuracy         *float64 `json:"accuracy"`
 	SamplesPerSecond *float64 `json:"samples_per_second"`
 	InputWaitShare   *float64 `json:"input_wait_share"`
+	// Steps and StepsPerSecond are those of a watched program, whose samples may not be known.
+	Steps          int64    `json:"steps,omitzero"`
+	StepsPerSecond *float64 `json:"steps_per_second,omitzero"`
 }
 
 // TestPoint is a score of the test set, after so many samples.

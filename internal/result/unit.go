@@ -10,10 +10,12 @@ import (
 type Unit int
 
 // The units. A transformer reads its tokens a window at a time, and generates them one by one.
+// Steps are those of a watched program whose samples are not known.
 const (
 	Samples Unit = iota
 	Tokens
 	GeneratedTokens
+	Steps
 )
 
 // UnitOf is the unit of a job.
@@ -26,19 +28,24 @@ func (r *Run) Unit() Unit {
 		return GeneratedTokens
 	case r.Config.TokensPerSample > 0 || r.TokensPerSecond != nil:
 		return Tokens
+	case r.Watched() && r.SamplesPerSecond == nil && r.Config.Batch == 0 && (r.StepsPerSecond != nil || r.Steps > 0):
+		return Steps
 	}
 	return Samples
 }
 
-// Noun is "sample" or "token".
+// Noun is "sample", "token" or "step".
 func (u Unit) Noun() string {
-	if u == Samples {
+	switch u {
+	case Samples:
 		return "sample"
+	case Steps:
+		return "step"
 	}
 	return "token"
 }
 
-// Plural is "samples" or "tokens".
+// Plural is such as "samples".
 func (u Unit) Plural() string { return u.Noun() + "s" }
 
 // String tells all the units apart.
@@ -49,7 +56,7 @@ func (u Unit) String() string {
 	return u.Plural()
 }
 
-// Rate is "samples/s" or "tokens/s".
+// Rate is such as "samples/s".
 func (u Unit) Rate() string { return u.Plural() + "/s" }
 
 // Speed spells one: "41,203 tokens/s".
@@ -65,14 +72,25 @@ func (r *Run) InUnits(samples float64) float64 {
 
 // Speed is the steady speed, in the run's unit.
 func (r *Run) Speed() float64 {
-	if r.TokensPerSecond != nil {
+	switch {
+	case r.TokensPerSecond != nil:
 		return Stated(*r.TokensPerSecond)
+	case r.Unit() == Steps:
+		return Stated(number.Value(r.StepsPerSecond))
 	}
 	return r.InUnits(Stated(number.Value(r.SamplesPerSecond)))
 }
 
 // SpeedIn is that of one of the run's segments, in the run's unit.
 func (r *Run) SpeedIn(s Segment) float64 { return r.InUnits(number.Value(s.SamplesPerSecond)) }
+
+// At returns the work so far and the speed at a point of the run's curve, in the run's unit.
+func (r *Run) At(p TrainingPoint) (work, speed float64) {
+	if r.Unit() == Steps {
+		return float64(p.Steps), number.Value(p.StepsPerSecond)
+	}
+	return r.InUnits(float64(p.Samples)), r.InUnits(number.Value(p.SamplesPerSecond))
+}
 
 // TokenRates is what a transformer's speed comes to.
 type TokenRates struct {

@@ -23,12 +23,16 @@ func (w *Watcher) follow(ctx context.Context) {
 	defer w.stopTracking()
 	end := w.sampleUntilEnd(ctx)
 	w.sample()
+	if w.Program != nil {
+		cutShort := end.stopped || end.timeUp
+		w.Program.drain(cutShort, w.options.Signals)
+		w.progress = w.Program.reader.End(!cutShort && w.Program.command.ProcessState.Success())
+	}
 	run := w.result()
 	if cutShort := end.timeUp && w.Program != nil; !end.stopped && !cutShort {
 		run.Status = engine.Finished
 	}
 	if w.Program != nil {
-		w.Program.drain()
 		w.outcome.Output = w.Program.Pane
 		peak := w.Program.peakBytes(w.monitor.Sample().Host.PeakResidentBytes)
 		if sampled := run.Host.PeakMemoryBytes; peak > 0 && (sampled == nil || peak > *sampled) {
@@ -127,7 +131,11 @@ func conclude(run *result.Run, program *Program, stopped bool) int {
 // result is the run as it would stand if watching stopped now.
 func (w *Watcher) result() result.Run {
 	run := w.account.result(w.options.PricePerHour)
+	if w.progress.Fill(&run); run.Cost != nil {
+		run.SetPrice(run.Cost.PerHour)
+	}
 	run.SetCurrency(w.options.Currency)
+	run.SetJobSize(w.options.JobSize)
 	return run
 }
 

@@ -3,10 +3,10 @@ package watch
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
+	"os/signal"
 	"regexp"
 	"syscall"
 	"time"
@@ -14,6 +14,8 @@ import (
 	"github.com/charmbracelet/x/term"
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
+
+	"gpubench-tui/internal/progress"
 )
 
 // Program is the user's command, running.
@@ -24,23 +26,34 @@ type Program struct {
 	command  *exec.Cmd
 	terminal *os.File
 	typed    chan string
-	drained  chan struct{}
+	relays   []*relay
 	exited   chan struct{}
+	// reader belongs to the watch's goroutine.
+	reader *progress.Reader
 }
 
 var assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
 
 func startProgram(options Options) (*Program, error) {
 	p := &Program{command: exec.Command(options.Command[0], options.Command[1:]...), exited: make(chan struct{})}
+	p.reader = progress.NewReader(options.Progress)
+	if _, set := os.LookupEnv("PYTHONUNBUFFERED"); !set { // or Python would hold its lines back from a pipe
+		p.command.Env = append(p.command.Environ(), "PYTHONUNBUFFERED=1")
+	}
 	var err error
 	if options.Terminal == nil {
-		p.command.Stdin, p.command.Stdout, p.command.Stderr = os.Stdin, options.Stdout, os.Stderr
-		err = p.command.Start()
+		err = p.start(options.Stdout, os.Stderr)
 	} else {
 		err = p.startOnTerminal(*options.Terminal)
 	}
 	switch name := options.Command[0]; {
 	case err == nil:
+		for _, r := range p.relays {
+			go r.run()
+		}
+		if p.terminal == nil {
+			go p.followSize()
+		}
 		return p, nil
 	case assignment.MatchString(name):
 		return nil, fmt.Errorf("cannot run %q: only a shell reads that as a setting; put env first, as in watch -- env NAME=VALUE python train.py", name)
@@ -54,18 +67,54 @@ func startProgram(options Options) (*Program, error) {
 	return nil, fmt.Errorf("cannot run %q: %w", options.Command[0], err)
 }
 
+// start gives the command relays to two files. One relay serves both if they are the same, which keeps the order of their lines.
+func (p *Program) start(stdout, stderr *os.File) error {
+	var theirs [2]*os.File
+	first, _ := stdout.Stat()
+	second, _ := stderr.Stat()
+	for i, file := range []*os.File{stdout, stderr} {
+		if i == 1 && os.SameFile(first, second) {
+			theirs[1] = theirs[0]
+			break
+		}
+		var err error
+		if theirs[i], err = p.relayTo(file); err != nil {
+			return err
+		}
+		defer theirs[i].Close()
+	}
+	p.command.Stdin, p.command.Stdout, p.command.Stderr = os.Stdin, theirs[0], theirs[1]
+	return p.command.Start()
+}
+
+func (p *Program) relayTo(file *os.File) (theirs *os.File, err error) {
+	r, theirs, err := standIn(file, p.reader.Stream())
+	if err != nil {
+		return nil, outputError{err}
+	}
+	p.relays = append(p.relays, r)
+	return theirs, nil
+}
+
+// outputError hides its cause from errors.Is, so that a missing /dev/ptmx is not taken for a missing command.
+type outputError struct{ cause error }
+
+func (e outputError) Error() string { return "its output cannot be read: " + e.cause.Error() }
+
 func (p *Program) startOnTerminal(size Size) (err error) {
 	if !term.IsTerminal(os.Stderr.Fd()) { // the user has sent it somewhere
-		p.command.Stderr = os.Stderr
+		theirs, err := p.relayTo(os.Stderr)
+		if err != nil {
+			return err
+		}
+		defer theirs.Close()
+		p.command.Stderr = theirs
 	}
 	if p.terminal, err = pty.StartWithSize(p.command, size.window()); err != nil {
 		return err
 	}
-	p.Pane, p.typed, p.drained = newPane(), make(chan string, 1024), make(chan struct{})
-	go func() {
-		defer close(p.drained)
-		_, _ = io.Copy(p.Pane, p.terminal) // it ends in an error when the last writer has gone
-	}()
+	p.Pane, p.typed = newPane(), make(chan string, 1024)
+	p.relays = append(p.relays, newRelay(p.terminal, p.Pane, p.reader.Stream()))
 	go func() {
 		for {
 			select {
@@ -92,14 +141,41 @@ func (p *Program) neverStopped() bool {
 	return err == nil && change.Signo == 0
 }
 
-// drain takes in the last output. A descendant that lives on can hold the terminal open for ever.
-func (p *Program) drain() {
-	if p.terminal == nil {
-		return
+// drain waits for the last output to be taken, as the program itself would have had to. Once it has been told to stop, it waits only briefly.
+func (p *Program) drain(stopped bool, signals <-chan os.Signal) {
+	var giveUp <-chan time.Time
+	if stopped {
+		giveUp = time.After(2 * time.Second)
 	}
-	select {
-	case <-p.drained:
-	case <-time.After(500 * time.Millisecond):
+	for _, r := range p.relays {
+		r.ended.Store(true)
+	}
+	for _, r := range p.relays {
+		select {
+		case <-r.done:
+		case <-giveUp:
+			return
+		case <-signals:
+			return
+		}
+	}
+}
+
+// followSize keeps the terminals that stand in at the size of the real one.
+func (p *Program) followSize() {
+	resized := make(chan os.Signal, 1)
+	signal.Notify(resized, syscall.SIGWINCH)
+	defer signal.Stop(resized)
+	for {
+		select {
+		case <-resized:
+			for _, r := range p.relays {
+				r.resize()
+			}
+			_ = p.command.Process.Signal(syscall.SIGWINCH) // it may have asked too early
+		case <-p.exited:
+			return
+		}
 	}
 }
 

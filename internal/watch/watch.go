@@ -5,6 +5,7 @@ package watch
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,6 +17,7 @@ import (
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/awake"
+	"gpubench-tui/internal/progress"
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/runner"
 	"gpubench-tui/internal/version"
@@ -38,6 +40,10 @@ type Options struct {
 	Stdout   *os.File
 	// Signals are passed on to the command.
 	Signals <-chan os.Signal
+
+	// Progress says how to read the command's output. JobSize, unless 0, is that of a projection.
+	Progress progress.Options
+	JobSize  int64
 
 	// PID is a running process, which is never signalled.
 	PID int
@@ -99,6 +105,7 @@ type Watcher struct {
 	sampler      *runner.Sampler
 	tree         *tree
 	account      *account
+	progress     progress.Progress
 	stopTracking func() // of suspensions
 }
 
@@ -130,7 +137,7 @@ func Start(ctx context.Context, options Options) (*Watcher, error) {
 	}
 	w.account = newAccount(result.Run{
 		ID: result.NewID(first.Time), Name: options.Name, Started: first.Time.UTC().Truncate(time.Second), Version: version.String(),
-		Status: engine.Stopped, Attached: options.PID != 0, Machine: machine, Config: engine.Config{Mode: "watch", Preset: subject},
+		Status: engine.Stopped, Attached: options.PID != 0, Machine: machine, Config: engine.Config{Mode: "watch", Preset: subject, PresetDigest: digestOf(options.Command)},
 		Data:        engine.Data{Classes: []string{}, Skipped: []engine.Skip{}},
 		FirstLosses: []*float64{}, Epochs: []result.Epoch{}, Segments: []result.Segment{}, Warnings: []result.Finding{},
 	}, first, owners)
@@ -173,6 +180,14 @@ func subjectOf(command []string) string {
 	return string(subject)
 }
 
+// digestOf tells apart commands whose subjects were cut to the same text. Like them, it leaves out the program's folder.
+func digestOf(command []string) string {
+	if len(command) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.6x", sha256.Sum256(fmt.Appendf(nil, "%q %q", filepath.Base(command[0]), command[1:])))
+}
+
 // observe completes a sample with the program's readings, and returns the state that follows from it.
 func (w *Watcher) observe(state State, sample *monitor.Sample, owners *ownership) (State, usage) {
 	var program usage
@@ -190,11 +205,18 @@ func (w *Watcher) observe(state State, sample *monitor.Sample, owners *ownership
 
 func (w *Watcher) sample() (rootEnded bool) {
 	sample, suspended := w.sampler.Next()
-	if suspended > 0 && w.Program != nil && w.Program.neverStopped() { // it worked on without us
+	held := suspended > 0
+	if held && w.Program != nil && w.Program.neverStopped() { // it worked on without us
 		suspended = 0
 	}
 	state, program := w.observe(*w.state.Load(), &sample, w.account.ownership)
 	w.account.add(sample, program, suspended)
+	if w.Program != nil {
+		if held || program.stopped {
+			w.Program.reader.Suspended()
+		}
+		w.progress = w.Program.reader.Progress()
+	}
 	state.Findings, state.Run = w.account.live, w.result()
 	state.Started = w.account.start.Add(w.account.suspended)
 	w.state.Store(&state)

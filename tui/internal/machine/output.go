@@ -22,6 +22,8 @@ type outputPane struct {
 	// While scrolled back, the pane stays at the lines before the one numbered end. total counts them all.
 	scrolled   bool
 	end, total int
+	// facts is what has been read from the output.
+	facts []string
 }
 
 // paneRows is the pane's share of a screen's rows, with its frame.
@@ -77,7 +79,7 @@ func (o *outputPane) view(width, height int) string {
 	}
 	var lines, rows []string
 	lines, o.end, o.total = o.program.Pane.Lines(end, max(height-frame, 0))
-	panel := layout.Panel{Title: "Output"}
+	panel := layout.Panel{Title: "Output", Readout: o.facts}
 	switch {
 	case o.typing:
 		panel.Frame, panel.Readout = &theme.Accent, []string{theme.Accent.Render("typing")}

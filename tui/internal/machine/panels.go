@@ -123,12 +123,16 @@ func (p *panels) plots() []chart.Plot {
 	disk := p.trafficPlot("Disk", "read", "write", func(t monitor.Traffic) monitor.Rates { return t.Disk })
 	network := p.trafficPlot("Network", "in", "out", func(t monitor.Traffic) monitor.Rates { return t.Network })
 	if len(now.GPUs) == 0 {
-		return []chart.Plot{cpu, ram, disk, network}
+		return append(scriptPlots(p.state.Run), cpu, ram, disk, network)
 	}
 	gpu := now.GPUs[p.chosen]
 	utilization, memory, power := readings.GPUCharts(now, gpu.UUID)
 	style := gpuStyle(gpu)
-	return []chart.Plot{p.plot(utilization, style), cpu, p.plot(memory, style), p.plot(power, style), p.trafficPlot("PCIe", "in", "out", p.pcie), ram, disk, network}
+	pcie := p.trafficPlot("PCIe", "in", "out", p.pcie)
+	if script := scriptPlots(p.state.Run); len(script) > 0 {
+		return append(script, p.plot(utilization, style), p.plot(memory, style), p.plot(power, style), cpu, pcie, ram, disk, network)
+	}
+	return []chart.Plot{p.plot(utilization, style), cpu, p.plot(memory, style), p.plot(power, style), pcie, ram, disk, network}
 }
 
 func (p *panels) plot(reading readings.Chart, style lipgloss.Style) chart.Plot {

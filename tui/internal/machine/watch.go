@@ -48,7 +48,9 @@ func (w *watchScreen) Update(msg tea.Msg) tea.Cmd {
 	case shell.Shown:
 		return w.panels.traffic.follow(w.watcher.Done())
 	case shell.Tick:
-		w.panels.state = w.watcher.State()
+		if w.panels.state = w.watcher.State(); w.output != nil {
+			w.output.facts = scriptFacts(w.panels.state.Run)
+		}
 	case tea.WindowSizeMsg:
 		if w.output != nil {
 			w.output.program.Resize(PaneSize(msg.Width, msg.Height))

@@ -108,7 +108,8 @@ func (v Curves) bySamples(title string, factor float64,
 			markers.Points = append(markers.Points, chart.Point{X: run.InUnits(float64(p.Samples)), Y: factor * number.Value(tested(p))})
 		}
 		plot.Series = append(plot.Series, markers, v.line(run, func(p result.TrainingPoint) chart.Point {
-			return chart.Point{X: run.InUnits(float64(p.Samples)), Y: factor * number.Value(trained(p))}
+			work, _ := run.At(p)
+			return chart.Point{X: work, Y: factor * number.Value(trained(p))}
 		}))
 		plot.Marks = append(plot.Marks, marks(run, func(s result.Segment) float64 { return run.InUnits(float64(s.StartSamples)) })...)
 	}
@@ -135,7 +136,8 @@ func (v Curves) Throughput() chart.Plot {
 	}
 	for _, run := range v.drawn() {
 		plot.Series = append(plot.Series, v.line(run, func(p result.TrainingPoint) chart.Point {
-			return chart.Point{X: p.TrainSeconds, Y: run.InUnits(number.Value(p.SamplesPerSecond))}
+			_, speed := run.At(p)
+			return chart.Point{X: p.TrainSeconds, Y: speed}
 		}))
 		plot.Marks = append(plot.Marks, marks(run, func(s result.Segment) float64 { return s.StartTrainSeconds })...)
 	}
@@ -144,7 +146,11 @@ func (v Curves) Throughput() chart.Plot {
 		unit = " " + v.Unit().Rate()
 	}
 	for _, run := range begun {
-		plot.Readout = append(plot.Readout, reading(run, text.Figure(run.SpeedIn(pick.Last(run.Segments))))+theme.Muted.Render(unit))
+		speed := run.Speed() // a watched program has no segments
+		if len(run.Segments) > 0 {
+			speed = run.SpeedIn(pick.Last(run.Segments))
+		}
+		plot.Readout = append(plot.Readout, reading(run, text.Figure(speed))+theme.Muted.Render(unit))
 	}
 	return plot
 }
