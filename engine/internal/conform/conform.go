@@ -102,8 +102,8 @@ func (c Case) Check(ctx context.Context, device backend.Device) (worst float64, 
 
 // draws is how many sets of random numbers a pass may be tried on, below float32. There, two right
 // back ends now and then round one activation differently. If that opens a ReLU or moves a maximum,
-// some gradients differ wholly. A wrong kernel differs on every draw.
-const draws = 8
+// some gradients differ wholly, and so does all that follows another token. A wrong kernel differs on every draw.
+const draws = 24
 
 // ErrDiffers marks a result that is not the reference's. Its text ends the sentence that says by how much.
 var ErrDiffers = errors.New("of its scale")

@@ -24,7 +24,7 @@ func TestNormsTakeTheSumsAndTheDropoutBesideThem(t *testing.T) {
 	program := cudatest.Language(t)
 	p, err := Compile(program, program.Passes[0], kernels.Target{Multiprocessors: 1}.Launches)
 	must(t, err)
-	if sums, dropouts := countLaunches(p, "add_"), countLaunches(p, "dropout_"); sums != 0 || dropouts != 1 { // the embedding's
+	if sums, dropouts := countLaunches(p, "add_"), countLaunches(p, "dropout_"); sums != 0 || dropouts != 2 { // the embedding's, and the last branch's gradient
 		t.Errorf("%d sums and %d dropouts are launches of their own", sums, dropouts)
 	}
 
