@@ -11,27 +11,12 @@ import (
 	"gpubench-tui/engine/internal/conform"
 	"gpubench-tui/engine/internal/cuda/cudatest"
 	"gpubench-tui/engine/internal/dtype"
-	"gpubench-tui/engine/internal/graph"
 	"gpubench-tui/engine/internal/ops"
-	"gpubench-tui/engine/internal/optim"
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/reference"
 	"gpubench-tui/internal/test/emulator"
 	"gpubench-tui/internal/test/testenv"
-	"gpubench-tui/presets"
 )
-
-// bigram is an embedding and a head, which the emulator can run on many tokens.
-func bigram(t *testing.T, vocabulary, context int, pass plan.Pass) backend.Program {
-	model, err := graph.NewLanguageModel(presets.Transformer{Context: context, Vocabulary: vocabulary}, func(b *graph.Builder, tokens graph.Value) graph.Value {
-		x, table := b.Embed("tokens", "", tokens, vocabulary, 8)
-		return b.Head("head", x, tokens, table, false)
-	})
-	must(t, err)
-	return backend.Program{
-		Model: model.Generating(graph.Generation{Capacity: context, Temperature: 0.9}), Optimizer: optim.Config{Kind: optim.SGD}, Passes: []plan.Pass{pass},
-	}
-}
 
 func TestAnEmbeddingsGradientIsRightOverSeveralSortedPieces(t *testing.T) {
 	testenv.Long(t)
@@ -39,7 +24,7 @@ func TestAnEmbeddingsGradientIsRightOverSeveralSortedPieces(t *testing.T) {
 		return
 	}
 	const context = 8192 + 75
-	program := bigram(t, 40, context, plan.Pass{Mode: plan.Train, Batch: 1})
+	program := cudatest.Bigram(t, 40, context, plan.Pass{Mode: plan.Train, Batch: 1})
 	work := cudatest.Step(program, 1)
 	clear(work.Input[100 : context-30]) // one token fills nearly every run
 	size := program.Model.Stored[0].Len()
@@ -58,7 +43,7 @@ func TestSmallChancesKeepTheirGradientsInFP16(t *testing.T) {
 		return
 	}
 	const vocabulary = 2048
-	program := bigram(t, vocabulary, 1, plan.Pass{Mode: plan.Train, Batch: 1})
+	program := cudatest.Bigram(t, vocabulary, 1, plan.Pass{Mode: plan.Train, Batch: 1})
 	program.Precision, program.Pin.Unchecked = dtype.Half, true
 	work, head := cudatest.Step(program, 1), program.Model.Stored[1]
 	work.Step.Scale, work.Labels[0] = 0x1p-16, 0
@@ -77,7 +62,7 @@ func TestSamplingAgreesOverALongVocabularyAndSurvivesAnyLogits(t *testing.T) {
 	}
 	const vocabulary, streams = 20_011, 3 // more parts than a warp has lanes
 	work := backend.Work{Mode: plan.Generate, Samples: streams, Tokens: 1, Step: ops.Step{Scale: 1}}
-	program := bigram(t, vocabulary, 2, work.Pass())
+	program := cudatest.Bigram(t, vocabulary, 2, work.Pass())
 	d, words := gpuAt(t, 0), make([]float32, 2*streams)
 	got := cudatest.After(t, open(t, d, program), program, work, plan.Streams, len(words))
 	if want := cudatest.After(t, reference.Open(program), program, work, plan.Streams, len(words)); !slices.Equal(ops.Ints(got), ops.Ints(want)) {

@@ -103,6 +103,18 @@ func Language(t T) backend.Program {
 	}
 }
 
+// Bigram is an embedding and a head, which the emulator can run on many tokens.
+func Bigram(t T, vocabulary, context int, pass plan.Pass) backend.Program {
+	model, err := graph.NewLanguageModel(presets.Transformer{Context: context, Vocabulary: vocabulary}, func(b *graph.Builder, tokens graph.Value) graph.Value {
+		x, table := b.Embed("tokens", "", tokens, vocabulary, 8)
+		return b.Head("head", x, tokens, table, false)
+	})
+	Must(t, err)
+	return backend.Program{
+		Model: model.Generating(graph.Generation{Capacity: context, Temperature: 0.9}), Optimizer: optim.Config{Kind: optim.SGD}, Passes: []plan.Pass{pass},
+	}
+}
+
 // Tokens returns random tokens of a language model, as words.
 func Tokens(program backend.Program, count int, seed uint64) []float32 {
 	tokens, key := make([]int32, count), rng.New(seed, rng.Samples)

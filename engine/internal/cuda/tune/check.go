@@ -47,14 +47,28 @@ func (t *Tuner) Check(ctx context.Context, program backend.Program) error {
 
 func (p *problem) checkKey() string { return fmt.Sprint(p.key, p.fastKernels()) }
 
-// tolerance is that of float32 for a call that only sums exact inputs into float32, such as batch norm's statistics.
-func (p *problem) tolerance(precision dtype.Precision) float64 {
+// tolerance is that of float32 for an output that only sums exact inputs into float32, such as batch norm's statistics or a token's loss.
+func (p *problem) tolerance(precision dtype.Precision, output int) float64 {
+	outputs := p.got
+	if _, ok := p.op.(kernels.TokenLoss); ok { // nothing that it rounds goes into its other output
+		outputs = outputs[output:][:1]
+	}
 	op, ok := p.op.(ops.Op)
 	multiplies := p.isProduct || ok && slices.Contains(op.Signature().In, ops.Factor)
-	if multiplies || slices.ContainsFunc(p.got, func(t *plan.Tensor) bool { return t.Type.IsHalf() }) {
+	if multiplies || slices.ContainsFunc(outputs, func(t *plan.Tensor) bool { return t.Type.IsHalf() }) {
 		return precision.Tolerance()
 	}
 	return dtype.Full.Tolerance()
+}
+
+// beyondTolerance returns the first of the outputs' distances that is too large, or 0.
+func (p *problem) beyondTolerance(precision dtype.Precision, distances []float64) float64 {
+	for output, distance := range distances {
+		if !(distance <= p.tolerance(precision, output)) {
+			return distance
+		}
+	}
+	return 0
 }
 
 // failure says that one of some kernels, or a whole module, cannot be used.
@@ -75,18 +89,18 @@ func (t *Tuner) checkAll(ctx context.Context, w *workbench, precision dtype.Prec
 		if err := w.prepare(ctx, p); err != nil {
 			return nil, err
 		}
-		distance, rejected, err := w.try(ctx, p, p.builtin)
+		distances, rejected, err := w.try(ctx, p, p.builtin)
 		if isFatal(rejected) {
 			err = cmp.Or(err, rejected)
 		}
-		switch {
+		switch distance := p.beyondTolerance(precision, distances); {
 		case isFatal(err):
 			return nil, fmt.Errorf("checking %s, which --precision fp32 does not use: %w", p.fastKernels()[0].Name, err)
 		case err != nil:
 			return nil, err
 		case rejected != nil:
 			failures = append(failures, failure{p.fastKernels(), fmt.Sprintf("does not launch (%v)", rejected)})
-		case !(distance <= p.tolerance(precision)):
+		case distance != 0:
 			failures = append(failures, failure{p.fastKernels(), describeDistance(distance)})
 		default:
 			t.passed[p.checkKey()] = true

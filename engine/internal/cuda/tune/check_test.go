@@ -15,6 +15,7 @@ import (
 	"gpubench-tui/engine/internal/dtype"
 	"gpubench-tui/engine/internal/graph"
 	"gpubench-tui/engine/internal/ops"
+	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/internal/test/emulator"
 )
 
@@ -121,5 +122,21 @@ func TestASlightlyWrongBatchNormIsDropped(t *testing.T) {
 				t.Errorf("the problem is %q", choice.KernelProblem)
 			}
 		})
+	}
+}
+
+// One token too many in a vocabulary of a thousand changes the loss and its gradient by far less than the rounding of bf16.
+func TestASlightlyWrongLossIsDropped(t *testing.T) {
+	const kernel, sizes = "token_loss_bf16", 6 // the place of the vocabulary among the arguments of head.cu
+	if !emulator.Inside(t, 1, "GPUBENCH_EMULATED_COMPUTE=80") {
+		return
+	}
+	program := cudatest.Bigram(t, 1000, 4, plan.Pass{Mode: plan.Train, Batch: 1})
+	program.Precision = dtype.BFloat
+	g := tuner(t, 0).GPU
+	g.Driver = &tampering{Driver: g.Driver, name: kernel, change: func(arguments []uint64) { arguments[sizes]++ }}
+	must(t, tuner(t, 0).Tune(t.Context(), program))
+	if choice, _ := tuner(t, 0).Choice(program); !strings.Contains(choice.KernelProblem, kernel+" was off by") {
+		t.Errorf("the problem is %q", choice.KernelProblem)
 	}
 }

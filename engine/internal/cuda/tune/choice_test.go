@@ -119,6 +119,7 @@ func TestTheFastestRightKernelIsKept(t *testing.T) {
 			if !strings.Contains(got.LibraryProblem, c.problem) || c.problem == "" && got.LibraryProblem != "" {
 				t.Errorf("the problem is %q, want %q", got.LibraryProblem, c.problem)
 			}
+			c.want.CuBLASLtMissing = c.kernels != "builtin"
 			if got.LibraryProblem = ""; got != c.want || (calls > 0) != (got.Kernels() == "cudnn") || c.kernels == "cudnn" && calls != 5 {
 				t.Errorf("got %+v with %d calls of cuDNN, want %+v", got, calls, c.want)
 			}

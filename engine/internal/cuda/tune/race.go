@@ -156,10 +156,11 @@ func (r racer) run(ctx context.Context, p *problem, precedent *race) (result rac
 func (r racer) checkAlgorithms(ctx context.Context, p *problem, algorithms []algorithm) (right []*candidate, answer, err error) {
 	for _, a := range algorithms {
 		launches := p.viaLibrary.launches(a)
-		distance, rejected, err := r.try(ctx, p, launches)
-		switch {
-		case err != nil:
+		distances, rejected, err := r.try(ctx, p, launches)
+		if err != nil {
 			return nil, nil, err
+		}
+		switch distance := slices.Max(distances); {
 		case errors.Is(rejected, errors.ErrUnsupported):
 		case rejected != nil:
 			answer = cmp.Or(answer, rejected)

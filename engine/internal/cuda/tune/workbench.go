@@ -42,16 +42,16 @@ func (w *workbench) prepare(ctx context.Context, p *problem) error {
 	return w.Run(append(fills, p.plain...)...)
 }
 
-// try runs launches on a prepared problem. Their distance is the largest difference from what is wanted, as a
+// try runs launches on a prepared problem. Each output's distance is its largest difference from what is wanted, as a
 // share of that tensor's largest value. If they could not be queued, rejected says why. Any other error is err.
-func (w *workbench) try(ctx context.Context, p *problem, launches []kernels.Launch) (distance float64, rejected, err error) {
+func (w *workbench) try(ctx context.Context, p *problem, launches []kernels.Launch) (distances []float64, rejected, err error) {
 	for i, out := range p.got {
 		fill := kernels.Fill(out, 0, float32(math.NaN()), 0) // so that nothing can pass on what an earlier try has left
 		if input := p.updated[i]; input >= 0 {
 			fill = p.fill(out, input)
 		}
 		if err := w.Run(fill); err != nil {
-			return 0, nil, err
+			return nil, nil, err
 		}
 	}
 	rejected = w.Run(launches...)
@@ -63,11 +63,11 @@ func (w *workbench) try(ctx context.Context, p *problem, launches []kernels.Laun
 	for i := range p.got {
 		difference, scale, err := w.Compare(ctx, p.got[i], p.want[i])
 		if err != nil {
-			return 0, nil, err
+			return nil, nil, err
 		}
-		distance = max(distance, difference/max(scale, leastScale))
+		distances = append(distances, difference/max(scale, leastScale))
 	}
-	return distance, rejected, nil
+	return distances, rejected, nil
 }
 
 // time runs launches twice.
