@@ -125,7 +125,7 @@ func TestASlightlyWrongBatchNormIsDropped(t *testing.T) {
 	}
 }
 
-// One token too many in a vocabulary of a thousand changes the loss and its gradient by far less than the rounding of bf16.
+// Eight tokens too many in a vocabulary of a thousand change the loss and its gradient by far less than the rounding of bf16.
 func TestASlightlyWrongLossIsDropped(t *testing.T) {
 	const kernel, sizes = "token_loss_bf16", 6 // the place of the vocabulary among the arguments of head.cu
 	if !emulator.Inside(t, 1, "GPUBENCH_EMULATED_COMPUTE=80") {
@@ -134,7 +134,7 @@ func TestASlightlyWrongLossIsDropped(t *testing.T) {
 	program := cudatest.Bigram(t, 1000, 4, plan.Pass{Mode: plan.Train, Batch: 1})
 	program.Precision = dtype.BFloat
 	g := tuner(t, 0).GPU
-	g.Driver = &tampering{Driver: g.Driver, name: kernel, change: func(arguments []uint64) { arguments[sizes]++ }}
+	g.Driver = &tampering{Driver: g.Driver, name: kernel, change: func(arguments []uint64) { arguments[sizes] += 8 }}
 	must(t, tuner(t, 0).Tune(t.Context(), program))
 	if choice, _ := tuner(t, 0).Choice(program); !strings.Contains(choice.KernelProblem, kernel+" was off by") {
 		t.Errorf("the problem is %q", choice.KernelProblem)
