@@ -166,6 +166,10 @@ type Data struct {
 	Skipped      []Skip   `json:"skipped"`
 	// Fingerprint hashes the files' relative names and sizes.
 	Fingerprint string `json:"fingerprint"`
+	// Understood says in a line how the files were read. Decoder is the version of the decoder of image files, or 0 if there
+	// are none. Two versions give slightly different pixels. Records of version 1 do not name it.
+	Understood string `json:"understood,omitzero"`
+	Decoder    int    `json:"decoder,omitzero"`
 	// ComputeOnly marks random samples, and Generated a series made from the seed.
 	ComputeOnly bool `json:"compute_only,omitzero"`
 	Generated   bool `json:"generated,omitzero"`

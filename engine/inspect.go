@@ -4,13 +4,33 @@ import (
 	"context"
 	"fmt"
 	"image"
+	"os"
+	"path/filepath"
+	"strings"
 
 	"gpubench-tui/engine/internal/data"
 	"gpubench-tui/engine/internal/data/fetch"
+	"gpubench-tui/engine/internal/data/series"
 )
 
 // Datasets lists the values of Job.Data that are not paths.
 func Datasets() []string { return data.Names() }
+
+// SuitablePreset names a built-in preset whose model can read a value of Job.Data.
+func SuitablePreset(source string) string {
+	info, err := os.Stat(source)
+	switch isFile := err == nil && !info.IsDir(); {
+	case source == "mnist" || source == "fashion-mnist" || source == "synthetic" || series.HoldsPictures(source):
+		return "mnist"
+	case strings.EqualFold(source, "shakespeare"):
+		return "shakespeare"
+	case isFile && strings.EqualFold(filepath.Ext(source), ".bin"):
+		return "shakespeare-small" // which takes any vocabulary, and the shortest file
+	case source == "sensor" || isFile:
+		return "sensor"
+	}
+	return "cats-dogs"
+}
 
 // Survey says how closely Inspect looks.
 type Survey struct {

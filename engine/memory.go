@@ -53,7 +53,7 @@ func confineHeap(s segment, dataset *data.Dataset) error {
 		return err
 	}
 	if s.holdsData() {
-		need.DeviceBytes += dataset.StoreBytes()
+		need.DeviceBytes += dataset.StoreBytes(s.feed)
 	}
 	need = pooled(s.device, need)
 	_, ram, err := limits.Memory()

@@ -62,7 +62,7 @@ func planSegment(job Job, model *graph.Model, dataset *data.Dataset, built *segm
 			s.batch = min(batch, (timedSamples+copies-1)/copies)
 			s.feed = data.Options{
 				Pipeline: pipeline, Workers: job.Workers, Batch: min(s.batch*copies, timedSamples),
-				Seed: job.Seed, Shuffle: !job.NoShuffle, Augment: augment,
+				Seed: job.Seed, Shuffle: !job.NoShuffle, NoTest: job.NoEval && job.trains(), Augment: augment,
 			}
 			s.program = program(job, arithmetic, model, s.batch, timedSamples, test)
 			return s
@@ -77,7 +77,7 @@ func planSegment(job Job, model *graph.Model, dataset *data.Dataset, built *segm
 		}
 		if last && chosen.holdsData() {
 			err = fmt.Errorf("%w. The dataset takes %s of the GPU's memory, which --pipeline cached would leave free",
-				err, text.Bytes(float64(dataset.StoreBytes())))
+				err, text.Bytes(float64(dataset.StoreBytes(chosen.feed))))
 		}
 	}
 	return segment{}, err
@@ -146,7 +146,7 @@ func (s segment) need(job Job, dataset *data.Dataset, built *segment) (need back
 		need, err = programNeed(s.device, s.program)
 	}
 	if s.holdsData() && (built == nil || !built.holdsData()) {
-		need.DeviceBytes += dataset.StoreBytes()
+		need.DeviceBytes += dataset.StoreBytes(s.feed)
 		if job.Pipeline == "auto" {
 			need.DeviceBytes += s.device.Info().MemoryBytes / spareShare
 		}

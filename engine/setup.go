@@ -174,6 +174,7 @@ func (r *run) announce() {
 func describeData(dataset *data.Dataset) Data {
 	described := Data{
 		Source: dataset.Source, Classes: dataset.Classes, Skipped: []Skip{}, Fingerprint: dataset.Fingerprint,
+		Understood: dataset.Understood, Decoder: dataset.Decoder,
 		ComputeOnly: dataset.Synthetic, Generated: dataset.Generated, Notes: slices.Concat(dataset.Notes, dataset.Cautions()),
 		Images: dataset.Images, NeedsDecoding: dataset.NeedsDecoding(), Vocabulary: dataset.Vocabulary, Characters: dataset.Alphabet != nil,
 	}

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"image/png"
 	"io"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
@@ -34,7 +33,7 @@ const (
 )
 
 func (c dataCommand) Run(ctx context.Context) error {
-	preset, err := presets.Load(cmp.Or(c.Preset, suitablePreset(c.Source)))
+	preset, err := presets.Load(cmp.Or(c.Preset, engine.SuitablePreset(c.Source)))
 	if err != nil {
 		return badInput(err)
 	}
@@ -80,22 +79,6 @@ func (c dataCommand) Run(ctx context.Context) error {
 	)
 }
 
-func suitablePreset(source string) string {
-	if source == "mnist" || source == "fashion-mnist" || source == "synthetic" {
-		return "mnist"
-	}
-	info, err := os.Stat(source)
-	switch isFile := err == nil && !info.IsDir(); {
-	case strings.EqualFold(source, "shakespeare"):
-		return "shakespeare"
-	case isFile && strings.EqualFold(filepath.Ext(source), ".bin"):
-		return "shakespeare-small" // which takes any vocabulary, and the shortest file
-	case source == "sensor" || isFile:
-		return "sensor"
-	}
-	return "cats-dogs"
-}
-
 func printInspection(out io.Writer, found engine.Inspection, preset string) {
 	say := func(format string, args ...any) { fmt.Fprintln(out, text.Safe(fmt.Sprintf(format, args...))) }
 	var kind string
@@ -111,6 +94,9 @@ func printInspection(out io.Writer, found engine.Inspection, preset string) {
 	}
 	say("%s%s: %s training and %s test samples%s", found.Source, kind, text.Count(found.TrainSamples), text.Count(found.TestSamples), labels)
 	say("A sample is %s for %s. Digest %s.", sample, preset, found.Digest)
+	if found.Understood != "" {
+		say("Read as %s.", found.Understood)
+	}
 	for _, note := range found.Notes {
 		say("%s", note)
 	}

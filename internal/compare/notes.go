@@ -37,7 +37,16 @@ var aspects = []aspect{
 	{"tokens", []facet{newTokens}},
 	{"precision", []facet{func(run *result.Run) string { return lastSegment(run).Precision }}},
 	{"kernels", []facet{func(run *result.Run) string { return lastSegment(run).Kernels }}},
+	{"decoder", []facet{decoder}},
 	{"version", []facet{func(run *result.Run) string { return run.Version }}},
+}
+
+// decoder is the version that gave a run the pixels of its image files.
+func decoder(run *result.Run) string {
+	if !run.Data.NeedsDecoding {
+		return ""
+	}
+	return fmt.Sprint("version ", max(run.Data.Decoder, 1))
 }
 
 func batchSize(run *result.Run) string {
@@ -98,9 +107,11 @@ func (a aspect) telling(runs ...*result.Run) facet {
 	return a.facets[i]
 }
 
-// sameWork says whether nothing shows two runs' work to differ. Another version is only worth a note.
+// sameWork says whether nothing shows two runs' work to differ. Another version, of the program or of its decoder, is only worth a note.
 func sameWork(a, b *result.Run) bool {
-	return !slices.ContainsFunc(aspects, func(each aspect) bool { return each.name != "version" && each.telling(a, b) != nil })
+	return !slices.ContainsFunc(aspects, func(each aspect) bool {
+		return each.name != "version" && each.name != "decoder" && each.telling(a, b) != nil
+	})
 }
 
 func (c *Comparison) differentWork() []Note {

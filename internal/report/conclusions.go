@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"gpubench-tui/engine"
 	"gpubench-tui/internal/compare"
 	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/text"
@@ -72,6 +73,9 @@ func laneRemarks(lane compare.Lane) []Remark {
 			text.Plural(len(skipped), "file"), skipped[0].Path, skipped[0].Reason))
 	}
 	if lane.Unit() != result.GeneratedTokens { // which takes only its vocabulary from the data
+		if run.Data.Understood != "" && !slices.Contains(engine.Datasets(), run.Data.Source) {
+			lines.add("Data", "read as "+run.Data.Understood)
+		}
 		for _, note := range run.Data.Notes {
 			lines.add("Data", note)
 		}

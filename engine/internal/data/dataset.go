@@ -53,6 +53,9 @@ type Dataset struct {
 	Synthetic, Generated, Images bool
 	// Fingerprint hashes the relative names and sizes of the files.
 	Fingerprint string
+	// Understood says in a line how files were read. Decoder is the version that reads image files, if there are any.
+	Understood string
+	Decoder    int
 	// Notes say what was decided on the user's behalf.
 	Notes []string
 

@@ -11,7 +11,7 @@ import (
 const pickBytes = int(unsafe.Sizeof(resident.Pick{})) + int32Bytes
 
 // StoreBytes is the device memory that the Device pipeline takes. Tokens have no such pipeline.
-func (d *Dataset) StoreBytes() int64 { return d.source.(classified).storeBytes() }
+func (d *Dataset) StoreBytes(options Options) int64 { return d.source.(classified).storeBytes(options) }
 
 // Store is what a device must hold to make this feed's batches. It is nil on the host's pipelines.
 func (f *Feed) Store() *resident.Store { return f.store }

@@ -31,12 +31,21 @@ type Options struct {
 	Seed           uint64
 	Shuffle        bool
 	Augment        presets.Augment
+	// NoTest says that no batch of the test split will be asked for, so none of it is decoded or held.
+	NoTest bool
 	// PlannedBytes is the RAM that the job has yet to take, HostBytes included. Decoding leaves it free.
 	PlannedBytes int64
 	// Progress, unless nil, is called on the goroutine that calls Feed.
 	Progress func(Progress)
 
 	unnormalised bool // for a preview: images are not shifted and scaled by their mean and deviation
+}
+
+func (o Options) splits() []Split {
+	if o.NoTest {
+		return splits[:1]
+	}
+	return splits[:]
 }
 
 // batchSize is the size of a full batch of a split.
@@ -54,7 +63,7 @@ type Feed struct {
 // It leaves out the decoders' own memory, which is limited to what is then free.
 func (d *Dataset) HostBytes(options Options) int64 {
 	total := 0
-	for _, split := range splits {
+	for _, split := range options.splits() {
 		samples := d.source.samples(split)
 		batch := options.batchSize(samples)
 		if batch <= 0 {

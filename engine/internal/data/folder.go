@@ -7,69 +7,141 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
 
+	"gpubench-tui/engine/internal/data/picture"
+	"gpubench-tui/engine/internal/foreign"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/internal/text"
 )
 
-// The names of split folders, in any letter case, best first.
-var (
-	trainFolders = []string{"train", "training"}
-	testFolders  = []string{"val", "valid", "validation", "test", "testing"}
-)
+// maxWrappers is how many folders deep a lone folder is followed.
+const maxWrappers = 8
 
 // classFolders is the images in the subfolders of one folder.
 type classFolders struct {
 	images
-	loose []string // images beside the subfolders, which have no class
+	folder string   // relative to the root
+	loose  []string // images beside the subfolders, which have no class
 }
 
 // readFolder lists a folder of classes, or a folder of splits.
-func (r *reader) readFolder(ctx context.Context, root string, names []string, wantTest bool) (collection, error) {
-	train, trainName, err := r.firstSplit(ctx, root, names, trainFolders)
+func (r *reader) readFolder(ctx context.Context, root string, wantTest bool) (collection, error) {
+	top, folders, err := r.unwrap(root, "")
 	if err != nil {
 		return collection{}, err
 	}
-	if trainName == "" {
-		return r.readUnsplit(ctx, root)
-	}
-	var test classFolders
-	var testName string
-	if wantTest {
-		if test, testName, err = r.firstSplit(ctx, root, names, testFolders); err != nil {
+	trainNames, testNames := splitFolders(folders)
+	var train classFolders
+	var trainName string
+	for _, trainName = range trainNames {
+		// A folder named "train" with only images in it is a class, unless it has none but splits beside it.
+		hasNoClassBesideIt := !slices.ContainsFunc(folders, func(name string) bool {
+			return !slices.Contains(trainNames, name) && !slices.Contains(testNames, name)
+		})
+		if train, err = r.readSplit(ctx, root, path.Join(top, trainName), hasNoClassBesideIt); err != nil {
 			return collection{}, err
 		}
-	}
-	unused := slices.DeleteFunc(names, func(name string) bool {
-		return name == trainName || name == testName || !examine(root, name).isFolder()
-	})
-	if wantTest && len(unused) > 0 {
-		r.note("the classes are in %q; not used: %s", trainName, listed(unused))
-	}
-	r.noteLoose(len(train.loose) + len(test.loose))
-	return collection{train: train.images, test: test.images}, nil
-}
-
-// firstSplit lists the first of some folders that holds classes. A folder
-// named "train" with only images in it is no split, and may be a class.
-func (r *reader) firstSplit(ctx context.Context, root string, names, wanted []string) (classFolders, string, error) {
-	for _, want := range wanted {
-		for _, name := range names {
-			if !strings.EqualFold(name, want) || !examine(root, name).isFolder() {
-				continue
-			}
-			if split, err := r.listClasses(ctx, root, name); err != nil || len(split.classes) > 0 {
-				return split, name, err
-			}
+		if len(train.classes) > 0 {
+			break
 		}
 	}
-	return classFolders{}, "", nil
+	if len(train.classes) == 0 {
+		return r.readUnsplit(ctx, root, top, wantTest)
+	}
+
+	found := collection{train: train.images}
+	loose, unused := len(train.loose), slices.DeleteFunc(folders, func(name string) bool { return name == trainName })
+	if !wantTest {
+		testNames, unused = nil, nil
+	}
+	r.known = train.classes
+	for _, name := range testNames {
+		test, err := r.readTestSplit(ctx, root, path.Join(top, name))
+		if err != nil {
+			return collection{}, err
+		}
+		if len(test.classes) > 0 {
+			found.test, loose = test.images, loose+len(test.loose)
+			unused = slices.DeleteFunc(unused, func(other string) bool { return other == name })
+			break
+		}
+		r.note("%q has no classes to score by", name)
+	}
+	if len(unused) > 0 {
+		r.note("the classes are in %q; not used: %s", trainName, listed(unused))
+	}
+	r.noteLoose(loose)
+	return found, nil
 }
 
-func (r *reader) readUnsplit(ctx context.Context, root string) (collection, error) {
-	const layout = "put the images of each class in a subfolder named for it"
-	all, err := r.listClasses(ctx, root, "")
+// unwrap follows a folder that holds only one other, as an unpacked archive does, unless that
+// is a class. It returns where it stopped, and the folders there.
+func (r *reader) unwrap(root, relative string) (string, []string, error) {
+	folders, hasImages, err := subfolders(filepath.Join(root, relative))
+	for depth := 0; err == nil && depth < maxWrappers && len(folders) == 1 && !hasImages && !slices.Contains(r.known, folders[0]); depth++ {
+		inner := path.Join(relative, folders[0])
+		below, imagesBelow, err := subfolders(filepath.Join(root, inner))
+		_, isSplit := parseSplit(folders[0])
+		if err != nil || isSplit && relative == "" && len(below) > 1 || len(below) == 0 && !isSplit && !fillerWord.MatchString(folders[0]) {
+			break
+		}
+		relative, folders, hasImages = inner, below, imagesBelow
+	}
+	return relative, folders, err
+}
+
+func subfolders(folder string) (folders []string, hasImages bool, err error) {
+	names, err := visibleEntries(folder)
+	for _, name := range names {
+		if picture.HasImageName(name) && hasImages { // a large flat folder is not examined twice
+			continue
+		}
+		if e := examine(folder, name); e.isFolder() {
+			folders = append(folders, name)
+		} else {
+			hasImages = hasImages || e.isImage(folder)
+		}
+	}
+	return folders, hasImages, err
+}
+
+// readSplit lists a folder's class folders or, if it has none and byName allows, takes the classes from its images' names.
+func (r *reader) readSplit(ctx context.Context, root, split string, byName bool) (classFolders, error) {
+	split, _, err := r.unwrap(root, split)
+	if err != nil {
+		return classFolders{}, err
+	}
+	found, err := r.listClasses(ctx, root, split)
+	if found.origin = "class folders in " + place(split); err == nil && byName && len(found.classes) == 0 {
+		r.relabel(root, &found, namedClasses(found.loose, r.known), "classes in the names of the files in "+place(split))
+	}
+	return found, err
+}
+
+func place(relative string) string {
+	if relative == "" {
+		return "the folder"
+	}
+	return fmt.Sprintf("%q", relative)
+}
+
+// readTestSplit is readSplit, but for a list of the images' classes. It finds none in a lone folder, such as test/unknown, that is no class.
+func (r *reader) readTestSplit(ctx context.Context, root, split string) (classFolders, error) {
+	found, err := r.readSplit(ctx, root, split, true)
+	if len(found.classes) == 1 && !slices.Contains(r.known, found.classes[0]) {
+		found = classFolders{loose: found.paths}
+	}
+	if err == nil && len(found.classes) == 0 {
+		classes, list := listedClasses(filepath.Join(root, split), found.loose, r.known)
+		r.relabel(root, &found, classes, fmt.Sprintf("the classes that %q lists", path.Join(split, list)))
+	}
+	return found, err
+}
+
+func (r *reader) readUnsplit(ctx context.Context, root, top string, wantTest bool) (collection, error) {
+	const layout = "put the images of each class in a subfolder named for it, or name them as cat.1.jpg and dog.1.jpg are"
+	all, err := r.readSplit(ctx, root, top, true)
+	trainNames, testNames := splitFolders(all.classes)
 	switch {
 	case err != nil:
 		return collection{}, err
@@ -78,12 +150,16 @@ func (r *reader) readUnsplit(ctx context.Context, root string) (collection, erro
 			root, len(all.loose), layout, r.readable(ctx, all.loose))
 	case len(all.classes) == 0:
 		return collection{}, fmt.Errorf("%q has no images, IDX files or CIFAR batches; %s", root, whatIsIn(root))
-	case !slices.ContainsFunc(all.classes, isNoSplitName):
+	case len(all.classes) == len(trainNames)+len(testNames):
 		return collection{}, fmt.Errorf("%q has images in %s but no training folder with classes in it; under \"train\", %s",
 			root, listed(all.classes), layout)
 	}
 	r.noteLoose(len(all.loose))
-	return collection{train: all.images}, nil
+	found := splitWithinClasses(filepath.Join(root, all.folder), all.images)
+	if !wantTest {
+		found.test = images{}
+	}
+	return found, nil
 }
 
 // readable returns a sentence for a refusal: how many of the files decode, and why the others do not.
@@ -109,15 +185,17 @@ func (r *reader) readable(ctx context.Context, paths []string) string {
 	return account
 }
 
-func isNoSplitName(name string) bool {
-	return !slices.Contains(slices.Concat(trainFolders, testFolders), strings.ToLower(name))
-}
-
 func whatIsIn(folder string) string {
-	if names, _ := visibleEntries(folder); len(names) > 0 {
-		return "it holds " + listed(names)
+	names, _ := visibleEntries(folder)
+	if len(names) == 0 {
+		return "it is empty"
 	}
-	return "it is empty"
+	for _, name := range names[:min(len(names), mostListed)] {
+		if err := foreign.Data(filepath.Join(folder, name)); err != nil {
+			return fmt.Sprintf("it holds %s. As for %q, %v", listed(names), name, err)
+		}
+	}
+	return "it holds " + listed(names) + ". A table is given as the file, not its folder"
 }
 
 func (r *reader) noteLoose(count int) {
@@ -128,8 +206,7 @@ func (r *reader) noteLoose(count int) {
 
 // listClasses lists the folder root/split. A subfolder with no image in it is no class.
 func (r *reader) listClasses(ctx context.Context, root, split string) (classFolders, error) {
-	var found classFolders
-	folder := filepath.Join(root, split)
+	found, folder := classFolders{folder: split}, filepath.Join(root, split)
 	names, err := visibleEntries(folder)
 	if err != nil {
 		return found, err

@@ -21,6 +21,7 @@ type images struct {
 	paths   []string
 	pixels  []byte
 	shape   ops.Shape
+	origin  string // says where they and their classes were found
 }
 
 // collection is the images that a name or folder holds. Its test list may be empty.
@@ -39,8 +40,8 @@ func (m images) classesPresent() (names []string) {
 	return names
 }
 
-// matchClasses gives the test images the training images' class numbers, by name.
-func (c *collection) matchClasses() error {
+// matchClasses gives the test images the training images' class numbers, by name. It returns the classes that no test image has.
+func (c *collection) matchClasses() (untested []string, err error) {
 	numbers := make(map[string]int32)
 	for label, name := range c.train.classes {
 		numbers[name] = int32(label)
@@ -50,19 +51,19 @@ func (c *collection) matchClasses() error {
 		_, known := numbers[name]
 		return known
 	})
-	// A few packed test images may lack a class by chance, but a missing folder is a mistake.
-	lacksFolders := c.test.paths != nil && len(present) < len(c.train.classesPresent())
-	if len(onlyTest) > 0 || lacksFolders {
-		return fmt.Errorf("the training and test images have different classes, and need the same: %s",
+	if len(onlyTest) > 0 {
+		return nil, fmt.Errorf("the test images have classes that the training images lack; rename or remove them: %s",
 			differences(c.train.classesPresent(), present))
-	}
-	if slices.Equal(c.train.classes, c.test.classes) {
-		return nil
 	}
 	for i, label := range c.test.labels {
 		c.test.labels[i] = numbers[c.test.classes[label]]
 	}
-	return nil
+	c.test.classes = c.train.classes
+	slices.Sort(present)
+	return slices.DeleteFunc(c.train.classesPresent(), func(name string) bool {
+		_, tested := slices.BinarySearch(present, name)
+		return tested
+	}), nil
 }
 
 func differences(train, test []string) string {
@@ -88,7 +89,7 @@ func (m images) holdOut(seed uint64) collection {
 func (m images) subset(indices []int32) images {
 	slices.Sort(indices)
 	length := m.shape.SampleLen()
-	part := images{classes: m.classes, shape: m.shape, pixels: make([]byte, 0, len(indices)*length)}
+	part := images{classes: m.classes, shape: m.shape, origin: m.origin, pixels: make([]byte, 0, len(indices)*length)}
 	for _, index := range indices {
 		part.labels = append(part.labels, m.labels[index])
 		if m.paths != nil {

@@ -31,7 +31,7 @@ func (m *imageSource) newLoader(ctx context.Context, options Options) (loader, e
 		source: m, options: options,
 		sampler: augment.NewSampler(m.shape, mean, std), pictures: newPictures(options.PlannedBytes, options.Workers),
 	}
-	for _, split := range splits {
+	for _, split := range options.splits() {
 		var err error
 		switch {
 		case !m.needsDecoding(split):

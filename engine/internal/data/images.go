@@ -6,8 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"hash"
-	"path/filepath"
-	"strings"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -83,42 +82,55 @@ func openImages(ctx context.Context, request Request) (*Dataset, error) {
 	}
 	if classes := found.train.classesPresent(); len(classes) < 2 {
 		return nil, fmt.Errorf("%q has one class only, %s, with %d images; "+
-			"give a dataset of two or more, such as a folder with a subfolder for each class%s%s",
-			request.Source, listed(classes), len(found.train.labels),
-			innerFolder(request.Source, found.train), r.readable(ctx, found.train.paths))
+			"give a dataset of two or more, such as a folder with a subfolder for each class%s",
+			request.Source, listed(classes), len(found.train.labels), r.readable(ctx, found.train.paths))
 	}
-	if request.TestSource != "" {
+	if r.known = slices.Sorted(slices.Values(found.train.classes)); request.TestSource != "" {
 		if found.test, err = r.readTest(ctx, request.TestSource); err != nil {
 			return nil, err
 		}
 	}
 
-	heldOut := len(found.test.labels) == 0
+	if r.allAlike(ctx, found.train) {
+		r.note("the images all come out alike, so there is nothing to learn; look at them with `data --preview`")
+	}
+	heldOut, understood := len(found.test.labels) == 0, "images from "+found.train.origin
 	if heldOut {
 		found = found.train.holdOut(request.Seed)
 		r.note("there is no test split, so 20%% of the images are held out, chosen by the seed")
-	} else if err := found.matchClasses(); err != nil {
+	} else if err := r.checkTest(ctx, &found); err != nil {
 		return nil, fmt.Errorf("%q: %w", request.Source, err)
+	} else if request.TestSource != "" {
+		understood += fmt.Sprintf(", tested on %q", request.TestSource)
+	} else if found.test.origin != found.train.origin {
+		understood += ", tested on " + found.test.origin
 	}
 	source := &imageSource{shape: request.Sample, config: request.Config, heldOut: heldOut}
 	source.splits[Train] = newImageSplit(request.Source, Train, found.train)
 	source.splits[Test] = newImageSplit(request.Source, Test, found.test)
-	return &Dataset{
+	dataset := &Dataset{
 		Source: request.Source, Sample: request.Sample, Classes: found.train.classes, Images: true,
-		Fingerprint: r.files.String(), Notes: r.notes, source: source,
-	}, nil
+		Fingerprint: r.files.String(), Understood: understood, Notes: r.notes, source: source,
+	}
+	if found.train.paths != nil || found.test.paths != nil {
+		dataset.Decoder = picture.DecoderVersion
+	}
+	return dataset, nil
 }
 
-// innerFolder suggests the only class's folder as the dataset, if it has subfolders, as an unpacked archive does.
-func innerFolder(source string, lone images) string {
-	if len(lone.paths) == 0 {
-		return ""
+// checkTest numbers the test images' classes, and notes what limits the worth of their scores.
+func (r *reader) checkTest(ctx context.Context, found *collection) error {
+	untested, err := found.matchClasses()
+	if err != nil {
+		return err
 	}
-	inner := filepath.Join(source, lone.classes[0])
-	if below, inside := strings.CutPrefix(lone.paths[0], inner+"/"); !inside || !strings.Contains(below, "/") {
-		return ""
+	if len(untested) > 0 && found.test.paths != nil { // a few packed test images may lack a class by chance
+		r.note("the test set has no images of %s, so its scores leave them out", listed(untested))
 	}
-	return fmt.Sprintf(", perhaps %q", inner)
+	if found.overlaps(ctx) {
+		r.note(testsOnTraining)
+	}
+	return nil
 }
 
 func (m *imageSource) samples(split Split) *sampleList { return m.splits[split].sampleList }
@@ -149,9 +161,9 @@ func (m *imageSource) hostBytes(split Split, options Options) int {
 	return total
 }
 
-func (m *imageSource) storeBytes() (total int64) {
-	for _, s := range m.splits {
-		total += resident.Padded(s.count * m.shape.SampleLen())
+func (m *imageSource) storeBytes(options Options) (total int64) {
+	for _, split := range options.splits() {
+		total += resident.Padded(m.splits[split].count * m.shape.SampleLen())
 	}
 	return total
 }

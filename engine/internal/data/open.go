@@ -55,7 +55,7 @@ func (r Request) sources() []string {
 	return []string{r.Source, r.TestSource}
 }
 
-// Open fetches and lists a dataset. It does not decode image files. Any error
+// Open fetches and lists a dataset. It decodes only a few images, and lists none as skipped. Any error
 // other than the context's and ErrDownload is a fault in the request or its files.
 func Open(ctx context.Context, request Request) (*Dataset, error) {
 	kind, err := request.recognise(request.Source)
@@ -67,6 +67,9 @@ func Open(ctx context.Context, request Request) (*Dataset, error) {
 	}
 	request.Sample.N = 1
 	dataset, err := kind.open(ctx, request)
+	if err == nil && !dataset.Images && sameContent(ctx, request.Source, request.TestSource) {
+		dataset.Notes = append(dataset.Notes, testsOnTraining)
+	}
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}

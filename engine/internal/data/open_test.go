@@ -65,7 +65,7 @@ func TestOrdinaryClutter(t *testing.T) {
 	equal(t, "images", shades(batch), 1, 2, 3, 4, 5, 1, 7)
 	equal(t, "labels", batch.Labels, 0, 0, 0, 0, 0, 0, 1)
 	equal(t, "skipped", skippedNames(d)[:3], "broken.jpg", "empty.jpg", "phone.HEIC")
-	equal(t, "notes", d.Notes, "images outside the class folders are not used: 2")
+	equal(t, "notes", d.Notes, "images outside the class folders are not used: 2", testsOnTraining)
 }
 
 func TestLayouts(t *testing.T) {
@@ -98,6 +98,34 @@ func TestLayouts(t *testing.T) {
 			tree: twoClasses("", 1), testTree: merged(train, twoClasses("test/", 7)), classes: "a b",
 			test: []byte{7, 8}, labels: []int32{0, 1}, note: "the test split of",
 		},
+		"sets, each wrapped": {
+			tree: merged(twoClasses("archive/training_set/training_set/", 1), twoClasses("archive/test_set/test_set/", 3)), classes: "a b", test: []byte{3, 4}, labels: []int32{0, 1},
+		},
+		"a shared stem":                  {tree: merged(twoClasses("asl_Train/", 1), twoClasses("asl_Test/", 3)), classes: "a b", test: []byte{3, 4}, labels: []int32{0, 1}},
+		"a class with train in its name": {tree: files{"bus/x/1.png": shade(1), "train_station/x/2.png": shade(2)}, classes: "bus train_station", note: "held out"},
+		"splits within classes": {
+			tree:    files{"a/train/1.png": shade(1), "b/train/2.png": shade(2), "a/test/3.png": shade(3), "b/test/4.png": shade(4)},
+			classes: "a b", test: []byte{3, 4}, labels: []int32{0, 1},
+		},
+		"classes in names": {
+			tree: files{"big_cat.1.png": shade(1), "big_cat_2.png": shade(9), "dog (1).png": shade(2), "7_dog.png": shade(2)}, classes: "big_cat dog", note: "held out",
+		},
+		"names, and a test folder without": {
+			tree:    files{"train/a.1.png": shade(1), "train/a.2.png": shade(9), "train/b.1.png": shade(2), "train/b.2.png": shade(2), "test1/1.png": shade(3)},
+			classes: "a b", note: `"test1" has no classes`,
+		},
+		"a list of the test classes": {
+			tree: merged(twoClasses("train/", 1), files{
+				"val/images/v0.png": shade(3), "val/images/v1.png": shade(4), "val/val_annotations.txt": []byte("v0.png\tb\t0\r\nv1.png\ta\t0\r\n"),
+			}),
+			classes: "a b", test: []byte{3, 4}, labels: []int32{1, 0},
+		},
+		"a lone unknown test folder": {tree: merged(train, files{"test/unknown/1.png": shade(9)}), classes: "a b", note: "held out"},
+		"a class that is not tested": {
+			tree: merged(train, files{"val/b/x/1.png": shade(3)}), classes: "a b", test: []byte{3}, labels: []int32{1}, note: `no images of "a"`,
+		},
+		"tested on a copy": {tree: train, testTree: twoClasses("", 1), classes: "a b", note: "same as training"},
+		"all alike":        {tree: merged(twoClasses("", 1), files{"a/3.png": shade(1), "b/4.png": shade(2)}), classes: "a b", note: "all come out alike"},
 		"IDX": {
 			tree: merged(asIDX("train", flat(1, 2), 0, 2), asIDX("t10k", flat(3), 0)), classes: "0 1 2",
 			test: []byte{3}, labels: []int32{0},
@@ -174,12 +202,12 @@ func TestRefusals(t *testing.T) {
 		{in(files{"cats\x1b/1.png": shade(1), "dogs/x.txt": nil}), []string{"one class only", `"cats\x1b"`}},
 		{thorough(in(files{"1.png": shade(1), "2.png": nil})), []string{`read: 1; skipped: 1: "2.png" (the file is empty)`}},
 		{thorough(in(files{"a/1.png": shade(1), "a/2.png": shade(2)})), []string{"one class only", "read: 2; skipped: 0"}},
-		{in(twoClasses("unpacked/", 1)), []string{"one class only", "perhaps", `/unpacked"`}},
+		{in(files{"IMG_1.png": nil, "IMG_2.png": nil, "DSC_1.png": nil, "DSC_2.png": nil}), []string{"no class folders"}},
+		{in(files{"photos.tgz": []byte("\x1f\x8b\x08")}), []string{"tar -xf"}},
 		{in(asIDX("train", make([]byte, 32), 3, 3)), []string{"one class only", `"3"`}},
 		{in(asIDX("train", make([]byte, 16), 0, 1)), []string{"train-images-idx3-ubyte"}},
 		{in(files{"train/cat.1.png": shade(1), "test/1.png": shade(1)}), []string{`"test", "train"`, "subfolder"}},
 		{in(twoClasses("train/", 1), files{"val/a/1.png": nil, "val/c/1.png": nil}), []string{`only in training: "b"; only in test: "c"`}},
-		{in(twoClasses("train/", 1), files{"val/a/1.png": nil}), []string{`only in training: "b"; only in test: none`}},
 		{Request{Source: images, Sample: ops.Shape{H: 4, W: 4, C: 2}}, []string{"2 channels"}},
 		{Request{Source: "sensor", Sample: ops.Shape{H: 4, W: 4, C: 3}}, []string{"time series", "sensor preset"}},
 		{Request{Source: images, LabelColumn: "x"}, []string{"--label-column"}},
@@ -224,6 +252,52 @@ func TestANameIsReadFromTheCache(t *testing.T) {
 	r := reader{files: newFingerprint()}
 	found := must(r.read(t.Context(), "fashion-mnist", true))(t)
 	equal(t, "classes", found.train.classesPresent(), "T-shirt/top", "Ankle boot")
+}
+
+func TestRowsOfPixelsAreImages(t *testing.T) {
+	table := func(header string, row func(label, level int) string) Request {
+		for i := range 12 {
+			header += row(i%3, 20*i) + "\n"
+		}
+		path := filepath.Join(folder(t, files{"t.csv": []byte(header)}), "t.csv")
+		return Request{Source: path, TestSource: path, Sample: tiny}
+	}
+	var names string
+	for i := range 48 {
+		names += fmt.Sprint(",pixel", i)
+	}
+	gray := names[:strings.Index(names, ",pixel16")]
+	for name, request := range map[string]Request{
+		"Kaggle's": table("label"+gray+"\n", func(label, level int) string { return fmt.Sprint(label, strings.Repeat(fmt.Sprint(",", level), 16)) }),
+		"fractions, with an index": table(gray+",kind\n", func(label, level int) string {
+			return fmt.Sprint(level, strings.Repeat(fmt.Sprintf(",%.4f", float64(level)/255), 16), ",", label)
+		}),
+		"RGB": table("y"+names+"\n", func(label, level int) string { return fmt.Sprint(label, strings.Repeat(fmt.Sprint(",", level), 48)) }),
+		"no header, the class last": table("", func(label, level int) string {
+			return fmt.Sprint("0", strings.Repeat(fmt.Sprint(",", level), 783), ",", label)
+		}),
+	} {
+		t.Run(name, func(t *testing.T) {
+			d := open(t, request)
+			batch := whole(t, d, Train)
+			equal(t, "classes", d.Classes, "0", "1", "2")
+			equal(t, "labels", batch.Labels[:5], 0, 1, 2, 0, 1)
+			if got := batch.Input[3*tiny.SampleLen()-1] * 255; got < 39.9 || got > 40.1 {
+				t.Errorf("the third image ends in %v", got)
+			}
+			mentions(t, d.Understood+fmt.Sprint(d.Notes), "in each row", "same as training")
+		})
+	}
+	_, err := Open(t.Context(), table(gray[1:]+"\n", func(_, level int) string { return strings.Repeat(fmt.Sprint(",", level), 16)[1:] }))
+	mentions(t, fmt.Sprint(err), "--label-column")
+}
+
+func TestTrainingAloneDecodesNoTestImage(t *testing.T) {
+	d := open(t, Request{Source: folder(t, merged(twoClasses("train/", 1), files{"val/a/bad.png": nil, "val/b/bad.png": nil})), Sample: tiny})
+	for _, pipeline := range []string{Stream, Cached, Device} {
+		must(d.Feed(t.Context(), Options{Pipeline: pipeline, Workers: 1, Batch: 1, NoTest: true}))(t)
+	}
+	equal(t, "skipped", skippedNames(d))
 }
 
 func TestSeries(t *testing.T) {

@@ -13,6 +13,7 @@ import (
 	"gpubench-tui/engine/internal/data/cifar"
 	"gpubench-tui/engine/internal/data/fetch"
 	"gpubench-tui/engine/internal/data/idx"
+	"gpubench-tui/engine/internal/data/series"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/internal/interrupt"
 )
@@ -25,7 +26,8 @@ type reader struct {
 	request Request
 	files   fingerprint
 	notes   []string
-	listed  int64 // image files so far
+	listed  int64    // image files so far
+	known   []string // the training classes in order, once they are
 }
 
 func (r *reader) note(format string, values ...any) {
@@ -46,18 +48,35 @@ func (r *reader) read(ctx context.Context, source string, wantTest bool) (collec
 		}
 	}
 
-	entries, err := visibleEntries(folder)
-	if err != nil {
+	if !examine(folder, "").isFolder() {
+		return r.readTable(ctx, folder)
+	}
+	if _, err := visibleEntries(folder); err != nil {
 		return collection{}, err
 	}
 	found, err := r.readPacked(ctx, os.DirFS(folder), fetch.Classes(source))
 	switch {
 	case errors.Is(err, cifar.ErrNone):
-		return r.readFolder(ctx, folder, entries, wantTest)
+		return r.readFolder(ctx, folder, wantTest)
 	case err != nil:
 		return collection{}, fmt.Errorf("in %q: %w", folder, err)
 	}
 	return found, nil
+}
+
+// readTable reads a CSV file with an image in each row.
+func (r *reader) readTable(ctx context.Context, path string) (collection, error) {
+	r.request.report(Progress{What: "reading the table of pixels"})
+	table, err := series.ReadPictures(ctx, path, r.request.LabelColumn)
+	if err != nil {
+		return collection{}, err
+	}
+	r.files.add(table.File.Name, table.File.Bytes)
+	r.notes = append(r.notes, table.Notes...)
+	return collection{train: images{
+		classes: table.Classes, labels: table.Labels, pixels: table.Pixels, origin: "a table: " + table.Understood,
+		shape: ops.Shape{N: 1, H: table.Side, W: table.Side, C: table.Channels},
+	}}, nil
 }
 
 // readTest takes a source's own test split or, if it has none, all of it.
@@ -74,10 +93,11 @@ func (r *reader) readTest(ctx context.Context, source string) (images, error) {
 func (r *reader) readPacked(ctx context.Context, files fs.FS, classes []string) (collection, error) {
 	files = interrupt.FS(ctx, files)
 	set, err := idx.Read(files)
+	origin := "IDX files"
 	if errors.Is(err, idx.ErrNone) {
 		var batches *cifar.Set
 		if batches, err = cifar.Read(files); err == nil {
-			set, classes = &batches.Set, batches.Classes
+			set, classes, origin = &batches.Set, batches.Classes, "CIFAR batches"
 		}
 	}
 	if err != nil {
@@ -88,7 +108,7 @@ func (r *reader) readPacked(ctx context.Context, files fs.FS, classes []string) 
 	}
 	list := func(split idx.Split) images {
 		m := images{
-			classes: classes, labels: make([]int32, len(split.Labels)),
+			origin: origin, classes: classes, labels: make([]int32, len(split.Labels)),
 			pixels: split.Pixels, shape: ops.Shape{N: 1, H: set.Height, W: set.Width, C: set.Channels},
 		}
 		for i, label := range split.Labels {

@@ -68,7 +68,7 @@ func seriesDataset(request Request, s *series.Series) *Dataset {
 	}
 	shape := request.Sample
 	shape.H, shape.W = s.Window, s.Width
-	return &Dataset{Source: request.Source, Sample: shape, Classes: s.Classes, Notes: seriesNotes(s), source: source}
+	return &Dataset{Source: request.Source, Sample: shape, Classes: s.Classes, Understood: s.Understood, Notes: seriesNotes(s), source: source}
 }
 
 func seriesNotes(s *series.Series) []string {
@@ -104,7 +104,7 @@ func (s *seriesSource) hostBytes(split Split, options Options) int {
 	return prefetchedSamples(s.lists[split], s.sampleLen(), options) * s.sampleLen() * float32Bytes
 }
 
-func (s *seriesSource) storeBytes() int64 { return int64(len(s.series.Values)) * float32Bytes }
+func (s *seriesSource) storeBytes(Options) int64 { return int64(len(s.series.Values)) * float32Bytes }
 
 func (s *seriesSource) needsDecoding(Split) bool { return false }
 

@@ -11,6 +11,9 @@ import (
 	"strings"
 
 	"gpubench-tui/engine/internal/data/fetch"
+	"gpubench-tui/engine/internal/data/picture"
+	"gpubench-tui/engine/internal/data/series"
+	"gpubench-tui/engine/internal/foreign"
 	"gpubench-tui/engine/internal/resident"
 )
 
@@ -40,7 +43,7 @@ type classified interface {
 	// labels returns a sample's labels, which must not be written to.
 	labels(sampleRef) []int32
 	// storeBytes is the device memory that the Device pipeline takes.
-	storeBytes() int64
+	storeBytes(Options) int64
 	// previewRange returns the values that a preview draws as black and as white.
 	previewRange() (black, white float32)
 }
@@ -89,12 +92,16 @@ type sourceKind struct {
 // recognise picks the source for a name or a path, and refuses one that the model cannot read.
 func (r Request) recognise(name string) (sourceKind, error) {
 	holdsImages := name == mnistName || slices.Contains(fetch.Names(), name) && name != shakespeareName
+	var info fs.FileInfo
 	if !slices.Contains(Names(), name) {
-		info, err := os.Stat(name)
-		if errors.Is(err, fs.ErrNotExist) {
+		var err error
+		if info, err = os.Stat(name); errors.Is(err, fs.ErrNotExist) {
 			return sourceKind{}, fmt.Errorf("there is no dataset, folder or file %q; give a path, or one of %s", name, strings.Join(Names(), ", "))
 		} else if err != nil {
 			return sourceKind{}, unreadable(name, err)
+		}
+		if err := foreign.Data(name); err != nil {
+			return sourceKind{}, fmt.Errorf("cannot read %q: %w", name, err)
 		}
 		holdsImages = info.IsDir()
 	}
@@ -118,6 +125,10 @@ func (r Request) recognise(name string) (sourceKind, error) {
 		return sourceKind{holds: "a time series", generated: true, open: openSensor}, nil
 	case holdsImages:
 		return sourceKind{holds: "images", open: openImages}, nil
+	case name != shakespeareName && series.HoldsPictures(name):
+		return sourceKind{holds: "images", hasColumns: true, open: openImages}, nil
+	case info != nil && info.Mode().IsRegular() && picture.HasImageName(name):
+		return sourceKind{}, fmt.Errorf("%q is one image; give the folder that holds a subfolder of images for each class", name)
 	case name == shakespeareName || tokenFile:
 		return sourceKind{}, fmt.Errorf("%q is read as the tokens of a text, and the model is a CNN; "+
 			"use a transformer's preset, such as shakespeare, or give a folder of images", name)

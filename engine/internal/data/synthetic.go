@@ -90,13 +90,13 @@ func (s *syntheticSource) newLoader(_ context.Context, options Options) (loader,
 
 func (s *syntheticSource) hostBytes(split Split, options Options) int {
 	if options.Pipeline == Device {
-		return int(s.storeBytes())
+		return int(s.storeBytes(Options{}))
 	}
 	return s.noiseLen(options.batchSize(s.lists[split])) * float32Bytes
 }
 
 // storeBytes has room for one sample past the period, as a device reads the samples one by one.
-func (s *syntheticSource) storeBytes() int64 { return int64(s.noiseLen(1)) * float32Bytes }
+func (s *syntheticSource) storeBytes(Options) int64 { return int64(s.noiseLen(1)) * float32Bytes }
 
 func (s *syntheticSource) needsDecoding(Split) bool { return false }
 

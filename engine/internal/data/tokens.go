@@ -80,8 +80,8 @@ func tokenDataset(request Request, runs []tokenRun, unit string) (*Dataset, erro
 		}
 		s.cautions = []string{fmt.Sprintf("nothing is scored, since %q is too short: %s", names[split], cause)}
 	}
-	note := fmt.Sprintf("%s to train on, and %s to test", text.Plural(parts[Train].count, unit), text.Count(parts[Test].count))
-	return &Dataset{Source: request.Source, Sample: request.Sample, Classes: []string{}, Notes: []string{note}, source: s}, nil
+	understood := fmt.Sprintf("%s to train on, and %s to test", text.Plural(parts[Train].count, unit), text.Count(parts[Test].count))
+	return &Dataset{Source: request.Source, Sample: request.Sample, Classes: []string{}, Understood: understood, source: s}, nil
 }
 
 func openSyntheticTokens(_ context.Context, request Request) (*Dataset, error) {

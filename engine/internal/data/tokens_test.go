@@ -110,7 +110,7 @@ func TestASeparateTestTextSharesTheAlphabet(t *testing.T) {
 	d := open(t, request)
 	equal(t, "training", ops.Ints(whole(t, d, Train).Input), 0, 2, 0, 2, 0, 2)
 	equal(t, "test", whole(t, d, Test).Labels, 1, 2, 0)
-	mentions(t, strings.Join(d.Notes, "\n"), "7 characters to train on, and 4 to test", "adds characters")
+	mentions(t, d.Understood+strings.Join(d.Notes, "\n"), "7 characters to train on, and 4 to test", "adds characters")
 }
 
 func TestATestPartTooShortForAWindowIsNotScored(t *testing.T) {
@@ -220,7 +220,7 @@ func TestShakespeareIsSplitAsNanoGPTSplitsIt(t *testing.T) {
 	}
 	mirrorShakespeare(t, content)
 	d := open(t, tokenRequest("shakespeare", 256))
-	equal(t, "notes", d.Notes, "1,003,854 characters to train on, and 111,540 to test")
+	mentions(t, d.Understood, "1,003,854 characters to train on, and 111,540 to test")
 	if train, test := d.Samples(); d.Vocabulary != 65 || train != 3921 || test != 435 {
 		t.Errorf("%d characters, in %d and %d windows", d.Vocabulary, train, test)
 	}

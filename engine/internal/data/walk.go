@@ -23,6 +23,13 @@ type entry struct {
 
 func (e entry) isFolder() bool { return e.info != nil && e.info.IsDir() }
 
+func (e entry) size() int64 {
+	if e.info == nil {
+		return 0
+	}
+	return e.info.Size()
+}
+
 // isImage trusts a name that promises an image, so that listing opens few
 // files, and so that a broken one is reported when its turn comes.
 func (e entry) isImage(folder string) bool {
@@ -112,11 +119,7 @@ func (w walk) list(ctx context.Context, relative string, self entry) error {
 }
 
 func (w walk) add(relative string, file entry) {
-	var size int64
-	if file.info != nil {
-		size = file.info.Size()
-	}
-	w.files.add(relative, size)
+	w.files.add(relative, file.size())
 	w.into.paths = append(w.into.paths, filepath.Join(w.root, relative))
 	w.into.labels = append(w.into.labels, int32(len(w.into.classes)))
 	if w.listed++; w.listed%listedBetweenReports == 0 {

@@ -2,6 +2,7 @@ package weights
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"regexp"
 	"slices"
 
+	"gpubench-tui/engine/internal/foreign"
 	"gpubench-tui/engine/internal/graph"
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/internal/interrupt"
@@ -37,7 +39,7 @@ func Load(ctx context.Context, path string, model *graph.Model) (Source, error) 
 	if shardName.MatchString(path) && ctx.Err() == nil {
 		err = errors.New(`it is part of a sharded checkpoint, and --load takes one file; write one with save_pretrained(folder, max_shard_size="100GB")`)
 	}
-	return Source{}, fmt.Errorf("%s: %w", path, err)
+	return Source{}, fmt.Errorf("%s: %w", path, cmp.Or(foreign.Weights(path), err))
 }
 
 // open returns a source to close even if it fails.

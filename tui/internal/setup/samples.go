@@ -41,6 +41,9 @@ func (s *Screen) samples(width, height int) string {
 		readout = []string{reading}
 	}
 	all := slices.Clone(data.Notes)
+	if data.Understood != "" {
+		all = slices.Insert(all, 0, "Read as "+data.Understood+".")
+	}
 	if data.ComputeOnly {
 		all = append(all, "Random samples: they measure compute alone, and accuracy means nothing.")
 	}

@@ -34,11 +34,12 @@ var (
 		{[]string{"II*\x00", "MM\x00*"}, imagemeta.TIFF, tiff.DecodeConfig, tiff.Decode},
 		{[]string{"GIF87a", "GIF89a"}, 0, gif.DecodeConfig, gif.Decode},
 		{[]string{"BM?????????????\x00\x00\x00"}, 0, bmp.DecodeConfig, bmp.Decode},
+		{netpbmSignatures(), 0, netpbmConfig, decodeNetpbm},
 	}
 
 	// extensions include those of images that cannot be read, so that they are reported and not passed over.
-	extensions = strings.Fields(`.jpg .jpeg .jpe .jfif .png .webp .tif .tiff .gif .bmp
-		.heic .heif .avif .jxl .jp2 .ppm .pgm .pbm`)
+	extensions = strings.Fields(`.jpg .jpeg .jpe .jfif .png .webp .tif .tiff .gif .bmp .ppm .pgm .pbm .pnm .pam
+		.heic .heif .avif .jxl .jp2`)
 )
 
 // HasImageName reports whether a file's name promises an image.
@@ -71,7 +72,7 @@ func formatOf(file io.ReaderAt) (*format, error) {
 			return f, nil
 		}
 	}
-	return nil, errors.New("the content is not JPEG, PNG, BMP, GIF, WebP or TIFF")
+	return nil, errors.New("the content is not JPEG, PNG, BMP, GIF, WebP, TIFF or Netpbm")
 }
 
 func matches(head []byte, signature string) bool {

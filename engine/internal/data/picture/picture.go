@@ -12,6 +12,9 @@ import (
 	"gpubench-tui/engine/internal/ops"
 )
 
+// DecoderVersion changes whenever some file gives other bytes than it did. Results without one are of version 1.
+const DecoderVersion = 2
+
 // workspace is the memory that one image needs on its way, kept for the next.
 type workspace struct {
 	file []byte

@@ -74,7 +74,8 @@ func fromImage(decoded image.Image) (raster, error) {
 	if decoded.Bounds().Empty() {
 		return raster{}, errNoPixels
 	}
-	switch m := decoded.(type) {
+	useAllBits(decoded)
+	switch m := onGround(decoded).(type) {
 	case *image.Gray:
 		return interleaved(gray, m.Pix, width, height, m.Stride, 1, 1), nil
 	case *image.Gray16:

@@ -33,9 +33,10 @@ type number struct {
 
 var (
 	// groupedBy captures the whole part, and the decimal mark with what follows it, under each convention.
+	// In India, only the last group has three digits.
 	groupedBy = [...]*regexp.Regexp{
-		point: regexp.MustCompile(`^([-+]?[1-9]\d{0,2}(?:[, '’\x{a0}\x{202f}]\d{3})+)(\.\d*)?$`),
-		comma: regexp.MustCompile(`^([-+]?[1-9]\d{0,2}(?:[. '’\x{a0}\x{202f}]\d{3})+)(,\d*)?$`),
+		point: regexp.MustCompile(`^([-+]?[1-9]\d{0,2}(?:[,_ '’\x{a0}\x{2009}\x{202f}]\d{3})+|[-+]?[1-9]\d?(?:,\d\d)+,\d{3})(\.\d*)?$`),
+		comma: regexp.MustCompile(`^([-+]?[1-9]\d{0,2}(?:[. '’\x{a0}\x{2009}\x{202f}]\d{3})+)(,\d*)?$`),
 	}
 	dateOrTime = regexp.MustCompile(`^(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{4}[-/]\d\d$|\d{1,3}:\d\d|\d{1,2}[- ]\pL{3,9}\.?[- ]\d\d|\pL{3,9}\.? \d{1,2},? \d{4})`)
 	missing    = regexp.MustCompile(`(?i)^([-+]?(nan|inf|infinity)|na|n/a|<na>|null|\?|#[a-z/0]+[!?]|#n/a|#nv)$`)
@@ -51,7 +52,7 @@ func parseNumber(cell string) (number, bool) {
 	for i := range len(cell) {
 		if c := cell[i]; c >= utf8.RuneSelf {
 			ascii = false
-		} else if c > '9' && c != 'e' && c != 'E' || c == '/' {
+		} else if c > '9' && c != 'e' && c != 'E' && c != '_' || c == '/' {
 			return number{}, false
 		}
 	}

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -13,9 +12,6 @@ const (
 	strayNumberShare = 0.1
 	freeTextWords    = 20
 )
-
-// indexName matches what pandas, R and their users call row numbers that were read back as a column.
-var indexName = regexp.MustCompile(`(?i)^(|unnamed: \d+(\.\d+)?|x(\.\d+)?|\.\.\.\d+|index|id|row(.?(names?|number|id))?|#)$`)
 
 // quantity matches a number with a unit or a currency sign.
 var quantity = regexp.MustCompile(`^([-+]?\p{Sc} ?[-+]?\d[\d.,]*|[-+]?\d[\d.,]*\s?[^\d.,]{1,8}\d?)$`)
@@ -84,14 +80,15 @@ func (c *column) add(line int, cell string) {
 
 // reasonToLeaveOut returns "" for a numeric column, be it whole or faulty.
 func (c *column) reasonToLeaveOut(l layout, rows int) string {
-	whole := len(c.values) == rows
+	clock := ""
+	if len(c.values) > 0 && len(c.values) >= rows-rows/10 { // a few gaps in it do no harm
+		clock = c.clockReason(l.hasHeader)
+	}
 	switch {
 	case c.position == 0 && l.rowNames:
 		return "row names"
-	case whole && indexName.MatchString(c.header) && (l.hasHeader || c.position == 0) && c.countsRows():
-		return "row numbers"
-	case whole && timeName.MatchString(c.header) && slices.IsSorted(c.values):
-		return "dates or times, as numbers"
+	case clock != "":
+		return clock
 	case len(c.values) > 0 && (len(c.words) <= freeTextWords || float64(len(c.values)) >= strayNumberShare*float64(rows)):
 		return ""
 	case c.word.line == 0:
@@ -111,14 +108,6 @@ func (c *column) mayBeMeantAsInput() bool {
 		return false
 	}
 	return len(c.values) > 0 || quantity.MatchString(c.word.text) || len(c.words) <= 1 && isGap(c.word.text)
-}
-
-// countsRows says that the column counts up by one, with or without marks between its thousands.
-func (c *column) countsRows() bool {
-	counter := column{values: slices.Clone(c.values), doubtful: c.doubtful}
-	counter.readAsThousands(point)
-	counter.readAsThousands(comma)
-	return len(c.values) > 1 && countsByOne(counter.values)
 }
 
 func countsByOne(values []float64) bool {

@@ -1,7 +1,6 @@
 package series
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -13,10 +12,8 @@ import (
 	"slices"
 	"strconv"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
-
 	"gpubench-tui/internal/interrupt"
+	"gpubench-tui/internal/text"
 )
 
 const (
@@ -28,32 +25,35 @@ var summaryName = regexp.MustCompile(`(?i)^((grand )?totals?|sum|summe|gesamt|av
 
 func readTable(ctx context.Context, path string, label labelChoice) (*table, error) {
 	t := &table{source: strconv.Quote(path), label: label}
-	err := t.read(ctx, path)
-	if inPath, ok := errors.AsType[*fs.PathError](err); ok {
-		err = fmt.Errorf("%w: give the path of a CSV file", inPath.Err)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", t.source, err)
-	}
-	return t, nil
+	file, err := readFile(ctx, path, t.parse)
+	t.files = []File{file}
+	return t, err
 }
 
-func (t *table) read(ctx context.Context, path string) error {
+// readFile puts the file's name before any error.
+func readFile(ctx context.Context, path string, parse func(io.Reader) error) (_ File, err error) {
+	defer func() {
+		if inPath, ok := errors.AsType[*fs.PathError](err); ok {
+			err = fmt.Errorf("%w: give the path of a CSV file", inPath.Err)
+		}
+		if err != nil {
+			err = fmt.Errorf("%q: %w", path, err)
+		}
+	}()
 	file, err := interrupt.Open(ctx, path)
 	if err != nil {
-		return err
+		return File{}, err
 	}
 	defer file.Close()
 	info, err := file.Stat()
 	if err != nil {
-		return err
+		return File{}, err
 	}
 	if info.Size() > maxFileBytes {
-		return fmt.Errorf("it has %d bytes, and the limit is 2 GiB: use a part of it", info.Size())
+		return File{}, fmt.Errorf("it has %d bytes, and the limit is 2 GiB: use a part of it", info.Size())
 	}
-	t.files = []File{{Name: printable(filepath.Base(path)), Bytes: info.Size()}}
-	err = t.parse(&sizeLimit{file, maxFileBytes})
-	return cmp.Or(ctx.Err(), err)
+	err = parse(&sizeLimit{file, maxFileBytes})
+	return File{Name: printable(filepath.Base(path)), Bytes: info.Size()}, cmp.Or(ctx.Err(), err)
 }
 
 // sizeLimit refuses what runs past the limit in a file that does not state its size, such as a pipe.
@@ -71,22 +71,25 @@ func (l *sizeLimit) Read(into []byte) (int, error) {
 }
 
 func (t *table) parse(file io.Reader) error {
-	text := bufio.NewReaderSize(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), sampleBytes)
-	start, err := text.Peek(sampleBytes)
-	if err != nil && !errors.Is(err, io.EOF) {
-		return err
-	}
-	found, err := findLayout(start, len(start) < sampleBytes, t.label.name)
+	in, err := openRows(file, t.label.name)
 	if err != nil {
 		return err
 	}
-	s, err := newSheet(found, t.label)
+	s, err := newSheet(in.layout, t.label)
 	if err != nil {
 		return err
 	}
-	if err := s.fill(newRecords(text, found.separator)); err != nil {
+	err = in.each(func(row record, last bool) error {
+		if last && s.isCutShort(row, !in.in.ended) {
+			t.notes = append(t.notes, t.source+": "+cutShortNote(row)+".")
+			return nil
+		}
+		return s.add(row)
+	})
+	if err != nil {
 		return err
 	}
+	t.understood = fmt.Sprintf("a time series of %s, %s", text.Plural(s.rows, "row"), in.describe())
 	return s.sortColumns(t)
 }
 
@@ -97,7 +100,7 @@ type sheet struct {
 	labelColumn int // -1 without one
 	labels      *labels
 	rows        int
-	// The first row and the last two tell units and totals from faulty data.
+	// The first row and the last two tell a header and totals from faulty data.
 	first, beforeLast, last record
 }
 
@@ -116,26 +119,23 @@ func newSheet(found layout, label labelChoice) (*sheet, error) {
 	return s, nil
 }
 
-func (s *sheet) fill(in *records) error {
-	for {
-		row, err := in.next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		if err == nil && row.line >= s.firstLine {
-			err = s.add(row)
-		}
-		if err != nil {
-			return err
+// isCutShort says whether the last row ends before a value that every other has or, if no line end follows it, within one.
+func (s *sheet) isCutShort(row record, open bool) bool {
+	end := row.filled()
+	for position := end - 1; position < len(s.columns) && s.rows > 0; position++ {
+		c, cell := s.columns[position], row.cell(position)
+		lacking, isLabel := position >= end && (open || position >= len(row.cells)), position == s.labelColumn
+		switch {
+		case lacking && (isLabel || len(c.values) == s.rows):
+			return true
+		case open && isLabel && s.labels.isStartOfOne(cell), open && len(c.values) == s.rows && !isNumber(cell) && isNumber(cell+"1"):
+			return true
 		}
 	}
+	return false
 }
 
 func (s *sheet) add(row record) error {
-	if row.filled() > len(s.columns) {
-		return fmt.Errorf("line %d has %d fields, but the table has %d columns: quote cells that contain %q, or delete the line",
-			row.line, row.filled(), len(s.columns), s.separator)
-	}
 	if s.rows++; s.rows*len(s.columns) > maxCells {
 		return fmt.Errorf("line %d takes it past the limit of 100 million cells: use fewer rows or columns", row.line)
 	}
@@ -207,13 +207,8 @@ func (s *sheet) checkRows(inputs []*column) error {
 		return nil
 	}
 	err := earliest.notANumber(s.rows)
-	switch line := earliest.other.line; {
-	case line == s.first.line && !slices.ContainsFunc(s.first.cells, isNumber):
-		return fmt.Errorf("%w. The line has no numbers: if it holds units, a title or a second header, delete it", err)
-	case line == s.first.line && !s.hasHeader:
+	if earliest.other.line == s.first.line && !s.hasHeader {
 		return fmt.Errorf("%w. If the line is the header, give its columns names that are not numbers", err)
-	case line == s.last.line && s.last.filled() < s.beforeLast.filled():
-		return fmt.Errorf("%w. This last line, which begins with %s, is short: it is cut off, or a footer", err, quote(s.last.cell(0)))
 	}
 	return err
 }

@@ -23,42 +23,59 @@ func TestSpellingsGiveOneTable(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(g.join("\t"))
 	fromR := g.prepend("date", stamp).prepend("", `"%d"`)
 	padded := g.mapRows(func(_ int, row []string) []string { return []string{` " ` + strings.Join(row, `" , "`) + `" `} })
+	logged := g.prepend("RECORD", "70%02d").prepend("TIMESTAMP", stamp)
 	want := mustRead(t, clean, "state")
 	for name, file := range map[string]struct{ text, label string }{
-		"no header":           {g[1:].csv(), "4"},
-		"title, no header":    {"Room 4\n\n" + g[1:].csv(), "column 4"},
-		"pandas, no names":    {"0,1,2,3\n" + g[1:].csv(), "3"},
-		"numbers as names":    {"400,410,425,state\n" + g[1:].csv(), "state"},
-		"NumPy":               {"# " + clean, "STATE "},
-		"BOM":                 {"\ufeff" + g[1:].csv(), "4"},
-		"UTF-16":              {utf16, "state"},
-		"Latin-1":             {g.set(1, 1, "\xb0C").csv(), "state"},
-		"CRLF":                {strings.ReplaceAll(clean, "\n", "\r\n"), "state"},
-		"CR":                  {strings.TrimSpace(strings.ReplaceAll(clean, "\n", "\r")), "state"},
-		"blank rows":          {strings.ReplaceAll(clean, "\n", "\n \n,,,\n"), "state"},
-		"titles":              {"\"Lab\" report, 5\" pipe\nRate,100\nRoom,4,,\nInside,,Outside,\n" + clean, "state"},
-		"sep line":            {"sep=|\n" + g.join("|"), "state"},
-		"trailing separators": {strings.ReplaceAll(clean, "\n", ",,\n"), "state"},
-		"trailing, rows only": {g[:1].csv() + strings.ReplaceAll(g[1:].csv(), "\n", ",\n"), "state"},
-		"quoted and padded":   {padded.csv(), "state"},
-		"decimal commas":      {g.decimalCommas().join(";"), "state"},
-		"the same, no header": {g.decimalCommas()[1:].join(";"), "4"},
-		"1.234 among 20,5":    {g.thousands("%s.%s").decimalCommas().join(";"), "state"},
-		"1,234 among 20.5":    {g.thousands(`"%s,%s"`).csv(), "state"},
-		"1,234.00":            {g.thousands("%s,%s.00").join("\t"), "state"},
-		"1 234":               {g.thousands("%s\u00a0%s").csv(), "state"},
-		"exponents":           {g.thousands("%s.%se+3").csv(), "state"},
-		"typeset minus":       {strings.ReplaceAll(clean, "-", "−"), "state"},
-		"labels with points":  {g.set(2, 4, "0.0").set(3, 4, "-0").set(5, 4, `"1"`).set(6, 4, "1.0").csv(), "state"},
-		"NUL padding":         {g.set(2, 4, "0\x00").csv(), "state"},
-		"dates and text":      {g.prepend("when", stamp).prepend("note", "\"a, \"\"b\"\"\nc%d\"").csv(), "state"},
-		"text with a number":  {g.prepend("part", "A%d").set(9, 1, "123").csv(), "state"},
-		"serial dates":        {g.prepend("Date", "45000.%02d").csv(), "state"},
-		"write.csv":           {fromR.csv(), "state"},
-		"write.table":         {fromR.csv()[1:], "state"},
-		"write.table, saved":  {strings.Replace(fromR.csv()[1:], "\n", ",\n", 1), "state"},
-		"R, header lost":      {fromR[1:].csv(), "6"},
-		"pandas, twice":       {g.prepend("Unnamed: 0", "%d").prepend("", "%d").csv(), "state"},
+		"no header":               {g[1:].csv(), "4"},
+		"title, no header":        {"Room 4\n\n" + g[1:].csv(), "column 4"},
+		"pandas, no names":        {"0,1,2,3\n" + g[1:].csv(), "3"},
+		"numbers as names":        {"400,410,425,state\n" + g[1:].csv(), "state"},
+		"NumPy":                   {"# " + clean, "STATE "},
+		"BOM":                     {"\ufeff" + g[1:].csv(), "4"},
+		"UTF-16":                  {utf16, "state"},
+		"Latin-1":                 {g.set(1, 1, "\xb0C").csv(), "state"},
+		"CRLF":                    {strings.ReplaceAll(clean, "\n", "\r\n"), "state"},
+		"CR":                      {strings.TrimSpace(strings.ReplaceAll(clean, "\n", "\r")), "state"},
+		"blank rows":              {strings.ReplaceAll(clean, "\n", "\n \n,,,\n"), "state"},
+		"titles":                  {"\"Lab\" report, 5\" pipe\nRate,100\nRoom,4,,\nInside,,Outside,\n" + clean, "state"},
+		"sep line":                {"sep=|\n" + g.join("|"), "state"},
+		"trailing separators":     {strings.ReplaceAll(clean, "\n", ",,\n"), "state"},
+		"trailing, rows only":     {g[:1].csv() + strings.ReplaceAll(g[1:].csv(), "\n", ",\n"), "state"},
+		"quoted and padded":       {padded.csv(), "state"},
+		"decimal commas":          {g.decimalCommas().join(";"), "state"},
+		"the same, no header":     {g.decimalCommas()[1:].join(";"), "4"},
+		"1.234 among 20,5":        {g.thousands("%s.%s").decimalCommas().join(";"), "state"},
+		"1,234 among 20.5":        {g.thousands(`"%s,%s"`).csv(), "state"},
+		"1,234.00":                {g.thousands("%s,%s.00").join("\t"), "state"},
+		"1 234":                   {g.thousands("%s\u00a0%s").csv(), "state"},
+		"exponents":               {g.thousands("%s.%se+3").csv(), "state"},
+		"typeset minus":           {strings.ReplaceAll(clean, "-", "−"), "state"},
+		"labels with points":      {g.set(2, 4, "0.0").set(3, 4, "-0").set(5, 4, `"1"`).set(6, 4, "1.0").csv(), "state"},
+		"NUL padding":             {g.set(2, 4, "0\x00").csv(), "state"},
+		"dates and text":          {g.prepend("when", stamp).prepend("note", "\"a, \"\"b\"\"\nc%d\"").csv(), "state"},
+		"text with a number":      {g.prepend("part", "A%d").set(9, 1, "123").csv(), "state"},
+		"serial dates":            {g.prepend("Date", "45000.%02d").csv(), "state"},
+		"write.csv":               {fromR.csv(), "state"},
+		"write.table":             {fromR.csv()[1:], "state"},
+		"write.table, saved":      {strings.Replace(fromR.csv()[1:], "\n", ",\n", 1), "state"},
+		"R, header lost":          {fromR[1:].csv(), "6"},
+		"a row of units":          {g[:1].csv() + "C,lx,ppm,-\n" + g[1:].csv(), "state"},
+		"TOA5":                    {`"TOA5","Site","CR1000","E1","Std.32","CPU:a.CR1","Sig","Min"` + "\n" + logged[:1].csv() + "TS,RN,C,lx,ppm,\n,,Avg,Avg,Smp,Smp\n" + logged[1:].csv(), "state"},
+		"joined logs":             {"Room 4\n" + g[:9].csv() + "\ufeffRoom 4\n" + g[:1].csv() + g[9:].csv(), "state"},
+		"runs of spaces":          {"# " + strings.ReplaceAll(g.join("   "), "\n", " \n  "), "state"},
+		"bars":                    {g.join("|"), "state"},
+		"a mark ends each row":    {strings.ReplaceAll(g[1:].csv(), "\n", ";\n"), "4"},
+		"cut before a cell":       {clean + "20.5,3", "state"},
+		"cut before the label":    {clean + "20.5,3,-1,", "state"},
+		"1_234":                   {g.thousands("%s_%s").csv(), "state"},
+		"Unix time":               {g.prepend("when", "17000001%02d").csv(), "state"},
+		"nanoseconds, no header":  {g.prepend("", "50%02d000000000")[1:].csv(), "5"},
+		"seconds, no header":      {g.prepend("", "0.%02d")[1:].csv(), "5"},
+		"20240131":                {g.prepend("d", "%d").mapColumn(0, func(i int, _ string) string { return fmt.Sprint(20240101 + i/28*100 + i%28) }).csv(), "state"},
+		"elapsed, newest first":   {g.prepend("elapsedTime (ms)", "-%d0").csv(), "state"},
+		"year and hour":           {g.prepend("hour", "%d").prepend("Year", "20%02d").csv(), "state"},
+		"a counter that restarts": {g.prepend("Sample No.", "%d").mapColumn(0, func(i int, _ string) string { return fmt.Sprint(i % 25) }).csv(), "state"},
+		"pandas, twice":           {g.prepend("Unnamed: 0", "%d").prepend("", "%d").csv(), "state"},
 	} {
 		if got, err := read(t, file.text, file.label); err != nil {
 			t.Errorf("%s: %v", name, err)
@@ -81,21 +98,23 @@ func TestFaultsAreLocated(t *testing.T) {
 	}
 	whole := g.mapColumn(0, func(i int, _ string) string { return fmt.Sprint(i % 7) })
 	for want, text := range map[string]string{
-		"line 9, column 3 (gas): the cell is empty":      g.set(9, 3, "").set(12, 1, "").csv(),
-		"line 17, column 1 (heat)":                       strings.ReplaceAll(g.set(9, 1, "").csv(), "\n", "\r\n\r\n"),
-		"if it holds units":                              slices.Insert(g[:len(g):len(g)], 1, []string{"C", "lx", "ppm", "-"}).csv(),
-		"line 5 has 5 fields":                            g.set(5, 2, "1,234").csv(),
-		"has 4 names, but the rows":                      g.mapColumn(0, func(int, string) string { return "20,5" }).csv(),
-		"line 30 opens a quote":                          g.prepend("note", "n%d").set(30, 1, `"open`).csv(),
-		"line 8 opens a quote":                           g.prepend("note", `"n%d"`).set(8, 1, `"open`).csv(),
-		"row of totals":                                  g.prepend("when", stamp).csv() + "Total,1,2,3,1\n",
-		"cut off, or a footer":                           g.csv() + "20.5,3",
-		`line 5, column 2 (light): "1.137" is ambiguous`: whole.thousands("%s.%s").join(";"),
-		`line 5, column 2 (light): "1,137" is ambiguous`: whole.thousands(`"%s,%s"`).csv(),
-		`line 7, column 1 (heat): "20,125" is ambiguous`: g.set(7, 1, "20,125").join(";"),
-		`line 7, column 1 (heat): "20,5" has a decimal`:  g.set(7, 1, "20,5").join(";"),
-		"line 6, column 4 (state): the label is empty":   g.set(6, 4, "").csv(),
-		`line 6, column 4 (state): "NA" is not a class`:  g.set(6, 4, "NA").csv(),
+		"line 9, column 3 (gas): the cell is empty":        g.set(9, 3, "").set(12, 1, "").csv(),
+		"line 17, column 1 (heat)":                         strings.ReplaceAll(g.set(9, 1, "").csv(), "\n", "\r\n\r\n"),
+		"line 23 opens a quote":                            g.set(23, 4, `"1`).set(31, 4, `0"`).csv(),
+		"line 3 opens a quote":                             g.set(3, 1, `"20`).set(4, 1, `21"`).csv(),
+		"line 2 opens a quote":                             g.set(2, 4, `"1`).join(";"),
+		`line 9, column 4 (state): "1"" has a stray quote`: g.set(9, 4, `1"`).csv(),
+		"line 5 has 5 fields":                              g.set(5, 2, "1,234").csv(),
+		"has 4 names, but the rows":                        g.mapColumn(0, func(int, string) string { return "20,5" }).csv(),
+		"line 30 opens a quote":                            g.prepend("note", "n%d").set(30, 1, `"open`).csv(),
+		"line 8 opens a quote":                             g.prepend("note", `"n%d"`).set(8, 1, `"open`).csv(),
+		"row of totals":                                    g.prepend("when", stamp).csv() + "Total,1,2,3,1\n",
+		`line 5, column 2 (light): "1.137" is ambiguous`:   whole.thousands("%s.%s").join(";"),
+		`line 5, column 2 (light): "1,137" is ambiguous`:   whole.thousands(`"%s,%s"`).csv(),
+		`line 7, column 1 (heat): "20,125" is ambiguous`:   g.set(7, 1, "20,125").join(";"),
+		`line 7, column 1 (heat): "20,5" has a decimal`:    g.set(7, 1, "20,5").join(";"),
+		"line 6, column 4 (state): the label is empty":     g.set(6, 4, "").csv(),
+		`line 6, column 4 (state): "NA" is not a class`:    g.set(6, 4, "NA").csv(),
 		"one class":                                         g.mapColumn(3, func(int, string) string { return "on" }).csv(),
 		"40 different values":                               g.mapColumn(3, func(i int, _ string) string { return fmt.Sprint(i) }).csv(),
 		"one of heat, light, gas, mode":                     g.set(1, 4, "mode").csv(),
@@ -113,6 +132,20 @@ func TestFaultsAreLocated(t *testing.T) {
 	wantError(t, err, "line 42 is longer than the limit of 4 MiB")
 	_, err = read(t, "NA,NA,NA,0\n"+g[1:].csv(), "4")
 	wantError(t, err, `line 1, column 1: "NA"`)
+}
+
+func TestALabelThatIsCutShortIsNoClass(t *testing.T) {
+	g := room().mapColumn(3, func(i int, _ string) string { return []string{"idle", "busy"}[i%2] })
+	if s := mustRead(t, g.csv()+"20,1,2,bu", "state"); !sameContent(s, mustRead(t, g.csv(), "state")) || !strings.Contains(s.Notes[0], "last line, 42, is cut short") {
+		t.Errorf("got %q, with %q", s.Classes, s.Notes)
+	}
+}
+
+func TestReadingsThatRiseAreNotTime(t *testing.T) {
+	g := room().prepend("level", "%d").prepend("response time", "%d").mapColumn(0, func(i int, _ string) string { return fmt.Sprint(i * 7 % 5) })
+	if s := mustRead(t, g.prepend("lakh", `"1,23,4%02d"`).csv(), "state"); len(s.Columns) != 6 {
+		t.Errorf("it left out %q", s.LeftOut)
+	}
 }
 
 func TestUnreadableFiles(t *testing.T) {

@@ -2,6 +2,7 @@ package series
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -111,6 +112,12 @@ func (l *labels) add(line int, cell string) error {
 	return nil
 }
 
+// isStartOfOne says that a cell is no label so far, but that one starts with it.
+func (l *labels) isStartOfOne(cell string) bool {
+	_, known := l.spellings[cell]
+	return !known && slices.ContainsFunc(l.classes, func(c class) bool { return strings.HasPrefix(c.first.text, cell) })
+}
+
 func (l *labels) tooMany(count string) error {
 	return fmt.Errorf("%s has %s different values, so it holds measurements or names, not classes "+
 		"(the limit is %d, or %d if they have fractions or under %d rows each): choose another --label-column",
@@ -130,6 +137,8 @@ func (l *labels) settle(source *column) error {
 	count := len(l.classes)
 	fractions := slices.ContainsFunc(l.classes, func(c class) bool { return !isWhole(c.value) })
 	switch {
+	case count == 0:
+		return errors.New("it has no whole row of data: export it again")
 	case count == 1:
 		return fmt.Errorf("%s is %s in every row, and one class leaves nothing to learn: choose another --label-column",
 			l.column, quote(l.classes[0].first.text))
@@ -169,7 +178,10 @@ func (l *labels) checkSpellings(spellings []class, source *column) error {
 	for _, c := range spellings {
 		text := c.first.text
 		stray := 2*numbers > len(l.rows) && float64(c.rows) < rareWordShare*float64(len(l.rows))
+		unquoted := newClass(place{text: strings.ReplaceAll(text, `"`, "")}).key
 		switch {
+		case unquoted != c.key && slices.ContainsFunc(l.classes, func(other class) bool { return other.key == unquoted }):
+			return fmt.Errorf("%s: %s has a stray quote: remove it", source.at(c.first.line), quote(text))
 		case text == "":
 			return fmt.Errorf("%s: the label is empty: write the class, or delete the line", source.at(c.first.line))
 		case !c.numeric && (missing.MatchString(text) || numbers > 0 && isGap(text) || stray):

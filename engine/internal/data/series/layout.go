@@ -16,46 +16,52 @@ const (
 	maxColumns  = 4096
 )
 
-var (
-	separatorLine = regexp.MustCompile(`(?i)^"?sep=([\t -~])"?[,;\t]*[\r\n]`)
-	timeName      = regexp.MustCompile(`(?i)^(date|day|time|datetime|timestamp|datum|zeit|unix.?time)($|[^\pL\d])`)
-)
+var separatorLine = regexp.MustCompile(`(?i)^"?sep=([\t -~])"?[,;\t]*[\r\n]`)
 
 // layout is where the table lies in a file.
 type layout struct {
-	separator byte
-	firstLine int // of the data
+	dialect
+	firstLine  int // of the data
+	headerLine int
 	// names has one entry for each column, "" where the header has none.
 	names     []string
 	hasHeader bool
 	rowNames  bool // the header says that the first column holds them
+	// These describe the first rows of data: all their numbers could be pixels, some are
+	// fractions between 0 and 1, and each column has a few different values or not.
+	bytes, fractions bool
+	fewValues        []bool
 }
 
 // sample is the first rows of a file. Its later half is taken to be data, and tells what data looks like.
 type sample struct {
-	separator byte
-	rows      []record
-	fault     error  // what ended the sample early
-	width     int    // the usual number of cells in a row of data
-	numeric   []bool // for each column, whether it has numbers
-	numbers   int    // in rows of the usual width
+	dialect
+	rows    []record
+	fault   error  // what ended the sample early
+	width   int    // the usual number of cells in a row of data
+	numeric []bool // for each column, whether it has numbers
+	numbers int    // in rows of the usual width
 }
 
 // findLayout examines the start of a file, which is all of it if whole is set.
 func findLayout(start []byte, whole bool, labelName string) (layout, error) {
-	separators := []byte("\t;,") // on a tie the earlier wins, as commas may be decimal ones
+	separators := []byte("\t;,| ") // on a tie the earlier wins, as commas may be decimal ones
 	if match := separatorLine.FindSubmatch(start); match != nil {
 		separators = match[1]
 	}
 	var best sample
 	for i, separator := range separators {
-		s := takeSample(start, whole, separator)
-		if i == 0 || s.numbers > best.numbers || best.numbers == 0 {
+		// Other separators have spaces beside them too. If none gives numbers, a fault may be why.
+		if separator == ' ' && best.numbers > 0 && best.width > 1 {
+			break
+		}
+		s := takeSample(start, whole, dialect{separator, endMark(start, separator)})
+		if i == 0 || s.numbers > best.numbers || best.numbers == 0 && best.fault == nil && (s.fault != nil || separator == ',') {
 			best = s
 		}
 	}
 	switch {
-	case best.fault != nil && len(best.rows) < 2:
+	case best.fault != nil && (len(best.rows) < 2 || best.numbers == 0):
 		return layout{}, best.fault
 	case len(best.rows) == 0:
 		return layout{}, errors.New("it is empty: export the data again")
@@ -65,12 +71,45 @@ func findLayout(start []byte, whole bool, labelName string) (layout, error) {
 		return layout{}, fmt.Errorf("it has no rows of numbers (line %d begins with %s): %s",
 			best.rows[0].line, quote(best.rows[0].cells[0]), saveAsCSV)
 	}
-	return best.layout(labelName)
+	found, err := best.layout(labelName)
+	best.describeValues(&found)
+	return found, err
 }
 
-func takeSample(start []byte, whole bool, separator byte) sample {
-	s := sample{separator: separator}
-	in := newRecords(bytes.NewReader(start), separator)
+// endMark returns the mark that most of the first lines end with, unless that is the separator.
+func endMark(start []byte, separator byte) byte {
+	lines := bytes.FieldsFunc(start[:min(len(start), 1<<16)], func(c rune) bool { return c == '\n' || c == '\r' })
+	for _, mark := range []byte(`;|#*\`) {
+		marked := 0
+		for _, line := range lines {
+			if bytes.HasSuffix(bytes.TrimSpace(line), []byte{mark}) {
+				marked++
+			}
+		}
+		if mark != separator && 2*marked > len(lines) {
+			return mark
+		}
+	}
+	return 0
+}
+
+func (s sample) describeValues(l *layout) {
+	l.bytes, l.fewValues = true, make([]bool, max(s.width, len(l.names)))
+	for c := range s.width {
+		distinct := map[string]bool{}
+		for _, row := range s.body() {
+			n, numeric := parsePlain(row.cell(c))
+			fraction := numeric && n.value > 0 && n.value < 1
+			l.bytes, l.fractions = l.bytes && (!numeric || fraction || isLevel(n.value)), l.fractions || fraction
+			distinct[row.cell(c)] = true
+		}
+		l.fewValues[c] = len(distinct) > 1 && len(distinct) <= max(len(s.body())/3, 10)
+	}
+}
+
+func takeSample(start []byte, whole bool, d dialect) sample {
+	s := sample{dialect: d}
+	in := newRecords(bytes.NewReader(start), d)
 	for len(s.rows) < sampleRows {
 		row, err := in.next()
 		if err != nil {
@@ -141,7 +180,8 @@ func (s sample) layout(labelName string) (layout, error) {
 	}
 	header, most := -1, 0
 	for i, row := range s.rows[:data] {
-		if names := distinctNames(row); names > most && s.couldBeHeader(row) {
+		// A logger's title may have more words than a narrow table has columns.
+		if names := distinctNames(row); names > most && s.couldBeHeader(row) && (row.filled() <= s.width+1 || header < 0 && i == data-1) {
 			header, most = i, names
 		}
 	}
@@ -149,7 +189,11 @@ func (s sample) layout(labelName string) (layout, error) {
 		header = data
 	}
 	if header >= 0 {
-		return s.underHeader(s.rows[header], s.rows[header+1:])
+		rows := s.rows[header+1:]
+		for len(rows) > 1 && !slices.ContainsFunc(rows[0].cells, isNumber) && s.isUnits(rows[0]) {
+			rows = rows[1:]
+		}
+		return s.underHeader(s.rows[header], rows)
 	}
 	for i, row := range s.rows[:data] {
 		valueOrGap := func(cell string) bool { return cell != "" && !isName(cell) }
@@ -158,7 +202,12 @@ func (s sample) layout(labelName string) (layout, error) {
 			break
 		}
 	}
-	return layout{separator: s.separator, firstLine: s.rows[data].line, names: make([]string, s.width)}, nil
+	return layout{dialect: s.dialect, firstLine: s.rows[data].line, names: make([]string, s.width)}, nil
+}
+
+// isUnits says that a row without numbers is more of the header: it has words where the data has numbers, and no date.
+func (s sample) isUnits(row record) bool {
+	return s.count(row, isName) > 0 && !slices.ContainsFunc(row.cells, dateOrTime.MatchString)
 }
 
 func distinctNames(row record) int {
@@ -167,8 +216,9 @@ func distinctNames(row record) int {
 	return len(slices.Compact(names))
 }
 
+// couldBeHeader passes over the title of Campbell Scientific's loggers, TOA5.
 func (s sample) couldBeHeader(row record) bool {
-	if dateOrTime.MatchString(row.cells[0]) || row.filled() == 1 && s.width > 1 {
+	if row.cells[0] == "TOA5" || dateOrTime.MatchString(row.cells[0]) || row.filled() == 1 && s.width > 1 {
 		return false
 	}
 	behindRowNames := record{cells: append([]string{""}, row.cells...)}
@@ -208,6 +258,9 @@ func run(cells []string) (first float64, countsUp bool) {
 func (s sample) underHeader(header record, rows []record) (layout, error) {
 	names := slices.Clone(header.cells[:header.filled()])
 	names[0] = strings.TrimPrefix(names[0], "# ") // as NumPy writes it
+	if names[0] == "#" && s.separator == ' ' && len(names) > s.width {
+		names = names[1:]
+	}
 	if s.width > len(names) {
 		// R leaves the name of its row names out, and a spreadsheet that saves such a file pads the header's end.
 		oneOver := s.usually(len(names), func(cell string) bool { return cell != "" })
@@ -226,7 +279,11 @@ func (s sample) underHeader(header record, rows []record) (layout, error) {
 		return layout{}, fmt.Errorf("the header on line %d has %d names, and the limit is %d: keep fewer", header.line, len(names), maxColumns)
 	}
 	names = append(names, make([]string, max(s.width-len(names), 0))...)
-	return layout{separator: s.separator, firstLine: header.line + 1, names: names, hasHeader: true, rowNames: names[0] == ""}, nil
+	firstLine := header.line + 1
+	if len(rows) > 0 {
+		firstLine = rows[0].line
+	}
+	return layout{dialect: s.dialect, firstLine: firstLine, headerLine: header.line, names: names, hasHeader: true, rowNames: names[0] == ""}, nil
 }
 
 // couldBeRowNames says that the rows' first cells all differ, and are whole numbers or, if allowed, text.

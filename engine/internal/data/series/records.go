@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -13,7 +14,7 @@ const (
 	maxRecordBytes = 1 << 20
 	// maxRowBytes is for a row whose quoted cells take it over several lines.
 	maxRowBytes = 4 << 20
-	saveAsCSV   = "save the data as CSV in UTF-8, with commas, semicolons or tabs between the columns"
+	saveAsCSV   = "save the data as CSV in UTF-8, with commas, semicolons, tabs or spaces between the columns"
 )
 
 // record is a row that has something in it. Its cells are unquoted and trimmed.
@@ -39,21 +40,35 @@ func (r record) filled() int {
 	return count
 }
 
+// dialect is how a file's lines are cut up. A space as the separator stands for any run of spaces and tabs.
+type dialect struct {
+	separator byte
+	endMark   byte // ends each row, or is 0
+}
+
 // records splits text into rows. encoding/csv cannot serve: it takes neither a bare CR as a line end nor
 // padding after a quote, and its lazy mode lets a stray quote swallow rows without an error.
 type records struct {
-	lines     *bufio.Scanner
-	separator byte
-	line      int
-	rowBytes  int // in the lines of the row being read
-	cells     []string
+	lines *bufio.Scanner
+	dialect
+	// ended says that the last line so far has a line end.
+	ended    bool
+	width    int // of the last row
+	line     int
+	rowBytes int // in the lines of the row being read
+	cells    []string
 }
 
-func newRecords(text io.Reader, separator byte) *records {
-	lines := bufio.NewScanner(text)
-	lines.Buffer(make([]byte, 64<<10), maxRecordBytes)
-	lines.Split(splitLine)
-	return &records{lines: lines, separator: separator}
+func newRecords(text io.Reader, d dialect) *records {
+	r := &records{lines: bufio.NewScanner(text), dialect: d}
+	r.lines.Buffer(make([]byte, 64<<10), maxRecordBytes)
+	r.lines.Split(func(data []byte, atEOF bool) (advance int, line []byte, err error) {
+		if advance, line, err = splitLine(data, atEOF); advance > 0 {
+			r.ended = advance > len(line)
+		}
+		return advance, line, err
+	})
+	return r
 }
 
 // splitLine ends a line at LF, CRLF or CR.
@@ -75,7 +90,14 @@ func (r *records) nextLine() (string, error) {
 	switch {
 	case r.lines.Scan():
 		r.rowBytes += len(r.lines.Bytes()) + 1
-		return r.lines.Text(), nil
+		line := r.lines.Text()
+		if r.separator == ' ' {
+			line = strings.TrimSpace(strings.ReplaceAll(line, "\t", " "))
+		}
+		if r.endMark != 0 {
+			line = strings.TrimRight(strings.TrimSuffix(strings.TrimRight(line, " "), string(r.endMark)), " ")
+		}
+		return line, nil
 	case errors.Is(r.lines.Err(), bufio.ErrTooLong):
 		return "", fmt.Errorf("line %d is longer than the limit of 1 MiB: %s", r.line, saveAsCSV)
 	case r.lines.Err() != nil:
@@ -104,6 +126,7 @@ func (r *records) next() (record, error) {
 			row.cells = append(row.cells, strings.TrimSpace(strings.TrimRight(cell, "\x00"))) // fixed-width exports pad with NUL
 		}
 		if r.cells = row.cells; row.filled() > 0 {
+			r.width = len(row.cells)
 			return row, nil
 		}
 	}
@@ -116,16 +139,22 @@ func (r *records) cutCell(line string) (cell, rest string, more bool, err error)
 		padding++
 	}
 	if padding == len(line) || line[padding] != '"' {
-		cell, rest, more = r.cut(line)
+		cell, rest, more = r.cut(line[padding:])
 		return cell, rest, more, nil
 	}
 	opened := r.line
 	cell, rest, err = r.unquote(line[padding+1:])
 	after, rest, more := r.cut(rest)
-	if errors.Is(err, io.EOF) || r.line > opened && strings.TrimSpace(after) != "" {
+	if errors.Is(err, io.EOF) || r.line > opened && (strings.TrimSpace(after) != "" || r.holdsRows(cell)) {
 		return "", "", false, fmt.Errorf("line %d opens a quote that is not closed: close or remove it, or %s", opened, saveAsCSV)
 	}
 	return cell + after, rest, more, err
+}
+
+// holdsRows says that a cell of several lines has a whole row in it, as when two stray quotes pair up.
+func (r *records) holdsRows(cell string) bool {
+	cells := strings.FieldsFunc(cell, func(c rune) bool { return c == rune(r.separator) || c == '\n' })
+	return r.width > 1 && strings.Count(cell, string(r.separator)) >= r.width-1 && slices.ContainsFunc(cells, isNumber)
 }
 
 func (r *records) cut(line string) (before, after string, found bool) {

@@ -32,11 +32,12 @@ type Series struct {
 	Train, Test Windows // neither is empty
 	Classes     []string
 
-	Columns   []string  // the inputs
-	LeftOut   []LeftOut // every other column, the label column among them
-	Labelling string    // where the classes come from, as a phrase
-	Notes     []string  // sentences that the user should see: what was assumed, and what makes accuracy meaningless
-	Files     []File    // the file, then the test file; none for a generated series
+	Understood string    // how the file was read
+	Columns    []string  // the inputs
+	LeftOut    []LeftOut // every other column, the label column among them
+	Labelling  string    // where the classes come from, as a phrase
+	Notes      []string  // sentences that the user should see: what was assumed, and what makes accuracy meaningless
+	Files      []File    // the file, then the test file; none for a generated series
 }
 
 // Windows lists windows in time order.

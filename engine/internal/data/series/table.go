@@ -7,15 +7,16 @@ import (
 
 // table is a series before it is cut into windows.
 type table struct {
-	source    string // for messages
-	rows      int
-	inputs    []input
-	hasHeader bool
-	label     labelChoice
-	labels    *labels // nil without a label column
-	leftOut   []LeftOut
-	notes     []string
-	files     []File
+	source     string // for messages
+	understood string
+	rows       int
+	inputs     []input
+	hasHeader  bool
+	label      labelChoice
+	labels     *labels // nil without a label column
+	leftOut    []LeftOut
+	notes      []string
+	files      []File
 }
 
 // input is a numeric column.

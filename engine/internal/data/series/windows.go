@@ -27,7 +27,7 @@ type part struct {
 func assemble(train, test *table, config presets.Series) (*Series, error) {
 	s := &Series{
 		Width: max(len(train.inputs), minWidth), Window: config.Window,
-		Columns: train.names(), LeftOut: train.leftOut, Notes: train.notes, Files: train.files,
+		Understood: train.understood, Columns: train.names(), LeftOut: train.leftOut, Notes: train.notes, Files: train.files,
 	}
 	span, err := s.chooseLabels(train, config)
 	if err != nil {

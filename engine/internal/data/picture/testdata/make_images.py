@@ -86,10 +86,10 @@ def lossy_forms(image: Image.Image) -> dict[str, bytes]:
 
 
 def lossless_forms(image: Image.Image) -> dict[str, bytes]:
-    translucent = image.copy()
-    translucent.putalpha(100)
+    opaque = image.copy()
+    opaque.putalpha(255)
     return {
-        "alpha.png": encoded(translucent, "png"),
+        "alpha.png": encoded(opaque, "png"),
         "plain.bmp": encoded(image, "bmp"),
         "lzw.tiff": encoded(image, "tiff", compression="tiff_lzw"),
         "turned-8.tiff": turned(image, 8, "tiff"),

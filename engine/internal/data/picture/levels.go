@@ -1,0 +1,74 @@
+package picture
+
+import (
+	"encoding/binary"
+	"image"
+	"image/color"
+	"image/draw"
+)
+
+// These keep a picture that dropping alpha, or a value's low byte, would turn into a blank.
+
+// useAllBits stretches, in place, a 16-bit image whose values all fit in 8, 10 or 12 bits, as cameras and scanners write them.
+func useAllBits(decoded image.Image) {
+	var pix []byte
+	pixelBytes, colourBytes := 8, 6
+	switch m := decoded.(type) {
+	case *image.Gray16:
+		pix, pixelBytes, colourBytes = m.Pix, 2, 2
+	case *image.RGBA64:
+		pix = m.Pix
+	case *image.NRGBA64:
+		pix = m.Pix
+	}
+	var used uint16
+	widened := true // from 8 bits, by repeating each byte
+	for at := 0; at < len(pix) && used < 1<<12; at += 2 {
+		if at%pixelBytes < colourBytes {
+			used, widened = used|binary.BigEndian.Uint16(pix[at:]), widened && pix[at] == pix[at+1]
+		}
+	}
+	if widened || used >= 1<<12 {
+		return
+	}
+	shift := 8
+	for used>>(16-shift) != 0 {
+		shift -= 2
+	}
+	for at := 0; at < len(pix); at += 2 {
+		if at%pixelBytes < colourBytes {
+			binary.BigEndian.PutUint16(pix[at:], binary.BigEndian.Uint16(pix[at:])<<shift)
+		}
+	}
+}
+
+// onGround lays a transparent image on white, or on black if all that shows of it is light.
+// If nothing shows at all, its alpha is taken to be unset, and is ignored.
+func onGround(decoded image.Image) image.Image {
+	m, hasAlpha := decoded.(interface {
+		image.RGBA64Image
+		Opaque() bool
+	})
+	if !hasAlpha || m.Opaque() {
+		return decoded
+	}
+	const light = 0xe0
+	var ground color.Color
+	bounds := m.Bounds()
+	for y := bounds.Min.Y; y < bounds.Max.Y && ground != color.White; y++ {
+		for x := bounds.Min.X; x < bounds.Max.X && ground != color.White; x++ {
+			if c := m.RGBA64At(x, y); uint32(min(c.R, c.G, c.B))*0xff < uint32(c.A)*light {
+				ground = color.White
+			} else if c.A > 0 {
+				ground = color.Black
+			}
+		}
+	}
+	if ground == nil {
+		return decoded
+	}
+	laid := image.NewRGBA(bounds)
+	draw.Draw(laid, bounds, image.NewUniform(ground), image.Point{}, draw.Src)
+	draw.Draw(laid, bounds, m, bounds.Min, draw.Over)
+	return laid
+}
