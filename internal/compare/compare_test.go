@@ -241,6 +241,16 @@ func TestLabelsNameWhatDiffers(t *testing.T) {
 	}
 }
 
+func TestAnotherDecoderIsNotedButStillRanked(t *testing.T) {
+	decoded := func(version int) change {
+		return func(r *result.Run) { r.Data.NeedsDecoding, r.Data.Decoder = true, version }
+	}
+	old, current := made("a", 1, decoded(0)), made("b", 2, decoded(2))
+	if notes := fmt.Sprint(of(old, current).Notes); !strings.Contains(notes, "decoder: version 1 (A), version 2 (B)") || !sameWork(&old, &current) {
+		t.Errorf("the notes are %s", notes)
+	}
+}
+
 func TestGrid(t *testing.T) {
 	c := of(made("t4", 1), made("v100", 2, augmented, onGPUs(1, "V100")), made("t4", 3, augmented), made("v100", 4, ended(engine.Failed)))
 	want := &Grid{Machines: []string{"t4", "v100"}, Configurations: []string{"augment none", "augment full"}, Lanes: [][]int{{0, 2}, {-1, 1}}}

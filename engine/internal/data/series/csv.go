@@ -189,7 +189,12 @@ func (s *sheet) sortColumns(t *table) error {
 	if s.labels == nil {
 		return nil
 	}
-	return s.labels.settle(s.columns[s.labelColumn])
+	err = s.labels.settle(s.columns[s.labelColumn])
+	if lone := slices.IndexFunc(s.labels.classes, func(c class) bool { return c.rows == 1 }); lone >= 0 && float64(s.rows)*rareWordShare >= 1 {
+		first := s.labels.classes[lone].first
+		t.notes = append(t.notes, fmt.Sprintf("%s: line %d alone has the class %s; correct it if it is a slip.", t.source, first.line, quote(first.text)))
+	}
+	return err
 }
 
 // checkRows reports a row of totals, or else the earliest cell of the inputs that is not a number.

@@ -141,6 +141,13 @@ func TestALabelThatIsCutShortIsNoClass(t *testing.T) {
 	}
 }
 
+func TestAClassOfOneRowIsNoted(t *testing.T) {
+	g := slices.Concat(room(), room()[1:], room()[1:]).mapColumn(3, func(i int, _ string) string { return []string{"idle", "busy"}[i%2] })
+	if notes := mustRead(t, g.set(7, 4, "bsuy").csv(), "state").Notes; len(notes) != 1 || !strings.Contains(notes[0], `line 7 alone has the class "bsuy"`) {
+		t.Errorf("got %q", notes)
+	}
+}
+
 func TestReadingsThatRiseAreNotTime(t *testing.T) {
 	g := room().prepend("level", "%d").prepend("response time", "%d").mapColumn(0, func(i int, _ string) string { return fmt.Sprint(i * 7 % 5) })
 	if s := mustRead(t, g.prepend("lakh", `"1,23,4%02d"`).csv(), "state"); len(s.Columns) != 6 {

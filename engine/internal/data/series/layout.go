@@ -205,9 +205,10 @@ func (s sample) layout(labelName string) (layout, error) {
 	return layout{dialect: s.dialect, firstLine: s.rows[data].line, names: make([]string, s.width)}, nil
 }
 
-// isUnits says that a row without numbers is more of the header: it has words where the data has numbers, and no date.
+// isUnits says that a row without numbers is more of the header: it has words or dashes where the data has numbers, and no date.
 func (s sample) isUnits(row record) bool {
-	return s.count(row, isName) > 0 && !slices.ContainsFunc(row.cells, dateOrTime.MatchString)
+	unit := func(cell string) bool { return isName(cell) || cell == "-" }
+	return s.count(row, unit) > 0 && !slices.ContainsFunc(row.cells, dateOrTime.MatchString)
 }
 
 func distinctNames(row record) int {
