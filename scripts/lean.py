@@ -58,6 +58,7 @@ class LeanGPT2(nn.Module):
         x = x.flatten(0, 1) if caches is None else x[:, -1]
         return functional.linear(self.last_norm(x), self.head.weight)
 
+    @torch.inference_mode()
     def generate(self, prompts: Tensor, count: int) -> Tensor:
         """Returns the prompts with the likeliest tokens after each."""
         s, (batch, length) = self.settings, prompts.shape

@@ -71,16 +71,6 @@ func From(b backend.Backend, model *graph.Model) (w Weights, err error) {
 	return w, nil
 }
 
-// To gives the weights to a back end.
-func (w Weights) To(b backend.Backend) error {
-	for space, values := range w.spaces {
-		if err := b.Write(space, values); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // Finite says whether no weight is NaN or infinite.
 func (w Weights) Finite() bool {
 	for _, values := range w.spaces {

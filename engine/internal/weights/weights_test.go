@@ -156,14 +156,3 @@ func TestAStopIsAnsweredWithinATensor(t *testing.T) {
 		}
 	}
 }
-
-func TestWeightsComeBackFromABackEnd(t *testing.T) {
-	w := counted(t)
-	machine := reference.Open(backend.Program{Model: w.model})
-	must(t, w.To(machine))
-	back, err := From(machine, w.model)
-	must(t, err)
-	if !reflect.DeepEqual(back.spaces, w.spaces) {
-		t.Errorf("got %v, want %v", back.spaces, w.spaces)
-	}
-}

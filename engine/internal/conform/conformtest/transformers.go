@@ -15,7 +15,8 @@ import (
 	"gpubench-tui/presets"
 )
 
-// transformerTolerance is wider than a classifier's, as parts of Hugging Face's Llama are in float32 whatever its type.
+// transformerTolerance is wider than a classifier's, as a GPU's exponentials and sines are approximate, and parts of
+// Hugging Face's Llama are in float32 whatever its type.
 const transformerTolerance = 1e-4
 
 // languageRun is what one of Hugging Face's models wrote, and then how it trained. See generate_transformers.py.
