@@ -23,14 +23,9 @@ struct Products {
 
   // One mma, whose sums are two elements of rows i and i + 1.
   template <int N>
-  static INLINE void multiply_add(float (&to)[ROWS][N], int i, int first, int second, const unsigned (&left)[4], unsigned right0, unsigned right1) {
+  static INLINE void add_product(float (&to)[ROWS][N], int i, int first, int second, const unsigned (&left)[4], unsigned right0, unsigned right1) {
     float sums[] = {to[i][first], to[i][second], to[i + 1][first], to[i + 1][second]};
-#if TARGET >= 80
-    mma<ELEMENT>(sums, left, right0, right1);
-#else
-    mma_k8(sums, left[0], left[1], right0);
-    mma_k8(sums, left[2], left[3], right1);
-#endif
+    multiply_add(sums, left, right0, right1);
     to[i][first] = sums[0], to[i][second] = sums[1], to[i + 1][first] = sums[2], to[i + 1][second] = sums[3];
   }
 
@@ -42,8 +37,8 @@ struct Products {
       const uint4 right = load_shared(tile.on_from(mine, row + 8 * n, 4 * c));
       UNROLLED(half, 2) UNROLLED(m, ROWS / 2) {
         const uint4 &upper = kept[2 * m][c], &lower = kept[2 * m + 1][c];
-        if (half == 0) multiply_add(scores, 2 * m, 2 * n, 2 * n + 1, {upper.x, lower.x, upper.y, lower.y}, right.x, right.y);
-        else multiply_add(scores, 2 * m, 2 * n, 2 * n + 1, {upper.z, lower.z, upper.w, lower.w}, right.z, right.w);
+        if (half == 0) add_product(scores, 2 * m, 2 * n, 2 * n + 1, {upper.x, lower.x, upper.y, lower.y}, right.x, right.y);
+        else add_product(scores, 2 * m, 2 * n, 2 * n + 1, {upper.z, lower.z, upper.w, lower.w}, right.z, right.w);
       }
     }
   }
@@ -62,7 +57,7 @@ struct Products {
         unsigned right[4];
         ldmatrix_trans(right, tile.on_from(mine, row + 16 * k, 2 * n));
         UNROLLED(half, 2) UNROLLED(m, ROWS / 2) {
-          multiply_add(sums, 2 * m, 4 * n + 2 * half, 4 * n + 2 * half + 1, left[m], right[2 * half], right[2 * half + 1]);
+          add_product(sums, 2 * m, 4 * n + 2 * half, 4 * n + 2 * half + 1, left[m], right[2 * half], right[2 * half + 1]);
         }
       }
     }
@@ -80,7 +75,7 @@ struct Products {
         const uint4 upper = load_shared(tile.on_from(even, row + 8 * k, 8 * n));
         const uint4 lower = load_shared(tile.on_from(odd, row + 8 * k, 8 * n));
         const unsigned right[][2] = {{upper.x, lower.x}, {upper.y, lower.y}, {upper.z, lower.z}, {upper.w, lower.w}};
-        UNROLLED(e, 4) UNROLLED(m, ROWS / 2) multiply_add(sums, 2 * m, 8 * n + e, 8 * n + 4 + e, left[m], right[e][0], right[e][1]);
+        UNROLLED(e, 4) UNROLLED(m, ROWS / 2) add_product(sums, 2 * m, 8 * n + e, 8 * n + 4 + e, left[m], right[e][0], right[e][1]);
       }
     }
   }

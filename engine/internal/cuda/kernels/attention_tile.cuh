@@ -1,25 +1,12 @@
 // The tiles of keys and values, or of queries and their gradients, that attention takes through shared memory.
 #pragma once
 
-#include "common.cuh"
+#include "tensor.cuh"
 
-// tf32 is stored as float.
-template <typename T>
-struct StorageOf {
-  using Type = T;
-};
-template <>
-struct StorageOf<tf32> {
-  using Type = float;
-};
-using Stored = StorageOf<ELEMENT>::Type;
-
-// A chunk is the 16 bytes that one load moves. A head's width is a whole number of them.
-constexpr int CHUNK_BYTES = 16, CHUNK = CHUNK_BYTES / sizeof(Stored);
+// The elements of a chunk. A head's width is a multiple of them.
+constexpr int CHUNK = CHUNK_BYTES / sizeof(Stored);
 constexpr int WARPS = 4, BLOCK = WARPS * WARP;
 constexpr bool TENSOR_CORES = !SAME<ELEMENT, float>, ASYNC = TARGET >= 80;
-
-INLINE unsigned lane() { return threadIdx.x % WARP; }
 
 template <typename T = Stored>
 INLINE Pack<CHUNK> widen_chunk(uint4 chunk) {

@@ -8,17 +8,6 @@
 #include "conv.cuh"
 #include "slab.cuh"
 
-// tf32 is stored as float.
-template <typename T>
-struct StorageOf {
-  using Type = T;
-};
-template <>
-struct StorageOf<tf32> {
-  using Type = float;
-};
-using Stored = StorageOf<ELEMENT>::Type;
-
 constexpr int BLOCK = 4 * WARP;
 
 // One thread's share of moving an operand's slabs from global to shared memory.
@@ -70,16 +59,6 @@ struct Mover {
     }
   }
 };
-
-// sums (16 x 8) += left (16 x one step) times right (one step x 8).
-INLINE void multiply_add(float (&sums)[4], const unsigned (&left)[4], unsigned right0, unsigned right1) {
-#if TARGET >= 80
-  mma<ELEMENT>(sums, left, right0, right1);
-#else
-  mma_k8(sums, left[0], left[1], right0);
-  mma_k8(sums, left[2], left[3], right1);
-#endif
-}
 
 // A tile of ROWS x COLUMNS, of which each warp sums WARP_ROWS x WARP_COLUMNS as
 // fragments of 16 x 8. Of a fragment, lane 4g + t holds columns 2t and 2t + 1 of rows g and g + 8.

@@ -1,12 +1,10 @@
 // A slab of a tensor-core operand in shared memory: LINES by 64 bytes of depth.
 #pragma once
 
-#include "common.cuh"
+#include "tensor.cuh"
 
-// A chunk is what cp.async copies, and one row of what ldmatrix reads. A step is the depth of one mma.
-constexpr int CHUNK_BYTES = 16, STEP_BYTES = 32, STEPS = 2, DEPTH_BYTES = STEPS * STEP_BYTES;
-
-INLINE unsigned lane() { return threadIdx.x % WARP; }
+// A step is the depth of one mma.
+constexpr int STEP_BYTES = 32, STEPS = 2, DEPTH_BYTES = STEPS * STEP_BYTES;
 
 // It is stored as global memory has it: a row for each line if ALONG_DEPTH, or else for each depth.
 // Chunks are swizzled within their row, so that no access of a warp has a bank conflict.
