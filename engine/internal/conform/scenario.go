@@ -158,7 +158,9 @@ func (s scenario) observe(ctx context.Context, b backend.Backend) ([]observation
 	if err == nil && s.work.Mode == plan.Train && s.program.Precision.Storage().IsHalf() {
 		s.state, s.work.Mode = nil, plan.Infer
 		outcome, err = s.run(ctx, b)
-		if seen = append(seen, observation{"the loss after the update", []float32{outcome.Loss}}); model.Transformer == nil {
+		if model.Transformer != nil { // it keeps no logits. A small network's loss may by now be too near 0 to compare
+			seen = append(seen, observation{"the loss after the update", []float32{outcome.Loss}})
+		} else {
 			seen = append(seen, observation{"the output after the update", read(plan.Logits, s.work.Samples*model.Logits)})
 		}
 	}
