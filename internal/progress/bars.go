@@ -20,12 +20,13 @@ var (
 )
 
 func (p *parser) tqdm(line string) (u update, rest string, found bool) {
-	if !strings.Contains(line, "%|") && !(strings.Contains(line, " [") && (strings.Contains(line, "/s") || strings.Contains(line, "s/"))) {
+	hasRate := strings.Contains(line, " [") && (strings.Contains(line, "/s") || strings.Contains(line, "s/"))
+	if !hasRate && !strings.Contains(line, "%|") {
 		return u, "", false
 	}
 	bar := tqdmBar.FindStringSubmatch(line)
 	if bar == nil { // a narrow terminal may have cut it short, in the middle of a number
-		return update{}, "", strings.Contains(line, "%|")
+		return update{cut: true}, "", strings.Contains(line, "%|")
 	}
 	description, drawn, tail := bar[1], bar[2] != "", bar[5]
 	rate := tqdmRate.FindStringSubmatch(tail)
@@ -41,7 +42,7 @@ func (p *parser) tqdm(line string) (u update, rest string, found bool) {
 		}
 	}
 	u = p.bar(formTqdm, description, postfix, scaled(bar[3]), scaled(bar[4]))
-	if u.stepSeconds = stepSeconds; u.counts == steps {
+	if u.stepSeconds, u.cut = stepSeconds, !strings.Contains(tail, "]"); u.counts == steps {
 		u.counts = countedBy(unit)
 	}
 	if u.counts == other && !u.training {
@@ -71,7 +72,7 @@ func (p *parser) bar(form, description, figures string, count, total float64) up
 	if at := barFigures.FindStringIndex(name); at != nil {
 		name = name[:at[0]]
 	}
-	if hasPart(name, isChore) {
+	if hasPart(name, isEvaluation) || hasPart(name, isChore) && !isTraining(firstWord.FindString(name)) {
 		return update{pause: true}
 	}
 	u := p.figures(form, description+", "+figures)

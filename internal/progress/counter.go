@@ -54,7 +54,9 @@ func (c *counter) add(u update, seconds float64) (restarted bool) {
 	case restarted:
 		c.restart(u, seconds)
 	case u.count > c.count:
-		c.advance(u, seconds)
+		if c.advance(u, seconds); u.cut { // the loss may no longer fit, and an old one is not the last
+			c.own = loss{}
+		}
 	case u.count < c.count:
 		return false
 	}
@@ -75,7 +77,7 @@ func (c *counter) add(u update, seconds float64) (restarted bool) {
 func (c *counter) straggles(u update, seconds float64) bool {
 	const leastAdvances, mostSeconds = 6, 2
 	ending := c.lastPass.advances >= leastAdvances && u.count-c.count > c.lastPass.end/2
-	beginning := u.count < c.count && 2*c.count < c.total
+	beginning := u.count < c.count && 2*c.count < c.total && !(u.epoch > c.epoch)
 	return (ending || beginning) && seconds-c.pass.began < mostSeconds
 }
 

@@ -155,6 +155,12 @@ func TestWhichBarTrains(t *testing.T) {
 		s.after(0, "\rtrain:  5%%|# | %.2fk/40.0k [00:01<00:01, 10.0kit/s, lr=0.001, loss=0.2", float64(step))
 	}
 	expect(t, "scaled, and cut by a narrow terminal", s.end(), 40000, 10000, 0.25)
+
+	s = newScript(Options{})
+	s.bar("Training the embedding", 20, 0.1, "batch", ", loss=0.25")
+	expect(t, "with a long name", s.end(), 20, 10, 0.25)
+	s.after(0.1, "\rTraining the embedding  5%%|#| 21/20 [00:01<00:01, 10.0batch/s, loss=0.1")
+	expect(t, "whose loss no longer fits", s.end(), 21, 10, none)
 }
 
 func TestProcessesOfOneJobCountOnce(t *testing.T) {

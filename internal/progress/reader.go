@@ -7,6 +7,7 @@ package progress
 import (
 	"io"
 	"math"
+	"strings"
 	"time"
 
 	"gpubench-tui/internal/number"
@@ -93,7 +94,10 @@ func (r *Reader) pause(except *counter, seconds float64) {
 func (r *Reader) readLine(line string, seconds float64) {
 	for range 2 { // a bar, and what was printed after it
 		u, rest := r.parser.parse(line)
-		r.applyMetrics(&u, line[:len(line)-len(rest)])
+		if line = line[:len(line)-len(rest)]; u.cut {
+			line = line[:strings.LastIndexByte(line, ',')+1]
+		}
+		r.applyMetrics(&u, line)
 		if r.take(u, seconds); rest == "" {
 			return
 		}

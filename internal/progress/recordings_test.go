@@ -84,7 +84,11 @@ func TestRealProgramsAreRead(t *testing.T) {
 		"tqdm-nested": {formTqdm, 'g', 3}, "tqdm-slow": {formTqdm, 'f', 4}, "plain": {formPlain, 'f', 4}, "trainer": {formTrainer, 'g', 4},
 		"lightning-tqdm": {formLightning, 'f', 3}, "lightning-rich": {formLightning, 'f', 3}, "keras": {formKeras, 'f', 4},
 	} {
-		for _, way := range []string{".terminal", ".pipe"} {
+		ways := []string{".terminal", ".pipe"}
+		if want.form == formLightning {
+			ways = append(ways, ".pane")
+		}
+		for _, way := range ways {
 			t.Run(name+way, func(t *testing.T) {
 				truth := load(t, name+way)
 				printed, _ := strconv.ParseFloat(strconv.FormatFloat(truth.LastLoss, want.format, want.digits, 64), 64)

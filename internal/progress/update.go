@@ -24,7 +24,8 @@ type update struct {
 	count, total float64
 	// epoch is NaN unless the line names one.
 	epoch float64
-	bar   bool
+	// cut marks a bar of which a narrow terminal has cut off the end.
+	bar, cut bool
 	// training marks a line whose own words show that it is of training.
 	training bool
 	// stepSeconds is the time of a step by the script's own clock, or 0.

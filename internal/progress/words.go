@@ -30,7 +30,7 @@ func isChore(word string) bool {
 	case "running":
 		return false
 	}
-	return isEvaluation(word) || strings.HasSuffix(word, "ing") && !isTraining(word)
+	return strings.HasSuffix(word, "ing") && !isTraining(word)
 }
 
 // stepRank orders the names of counters, for a line that has several. It is 0 for any other name.

@@ -22,7 +22,7 @@ func TestEveryFormatHasMFUAndLabelsAProjection(t *testing.T) {
 	}
 	says(t, asJSON(c), `"mfu_percent": 12.5`, `"projection_seconds": 250000`, `"projection": { "size": 1000000000, "seconds": 250000, "cost": 62.5 }`)
 	rows := bytes.Split(asCSV(c), []byte("\n"))
-	for i, want := range []string{",notes," + strings.Join(lastColumns, ","), ",8000000000000,12.5,true,7,,12.8.4,1000000000,250000,62.5,,,,,,,,,,", ",,,false,,,,,,,,,,,,,,,,"} {
+	for i, want := range []string{",notes," + strings.Join(lastColumns, ","), ",8000000000000,12.5,true,7,,12.8.4,1000000000,250000,62.5,,,,,,,,,,,,,", ",,,false,,,,,,,,,,,,,,,,,,,"} {
 		if !bytes.HasSuffix(rows[i], []byte(want)) {
 			t.Errorf("row %d does not end with %s: %s", i, want, rows[i])
 		}

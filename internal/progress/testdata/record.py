@@ -33,11 +33,11 @@ ENVIRONMENT = {
 }
 
 
-def channels(on_terminal: bool) -> list[tuple[int, int]]:
-    if not on_terminal:
+def channels(way: str) -> list[tuple[int, int]]:
+    if way == "pipe":
         return [os.pipe(), os.pipe()]
     ours, theirs = pty.openpty()
-    termios.tcsetwinsize(ours, (24, 100))
+    termios.tcsetwinsize(ours, (6, 76) if way == "pane" else (24, 100))
     return [(ours, theirs)]
 
 
@@ -59,8 +59,8 @@ def listen(streams: list[int]) -> list[tuple[float, int, str]]:
     return reads
 
 
-def record(name: str, on_terminal: bool, folder: str) -> str:
-    ends, truth = channels(on_terminal), Path(folder, "truth.json")
+def record(name: str, way: str, folder: str) -> str:
+    ends, truth = channels(way), Path(folder, "truth.json")
     with subprocess.Popen(
         [sys.executable, HERE / "trainers.py", name, truth],
         stdin=subprocess.DEVNULL,
@@ -82,6 +82,7 @@ def record(name: str, on_terminal: bool, folder: str) -> str:
 
 
 for name in sys.argv[1:]:
-    for way in ("terminal", "pipe"):
+    narrow = ["pane"] if name.startswith("lightning") else []  # where its bars are cut or wrap
+    for way in ["terminal", "pipe", *narrow]:
         with tempfile.TemporaryDirectory() as folder:
-            (HERE / f"{name}.{way}.jsonl").write_text(record(name, way == "terminal", folder))
+            (HERE / f"{name}.{way}.jsonl").write_text(record(name, way, folder))

@@ -1,0 +1,136 @@
+package e2e
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"io"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"gpubench-tui/internal/number"
+	"gpubench-tui/internal/test/terminal"
+	"gpubench-tui/internal/test/testenv"
+)
+
+// trainingLoop takes at least 50 ms for a step.
+const trainingLoop = `for i in $(seq 20); do sleep .05; echo "iter $i: loss 0.$i, accuracy $i%" >&2; done`
+
+func TestWatchReadsAScriptsSpeedAndLoss(t *testing.T) {
+	testenv.Long(t)
+	t.Parallel()
+	u := newUser(t)
+	watched := u.run(0, "watch", "--json", "-", "--batch", "8", "--price", "3.6", "--job-size", "1M", "--output", "report.html",
+		"--metric", `accuracy=accuracy (\d{1,3})%`, "--", "sh", "-c", trainingLoop).says("samples/s", "steps/s", "plain lines", "accuracy 20", "for 1M samples")
+	run := watched.runs()[0]
+	speed := number.Value(run.StepsPerSecond)
+	if run.Steps != 20 || run.Samples != 160 || number.Value(run.LastLoss) != 0.2 || !(speed > 0) || run.Speed() != 8*speed ||
+		*run.Projection.Seconds != 1e6/run.Speed() || run.Cost.PerMillionSamples == nil || len(run.Series.Training) == 0 {
+		t.Errorf("%d steps at %v: %+v", run.Steps, speed, run.Script)
+	}
+	if page := u.read("report.html"); !strings.Contains(page, "<figcaption>Training loss") || !strings.Contains(page, "<figcaption>Throughput") {
+		t.Error("the report lacks the script's curves")
+	}
+}
+
+func TestWatchChartsAScriptBesideItsGPU(t *testing.T) {
+	testenv.Long(t)
+	t.Parallel()
+	c := withNVML(t, 1).open(terminal.Options{Width: 130, Height: 50}, "watch", "--", "sh", "-c", trainingLoop+"; read line")
+	c.showing(`Loss ─+ 0.2`, `steps/s`, `GPU utilization`, `GPU memory`, `Power`, `read from plain lines +step 20`).press("i", "enter").exits(0)
+	c.shows(`Last loss 0.2`)
+}
+
+func TestWatchRefusesABadPatternBeforeTheScriptStarts(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.run(2, "watch", "--metric", `loss=(\d`, "--", "touch", "started").says("not valid")
+	u.run(2, "watch", "--metric", `a=(\d)`, "--metric", `a=(.)`, "--", "touch", "started").says("twice")
+	u.run(2, "watch", "--batch", "8").says("give one after --")
+	if _, err := os.Stat(filepath.Join(u.home, "started")); err == nil {
+		t.Error("the script ran")
+	}
+}
+
+func TestWatchRelaysEveryByteInOrder(t *testing.T) {
+	t.Parallel()
+	u, noise := newUser(t), make([]byte, 3<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
+	const script = `test -p /dev/stdout && cat noise; printf a >&2; printf b; printf "c$PYTHONUNBUFFERED" >&2`
+	u.write("noise", string(noise))
+	command := u.command("watch", "--", "sh", "-c", script)
+	command.Env = slices.DeleteFunc(slices.Clone(command.Env), func(setting string) bool { return strings.HasPrefix(setting, "PYTHONUNBUFFERED=") })
+	if both, err := command.CombinedOutput(); err != nil || !bytes.HasPrefix(both, append(noise, "abc1\n"...)) {
+		t.Errorf("%v, with %d bytes", err, len(both))
+	}
+	newUser(t, "PYTHONUNBUFFERED=").run(0, "watch", "--", "sh", "-c", `echo "[${PYTHONUNBUFFERED-unset}]"`).says("[]")
+}
+
+func TestWatchLeavesATerminalOneWithoutItsView(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	command := exec.Command("sh", "-c", `"$0" watch -- sh -c 'test -t 1 || echo piped >&2; stty size <&2 >&2' >/dev/null`, binary)
+	command.Env = u.env
+	c := u.attach(command, smallTerminal)
+	c.exits(0)
+	c.shows(`piped 24 80`)
+}
+
+func TestWatchLetsAScriptFindThatItsReaderLeft(t *testing.T) {
+	t.Parallel()
+	command := newUser(t).command("watch", "--", "yes")
+	stdout, _ := command.StdoutPipe()
+	if err := command.Start(); err != nil {
+		t.Fatal(err)
+	}
+	_, _ = bufio.NewReader(stdout).ReadString('\n')
+	_ = stdout.Close()
+	if _ = command.Wait(); command.ProcessState.ExitCode() != 141 {
+		t.Errorf("%v, want SIGPIPE's status", command.ProcessState)
+	}
+}
+
+func TestWatchLeavesADescendantItsOutput(t *testing.T) {
+	t.Parallel()
+	newUser(t).run(0, "watch", "--", "sh", "-c", `(while kill -0 $PPID 2>/dev/null; do sleep .05; done; echo "still here") &`).says("still here")
+}
+
+// BenchmarkWatchOverhead is a script's time under watch over its time alone, by its own clock: the medians of runs that take turns.
+func BenchmarkWatchOverhead(b *testing.B) {
+	for _, pace := range []struct{ name, lines, work string }{{"Training", "2000", "400"}, {"Flood", "300000", "0"}} {
+		for _, to := range []string{"Pipe", "File"} {
+			b.Run(pace.name+"To"+to, func(b *testing.B) {
+				script := []string{"bash", "-c", `began=${EPOCHREALTIME/[.,]/}
+					for ((i = 0; i < $0; i++)); do for ((j = 0; j < $1; j++)); do :; done; echo "iter $i: loss 2.3100, time 45.00ms"; done
+					echo $((${EPOCHREALTIME/[.,]/} - began)) >took`, pace.lines, pace.work}
+				u := newUser(b)
+				took := func(command *exec.Cmd) float64 {
+					log, err := os.Create(filepath.Join(u.home, "log"))
+					u.must(err)
+					defer log.Close()
+					if command.Dir, command.Stdout = u.home, io.Discard; to == "File" {
+						command.Stdout = log
+					}
+					ran := command.Run()
+					microseconds, err := strconv.ParseFloat(strings.TrimSpace(u.read("took")), 64)
+					u.must(cmp.Or(ran, err))
+					return microseconds
+				}
+				var alone, watched []float64
+				for b.Loop() {
+					alone = append(alone, took(exec.Command(script[0], script[1:]...)))
+					watched = append(watched, took(u.command(append([]string{"watch", "--no-history", "--"}, script...)...)))
+				}
+				slices.Sort(alone)
+				slices.Sort(watched)
+				b.ReportMetric(watched[len(watched)/2]/alone[len(alone)/2], "watched/alone")
+			})
+		}
+	}
+}
