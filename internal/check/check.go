@@ -1,5 +1,5 @@
 // Package check says whether a machine is what was sold. It runs the engine's probes and reads the
-// GPUs meanwhile, and holds each figure against what is known of the card. docs/check.md gives the rules.
+// GPUs meanwhile, and holds each figure against what is known of the card. docs/dev/check.md gives the rules.
 //
 // A healthy card must never fail, so only facts fail an item. A speed can at most warn.
 package check

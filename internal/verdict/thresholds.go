@@ -1,6 +1,6 @@
 package verdict
 
-// Every threshold stands here, and in docs/verdicts.md under the same name. A
+// Every threshold stands here, and in docs/dev/verdicts.md under the same name. A
 // test keeps the two equal, so each is a plain number.
 const (
 	leastTimedSeconds   = 1

@@ -283,8 +283,8 @@ func TestDocumentHasTheThresholds(t *testing.T) {
 		}
 		return values
 	}
-	code, document := read("thresholds.go", `(?m)^\t(\w+) += (.+)$`), read("../../docs/verdicts.md", "(?m)^\\| `(\\w+)` \\| ([\\d.]+) \\|")
+	code, document := read("thresholds.go", `(?m)^\t(\w+) += (.+)$`), read("../../docs/dev/verdicts.md", "(?m)^\\| `(\\w+)` \\| ([\\d.]+) \\|")
 	if len(code) == 0 || !maps.Equal(code, document) {
-		t.Errorf("the code has\n%v\nand docs/verdicts.md\n%v", code, document)
+		t.Errorf("the code has\n%v\nand docs/dev/verdicts.md\n%v", code, document)
 	}
 }

@@ -1,5 +1,5 @@
 // Package emulator runs tests on emulated GPUs. The libraries, in testdata, are
-// built by scripts/with-emulated-gpu and described in docs/emulator.md. Only tests
+// built by scripts/with-emulated-gpu and described in docs/dev/emulator.md. Only tests
 // may import this package.
 package emulator
 

@@ -1,7 +1,7 @@
 // Single PTX instructions as functions. A comment names the compute capability
 // that one needs, if that is above 5.0.
 //
-// The emulator defines the same functions itself: see docs/emulator.md.
+// The emulator defines the same functions itself: see docs/dev/emulator.md.
 #pragma once
 #ifdef __CUDACC__
 
