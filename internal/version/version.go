@@ -7,7 +7,7 @@ import (
 )
 
 // scripts/dist reads this line.
-const release = "0.2.0"
+const release = "0.3.0"
 
 // String returns the release and what it was built from: 0.2.0+1a2b3c4d for a
 // commit, 0.2.0+1a2b3c4d.modified with changes on top, and 0.2.0+dev where the

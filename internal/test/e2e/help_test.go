@@ -33,7 +33,7 @@ func TestHelpAndCompletionListTheSameCommands(t *testing.T) {
 	if got := u.offered(""); !slices.Equal(slices.Sorted(slices.Values(got)), slices.Sorted(slices.Values(want))) {
 		t.Errorf("the first word may be %q, want %q", got, want)
 	}
-	u.run(0, "--version").says("gpubench-tui 0.2.0+")
+	u.run(0, "--version").says("gpubench-tui 0.3.0+")
 	u.run(2, "completion", "csh").says("bash", "zsh", "fish")
 }
 
