@@ -224,6 +224,9 @@ func (s *Screen) fieldFault() fault {
 		return fault{deviceField, "tick at least one device"}
 	}
 	if d := s.plan.description; s.fault == (fault{}) && d.NeedBytes > d.FreeBytes && !s.values.remote() {
+		if d.Config.Batch == 1 {
+			return fault{presetField, "this does not fit in memory, even at a batch of 1; choose a smaller model or another device"}
+		}
 		return fault{"batch", "this does not fit in memory; choose a smaller batch"}
 	}
 	return cmp.Or(s.fault, s.dataFault)

@@ -59,6 +59,16 @@ func TestGeneratingTakesTheSavedWeightsAndAnswersAPromptOnce(t *testing.T) {
 	}
 }
 
+func TestAModelThatFitsAtNoBatchIsNotToldToTakeASmallerOne(t *testing.T) {
+	_, screen := formFor(t, "llama-1b", nil)
+	for batch, want := range map[int]string{1: presetField, 2: "batch"} {
+		screen.plan.description = engine.Description{Config: engine.Config{Batch: batch}, NeedBytes: 2, FreeBytes: 1}
+		if got := screen.fieldFault(); got.field != want {
+			t.Errorf("at a batch of %d: %v", batch, got)
+		}
+	}
+}
+
 func TestBlocksAreListedOnce(t *testing.T) {
 	layer := func(name string) engine.Layer {
 		return engine.Layer{Name: name, Output: [3]int{8, 1, 64}, Parameters: 5, FLOPs: 7}
