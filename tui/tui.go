@@ -12,6 +12,7 @@ import (
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/bench"
+	"gpubench-tui/internal/runner"
 	"gpubench-tui/internal/watch"
 	"gpubench-tui/tui/internal/checks"
 	"gpubench-tui/tui/internal/live"
@@ -106,4 +107,32 @@ func Watch(ctx context.Context, options watch.Options, ascii bool) (watch.Outcom
 	err = display(ctx, machine.NewWatch(watcher))
 	cancel()
 	return watcher.Wait(), err
+}
+
+// WatchHosts runs a script on some machines, and shows them until all have ended. It returns their final
+// state, and a pane with the output of each. With nowhere to draw it starts nothing, and its error wraps ErrNoTerminal.
+func WatchHosts(ctx context.Context, script runner.Script, options bench.Options, ascii bool) (bench.ScriptSnapshot, []*watch.Pane, error) {
+	if err := useTerminal(ascii); err != nil {
+		return bench.ScriptSnapshot{}, nil, err
+	}
+	width, height, _ := term.GetSize(os.Stdout.Fd()) // useTerminal has read it
+	size := machine.PaneSize(width, height)
+	script.Terminal = &runner.Terminal{Columns: size.Columns, Rows: size.Rows, Kind: os.Getenv("TERM")}
+	var panes []*watch.Pane
+	var streams []bench.Streams
+	for range options.Hosts {
+		pane := watch.NewPane()
+		panes, streams = append(panes, pane), append(streams, bench.Streams{Stdout: pane, Stderr: pane})
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	scripts := bench.StartScripts(ctx, script, options, streams)
+	go func() {
+		<-scripts.Done()
+		cancel()
+	}()
+	err := display(ctx, machine.NewHosts(scripts, panes))
+	cancel()
+	<-scripts.Done()
+	return scripts.Snapshot(), panes, err
 }

@@ -99,7 +99,7 @@ func (c *Checks) visit(ctx context.Context, m *checkedMachine) {
 	checkpoints, done := time.NewTicker(checkpointEvery), make(chan engine.End)
 	defer checkpoints.Stop()
 	go func() {
-		done <- errand(ctx, m.host, runner.Task{Check: &c.request}, func(r runner.Report) { c.hear(m, r) })
+		done <- errand(ctx, m.host, runner.Task{Check: &c.request}, nil, func(r runner.Report) { c.hear(m, r) })
 	}()
 	for {
 		select {
@@ -128,7 +128,7 @@ func (c *Checks) hear(m *checkedMachine, r runner.Report) {
 	case r.Copying != nil:
 		m.Stage = r.Copying.What
 	case r.Note != "":
-		c.notes = append(c.notes, r.Note)
+		c.notes = append(c.notes, m.host.note(r))
 	case r.Begin != nil:
 		m.began, m.Run.Machine, m.readings = awake.Now(), r.Begin.Machine, NewReadings(r.Begin.Before)
 		m.readings.pid = m.identity.PID

@@ -12,8 +12,8 @@ import (
 )
 
 // errand gives a host one task, on a link of its own, and returns its End. Hear gets every report, one at a time.
-// If the host cannot be reached or is lost, the End is a failure.
-func errand(ctx context.Context, host Host, task runner.Task, hear func(runner.Report)) engine.End {
+// The requests are sent on to the task. If the host cannot be reached or is lost, the End is a failure.
+func errand(ctx context.Context, host Host, task runner.Task, requests <-chan runner.Request, hear func(runner.Report)) engine.End {
 	var (
 		mutex sync.Mutex
 		over  bool
@@ -43,7 +43,15 @@ func errand(ctx context.Context, host Host, task runner.Task, hear func(runner.R
 	defer link.Close()
 	link.Send(runner.Request{Task: 1, Start: &task})
 	defer context.AfterFunc(ctx, func() { link.Send(runner.Request{Task: 1, Stop: true}) })()
-	return <-ended
+	for {
+		select {
+		case request := <-requests:
+			request.Task = 1
+			link.Send(request)
+		case end := <-ended:
+			return end
+		}
+	}
 }
 
 // Examine runs doctor on a host. Note gets what the user should know meanwhile.
@@ -51,11 +59,11 @@ func Examine(ctx context.Context, host Host, note func(string)) (report doctor.R
 	if host.Dial == nil {
 		return doctor.Examine(ctx), nil
 	}
-	end := errand(ctx, host, runner.Task{Doctor: true}, func(r runner.Report) {
+	end := errand(ctx, host, runner.Task{Doctor: true}, nil, func(r runner.Report) {
 		if r.Doctor != nil {
 			report = *r.Doctor
 		} else if r.Note != "" {
-			note(r.Note)
+			note(host.note(r))
 		}
 	})
 	if end.Error != "" {

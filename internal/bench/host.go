@@ -119,7 +119,7 @@ func (s *Session) hear(h *host, report runner.Report) {
 	case report.Copying != nil:
 		h.phase, h.loading = Copying, report.Copying
 	case report.Note != "":
-		s.note(report.Note)
+		s.note(h.note(report))
 	case report.Lost != "":
 		h.lost = report.Lost
 		for _, t := range h.tasks {
@@ -135,6 +135,9 @@ func (s *Session) hear(h *host, report runner.Report) {
 		}
 	}
 }
+
+// note is a report's, with the host's name.
+func (h Host) note(report runner.Report) string { return h.Name + ": " + report.Note }
 
 func (s *Session) note(note string) {
 	if !slices.Contains(s.notes, note) {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"reflect"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -77,6 +78,12 @@ func newParser(ctx context.Context) *kong.Kong {
 			"lanes":    "Lanes (each takes a list, and every combination is run):", "data": "Data:",
 			"length": "Length (whichever limit comes first):", "results": "Results:",
 		},
+		// Kong's own passes text through JSON, which changes an argument or a path that is not UTF-8.
+		kong.KindMapper(reflect.String, kong.MapperFunc(func(decoding *kong.DecodeContext, target reflect.Value) error {
+			token, err := decoding.Scan.PopValue("string")
+			target.SetString(fmt.Sprint(token.Value))
+			return err
+		})),
 		kong.BindTo(ctx, (*context.Context)(nil)),
 	)
 }

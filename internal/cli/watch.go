@@ -12,9 +12,11 @@ import (
 	"syscall"
 	"time"
 
+	"gpubench-tui/internal/bench"
 	"gpubench-tui/internal/compare"
 	"gpubench-tui/internal/history"
 	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/text"
 	"gpubench-tui/internal/watch"
 	"gpubench-tui/monitor"
 	"gpubench-tui/tui"
@@ -23,10 +25,13 @@ import (
 type watchCommand struct {
 	Command []string `arg:"" optional:"" passthrough:"partial" help:"After --, a command to run and judge."`
 
-	PID      count  `placeholder:"PID" help:"Follow a running process and its children. It is never signalled."`
-	Once     bool   `help:"Print the readings once."`
-	Duration span   `placeholder:"30s" help:"Stop after this long. A command is sent SIGTERM."`
-	Price    *price `group:"results" placeholder:"PER_HOUR" help:"This machine's hourly price, for costs."`
+	PID      count         `placeholder:"PID" help:"Follow a running process and its children. It is never signalled."`
+	Once     bool          `help:"Print the readings once."`
+	Duration span          `placeholder:"30s" help:"Stop after this long. A command is sent SIGTERM."`
+	Repeat   count         `placeholder:"N" help:"Run the command N times, or until it fails."`
+	Dir      string        `placeholder:"PATH" help:"The folder that the command starts in. Default: this one, and on a host the login folder."`
+	Host     []destination `placeholder:"local" help:"Machines that run the command at the same time: ssh destinations, [NAME=]'ssh -p PORT USER@HOST', and local for this one."`
+	Price    prices        `group:"results" placeholder:"PER_HOUR" help:"This machine's hourly price, for costs. With --host: HOST=PER_HOUR,..."`
 	scriptFlags
 	resultFlags
 }
@@ -43,20 +48,33 @@ func (c watchCommand) Run(ctx context.Context) error {
 		return badInput(errors.New("watch takes a command or --pid, not both; leave one out"))
 	case c.Once && (hasCommand || c.PID != 0 || c.Duration != 0):
 		return badInput(errors.New("--once takes one reading of the machine, so it goes with no command, --pid or --duration; leave one out"))
+	case !hasCommand && (c.Repeat != 0 || c.Dir != "" || len(c.Host) > 0):
+		return badInput(errors.New("--repeat, --dir and --host are for a command that watch starts; give one after --, or leave them out"))
+	case float64(c.Repeat)*float64(max(len(c.Host), 1)) > maxRuns:
+		return badInput(fmt.Errorf("these flags make over %d runs, which is the limit; ask for fewer repeats", maxRuns))
 	case c.Once && c.Output != "":
 		return badInput(errors.New("--once makes no result to report on; leave --output out, or save the readings with --json"))
 	}
-	if err := cmp.Or(c.checkScript(hasCommand), c.checkFiles()); err != nil {
+	hosts, err := machineFlags{c.Host, c.Price, c.resultFlags}.hosts()
+	if err := cmp.Or(badInput(err), c.checkScript(hasCommand), c.checkFiles()); err != nil {
 		return err
 	}
 	if c.Once {
 		sample := watch.Once()
 		return cmp.Or(writeJSON(c.JSON, sample), printSample(forPeople(c.JSON), sample))
 	}
+	if (bench.Options{Hosts: hosts}).Remote() {
+		return c.runOnHosts(ctx, hosts)
+	}
+	return c.runHere(ctx, hosts[0])
+}
 
+// runHere watches on this machine: once, or for each repeat in turn.
+func (c watchCommand) runHere(ctx context.Context, host bench.Host) error {
+	hasCommand := len(c.Command) > 0
 	options := watch.Options{
-		Command: c.Command, PID: int(c.PID), Duration: time.Duration(c.Duration), Name: c.machineName(),
-		PricePerHour: (*float64)(c.Price), Currency: c.currency(), Progress: c.progress(), JobSize: int64(c.JobSize),
+		Command: c.Command, Dir: c.Dir, PID: int(c.PID), Duration: time.Duration(c.Duration), Name: host.Name,
+		PricePerHour: host.PricePerHour, Currency: c.currency(), Progress: c.progress(), JobSize: int64(c.JobSize),
 	}
 	if !c.NoHistory && (hasCommand || c.PID != 0) {
 		options.Keep = history.Save
@@ -64,22 +82,40 @@ func (c watchCommand) Run(ctx context.Context) error {
 	if hasCommand {
 		options.Signals = takeOverSignals()
 	}
-	if c.JSON != standardOutput {
-		var outcome watch.Outcome
-		var err error
-		withRuns(func() { outcome, err = tui.Watch(ctx, options, c.ASCII) })
-		switch {
-		case outcome.Run.ID != "":
-			return cmp.Or(c.conclude(outcome, os.Stdout), err)
-		case !errors.Is(err, tui.ErrNoTerminal):
-			return notStarted(err)
-		}
+	if c.Repeat > 1 {
+		options.Group, options.Lane = result.NewID(time.Now()), text.Letter(0)
 	}
-	return c.runPlain(ctx, options)
+	var last watch.Outcome
+	var err error
+	end := watchEnd{printOutput: func() { replay(last.Output) }}
+	for len(end.runs) < max(int(c.Repeat), 1) && !last.Last() && err == nil {
+		end.printOutput()
+		var summary io.Writer
+		if last, summary, err = c.watchOnce(ctx, options); last.Run.ID == "" {
+			err = notStarted(err)
+			break
+		}
+		end.runs, end.summary, end.status = append(end.runs, last.Run), summary, last.ExitStatus
+		end.keepErr = cmp.Or(last.KeepError, end.keepErr)
+	}
+	signals := stopSignals() // which no command is left to answer
+	go func() { exitIfStuck(<-signals) }()
+	return cmp.Or(c.conclude(end), err)
 }
 
-// runPlain watches without a view. A command keeps stdout to itself, unless the JSON goes there.
-func (c watchCommand) runPlain(ctx context.Context, options watch.Options) error {
+// watchOnce returns the place for the summary too.
+func (c watchCommand) watchOnce(ctx context.Context, options watch.Options) (outcome watch.Outcome, summary io.Writer, err error) {
+	if c.JSON != standardOutput {
+		withRuns(func() { outcome, err = tui.Watch(ctx, options, c.ASCII) })
+		if !errors.Is(err, tui.ErrNoTerminal) {
+			return outcome, os.Stdout, err
+		}
+	}
+	return c.watchPlain(ctx, options)
+}
+
+// watchPlain watches without a view. A command keeps stdout to itself, unless the JSON goes there.
+func (c watchCommand) watchPlain(ctx context.Context, options watch.Options) (watch.Outcome, io.Writer, error) {
 	options.Stdout = os.Stdout
 	if c.JSON == standardOutput {
 		options.Stdout = os.Stderr
@@ -88,10 +124,10 @@ func (c watchCommand) runPlain(ctx context.Context, options watch.Options) error
 	defer stop()
 	watcher, err := watch.Start(ctx, options)
 	if err != nil {
-		return notStarted(err)
+		return watch.Outcome{}, nil, err
 	}
 	if watcher.Program != nil {
-		return c.conclude(watcher.Wait(), os.Stderr)
+		return watcher.Wait(), os.Stderr, nil
 	}
 	go withRuns(func() { watcher.Wait() })
 	for seconds := time.Tick(time.Second); ; {
@@ -101,7 +137,7 @@ func (c watchCommand) runPlain(ctx context.Context, options watch.Options) error
 				stop() // nobody is reading
 			}
 		case <-watcher.Done():
-			return c.conclude(watcher.Wait(), forPeople(c.JSON))
+			return watcher.Wait(), forPeople(c.JSON), nil
 		}
 	}
 }
@@ -131,28 +167,45 @@ func takeOverSignals() <-chan os.Signal {
 	return signals
 }
 
-// conclude prints what a pane held and the summary. A command's failure outranks our own.
-func (c watchCommand) conclude(outcome watch.Outcome, summary io.Writer) error {
-	signals := stopSignals() // which no command is left to answer
-	go func() { exitIfStuck(<-signals) }()
-	runs := []result.Run{outcome.Run}
-	err := writeOutput(c.JSON, func(to io.Writer) error { return result.Encode(to, runs) })
-	comparison := compare.Of(runs)
-	err = cmp.Or(err, writeReport(c.Output, "", comparison))
-	if outcome.Output != nil {
-		if err := outcome.Output.Replay(os.Stdout); err != nil {
-			complain(err)
+// watchEnd is what is left to say after a watch.
+type watchEnd struct {
+	runs    []result.Run
+	keepErr error
+	// printOutput prints what the panes held.
+	printOutput func()
+	summary     io.Writer
+	// status is the command's.
+	status int
+}
+
+// conclude writes the files first, since a terminal may be slow to take the output. A command's failure outranks our own.
+func (c watchCommand) conclude(end watchEnd) (err error) {
+	comparison := compare.Of(end.runs)
+	if len(end.runs) > 0 {
+		err = writeOutput(c.JSON, func(to io.Writer) error { return result.Encode(to, end.runs) })
+		err = cmp.Or(err, writeReport(c.Output, "", comparison))
+	}
+	if end.printOutput(); end.keepErr != nil {
+		complain(end.keepErr)
+	}
+	if len(end.runs) > 0 {
+		if len(c.Command) > 0 {
+			fmt.Fprintln(end.summary)
 		}
+		_ = c.printSummary(end.summary, comparison) // stdout keeps its own error, and the loss of a terminal or of stderr must not change the exit status
 	}
-	if outcome.KeepError != nil {
-		complain(outcome.KeepError)
-	}
-	if len(c.Command) > 0 {
-		fmt.Fprintln(summary)
-	}
-	_ = c.printSummary(summary, comparison) // stdout keeps its own error, and the loss of a terminal or of stderr must not change the exit status
-	if outcome.ExitStatus != 0 {
-		return exit{status: outcome.ExitStatus, cause: err}
+	if end.status != 0 {
+		return exit{status: end.status, cause: err}
 	}
 	return err
+}
+
+// replay prints what a pane held, if there was one.
+func replay(pane *watch.Pane) {
+	if pane == nil {
+		return
+	}
+	if err := pane.Replay(os.Stdout); err != nil {
+		complain(err)
+	}
 }

@@ -105,6 +105,9 @@ func obey(ctx context.Context, received <-chan line, report func(runner.Report))
 			if l.Request != nil {
 				if start := l.Request.Start; start != nil {
 					expandHome(start)
+					if start.Script != nil {
+						start.Script.Watch = watchAsAfterLogin
+					}
 				}
 				link.Send(*l.Request)
 			}
@@ -148,8 +151,13 @@ func expandHome(task *runner.Task) {
 	if task.Check != nil {
 		paths = append(paths, &task.Check.Path)
 	}
+	if script := task.Script; script != nil {
+		dir := string(script.Dir)
+		paths = append(paths, &dir)
+		defer func() { script.Dir = []byte(dir) }()
+	}
 	for _, path := range paths {
-		if rest, found := strings.CutPrefix(*path, "~/"); found {
+		if rest, found := strings.CutPrefix(*path+"/", "~/"); found {
 			*path = filepath.Join(home.Folder(), rest)
 		}
 	}

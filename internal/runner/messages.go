@@ -24,6 +24,8 @@ type Request struct {
 	Start   *Task           `json:"start,omitzero"`
 	Control *engine.Control `json:"control,omitzero"`
 	Stop    bool            `json:"stop,omitzero"`
+	// Taken counts bytes of a Script's output that have been passed on.
+	Taken int `json:"taken,omitzero"`
 }
 
 // Task is a job to do. Its last report has an event with an End.
@@ -31,21 +33,24 @@ type Task struct {
 	Job engine.Job `json:"job"`
 	// Describe asks only for the Setup that is known without reading the data.
 	Describe bool `json:"describe,omitzero"`
-	// Check or Doctor, if set, takes the place of the job.
+	// Check, Doctor or Script, if set, takes the place of the job.
 	Check  *check.Request `json:"check,omitzero"`
 	Doctor bool           `json:"doctor,omitzero"`
+	Script *Script        `json:"script,omitzero"`
 	// GPUs has the UUIDs of those that the job will use.
 	GPUs []string `json:"gpus,omitzero"`
 }
 
 // Report is one thing that a runner has to say. All its times are by the runner's own clock.
 type Report struct {
-	// Task is that of a Begin, an Event, a Check or a Doctor.
-	Task   int             `json:"task,omitzero"`
-	Begin  *Begin          `json:"begin,omitzero"`
-	Event  *engine.Event   `json:"event,omitzero"`
-	Check  *check.Progress `json:"check,omitzero"`
-	Doctor *doctor.Report  `json:"doctor,omitzero"`
+	// Task is that of a Begin, an Event, a Check, a Doctor, a Watched or an Output.
+	Task    int             `json:"task,omitzero"`
+	Begin   *Begin          `json:"begin,omitzero"`
+	Event   *engine.Event   `json:"event,omitzero"`
+	Check   *check.Progress `json:"check,omitzero"`
+	Doctor  *doctor.Report  `json:"doctor,omitzero"`
+	Watched *Watched        `json:"watched,omitzero"`
+	Output  *Output         `json:"output,omitzero"`
 	// EarlierEpochs counts those that have been joined into the Event's Epoch, besides its own.
 	EarlierEpochs int `json:"earlier_epochs,omitzero"`
 	// Sample comes a few times a second, and just before an event that puts a job on or off the clock.
@@ -61,7 +66,7 @@ type Report struct {
 	Answered bool `json:"-"`
 	// Copying is the progress of sending the program there, and Note something for the user to know.
 	Copying *engine.Loading `json:"-"`
-	Note    string          `json:"-"`
+	Note    string          `json:"note,omitzero"`
 	// Lost says why the link has failed. Nothing follows it.
 	Lost string `json:"lost,omitzero"`
 }

@@ -48,6 +48,7 @@ type runner struct {
 type handle struct {
 	controls chan engine.Control
 	stop     context.CancelFunc
+	output   *outlet
 }
 
 // Open starts a runner here. Report is called from several goroutines, and must not block.
@@ -79,6 +80,8 @@ func (r *runner) Send(request Request) {
 	case !known:
 	case request.Stop:
 		task.stop()
+	case request.Taken > 0:
+		task.output.taken(request.Taken)
 	case request.Control != nil:
 		select {
 		case task.controls <- *request.Control:
@@ -98,7 +101,11 @@ func (r *runner) Close() {
 func (r *runner) start(number int, task Task) {
 	ctx, stop := context.WithCancel(r.ctx)
 	controls := make(chan engine.Control, 256)
-	r.tasks[number] = handle{controls, stop}
+	output := newOutlet(func(report Report) {
+		report.Task = number
+		r.report(report)
+	})
+	r.tasks[number] = handle{controls, stop, output}
 	emit := func(event engine.Event) { r.report(Report{Task: number, Event: &event}) }
 	r.workers.Go(func() {
 		defer stop()
@@ -115,6 +122,8 @@ func (r *runner) start(number int, task Task) {
 			r.report(Report{Task: number, Begin: &Begin{r.monitor.Machine(), before}})
 			end := check.Run(ctx, *task.Check, before, func(progress check.Progress) { r.report(Report{Task: number, Check: &progress}) })
 			emit(engine.Event{Phase: engine.Ended, End: &end})
+		case task.Script != nil:
+			emit(engine.Event{Phase: engine.Ended, End: new(r.watch(ctx, *task.Script, output))})
 		case task.Job.DryRun:
 			run(ctx, task.Job, nil, emit)
 		default:

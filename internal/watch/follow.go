@@ -43,7 +43,7 @@ func (w *Watcher) follow(ctx context.Context) {
 		w.outcome.ExitStatus = conclude(&run, w.Program, end.stopped)
 	}
 	w.keep(run)
-	w.outcome.Run = run
+	w.outcome.Run, w.outcome.Interrupted = run, end.stopped
 }
 
 func (w *Watcher) sampleUntilEnd(ctx context.Context) (end ending) {
@@ -95,7 +95,7 @@ func (w *Watcher) pass(received os.Signal) (stops bool) {
 	switch {
 	case w.Program == nil:
 		return false
-	case signal == syscall.SIGKILL:
+	case signal == syscall.SIGKILL || w.options.apart != nil:
 		w.signalTree(signal)
 	default:
 		w.Program.signal(signal)

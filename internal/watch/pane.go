@@ -38,7 +38,8 @@ type Pane struct {
 	lost     error
 }
 
-func newPane() *Pane {
+// NewPane returns an empty one.
+func NewPane() *Pane {
 	p := &Pane{parser: ansi.NewParser(), lines: [][]rune{nil}}
 	p.parser.SetHandler(ansi.Handler{Print: p.print, Execute: p.control, HandleCsi: p.sequence})
 	return p

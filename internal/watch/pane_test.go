@@ -33,7 +33,7 @@ func TestPaneFollowsProgressBars(t *testing.T) {
 		"a\u202eb":                             `a\u202eb` + "\n",
 		"\x1b[31mred\x1b[0m\x1b]52;c;aGk=\a\x1b[?1049h\x1b[?2K\a": "red\n",
 	} {
-		p := newPane()
+		p := NewPane()
 		for i := range len(output) { // a read may end anywhere
 			_, _ = io.WriteString(p, output[i:i+1])
 		}
@@ -46,7 +46,7 @@ func TestPaneFollowsProgressBars(t *testing.T) {
 func TestPaneKeepsLongOutputOutOfMemory(t *testing.T) {
 	const count = 5 * heldLines
 	fill := func() (*Pane, string) {
-		p, all := newPane(), new(strings.Builder)
+		p, all := NewPane(), new(strings.Builder)
 		for i := range count {
 			fmt.Fprint(p, i, "\r\n")
 			fmt.Fprintln(all, i)
@@ -76,7 +76,7 @@ var trainingLog = bytes.Repeat([]byte("epoch 1 step 123456 loss 0.123456 accurac
 
 // A program's print waits for the pane, so what the pane spends on a line is taken from the program.
 func TestPaneAllocatesNothingForALine(t *testing.T) {
-	p := newPane()
+	p := NewPane()
 	_, _ = p.Write(trainingLog)
 	_, _ = p.Write(trainingLog)
 	heap.Within(t, len(trainingLog), func() { _, _ = p.Write(trainingLog) }) // a rune takes four bytes
@@ -88,7 +88,7 @@ func TestPaneAllocatesNothingForALine(t *testing.T) {
 // BenchmarkPane takes in 200,000 lines, and replays them.
 func BenchmarkPane(b *testing.B) {
 	for b.Loop() {
-		p := newPane()
+		p := NewPane()
 		for range 200_000 / (2 * heldLines) {
 			_, _ = p.Write(trainingLog)
 		}

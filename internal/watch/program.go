@@ -36,14 +36,20 @@ var assignment = regexp.MustCompile(`^[A-Za-z_]\w*=`)
 
 func startProgram(options Options) (*Program, error) {
 	p := &Program{command: exec.Command(options.Command[0], options.Command[1:]...), exited: make(chan struct{})}
-	p.reader = progress.NewReader(options.Progress)
+	if err := checkDir(options.Dir); err != nil {
+		return nil, err
+	}
+	p.command.Dir, p.reader = options.Dir, progress.NewReader(options.Progress)
 	if _, set := os.LookupEnv("PYTHONUNBUFFERED"); !set { // or Python would hold its lines back from a pipe
 		p.command.Env = append(p.command.Environ(), "PYTHONUNBUFFERED=1")
 	}
 	var err error
-	if options.Terminal == nil {
+	switch {
+	case options.apart != nil:
+		err = p.startApart(options.apart)
+	case options.Terminal == nil:
 		err = p.start(options.Stdout, os.Stderr)
-	} else {
+	default:
 		err = p.startOnTerminal(*options.Terminal)
 	}
 	switch name := options.Command[0]; {
@@ -113,7 +119,7 @@ func (p *Program) startOnTerminal(size Size) (err error) {
 	if p.terminal, err = pty.StartWithSize(p.command, size.window()); err != nil {
 		return err
 	}
-	p.Pane, p.typed = newPane(), make(chan string, 1024)
+	p.Pane, p.typed = NewPane(), make(chan string, 1024)
 	p.relays = append(p.relays, newRelay(p.terminal, p.Pane, p.reader.Stream()))
 	go func() {
 		for {

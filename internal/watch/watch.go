@@ -34,6 +34,8 @@ const (
 // Options says what to watch. With neither Command nor PID, it is just the machine.
 type Options struct {
 	Command []string
+	// Dir is the folder that the command starts in, unless it is empty.
+	Dir string
 	// Terminal, unless nil, gives the command a pseudo-terminal of this size, whose
 	// output goes to a Pane. Otherwise it has our stdin and stderr, and Stdout.
 	Terminal *Size
@@ -55,6 +57,10 @@ type Options struct {
 	Currency     string
 	// Keep, unless nil, stores the run: at checkpoints, as stopped, and when it ends.
 	Keep func(result.Run) error
+	// Group and Lane mark the run as one of some repeats.
+	Group, Lane string
+
+	apart *apart
 }
 
 // State is a watch at one moment. Nothing in it changes afterwards.
@@ -79,10 +85,15 @@ type Outcome struct {
 	Run result.Run
 	// ExitStatus is the command's, with 128+N for signal N. It is 0 if Duration ended it.
 	ExitStatus int
+	// Interrupted says that the user asked for the end.
+	Interrupted bool
 	// Output is the command's, if it had a pane.
 	Output    *Pane
 	KeepError error
 }
+
+// Last says that the command is not to be repeated, since it failed or was interrupted.
+func (o Outcome) Last() bool { return o.Interrupted || o.ExitStatus != 0 }
 
 // Interrupted is the error of a command that was not started, because a signal came first.
 type Interrupted struct{ Signal syscall.Signal }
@@ -138,6 +149,7 @@ func Start(ctx context.Context, options Options) (*Watcher, error) {
 	w.account = newAccount(result.Run{
 		ID: result.NewID(first.Time), Name: options.Name, Started: first.Time.UTC().Truncate(time.Second), Version: version.String(),
 		Status: engine.Stopped, Attached: options.PID != 0, Machine: machine, Config: engine.Config{Mode: "watch", Preset: subject, PresetDigest: digestOf(options.Command)},
+		Group: options.Group, Lane: options.Lane,
 		Data:        engine.Data{Classes: []string{}, Skipped: []engine.Skip{}},
 		FirstLosses: []*float64{}, Epochs: []result.Epoch{}, Segments: []result.Segment{}, Warnings: []result.Finding{},
 	}, first, owners)

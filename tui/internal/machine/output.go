@@ -24,6 +24,8 @@ type outputPane struct {
 	end, total int
 	// facts is what has been read from the output.
 	facts []string
+	// host names the machine in a watch of hosts, where a command takes no input.
+	host string
 }
 
 // paneRows is the pane's share of a screen's rows, with its frame.
@@ -48,7 +50,7 @@ func (o *outputPane) Keys() keys.Table {
 			o.end = max(o.end+rows, 0)
 			o.scrolled = o.end < o.total
 		}),
-		keys.On("i", "input", "Type to the program, until esc", setTyping(true)),
+		keys.On("i", "input", "Type to the program, until esc", setTyping(true)).Unless(o.host != ""),
 		keys.On("o", "output", "Give the output the whole screen, or share it again", keys.Toggle(&o.enlarged)),
 	}
 }
@@ -80,6 +82,9 @@ func (o *outputPane) view(width, height int) string {
 	var lines, rows []string
 	lines, o.end, o.total = o.program.Pane.Lines(end, max(height-frame, 0))
 	panel := layout.Panel{Title: "Output", Readout: o.facts}
+	if o.host != "" {
+		panel.Title += " on " + o.host
+	}
 	switch {
 	case o.typing:
 		panel.Frame, panel.Readout = &theme.Accent, []string{theme.Accent.Render("typing")}

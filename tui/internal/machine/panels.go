@@ -94,21 +94,23 @@ func (p *panels) view(width, height int) string {
 	default:
 		details = 0
 	}
-	return layout.Rows(top, layout.Share(1, p.charts), layout.Fixed(details, p.details))(width, height)
+	return layout.Rows(top, layout.Share(1, chartGrid(p.plots())), layout.Fixed(details, p.details))(width, height)
 }
 
-func (p *panels) charts(width, height int) string {
-	plots := p.plots()
-	across := pick.Clamp(max(min(width/38, 2), width/60)-1, 2) + 1
-	var rows []layout.Part
-	for row := range slices.Chunk(plots, across) {
-		var cells []layout.Part
-		for _, plot := range row {
-			cells = append(cells, layout.Share(1, plot.View))
+// chartGrid shows as many of the first plots as have room.
+func chartGrid(plots []chart.Plot) layout.View {
+	return func(width, height int) string {
+		across := pick.Clamp(max(min(width/38, 2), width/60)-1, 2) + 1
+		var rows []layout.Part
+		for row := range slices.Chunk(plots, across) {
+			var cells []layout.Part
+			for _, plot := range row {
+				cells = append(cells, layout.Share(1, plot.View))
+			}
+			rows = append(rows, layout.Share(1, layout.Columns(cells...)))
 		}
-		rows = append(rows, layout.Share(1, layout.Columns(cells...)))
+		return layout.Stack(chart.LeastHeight+2, rows...)(width, height)
 	}
-	return layout.Stack(chart.LeastHeight+2, rows...)(width, height)
 }
 
 // plots is in order of importance.
