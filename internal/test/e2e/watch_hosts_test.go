@@ -115,7 +115,6 @@ func TestQuittingARaceOfScriptsStopsEveryProcess(t *testing.T) {
 	quick.install("train", `trap 'echo saving' TERM; `+trainer(999, "0.03"))
 	c := n.open(terminal.Options{Width: 120, Height: 40}, "watch", "--host", "slow,quick", "--", "train")
 	c.shows(`A slow running`, `B quick running [^A]* steps/s fastest`, `Loss ─`, `Output on slow`, `iter \d+: loss`, `CPU on slow`)
-	t.Log("\n" + c.Text())
 	c.press("right").showing(`Output on quick`).press("q").showing(`q again`).press("q").showing(`saving`).exits(143)
 	c.shows(`Fastest B \(quick\)`)
 	slow.goesQuiet()

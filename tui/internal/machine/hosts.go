@@ -140,7 +140,12 @@ func (h *hostsScreen) rows(width, height int) string {
 		}},
 		layout.Column{Title: "state", Cell: func(row int) string { return h.stage(machines[row]) }},
 		figure("time", 2, func(run *result.Run) string { return text.Clock(run.Seconds.Total) }),
-		figure("step", 3, func(run *result.Run) string { return text.Figure(result.Stated(run.Steps)) }),
+		figure("step", 3, func(run *result.Run) string {
+			if run.Steps == 0 {
+				return text.Missing
+			}
+			return text.Count(run.Steps)
+		}),
 		figure("loss", 2, func(run *result.Run) string { return text.Figure(number.Value(run.LastLoss)) }),
 		figure("speed", 0, func(run *result.Run) string { return cmp.Or(run.Unit().Speed(run.Speed()), text.Missing) }),
 		layout.Column{Drop: 1, Cell: func(row int) string {
