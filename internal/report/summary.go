@@ -65,6 +65,7 @@ func Summary(lane compare.Lane) []Remark {
 	}
 	lines.add("Host", phrase("CPU utilization %s", text.Percentage(lane.Median(cpuPercent))),
 		phrase("peak RAM %s", text.Bytes(lane.Median(hostMemory))))
+	lines = append(lines, Processes(run.Processes)...)
 	lines.add("Cost", phrase("%s per run", lane.Cost(lane.Median(compare.CostPerRun))),
 		perMillion(lane),
 		phrase("%s to the target", lane.Cost(ofAll(compare.CostToAccuracy)(lane))),

@@ -64,6 +64,8 @@ type Run struct {
 	GPUs []GPU `json:"gpus"`
 	Host Host  `json:"host"`
 	Cost *Cost `json:"cost"`
+	// Processes is nil unless a program was watched.
+	Processes *Processes `json:"processes"`
 	// Projection is nil unless a job size was given.
 	Projection *Projection `json:"projection"`
 	Findings   []Finding   `json:"findings"`

@@ -65,6 +65,18 @@ const (
 	watchedLeastCores   = 0.5
 	startUpSeconds      = 15
 
+	leastSteadySeconds = 5
+	storagePercent     = 30
+	busyProcessPercent = 75
+	heldUpPercent      = 25
+	asleepPercent      = 40
+	idleWorkerPercent  = 50
+	oneThreadCores     = 1.5
+	loadingPercent     = 40
+	leastStackSamples  = 30
+	shmFullPercent     = 80
+	idleTensorPercent  = 2
+
 	trustedSeconds = 2
 	driftPercent   = 10
 

@@ -19,6 +19,8 @@ const (
 	kindMemoryBound        = "memory-bound"
 	kindCommunicationBound = "communication-bound"
 	kindWaiting            = "waiting"
+	kindStorageBound       = "storage-bound"
+	kindShmFull            = "shm-full"
 	kindInconclusive       = "inconclusive"
 	kindFullPrecision      = "full-precision"
 	kindGPUsIdle           = "gpus-idle"

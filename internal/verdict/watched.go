@@ -12,41 +12,83 @@ import (
 	"gpubench-tui/internal/text"
 )
 
-// Watched judges a program from outside, by the machine's readings alone. The verdict comes first.
+// StartUp is how long a program is taken to be importing and loading, if nothing shows that it has finished.
+const StartUp = startUpSeconds * time.Second
+
+const checkGPUUse = "No sign was seen that the program uses the GPU, so check that first. "
+
+// Watched judges a program from outside, by the readings of the machine and of its processes. The verdict comes first.
 func Watched(run result.Run) []result.Finding {
 	if !sampled(run) || run.LostGPU() {
-		return list()
+		return list(shmFull(run))
 	}
 	gpu := busiest(run)
-	l := limits{input: watchedInputBound(run, gpu), throttled: throttled(run)}
+	l := limits{throttled: throttled(run)}
 	var lodger *result.Finding
 	l.tenant, lodger = shared(run)
 	wantedCores := number.Value(run.Host.MeanRunnableProcesses)
 	if fed := gpu.Used && number.Value(gpu.MeanUtilizationPercent) >= watchedBusyPercent; !fed && wantedCores >= watchedLeastCores {
 		l.starved = cpuStarved(run, wantedCores)
 	}
-	if l.input == nil && l.tenant == nil { // a tenant may be what it waits for
-		l.input = waiting(run, gpu)
-	}
+	l.input, l.device = heldBack(run, gpu, l)
 	if l.throttled != nil {
 		gpu.MeanPowerWatts = nil // a slowed GPU draws little, however much work it has
 	}
 	if slices.ContainsFunc(run.GPUs, isUsed) {
-		l.device = cmp.Or(watchedDeviceBound(gpu), watchedInconclusive(gpu))
+		l.device = cmp.Or(l.device, watchedDeviceBound(gpu), watchedInconclusive(gpu))
 	}
 
 	found, next := l.ranked(), fewerGPUs
 	if leadsWith(found, kindComputeBound) {
 		next = "Spread the job over them, as with `torchrun --nproc-per-node gpu`, or rent a machine with fewer."
 	}
-	return append(found, list(gpusIdle(run, next), lodger)...)
+	var precision *result.Finding
+	if leadsWith(found, kindComputeBound) || leadsWith(found, kindInconclusive) {
+		precision = idleTensorCores(gpu)
+	}
+	return append(found, list(precision, shmFull(run), gpusIdle(run, next), lodger)...)
+}
+
+// heldBack says what a program waits for, or else why its device lacks work. The times of
+// its processes decide where they can, and otherwise its use of the CPU as a whole.
+func heldBack(run result.Run, gpu result.GPU, l limits) (input, device *result.Finding) {
+	var asleep *result.Finding
+	if s, ok := spendingOf(run, gpu); ok {
+		input, asleep, device = s.input(), s.waiting(), s.overhead()
+	}
+	switch {
+	case input != nil || device != nil:
+		return input, device
+	case asleep == nil:
+		input = watchedInputBound(run, gpu)
+	case l.starved != nil: // it may sleep only because its workers are late to get a core
+		return nil, nil
+	}
+	if input == nil && l.tenant == nil { // a tenant may be what it waits for
+		input = cmp.Or(asleep, waiting(run, gpu))
+	}
+	return input, nil
+}
+
+// idleTensorCores needs a GPU that reports their activity.
+func idleTensorCores(gpu result.GPU) *result.Finding {
+	utilization, tensor := number.Value(gpu.MeanUtilizationPercent), number.Value(gpu.MeanTensorActivityPercent)
+	if gpu.Used && utilization >= watchedBusyPercent && tensor < idleTensorPercent {
+		return &result.Finding{
+			Kind: kindFullPrecision,
+			Why: fmt.Sprintf("A kernel ran %s of the time, and the tensor cores worked for %s: it likely computes in fp32.",
+				text.Percentage(utilization), text.Percent(tensor/100, 1)),
+			Next: "Try mixed precision, as with `torch.autocast` and bfloat16.",
+		}
+	}
+	return nil
 }
 
 // BeforeWork filters the findings of a watched program whose GPU has yet
 // to work. For a while that is importing and loading, not waiting for input.
 func BeforeWork(findings []result.Finding, elapsed time.Duration) []result.Finding {
 	return slices.DeleteFunc(findings, func(f result.Finding) bool {
-		return (f.Kind == kindInputBound || f.Kind == kindWaiting) && elapsed < startUpSeconds*time.Second
+		return (f.Kind == kindInputBound || f.Kind == kindWaiting) && elapsed < StartUp
 	})
 }
 
@@ -89,7 +131,7 @@ func watchedInputBound(run result.Run, gpu result.GPU) *result.Finding {
 			next = "Cache the decoded data, augment on the GPU, or take a machine with more cores"
 		}
 		if next += "; a faster GPU would not help."; !gpu.Used {
-			next = "No sign was seen that the program uses the GPU, so check that first. " + next
+			next = checkGPUUse + next
 		}
 		return &result.Finding{
 			Kind: kindInputBound, Next: next,

@@ -29,6 +29,7 @@ type account struct {
 	// stretchAt is when the stretch that is judged began, and is zero until that is settled.
 	stretchAt       time.Time
 	runnable, looks float64 // in the stretch
+	spending        spending
 	live            []result.Finding
 }
 
@@ -79,6 +80,25 @@ func (a *account) add(sample monitor.Sample, program usage, suspended time.Durat
 	}
 }
 
+// spend takes in what a program's processes did up to the next sample, and whether it has printed steps of training.
+func (a *account) spend(in interval, program usage, suspended, training bool) {
+	if a.run.Attached && a.spending.sign == noSign {
+		a.spending.earlierBytes = program.diskBytes
+		a.spending.see(loaderStarted) // it is taken to be under way
+	}
+	a.spending.add(in, program, suspended || program.stopped)
+	switch {
+	case training:
+		a.spending.see(stepPrinted)
+	case !a.stretchAt.IsZero():
+		a.spending.see(gpuWorked)
+	case in.roles.dataLoader:
+		a.spending.see(loaderStarted)
+	case a.now.Sub(a.start) >= verdict.StartUp:
+		a.spending.see(timePassed)
+	}
+}
+
 func (a *account) restart() {
 	a.readings.Restart()
 	a.stretchAt, a.runnable, a.looks = a.now, 0, 0
@@ -99,7 +119,7 @@ func (a *account) judge() []result.Finding {
 	if a.ownership == nil {
 		return verdict.Machine(evidence)
 	}
-	evidence.Host.MeanRunnableProcesses = number.Of(a.runnable / a.looks)
+	evidence.Host.MeanRunnableProcesses, evidence.Processes = number.Of(a.runnable/a.looks), a.spending.sum()
 	return verdict.Watched(evidence)
 }
 
@@ -117,6 +137,7 @@ func (a *account) result(pricePerHour *float64) result.Run {
 	} else {
 		a.readings.Fill(&run, a.used(a.readings.Evidence(run, nil).GPUs))
 		run.Host.MeanRunnableProcesses, run.Findings = number.Of(a.runnable/a.looks), a.judge()
+		run.Processes = a.spending.sum()
 	}
 	run.Warnings = verdict.Warnings(run)
 	if pricePerHour != nil {

@@ -21,6 +21,7 @@ func (w *Watcher) follow(ctx context.Context) {
 	defer close(w.done)
 	defer w.monitor.Close()
 	defer w.stopTracking()
+	defer w.spy.stop()
 	end := w.sampleUntilEnd(ctx)
 	w.sample()
 	if w.Program != nil {

@@ -3,6 +3,7 @@ package watch
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -13,11 +14,23 @@ import (
 // The kernel reports CPU time in hundredths of a second on every architecture that we build for.
 const ticksPerSecond = 100
 
-// process is what /proc/PID/stat says.
+// forkedFlag is the kernel's PF_FORKNOEXEC.
+const forkedFlag = 0x40
+
+// process is what /proc/PID/stat says, and what a tree adds to that.
 type process struct {
+	name                  string
+	forked                bool // and still runs its parent's program
 	state                 byte
 	parent                int
 	ticks, started, pages uint64 // ticks has those of the children that it has waited for
+	ownTicks              uint64
+
+	// newTicks are its own since the look before, and recentTicks a moving average of those.
+	newTicks    uint64
+	recentTicks float64
+	diskBytes   uint64 // read so far, with the children that it has waited for
+	forkServer  *bool  // nil until that is asked
 }
 
 func readProcess(proc string, pid int) (process, error) {
@@ -26,8 +39,9 @@ func readProcess(proc string, pid int) (process, error) {
 		return process{}, err
 	}
 	// The name comes second, in brackets, and may hold anything. fields[0] is the third.
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if len(fields) < 22 {
+	opens, closes := bytes.IndexByte(stat, '('), bytes.LastIndexByte(stat, ')')
+	fields := strings.Fields(string(stat[closes+1:]))
+	if len(fields) < 22 || closes <= opens {
 		return process{}, errors.New("its stat file is cut short")
 	}
 	field := func(place int) uint64 {
@@ -39,8 +53,16 @@ func readProcess(proc string, pid int) (process, error) {
 		state = 'S'
 	}
 	return process{
+		name: string(stat[opens+1 : closes]), forked: field(9)&forkedFlag != 0, ownTicks: field(14) + field(15),
 		state: state, parent: int(field(4)), ticks: field(14) + field(15) + field(16) + field(17), started: field(22), pages: field(24),
 	}, nil
+}
+
+func readDiskBytes(proc string, pid int) (read uint64, err error) {
+	totals, _ := os.ReadFile(proc + "/" + strconv.Itoa(pid) + "/io") // then the scan fails
+	_, figure, _ := strings.Cut(string(totals), "\nread_bytes:")
+	_, err = fmt.Sscan(figure, &read)
+	return read, err
 }
 
 // tree follows a process and its descendants, those that lose their parent included.
@@ -52,6 +74,11 @@ type tree struct {
 	listed map[int]bool
 	// departedTicks is the time of members that no other member waited for.
 	departedTicks, ticks uint64
+	// These are likewise, of what was read from storage.
+	departedBytes, diskBytes uint64
+	diskKnown                bool
+	// main is the main process at the last look.
+	main int
 }
 
 // usage is a tree's state at one moment.
@@ -63,6 +90,9 @@ type usage struct {
 	rootEnded           bool
 	// stopped says that a signal has stopped the root, and that no other member runs.
 	stopped bool
+	// diskBytes is what has been read from storage so far, if diskKnown.
+	diskBytes uint64
+	diskKnown bool
 }
 
 func newTree(proc string, root int) (*tree, error) {
@@ -79,9 +109,13 @@ func (t *tree) look() usage {
 	t.dropEnded()
 	t.adoptNewcomers()
 	var u usage
-	ticks := t.departedTicks
-	for _, member := range t.members {
-		ticks += member.ticks
+	ticks, diskBytes := t.departedTicks, t.departedBytes
+	for pid, member := range t.members {
+		if read, err := readDiskBytes(t.proc, pid); err == nil {
+			member.diskBytes, t.diskKnown = read, true
+			t.members[pid] = member
+		}
+		ticks, diskBytes = ticks+member.ticks, diskBytes+member.diskBytes
 		u.largestBytes = max(u.largestBytes, member.pages*uint64(os.Getpagesize()))
 		if member.state != 'Z' {
 			u.processes++
@@ -91,7 +125,8 @@ func (t *tree) look() usage {
 		}
 	}
 	// A child that ends during a look is missed until its parent is read again.
-	t.ticks = max(t.ticks, ticks)
+	t.ticks, t.diskBytes = max(t.ticks, ticks), max(t.diskBytes, diskBytes)
+	u.diskBytes, u.diskKnown = t.diskBytes, t.diskKnown
 	u.cpuSeconds, u.rootEnded = float64(t.ticks)/ticksPerSecond, !t.has(t.root) || t.members[t.root].state == 'Z'
 	u.stopped = t.members[t.root].state == 'T' && u.runnable == 0
 	return u
@@ -101,9 +136,11 @@ func (t *tree) dropEnded() {
 	alive := make(map[int]process, len(t.members))
 	for pid, was := range t.members {
 		if now, err := readProcess(t.proc, pid); err == nil && now.started == was.started {
+			now.diskBytes, now.forkServer, now.newTicks = was.diskBytes, was.forkServer, now.ownTicks-min(was.ownTicks, now.ownTicks)
+			now.recentTicks = 0.8*was.recentTicks + 0.2*float64(now.newTicks)
 			alive[pid] = now
 		} else if !t.has(was.parent) {
-			t.departedTicks += was.ticks
+			t.departedTicks, t.departedBytes = t.departedTicks+was.ticks, t.departedBytes+was.diskBytes
 		}
 	}
 	t.members = alive

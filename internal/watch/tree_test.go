@@ -26,7 +26,7 @@ func TestTreeCountsEachSecondOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 	expect := func(when string, seconds float64, pages, processes, runnable int, ended bool) {
-		want := usage{seconds, uint64(pages * os.Getpagesize()), processes, runnable, ended, false}
+		want := usage{cpuSeconds: seconds, largestBytes: uint64(pages * os.Getpagesize()), processes: processes, runnable: runnable, rootEnded: ended}
 		if got := followed.look(); got != want {
 			t.Errorf("%s: got %+v, want %+v", when, got, want)
 		}

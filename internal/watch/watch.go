@@ -115,6 +115,8 @@ type Watcher struct {
 	monitor      *monitor.Monitor
 	sampler      *runner.Sampler
 	tree         *tree
+	meter        meter
+	spy          spy
 	account      *account
 	progress     progress.Progress
 	stopTracking func() // of suspensions
@@ -222,6 +224,11 @@ func (w *Watcher) sample() (rootEnded bool) {
 		suspended = 0
 	}
 	state, program := w.observe(*w.state.Load(), &sample, w.account.ownership)
+	if now := time.Now(); w.tree != nil {
+		in := w.meter.look(w.tree, now)
+		w.account.spend(in, program, suspended > 0, len(state.Run.Series.Training) > 0)
+		w.spy.poll(w.tree.proc, in.roles, &w.account.spending, now)
+	}
 	w.account.add(sample, program, suspended)
 	if w.Program != nil {
 		if held || program.stopped {

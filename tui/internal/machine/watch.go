@@ -98,5 +98,6 @@ func (w *watchScreen) View(width, height int) string {
 	} else if w.output != nil {
 		body = layout.Rows(layout.Share(1, body), layout.Fixed(paneRows(height), w.output.view))
 	}
-	return layout.Rows(layout.Share(1, body), w.panels.findings(width, height), layout.Lines(warning, 1))(width, height)
+	spent := layout.Lines(timeLines(w.panels.state.Run.Processes, width-2), height/12)
+	return layout.Rows(layout.Share(1, body), spent, w.panels.findings(width, height), layout.Lines(warning, 1))(width, height)
 }
