@@ -24,7 +24,7 @@ func Processes(p *result.Processes) []Remark {
 	}
 	lines.add("Process", join(", ", TimeSplit(p.Main)...), startUp)
 	if p.Workers != nil {
-		lines.add("Workers", fmt.Sprintf("%d: %s", p.Workers.Count, join(", ", TimeSplit(p.Workers)...)))
+		lines.add(text.Plural(p.Workers.Count, "worker"), TimeSplit(p.Workers)...)
 	}
 	var read, shm string
 	if number.Value(p.DiskReadBytes) > 0 {

@@ -66,6 +66,7 @@ const (
 	startUpSeconds      = 15
 
 	leastSteadySeconds = 5
+	queuedPercent      = 10
 	storagePercent     = 30
 	busyProcessPercent = 75
 	heldUpPercent      = 25

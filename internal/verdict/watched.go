@@ -28,7 +28,7 @@ func Watched(run result.Run) []result.Finding {
 	l.tenant, lodger = shared(run)
 	wantedCores := number.Value(run.Host.MeanRunnableProcesses)
 	if fed := gpu.Used && number.Value(gpu.MeanUtilizationPercent) >= watchedBusyPercent; !fed && wantedCores >= watchedLeastCores {
-		l.starved = cpuStarved(run, wantedCores)
+		l.starved = watchedStarved(run, wantedCores)
 	}
 	l.input, l.device = heldBack(run, gpu, l)
 	if l.throttled != nil {
@@ -47,6 +47,15 @@ func Watched(run result.Run) []result.Finding {
 		precision = idleTensorCores(gpu)
 	}
 	return append(found, list(precision, shmFull(run), gpusIdle(run, next), lodger)...)
+}
+
+// watchedStarved does not blame other processes if the program seldom had to queue for a core.
+func watchedStarved(run result.Run, wantedCores float64) *result.Finding {
+	seldom := func(split *result.TimeSplit) bool { return split == nil || split.QueuedPercent < queuedPercent }
+	if p := run.Processes; p != nil && p.Main != nil && seldom(p.Main) && seldom(p.Workers) {
+		run.Host.MeanOwnCores = nil
+	}
+	return cpuStarved(run, wantedCores)
 }
 
 // heldBack says what a program waits for, or else why its device lacks work. The times of
