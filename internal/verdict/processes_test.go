@@ -24,7 +24,7 @@ func inProcesses(edit func(*result.Processes)) change {
 }
 
 func TestWhatAWatchedProgramWaitsFor(t *testing.T) {
-	noGPU := inRun(func(r *result.Run) { r.GPUs = nil })
+	noGPU := inGPU(func(g *result.GPU) { *g = result.GPU{} })
 	unused := inGPU(func(g *result.GPU) { g.Used, g.MeanUtilizationPercent = false, new(0.0) })
 	idle, busy, drowsy := utilization(15), split(1, 98, 2, 0), split(1, 18, 2, 0)
 	loading := func(samples int, percent float64) change {
