@@ -1,29 +1,43 @@
-// Screenshot runs a command on an emulated terminal, and saves pictures of its screen.
+// Screenshot runs a command on an emulated terminal, and saves pictures or a recording of its screen.
 //
-//	screenshot -font FILE -bold FILE -steps "enter 20s c 8s shot.png q" COMMAND...
+//	screenshot -font FILE -bold FILE -steps "record enter 8s shot.png /done/ run.gif q" COMMAND...
 //
-// A step is a time to wait, the name of a picture to save, or a key.
+// A step is one of these:
+//
+//	8s        waits that long
+//	/PATTERN/ waits until the screen matches
+//	NAME.png  saves a picture
+//	record    starts a recording, which takes in the waits that follow
+//	NAME.gif  saves that recording
+//
+// Any other is a key.
 package main
 
 import (
 	"errors"
 	"flag"
+	"fmt"
+	"image/gif"
 	"image/png"
 	"io"
 	"log"
 	"os"
 	"os/exec"
+	"regexp"
 	"strings"
 	"time"
-
-	"github.com/charmbracelet/x/vt"
 
 	"gpubench-tui/internal/outfile"
 	"gpubench-tui/internal/test/terminal"
 )
 
+const (
+	frameTime   = 500 * time.Millisecond // the console draws no faster
+	longestWait = 2 * time.Minute
+)
+
 func main() {
-	width, height := flag.Int("width", 120, "in columns"), flag.Int("height", 36, "in rows")
+	width, height := flag.Int("width", 120, "in columns"), flag.Int("height", 34, "in rows")
 	regular, bold := flag.String("font", "", "a monospaced font's file"), flag.String("bold", "", "its bold twin")
 	light := flag.Bool("light", false, "dark text on a light background")
 	steps := flag.String("steps", "", "what to do, with spaces between; the last must end the command")
@@ -41,8 +55,9 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
+	c := camera{terminal: t, brush: brush}
 	for step := range strings.FieldsSeq(*steps) {
-		if err := take(step, t, brush); err != nil {
+		if err := c.take(step); err != nil {
 			log.Fatal(errors.Join(err, command.Process.Kill()))
 		}
 	}
@@ -51,14 +66,51 @@ func main() {
 	}
 }
 
-func take(step string, t *terminal.Terminal, brush painter) error {
-	if wait, err := time.ParseDuration(step); err == nil {
-		time.Sleep(wait)
-		return nil
+// camera takes the steps. It paints a recording only at its end, so as not to slow the command.
+type camera struct {
+	terminal  *terminal.Terminal
+	brush     painter
+	recording bool
+	frames    []frame
+}
+
+func (c *camera) take(step string) error {
+	wait, err := time.ParseDuration(step)
+	switch {
+	case err == nil:
+		for end := time.Now().Add(wait); time.Now().Before(end); {
+			c.pause(min(frameTime, time.Until(end)))
+		}
+	case len(step) > 2 && step[0] == '/' && step[len(step)-1] == '/':
+		return c.await(step[1 : len(step)-1])
+	case step == "record":
+		c.recording = true
+	case strings.HasSuffix(step, ".gif"):
+		return outfile.Write(step, func(to io.Writer) error { return gif.EncodeAll(to, animate(c.frames, c.brush)) })
+	case strings.HasSuffix(step, ".png"):
+		return outfile.Write(step, func(to io.Writer) error { return png.Encode(to, c.brush.paint(cellsOf(c.terminal))) })
+	default:
+		return c.terminal.Press(step)
 	}
-	if !strings.HasSuffix(step, ".png") {
-		return t.Press(step)
+	return nil
+}
+
+func (c *camera) await(pattern string) error {
+	wanted, err := regexp.Compile(pattern)
+	if err != nil {
+		return err
 	}
-	t.Look(func(screen *vt.Emulator) { brush.paint(screen) })
-	return outfile.Write(step, func(to io.Writer) error { return png.Encode(to, brush.picture) })
+	for start := time.Now(); !wanted.MatchString(c.terminal.Text()); c.pause(frameTime) {
+		if time.Since(start) > longestWait {
+			return fmt.Errorf("the screen never showed %s:\n%s", pattern, c.terminal.Text())
+		}
+	}
+	return nil
+}
+
+func (c *camera) pause(length time.Duration) {
+	if c.recording {
+		c.frames = append(c.frames, frame{cellsOf(c.terminal), length})
+	}
+	time.Sleep(length)
 }

@@ -13,14 +13,16 @@ import (
 	"golang.org/x/image/font"
 	"golang.org/x/image/font/opentype"
 	"golang.org/x/image/math/fixed"
+
+	"gpubench-tui/internal/test/terminal"
 )
 
 // Sizes in pixels.
 const (
-	cellWidth, cellHeight = 16, 32
-	fontSize, baseline    = 26.5, 25
-	margin                = 24
-	dotSize               = 5
+	cellWidth, cellHeight = 10, 20
+	fontSize, baseline    = 16.6, 16
+	margin                = 12
+	dotSize               = 3
 )
 
 // painter draws a screen. Like many terminals, it draws braille and blocks itself, so that they fill their cells.
@@ -53,15 +55,31 @@ func openFace(path string) (font.Face, error) {
 	return opentype.NewFace(parsed, &opentype.FaceOptions{Size: fontSize, DPI: 72})
 }
 
-func (p *painter) paint(screen *vt.Emulator) {
-	p.picture = image.NewRGBA(image.Rect(0, 0, screen.Width()*cellWidth+2*margin, screen.Height()*cellHeight+2*margin))
+// cells is a copy of a screen, by rows.
+type cells [][]uv.Cell
+
+func cellsOf(t *terminal.Terminal) (rows cells) {
+	t.Look(func(screen *vt.Emulator) {
+		rows = make(cells, screen.Height())
+		for y := range rows {
+			for x := range screen.Width() {
+				rows[y] = append(rows[y], *screen.CellAt(x, y))
+			}
+		}
+	})
+	return rows
+}
+
+func (p *painter) paint(rows cells) *image.RGBA {
+	p.picture = image.NewRGBA(image.Rect(0, 0, len(rows[0])*cellWidth+2*margin, len(rows)*cellHeight+2*margin))
 	p.fill(p.picture.Rect, p.background)
-	for y := range screen.Height() {
-		for x := range screen.Width() {
+	for y, row := range rows {
+		for x := range row {
 			box := image.Rect(0, 0, cellWidth, cellHeight).Add(image.Pt(margin+x*cellWidth, margin+y*cellHeight))
-			p.paintCell(box, screen.CellAt(x, y))
+			p.paintCell(box, &row[x])
 		}
 	}
+	return p.picture
 }
 
 func (p *painter) fill(box image.Rectangle, ink color.Color) {
@@ -92,7 +110,7 @@ func (p *painter) paintCell(box image.Rectangle, cell *uv.Cell) {
 	case glyph>>8 == 0x28:
 		for bit, dot := range []image.Point{{0, 0}, {0, 1}, {0, 2}, {1, 0}, {1, 1}, {1, 2}, {0, 3}, {1, 3}} {
 			if glyph>>bit&1 == 1 {
-				p.fill(image.Rect(0, 0, dotSize, dotSize).Add(box.Min).Add(dot.Mul(cellWidth/2)).Add(image.Pt(2, 2)), ink)
+				p.fill(image.Rect(0, 0, dotSize, dotSize).Add(box.Min).Add(dot.Mul(cellWidth/2)).Add(image.Pt(1, 1)), ink)
 			}
 		}
 	default:
