@@ -141,7 +141,7 @@ type Config struct {
 	// KernelProblem names the built-in kernels that were wrong on this GPU, or did not load, and were replaced by slower ones.
 	KernelProblem string `json:"kernel_problem,omitzero"`
 	// FLOPsPerSample counts the convolutions and dense layers, in this mode. A transformer's follow
-	// nanoGPT's formula, and in generation are those of one token at the mean position.
+	// nanoGPT's formula, and in generation are those of one token at the mean position, or of the prompt if no other pass is timed.
 	FLOPsPerSample int64  `json:"flops_per_sample"`
 	NoShuffle      bool   `json:"no_shuffle,omitzero"`
 	Load           string `json:"load,omitzero"`

@@ -146,6 +146,15 @@ func TestTheWorkOfAGeneratedToken(t *testing.T) {
 	}
 }
 
+func TestTheWorkOfAnOnlyTokenIsThatOfItsPrompt(t *testing.T) {
+	d, err := Describe(Job{Preset: builtin(t, "gpt2"), Device: "cpu", Mode: "generate", Tokens: 1})
+	const prompt, table = 128, 50257 * 768
+	const want = 2*table + prompt*(2*(124_439_808-1024*768-table)+4*12*768*prompt)
+	if err != nil || d.Config.FLOPsPerSample != want {
+		t.Errorf("got %d FLOPs and %v, want %d", d.Config.FLOPsPerSample, err, int64(want))
+	}
+}
+
 func TestBadGenerationIsRefusedWithItsCause(t *testing.T) {
 	for want, change := range map[string]func(*Job){
 		`character 3, '\x1b' (U+001B), is not in the text`:          func(j *Job) { j.Prompt = "ab\x1b" },

@@ -86,14 +86,20 @@ func (j Job) generation() graph.Generation {
 // attendedTokens is how many of a stream a pass of one token attends to, on average over a round.
 func (j Job) attendedTokens() float64 { return float64(j.promptTokens()) + float64(j.Tokens)/2 }
 
-// tokenFLOPs is a layer's part of a mean pass of one token, for one stream.
+// tokenFLOPs is a layer's part of a mean timed pass, for one stream. With one new token, that is the pass over the prompt.
 func (j Job) tokenFLOPs(layer graph.Layer) int64 {
-	context := float64(j.Preset.Model.Transformer.Context)
-	flops := float64(layer.ForwardFLOPs) / context
-	if layer.Kind == "attention" {
-		flops = flops / context * j.attendedTokens()
+	context, tokens, attended := float64(j.Preset.Model.Transformer.Context), 1.0, j.attendedTokens()
+	if j.Tokens == 1 {
+		tokens, attended = float64(j.promptTokens()), float64(j.promptTokens())
 	}
-	return int64(flops)
+	flops := float64(layer.ForwardFLOPs) / context
+	switch layer.Kind {
+	case "embedding", "head": // only the last token is multiplied by a table
+		return int64(flops)
+	case "attention":
+		flops = flops / context * attended
+	}
+	return int64(flops * tokens)
 }
 
 // bytesPerStep is what one device must read in a mean pass of one token: the head, every
