@@ -91,11 +91,12 @@ func checkFit(device backend.Device, batch int, need sizer, advise bool, otherCu
 	fits := func(needed backend.Memory, err error) bool {
 		return err == nil && needed.DeviceBytes <= free.DeviceBytes && needed.HostBytes <= free.HostBytes
 	}
-	if needed, err := need(batch); fits(needed, err) {
+	needed, pastLimit := need(batch)
+	if fits(needed, pastLimit) {
 		return needed, nil
 	}
 
-	needed, err := needAt(batch, need)
+	needed, err = needAt(batch, need)
 	var cause string
 	switch {
 	case err != nil:
@@ -107,7 +108,7 @@ func checkFit(device backend.Device, batch int, need sizer, advise bool, otherCu
 		cause = fmt.Sprintf("needs %s of RAM, and %s is available",
 			text.Bytes(float64(needed.HostBytes)), text.Bytes(float64(free.HostBytes)))
 	default:
-		cause = fmt.Sprintf("has a tensor of over %s values, which is the limit", text.Count(graph.MaxElements))
+		cause = fmt.Sprintf("passes a limit (%v)", pastLimit)
 	}
 	remedy := "no batch would fit: use " + otherCures + ", or free some memory"
 	if advise {

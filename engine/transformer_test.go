@@ -2,12 +2,14 @@ package engine
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"gpubench-tui/internal/test/testenv"
+	"gpubench-tui/internal/text"
 	"gpubench-tui/presets"
 )
 
@@ -154,6 +156,16 @@ func TestTokensHaveNoDevicePipeline(t *testing.T) {
 	job.Pipeline = "device"
 	if _, err := Describe(job); !errors.Is(err, ErrRefused) || !strings.Contains(err.Error(), "use --pipeline auto") {
 		t.Error(err)
+	}
+}
+
+func TestABatchOfTooManyTokensIsRefused(t *testing.T) {
+	for vocabulary, most := range map[int]int{2: 4_194_304, 1_000_000: 137_438} {
+		preset := parse(t, fmt.Sprint("[model.transformer]\nfamily = 'gpt2'\ndepth = 1\nheads = 1\nwidth = 1\ncontext = 2\nvocabulary = ", vocabulary))
+		seen := follow(t, Job{Preset: preset, Device: "cpu", Threads: 1, Mode: "predict", DryRun: true, Batch: most/2 + 1}, nil)
+		if want := fmt.Sprintf("the limit is %s); the largest batch that fits is %d:", text.Count(most), most/2); !seen.Refused || !strings.Contains(seen.Error, want) {
+			t.Errorf("got %q, want %q", seen.Error, want)
+		}
 	}
 }
 

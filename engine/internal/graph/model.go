@@ -117,7 +117,7 @@ func (m *Model) layOut() (*Model, error) {
 func (m *Model) build(b *Builder) Value {
 	input := m.Input
 	if input.N = b.pass.Batch; m.Transformer != nil {
-		return m.define(b, b.tokenInput(input))
+		return m.define(b, b.tokenInput(input, m.Logits))
 	}
 	return m.define(b, b.input(input, dtype.F32))
 }

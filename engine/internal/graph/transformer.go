@@ -1,12 +1,15 @@
 package graph
 
 import (
+	"fmt"
+
 	"gorgonia.org/gorgonia"
 
 	"gpubench-tui/engine/internal/dtype"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/rng"
+	"gpubench-tui/internal/text"
 )
 
 // The layers of a language model. Its activations are images of one line: N sequences of W tokens.
@@ -173,9 +176,16 @@ func (b *Builder) Head(name string, x, streams Value, embedding Table, tied bool
 	return Value{}
 }
 
-// tokenInput returns a batch of tokens or, in generation, the streams.
-func (b *Builder) tokenInput(shape ops.Shape) Value {
+// A plan grows with the pieces that its loss is taken in, so a batch's tokens and logits have limits.
+const maxBatchTokens, maxBatchLogits = 1 << 22, 1 << 37
+
+// tokenInput returns a batch of tokens or, in generation, the streams. Each token has so many logits.
+func (b *Builder) tokenInput(shape ops.Shape, logits int) Value {
 	if b.pass.Mode != plan.Generate {
+		if most := min(maxBatchTokens, maxBatchLogits/logits); shape.Len() > most {
+			b.err = fmt.Errorf("a batch of %s tokens is %w: with this vocabulary the limit is %s", text.Count(shape.Len()), ErrTooLarge, text.Count(most))
+			return Value{}
+		}
 		return b.input(shape, dtype.I32)
 	}
 	shape.W = b.pass.Tokens
