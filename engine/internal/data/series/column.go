@@ -107,7 +107,8 @@ func (c *column) mayBeMeantAsInput() bool {
 	if c.other.line == 0 || c.header == "" && c.word.line == 0 {
 		return false
 	}
-	return len(c.values) > 0 || quantity.MatchString(c.word.text) || len(c.words) <= 1 && isGap(c.word.text)
+	word := strings.TrimSuffix(c.word.text, ",") // as in "Heat: 20.5, Light: 7"
+	return len(c.values) > 0 || quantity.MatchString(word) || isNumber(word) || len(c.words) <= 1 && isGap(c.word.text)
 }
 
 func countsByOne(values []float64) bool {

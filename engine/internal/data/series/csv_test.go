@@ -66,6 +66,7 @@ func TestSpellingsGiveOneTable(t *testing.T) {
 		"bars":                    {g.join("|"), "state"},
 		"a mark ends each row":    {strings.ReplaceAll(g[1:].csv(), "\n", ";\n"), "4"},
 		"cut before a cell":       {clean + "20.5,3", "state"},
+		"cut within quotes":       {g.prepend("when", `"`+stamp+`"`).csv() + `"2024-01-3`, "state"},
 		"cut before the label":    {clean + "20.5,3,-1,", "state"},
 		"1_234":                   {g.thousands("%s_%s").csv(), "state"},
 		"Unix time":               {g.prepend("when", "17000001%02d").csv(), "state"},
@@ -75,6 +76,12 @@ func TestSpellingsGiveOneTable(t *testing.T) {
 		"elapsed, newest first":   {g.prepend("elapsedTime (ms)", "-%d0").csv(), "state"},
 		"year and hour":           {g.prepend("hour", "%d").prepend("Year", "20%02d").csv(), "state"},
 		"a counter that restarts": {g.prepend("Sample No.", "%d").mapColumn(0, func(i int, _ string) string { return fmt.Sprint(i % 25) }).csv(), "state"},
+		"millis, no header":       {g.prepend("", "%d").mapColumn(0, func(i int, _ string) string { return fmt.Sprint(i * 52 / 5) })[1:].csv(), "5"},
+		"a clock not yet set":     {g.prepend("at", "17000001%02d").set(2, 1, "0").csv(), "state"},
+		"time in each trial":      {g.prepend("time", "%d").mapColumn(0, func(i int, _ string) string { return fmt.Sprint(i % 15 * 20) }).csv(), "state"},
+		"T in even steps":         {g.prepend("T", "%d.5").csv(), "state"},
+		"202401311200":            {g.prepend("at", "2024013112%02d").csv(), "state"},
+		"spaces, decimal commas":  {g.decimalCommas().mapColumn(1, func(_ int, cell string) string { return cell + ",0" }).mapColumn(2, func(_ int, cell string) string { return cell + ",0" }).join("  "), "state"},
 		"pandas, twice":           {g.prepend("Unnamed: 0", "%d").prepend("", "%d").csv(), "state"},
 	} {
 		if got, err := read(t, file.text, file.label); err != nil {
@@ -108,6 +115,7 @@ func TestFaultsAreLocated(t *testing.T) {
 		"has 4 names, but the rows":                        g.mapColumn(0, func(int, string) string { return "20,5" }).csv(),
 		"line 30 opens a quote":                            g.prepend("note", "n%d").set(30, 1, `"open`).csv(),
 		"line 8 opens a quote":                             g.prepend("note", `"n%d"`).set(8, 1, `"open`).csv(),
+		"line 1 has 5 words":                               g.set(1, 1, "heat (C)").join("  "),
 		"row of totals":                                    g.prepend("when", stamp).csv() + "Total,1,2,3,1\n",
 		`line 5, column 2 (light): "1.137" is ambiguous`:   whole.thousands("%s.%s").join(";"),
 		`line 5, column 2 (light): "1,137" is ambiguous`:   whole.thousands(`"%s,%s"`).csv(),
@@ -155,6 +163,31 @@ func TestReadingsThatRiseAreNotTime(t *testing.T) {
 	}
 }
 
+func TestReadingsWithTheLookOfTimeAreKept(t *testing.T) {
+	warming := func(i int) float64 { return 90 - 70*math.Exp(-float64(i)/9) }
+	for name, reading := range map[string]func(i int) float64{
+		"T":                 warming,
+		"t_2":               warming,
+		"gpu_clock":         warming,
+		"exposure time":     func(i int) float64 { return float64(10 + i/20*5) },
+		"level above datum": func(i int) float64 { return float64(i * 7 % 5) },
+		"memory used":       func(i int) float64 { return 1e9 + float64(i/15)*1e8 },
+		"bytes sent":        func(i int) float64 { return 5e9 + float64(i*i)*1e6 },
+	} {
+		g := room().prepend(name, "%d").mapColumn(0, func(i int, _ string) string { return fmt.Sprintf("%.2f", reading(i)) })
+		if s := mustRead(t, g.csv(), "state"); s.Columns[0] != name {
+			t.Errorf("it left out %q", s.LeftOut)
+		}
+	}
+}
+
+func TestASharpIsNoEndMark(t *testing.T) {
+	g := room().mapColumn(3, func(i int, _ string) string { return []string{"C#", "F#", "C"}[i%3] })
+	if s := mustRead(t, g.csv(), "state"); !slices.Equal(s.Classes, []string{"C", "C#", "F#"}) {
+		t.Errorf("got %q", s.Classes)
+	}
+}
+
 func TestUnreadableFiles(t *testing.T) {
 	huge := write(t, room().csv())
 	if err := os.Truncate(huge, maxFileBytes+1); err != nil {
@@ -189,6 +222,7 @@ func TestReadingsAreNotLeftOutQuietly(t *testing.T) {
 	for _, g := range []grid{
 		room().mapColumn(0, func(_ int, cell string) string { return cell + " °C" }),
 		room().mapColumn(0, func(_ int, cell string) string { return "$" + cell }),
+		room().mapColumn(0, func(int, string) string { return `"20.5,"` }),
 		room().mapColumn(0, func(int, string) string { return "NA" }),
 		room().mapColumn(0, func(int, string) string { return "" }),
 		room().mapColumn(0, func(i int, _ string) string { return fmt.Sprint("fault ", i) }).set(9, 1, "20"),

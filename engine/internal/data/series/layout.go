@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 const (
@@ -16,7 +19,11 @@ const (
 	maxColumns  = 4096
 )
 
-var separatorLine = regexp.MustCompile(`(?i)^"?sep=([\t -~])"?[,;\t]*[\r\n]`)
+var (
+	separatorLine = regexp.MustCompile(`(?i)^"?sep=([\t -~])"?[,;\t]*[\r\n]`)
+	// twoHalves is what lies between the decimal commas of numbers that spaces separate.
+	twoHalves = regexp.MustCompile(`^\d+ +[-+]?\d+$`)
+)
 
 // layout is where the table lies in a file.
 type layout struct {
@@ -28,9 +35,10 @@ type layout struct {
 	hasHeader bool
 	rowNames  bool // the header says that the first column holds them
 	// These describe the first rows of data: all their numbers could be pixels, some are
-	// fractions between 0 and 1, and each column has a few different values or not.
+	// fractions between 0 and 1, and each column is shared among a few values or not.
 	bytes, fractions bool
 	fewValues        []bool
+	example          record // one of those rows
 }
 
 // sample is the first rows of a file. Its later half is taken to be data, and tells what data looks like.
@@ -52,7 +60,7 @@ func findLayout(start []byte, whole bool, labelName string) (layout, error) {
 	var best sample
 	for i, separator := range separators {
 		// Other separators have spaces beside them too. If none gives numbers, a fault may be why.
-		if separator == ' ' && best.numbers > 0 && best.width > 1 {
+		if separator == ' ' && best.numbers > 0 && best.width > 1 && !best.cutsNumbers() {
 			break
 		}
 		s := takeSample(start, whole, dialect{separator, endMark(start, separator)})
@@ -76,13 +84,20 @@ func findLayout(start []byte, whole bool, labelName string) (layout, error) {
 	return found, err
 }
 
-// endMark returns the mark that most of the first lines end with, unless that is the separator.
+// cutsNumbers says that the separator seems to be the decimal comma.
+func (s sample) cutsNumbers() bool {
+	halves := func(cell string) bool { return twoHalves.MatchString(cell) && !isNumber(cell) }
+	return s.separator == ',' && slices.ContainsFunc(s.body()[0].cells, halves)
+}
+
+// endMark returns the mark that most of the first lines end with, unless that is the separator, or part of a word as in C#.
 func endMark(start []byte, separator byte) byte {
 	lines := bytes.FieldsFunc(start[:min(len(start), 1<<16)], func(c rune) bool { return c == '\n' || c == '\r' })
 	for _, mark := range []byte(`;|#*\`) {
 		marked := 0
 		for _, line := range lines {
-			if bytes.HasSuffix(bytes.TrimSpace(line), []byte{mark}) {
+			before, found := bytes.CutSuffix(bytes.TrimSpace(line), []byte{mark})
+			if last, _ := utf8.DecodeLastRune(before); found && (mark != '#' && mark != '*' || !unicode.IsLetter(last)) {
 				marked++
 			}
 		}
@@ -94,16 +109,21 @@ func endMark(start []byte, separator byte) byte {
 }
 
 func (s sample) describeValues(l *layout) {
-	l.bytes, l.fewValues = true, make([]bool, max(s.width, len(l.names)))
+	l.bytes, l.fewValues, l.example = true, make([]bool, max(s.width, len(l.names))), s.body()[0]
 	for c := range s.width {
-		distinct := map[string]bool{}
+		if c == 0 && l.rowNames {
+			continue
+		}
+		counts := map[string]int{}
 		for _, row := range s.body() {
 			n, numeric := parsePlain(row.cell(c))
 			fraction := numeric && n.value > 0 && n.value < 1
-			l.bytes, l.fractions = l.bytes && (!numeric || fraction || isLevel(n.value)), l.fractions || fraction
-			distinct[row.cell(c)] = true
+			l.bytes = l.bytes && (fraction || numeric && isLevel(n.value) || !numeric && !dateOrTime.MatchString(row.cell(c)))
+			l.fractions = l.fractions || fraction
+			counts[row.cell(c)]++
 		}
-		l.fewValues[c] = len(distinct) > 1 && len(distinct) <= max(len(s.body())/3, 10)
+		commonest := slices.Max(slices.Collect(maps.Values(counts)))
+		l.fewValues[c] = len(counts) <= max(len(s.body())/3, 10) && 4*commonest <= 3*len(s.body())
 	}
 }
 
@@ -261,6 +281,10 @@ func (s sample) underHeader(header record, rows []record) (layout, error) {
 	names[0] = strings.TrimPrefix(names[0], "# ") // as NumPy writes it
 	if names[0] == "#" && s.separator == ' ' && len(names) > s.width {
 		names = names[1:]
+	}
+	if s.separator == ' ' && len(names) > s.width {
+		return layout{}, fmt.Errorf("the header on line %d has %d words, but the rows below it have %d fields: "+
+			"write each name without spaces, or in quotes", header.line, len(names), s.width)
 	}
 	if s.width > len(names) {
 		// R leaves the name of its row names out, and a spreadsheet that saves such a file pads the header's end.

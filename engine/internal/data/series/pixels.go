@@ -29,7 +29,7 @@ const leastNamedSide, leastUnnamedSide = 4, 28
 
 var (
 	pixelName = regexp.MustCompile(`(?i)^(pixel|pix|px)[ _.]?\d+([_.,x]\d+)?$|^\d+x\d+$`)
-	className = regexp.MustCompile(`(?i)^(labels?|class(es)?|target|digit|category|y)$`)
+	className = regexp.MustCompile(`(?i)^(labels?|class(es)?|target|digit|category|emotion|y)$`)
 )
 
 // square returns the side and the channels of an image of so many values, or zeros.
@@ -55,9 +55,26 @@ func (l layout) namedPixels() (columns []int) {
 	return columns
 }
 
+// packedPixels returns the column whose cells each hold a whole image, with spaces between the values, as FER2013's do, or -1.
+func (l layout) packedPixels() int {
+	return slices.IndexFunc(l.example.cells[:min(len(l.example.cells), len(l.names))], func(cell string) bool {
+		values := strings.Fields(cell)
+		side, _ := square(len(values), leastUnnamedSide)
+		return side > 0 && !slices.ContainsFunc(values, func(value string) bool { return !isNumber(value) })
+	})
+}
+
+// firstColumn is the first after any row names.
+func (l layout) firstColumn() int {
+	if l.rowNames {
+		return 1
+	}
+	return 0
+}
+
 func (l layout) holdsPixels() bool {
-	side, _ := square(len(l.names)-1, leastUnnamedSide)
-	return l.namedPixels() != nil || side > 0 && l.bytes && !l.rowNames
+	side, _ := square(len(l.names)-l.firstColumn()-1, leastUnnamedSide)
+	return l.namedPixels() != nil || l.packedPixels() >= 0 || side > 0 && l.bytes
 }
 
 // HoldsPictures says whether a regular file starts as such a table does.
@@ -96,14 +113,9 @@ func (p *Pictures) parse(file io.Reader, label labelChoice) error {
 	if err != nil {
 		return err
 	}
-	columns := in.namedPixels()
-	if columns == nil {
-		for c := range in.names {
-			columns = append(columns, c)
-		}
-	}
+	columns, each := in.pixelColumns()
 	columns = slices.DeleteFunc(columns, func(c int) bool { return c == s.labelColumn })
-	if p.Side, p.Channels = square(len(columns), leastNamedSide); p.Side == 0 {
+	if p.Side, p.Channels = square(len(columns)*each, leastNamedSide); p.Side == 0 {
 		return errors.New("--label-column names one of the pixels: name the column of the classes")
 	}
 
@@ -113,11 +125,9 @@ func (p *Pictures) parse(file io.Reader, label labelChoice) error {
 			return nil
 		}
 		for _, c := range columns {
-			level, ok := parseLevel(row.cell(c), in.fractions)
-			if !ok {
-				return fmt.Errorf("%s: %s is no pixel: give whole numbers from 0 to 255, or fractions from 0 to 1", s.columns[c].at(row.line), quote(row.cell(c)))
+			if err := p.add(row.cell(c), each, in.fractions); err != nil {
+				return fmt.Errorf("%s: %w", s.columns[c].at(row.line), err)
 			}
-			p.Pixels = append(p.Pixels, level)
 		}
 		return s.labels.add(row.line, row.cell(s.labelColumn))
 	})
@@ -127,8 +137,46 @@ func (p *Pictures) parse(file io.Reader, label labelChoice) error {
 	if err != nil {
 		return err
 	}
+	if slices.Max(p.Pixels) == 1 { // black and white
+		for i := range p.Pixels {
+			p.Pixels[i] *= 255
+		}
+	}
 	p.Labels, p.Classes = s.labels.rows, s.labels.names()
 	p.Understood = fmt.Sprintf("an image of %d x %d%s in each row, %s, with its class in %s", p.Side, p.Side, p.interleave(), in.describe(), s.labels.column)
+	return nil
+}
+
+// pixelColumns returns the columns that may hold pixels, and how many values each of their cells has.
+func (l layout) pixelColumns() (columns []int, each int) {
+	if packed := l.packedPixels(); packed >= 0 {
+		return []int{packed}, len(strings.Fields(l.example.cells[packed]))
+	}
+	if named := l.namedPixels(); named != nil {
+		return named, 1
+	}
+	for c := l.firstColumn(); c < len(l.names); c++ {
+		columns = append(columns, c)
+	}
+	return columns, 1
+}
+
+// add appends the values in a cell, which must have so many.
+func (p *Pictures) add(cell string, count int, fractions bool) error {
+	values := []string{cell}
+	if count > 1 {
+		values = strings.Fields(cell)
+	}
+	if len(values) != count {
+		return fmt.Errorf("it has %d values, and other images have %d: correct it, or delete the line", len(values), count)
+	}
+	for _, value := range values {
+		level, ok := parseLevel(value, fractions)
+		if !ok {
+			return fmt.Errorf("%s is no pixel: give whole numbers from 0 to 255, or fractions from 0 to 1", quote(value))
+		}
+		p.Pixels = append(p.Pixels, level)
+	}
 	return nil
 }
 
@@ -148,16 +196,17 @@ func isLevel(value float64) bool { return isWhole(value) && value >= 0 && value 
 // guessLabel returns the name or the number of the column that holds the classes.
 func (l layout) guessLabel() (string, error) {
 	var others []int
+	packed := l.packedPixels()
 	for c, name := range l.names {
 		if className.MatchString(name) {
 			return name, nil
 		}
-		if !pixelName.MatchString(name) && !counterName.MatchString(wordsOf(name)) {
+		if c != packed && !pixelName.MatchString(name) && !counterName.MatchString(wordsOf(name)) {
 			others = append(others, c)
 		}
 	}
-	if l.namedPixels() == nil { // a corner pixel is either blank or very varied
-		others = slices.DeleteFunc([]int{0, len(l.names) - 1}, func(c int) bool { return !l.fewValues[c] })
+	if l.namedPixels() == nil && packed < 0 { // a corner pixel is either mostly blank or very varied
+		others = slices.DeleteFunc([]int{l.firstColumn(), len(l.names) - 1}, func(c int) bool { return !l.fewValues[c] })
 	}
 	if len(others) != 1 {
 		return "", errors.New("its rows are images, but no one column is plainly their class: name it with --label-column, or use a file that has one")

@@ -144,6 +144,9 @@ func (r *records) cutCell(line string) (cell, rest string, more bool, err error)
 	}
 	opened := r.line
 	cell, rest, err = r.unquote(line[padding+1:])
+	if errors.Is(err, io.EOF) && r.line == opened+1 && !r.ended { // the file is cut short within this line's cell
+		return line[padding+1:], "", false, nil
+	}
 	after, rest, more := r.cut(rest)
 	if errors.Is(err, io.EOF) || r.line > opened && (strings.TrimSpace(after) != "" || r.holdsRows(cell)) {
 		return "", "", false, fmt.Errorf("line %d opens a quote that is not closed: close or remove it, or %s", opened, saveAsCSV)
