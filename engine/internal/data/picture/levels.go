@@ -5,6 +5,7 @@ import (
 	"image"
 	"image/color"
 	"image/draw"
+	"math"
 )
 
 // These keep a picture that dropping alpha, or a value's low byte, would turn into a blank.
@@ -42,6 +43,18 @@ func useAllBits(decoded image.Image) {
 	}
 }
 
+// useFullRange takes a lossy WebP image, in place, from video's range of levels to the one that its type implies.
+func useFullRange(m *image.YCbCr) {
+	stretch := func(plane []byte, from, to, span float64) {
+		for i, level := range plane {
+			plane[i] = byte(min(max(math.Round((float64(level)-from)*255/span)+to, 0), 255))
+		}
+	}
+	stretch(m.Y, 16, 0, 219)
+	stretch(m.Cb, 128, 128, 224)
+	stretch(m.Cr, 128, 128, 224)
+}
+
 // onGround lays a transparent image on white, or on black if all that shows of it is light.
 // If nothing shows at all, its alpha is taken to be unset, and is ignored.
 func onGround(decoded image.Image) image.Image {
@@ -66,6 +79,9 @@ func onGround(decoded image.Image) image.Image {
 	}
 	if ground == nil {
 		return decoded
+	}
+	if lossy, isWebP := decoded.(*image.NYCbCrA); isWebP {
+		useFullRange(&lossy.YCbCr)
 	}
 	laid := image.NewRGBA(bounds)
 	draw.Draw(laid, bounds, image.NewUniform(ground), image.Point{}, draw.Src)

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"gpubench-tui/engine/internal/ops"
+	"gpubench-tui/internal/test/heap"
 )
 
 func TestEachFormKeepsItsPicture(t *testing.T) {
@@ -35,6 +36,7 @@ func TestEachFormKeepsItsPicture(t *testing.T) {
 		"plain PBM":       {"P1\n# a comment\n3 1\n101", [3]byte{0, 255, 0}},
 		"raw PBM":         {"P4\n3 1\n\x40", [3]byte{255, 0, 255}},
 		"plain PGM":       {"P2 3 1 15 0 5 15", [3]byte{0, 85, 255}},
+		"a padded header": {"P2  3  1  15  0 5 15", [3]byte{0, 85, 255}},
 		"raw PGM":         {"P5\n3 1\n255\n\n #", [3]byte{'\n', ' ', '#'}},
 		"PGM of 16 bits":  {"P5\r3 1 #c\r65535\n\x10\x00\x80\x00\xff\xff", [3]byte{16, 128, 255}},
 		"plain PPM":       {"P3\n3 1 255\n1 1 1  2 2 2  255 0 0\n", [3]byte{1, 2, 76}},
@@ -57,4 +59,37 @@ func TestFaultyNetpbmFilesAreRefused(t *testing.T) {
 			t.Errorf("%q gave %v", file, err)
 		}
 	}
+}
+
+func TestTransparentLossyWebPHasVideoLevels(t *testing.T) {
+	m := image.NewNYCbCrA(image.Rect(0, 0, 3, 1), image.YCbCrSubsampleRatio420)
+	m.Y, m.Cb, m.Cr, m.A = []byte{16, 235, 16}, []byte{128, 128}, []byte{128, 128}, []byte{255, 255, 0}
+	laid := onGround(m).(*image.RGBA).Pix
+	if got := [3]byte{laid[0], laid[4], laid[8]}; got != [3]byte{0, 255, 255} {
+		t.Errorf("got %v", got)
+	}
+}
+
+// FuzzNetpbm checks that a file gives an error or an image of its header's size, in memory that its length bounds.
+func FuzzNetpbm(f *testing.F) {
+	for _, seed := range []string{
+		"P1\n3 1\n101", "P2 3 1 15 0 5 15", "P3\n1 1 255\n1 2 3", "P4\n9 1\n\x40\x80", "P5\n1 1 #c\n65535\n\x10\x00", "P6\n9000 9000\n255\n",
+		"P7\nWIDTH 1\nHEIGHT 1\nDEPTH 2\nMAXVAL 255\nENDHDR\n\x07\xff",
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, file []byte) {
+		if _, err := formatOf(bytes.NewReader(file)); err != nil || file[0] != 'P' {
+			return
+		}
+		config, err := netpbmConfig(bytes.NewReader(file))
+		if err != nil || (&reading{Reader: ample}).admit(t.Context(), config.Width, config.Height, 0) != nil {
+			return
+		}
+		var decoded image.Image
+		heap.Within(t, 256*len(file)+64<<10, func() { decoded, err = decodeNetpbm(bytes.NewReader(file)) })
+		if err == nil && decoded.Bounds() != image.Rect(0, 0, config.Width, config.Height) {
+			t.Fatalf("the header says %v, and the image has %v", config, decoded.Bounds())
+		}
+	})
 }

@@ -2,6 +2,7 @@ package picture
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"fmt"
 	"image"
@@ -20,10 +21,10 @@ var errDamagedNetpbm = errors.New("damaged Netpbm data")
 
 func netpbmSignatures() (signatures []string) {
 	for kind := '1'; kind <= '7'; kind++ {
-		for _, next := range "\n\r" {
+		for _, next := range "\n\r\t" {
 			signatures = append(signatures, "P"+string(kind)+string(next))
 		}
-		for _, digit := range "#123456789" {
+		for _, digit := range "#123456789 \n\r" {
 			signatures = append(signatures, "P"+string(kind)+" "+string(digit))
 		}
 	}
@@ -136,6 +137,14 @@ func decodeNetpbm(file io.Reader) (image.Image, error) {
 	n, err := openNetpbm(file)
 	if err != nil {
 		return nil, err
+	}
+	// A header alone must not claim memory. A value takes at least a bit in a raw PBM file, and a byte in any other.
+	least := int64(n.width) * int64(n.height) * int64(n.depth)
+	if n.kind == '4' {
+		least /= 8
+	}
+	if file.(*bytes.Reader).Size() < least {
+		return nil, io.ErrUnexpectedEOF
 	}
 	decoded := image.NewNRGBA64(image.Rect(0, 0, n.width, n.height))
 	// These say which value is red, green, blue and alpha. One past the pixel's is opaque.
