@@ -8,14 +8,10 @@ import (
 	"runtime"
 	"slices"
 
-	"gpubench-tui/engine/internal/data/picture"
 	"gpubench-tui/engine/internal/foreign"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/internal/text"
 )
-
-// maxWrappers is how many folders deep a lone folder is followed.
-const maxWrappers = 8
 
 // classFolders is the images in the subfolders of one folder.
 type classFolders struct {
@@ -26,18 +22,16 @@ type classFolders struct {
 
 // readFolder lists a folder of classes, or a folder of splits.
 func (r *reader) readFolder(ctx context.Context, root string, wantTest bool) (collection, error) {
-	top, folders, err := r.unwrap(root, "")
+	top, folders, err := r.unwrap(ctx, root, "")
 	if err != nil {
 		return collection{}, err
 	}
 	trainNames, testNames := splitFolders(folders)
 	var train classFolders
 	var trainName string
+	// A folder named "train" with only images in it is a class, unless it has none but splits beside it.
+	hasNoClassBesideIt := len(trainNames) > 0 && len(withImages(ctx, filepath.Join(root, top), without(folders, slices.Concat(trainNames, testNames)), 1)) == 0
 	for _, trainName = range trainNames {
-		// A folder named "train" with only images in it is a class, unless it has none but splits beside it.
-		hasNoClassBesideIt := !slices.ContainsFunc(folders, func(name string) bool {
-			return !slices.Contains(trainNames, name) && !slices.Contains(testNames, name)
-		})
 		if train, err = r.readSplit(ctx, root, path.Join(top, trainName), hasNoClassBesideIt); err != nil {
 			return collection{}, err
 		}
@@ -74,40 +68,9 @@ func (r *reader) readFolder(ctx context.Context, root string, wantTest bool) (co
 	return found, nil
 }
 
-// unwrap follows a folder that holds only one other, as an unpacked archive does, unless that
-// is a class. It returns where it stopped, and the folders there.
-func (r *reader) unwrap(root, relative string) (string, []string, error) {
-	folders, hasImages, err := subfolders(filepath.Join(root, relative))
-	for depth := 0; err == nil && depth < maxWrappers && len(folders) == 1 && !hasImages && !slices.Contains(r.known, folders[0]); depth++ {
-		inner := path.Join(relative, folders[0])
-		below, imagesBelow, err := subfolders(filepath.Join(root, inner))
-		_, isSplit := parseSplit(folders[0])
-		if err != nil || isSplit && relative == "" && len(below) > 1 || len(below) == 0 && !isSplit && !fillerWord.MatchString(folders[0]) {
-			break
-		}
-		relative, folders, hasImages = inner, below, imagesBelow
-	}
-	return relative, folders, err
-}
-
-func subfolders(folder string) (folders []string, hasImages bool, err error) {
-	names, err := visibleEntries(folder)
-	for _, name := range names {
-		if picture.HasImageName(name) && hasImages { // a large flat folder is not examined twice
-			continue
-		}
-		if e := examine(folder, name); e.isFolder() {
-			folders = append(folders, name)
-		} else {
-			hasImages = hasImages || e.isImage(folder)
-		}
-	}
-	return folders, hasImages, err
-}
-
 // readSplit lists a folder's class folders or, if it has none and byName allows, takes the classes from its images' names.
 func (r *reader) readSplit(ctx context.Context, root, split string, byName bool) (classFolders, error) {
-	split, _, err := r.unwrap(root, split)
+	split, _, err := r.unwrap(ctx, root, split)
 	if err != nil {
 		return classFolders{}, err
 	}
@@ -128,7 +91,7 @@ func place(relative string) string {
 // readTestSplit is readSplit, but for a list of the images' classes. It finds none in a lone folder, such as test/unknown, that is no class.
 func (r *reader) readTestSplit(ctx context.Context, root, split string) (classFolders, error) {
 	found, err := r.readSplit(ctx, root, split, true)
-	if len(found.classes) == 1 && !slices.Contains(r.known, found.classes[0]) {
+	if len(found.classes) == 1 && !isAmong(r.known, found.classes[0]) {
 		found = classFolders{loose: found.paths}
 	}
 	if err == nil && len(found.classes) == 0 {
@@ -155,7 +118,10 @@ func (r *reader) readUnsplit(ctx context.Context, root, top string, wantTest boo
 			root, listed(all.classes), layout)
 	}
 	r.noteLoose(len(all.loose))
-	found := splitWithinClasses(filepath.Join(root, all.folder), all.images)
+	if len(trainNames) > 0 && len(testNames) > 0 {
+		r.note("%q and %q are taken for classes; if they are splits, %s", trainNames[0], testNames[0], layout)
+	}
+	found := r.splitWithinClasses(filepath.Join(root, all.folder), all.images)
 	if !wantTest {
 		found.test = images{}
 	}

@@ -47,11 +47,7 @@ func (c *collection) matchClasses() (untested []string, err error) {
 		numbers[name] = int32(label)
 	}
 	present := c.test.classesPresent()
-	onlyTest := slices.DeleteFunc(slices.Clone(present), func(name string) bool {
-		_, known := numbers[name]
-		return known
-	})
-	if len(onlyTest) > 0 {
+	if len(without(present, c.train.classes)) > 0 {
 		return nil, fmt.Errorf("the test images have classes that the training images lack; rename or remove them: %s",
 			differences(c.train.classesPresent(), present))
 	}
@@ -59,17 +55,23 @@ func (c *collection) matchClasses() (untested []string, err error) {
 		c.test.labels[i] = numbers[c.test.classes[label]]
 	}
 	c.test.classes = c.train.classes
-	slices.Sort(present)
-	return slices.DeleteFunc(c.train.classesPresent(), func(name string) bool {
-		_, tested := slices.BinarySearch(present, name)
-		return tested
-	}), nil
+	return without(c.train.classesPresent(), present), nil
+}
+
+// without returns the names that are not among others.
+func without(names, others []string) []string {
+	others = slices.Sorted(slices.Values(others))
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool { return isAmong(others, name) })
+}
+
+func isAmong(sorted []string, name string) bool {
+	_, found := slices.BinarySearch(sorted, name)
+	return found
 }
 
 func differences(train, test []string) string {
 	only := func(these, others []string) string {
-		these = slices.DeleteFunc(slices.Clone(these), func(name string) bool { return slices.Contains(others, name) })
-		if len(these) == 0 {
+		if these = without(these, others); len(these) == 0 {
 			return "none"
 		}
 		return listed(these)

@@ -124,6 +124,33 @@ func TestLayouts(t *testing.T) {
 		"a class that is not tested": {
 			tree: merged(train, files{"val/b/x/1.png": shade(3)}), classes: "a b", test: []byte{3}, labels: []int32{1}, note: `no images of "a"`,
 		},
+		"test before eval and val2": {
+			tree: merged(train, twoClasses("eval/", 5), twoClasses("val2/", 7), twoClasses("test/", 3)), classes: "a b",
+			test: []byte{3, 4}, labels: []int32{0, 1}, note: `not used: "eval", "val2"`,
+		},
+		"names in camel case":       {tree: merged(twoClasses("FaceTrain/", 1), twoClasses("FaceTest/", 3)), classes: "a b", test: []byte{3, 4}, labels: []int32{0, 1}},
+		"a stem for training alone": {tree: merged(twoClasses("train_clean/", 1), twoClasses("val/", 3)), classes: "a b", test: []byte{3, 4}, labels: []int32{0, 1}},
+		"a wrapper named as a split": {
+			tree: merged(twoClasses("training_data/train/", 1), twoClasses("training_data/val/", 3)), classes: "a b", test: []byte{3, 4}, labels: []int32{0, 1},
+		},
+		"a wrapper beside other files": {
+			tree: merged(twoClasses("food/", 1), files{"meta/classes.txt": []byte("a b"), "meta/loop": []byte("->.")}), classes: "a b", note: "held out",
+		},
+		"images beside their masks": {
+			tree: files{
+				"Images/pug_1.png": shade(1), "Images/pug_2.png": shade(9), "Images/Bengal_1.png": shade(2), "Images/Bengal_2.png": shade(2),
+				"annotations/trimaps/pug_1.png": shade(3),
+			},
+			classes: "Bengal pug", note: "held out",
+		},
+		"splits in other words": {tree: merged(twoClasses("lernen/", 1), twoClasses("probe/", 3)), classes: "lernen probe", note: `the same folders, "a", "b"`},
+		"splits beside a class": {
+			tree: files{"train/1.png": shade(1), "test/2.png": shade(2), "extra/3.png": shade(3)}, classes: "extra test train", note: "are taken for classes",
+		},
+		"three splits within classes": {
+			tree:    files{"a/train/1.png": shade(1), "b/train/2.png": shade(2), "a/val/3.png": shade(3), "b/val/4.png": shade(4), "b/test/5.png": shade(5)},
+			classes: "a b", test: []byte{3, 4}, labels: []int32{0, 1}, note: `within each class folder: "test"`,
+		},
 		"tested on a copy": {tree: train, testTree: twoClasses("", 1), classes: "a b", note: "same as training"},
 		"all alike":        {tree: merged(twoClasses("", 1), files{"a/3.png": shade(1), "b/4.png": shade(2)}), classes: "a b", note: "all come out alike"},
 		"IDX": {
@@ -203,6 +230,7 @@ func TestRefusals(t *testing.T) {
 		{thorough(in(files{"1.png": shade(1), "2.png": nil})), []string{`read: 1; skipped: 1: "2.png" (the file is empty)`}},
 		{thorough(in(files{"a/1.png": shade(1), "a/2.png": shade(2)})), []string{"one class only", "read: 2; skipped: 0"}},
 		{in(files{"IMG_1.png": nil, "IMG_2.png": nil, "DSC_1.png": nil, "DSC_2.png": nil}), []string{"no class folders"}},
+		{in(files{"1_left.png": nil, "1_right.png": nil, "2_left.png": nil, "2_right.png": nil}), []string{"no class folders"}},
 		{in(files{"photos.tgz": []byte("\x1f\x8b\x08")}), []string{"tar -xf"}},
 		{in(asIDX("train", make([]byte, 32), 3, 3)), []string{"one class only", `"3"`}},
 		{in(asIDX("train", make([]byte, 16), 0, 1)), []string{"train-images-idx3-ubyte"}},

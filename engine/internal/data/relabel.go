@@ -17,7 +17,9 @@ var (
 	numberThenClass = regexp.MustCompile(`^\d+[ ._-]+(\pL.*)$`)
 	// notAClass matches what cameras and programs start a name with.
 	notAClass = regexp.MustCompile(`(?i)^_?(img|image|dsc[fn]?|p|pxl|pic|picture|photo|frame|scan|screenshot|file|sample|untitled|download|train|test|val)s?$`)
-	listName  = regexp.MustCompile(`(?i)(annotation|label).*\.(txt|csv|tsv)$`)
+	// aView matches names such as 10_left and 10_mask, which are of one sample.
+	aView    = regexp.MustCompile(`(?i)^\d+[ ._-]+(left|right|mask|depth)$`)
+	listName = regexp.MustCompile(`(?i)(annotation|label).*\.(txt|csv|tsv)$`)
 )
 
 // namedClasses returns the class in each file's name, or nil unless all have one, and they look like
@@ -30,7 +32,7 @@ func namedClasses(paths, known []string) (classes []string) {
 		if match == nil {
 			match = numberThenClass.FindStringSubmatch(name)
 		}
-		if match == nil || notAClass.MatchString(match[1]) || known != nil && !slices.Contains(known, match[1]) {
+		if match == nil || notAClass.MatchString(match[1]) || aView.MatchString(name) || known != nil && !isAmong(known, match[1]) {
 			return nil
 		}
 		classes, distinct[match[1]] = append(classes, match[1]), true
@@ -98,20 +100,26 @@ func (r *reader) relabel(root string, found *classFolders, classes []string, ori
 }
 
 // splitWithinClasses parts images that lie as cats/train/1.jpg and cats/test/2.jpg do. Unless all lie so, all train.
-func splitWithinClasses(folder string, all images) collection {
-	inner := make([]string, len(all.paths))
+func (r *reader) splitWithinClasses(folder string, all images) collection {
+	inner, pairs := make([]string, len(all.paths)), map[[2]string]bool{}
 	for i, path := range all.paths {
 		relative, _ := filepath.Rel(folder, path) // it was listed from there
 		parts := strings.SplitN(relative, "/", 3)
 		if len(parts) < 3 {
 			return collection{train: all}
 		}
-		inner[i] = parts[1]
+		inner[i], pairs[[2]string(parts)] = parts[1], true
 	}
 	names := slices.Compact(slices.Sorted(slices.Values(inner)))
 	train, test := splitFolders(names)
 	if len(train) == 0 || len(test) == 0 || len(train)+len(test) < len(names) {
+		if len(names) > 1 && len(all.classes) > 1 && len(pairs) == len(names)*len(all.classes) {
+			r.note("every class folder holds the same folders, %s; if those are the classes, give one such as %q", listed(names), filepath.Join(folder, all.classes[0]))
+		}
 		return collection{train: all}
+	}
+	if unused := slices.Concat(train[1:], test[1:]); len(unused) > 0 {
+		r.note("not used, within each class folder: %s", listed(unused))
 	}
 	part := func(name string) images {
 		var indices []int32

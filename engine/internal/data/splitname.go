@@ -8,12 +8,13 @@ import (
 )
 
 // splitWords name the splits. The training words come first, and then the test words, the best first.
-var splitWords = []string{"train", "training", "val", "valid", "validation", "dev", "eval", "test", "testing"}
+var splitWords = []string{"train", "training", "val", "valid", "validation", "test", "testing", "dev", "eval"}
 
 const trainingWords = 2
 
 var (
 	wordPattern = regexp.MustCompile(`\pL+`)
+	wordStart   = regexp.MustCompile(`(\p{Ll})(\p{Lu})`)
 	// fillers are the words that people add to a split's name, alone or joined to it.
 	fillers     = `(?:data|set|images?|imgs?|pics?|photos?|files?|samples?|split|dir|folder|seg)*`
 	fillerWord  = regexp.MustCompile(`^` + fillers + `$`)
@@ -24,11 +25,12 @@ var (
 type splitName struct {
 	name, stem string
 	word       int // among splitWords
+	rank       int // the lowest is the best
 }
 
 func parseSplit(name string) (split splitName, found bool) {
 	var stem []string
-	for _, word := range wordPattern.FindAllString(strings.ToLower(name), -1) {
+	for _, word := range wordPattern.FindAllString(strings.ToLower(wordStart.ReplaceAllString(name, "$1 $2")), -1) {
 		if match := splitInWord.FindStringSubmatch(word); match != nil && !found {
 			split.word, found = slices.Index(splitWords, match[1]), true
 		} else if !fillerWord.MatchString(word) {
@@ -36,25 +38,32 @@ func parseSplit(name string) (split splitName, found bool) {
 		}
 	}
 	split.name, split.stem = name, strings.Join(stem, " ")
+	if split.rank = split.word; !strings.EqualFold(name, splitWords[split.word]) {
+		split.rank += len(splitWords)
+	}
 	return split, found
 }
 
 // splitFolders returns the names that may be the training split, and those that may be the test split, the best first.
-// A name with a stem counts only if both splits share it, since train_station is a class.
+// Since train_station is a class, a name with a stem counts only if the other split shares it, or for training has none.
 func splitFolders(names []string) (train, test []string) {
+	type side struct {
+		stem   string
+		trains bool
+	}
 	var all []splitName
+	present := map[side]bool{}
 	for _, name := range names {
 		if split, found := parseSplit(name); found {
-			all = append(all, split)
+			all, present[side{split.stem, split.word < trainingWords}] = append(all, split), true
 		}
 	}
 	slices.SortStableFunc(all, func(a, b splitName) int {
-		return cmp.Or(len(a.stem)-len(b.stem), a.word-b.word, len(a.name)-len(b.name))
+		return cmp.Or(len(a.stem)-len(b.stem), a.rank-b.rank, len(a.name)-len(b.name))
 	})
 	for _, split := range all {
 		trains := split.word < trainingWords
-		paired := slices.ContainsFunc(all, func(other splitName) bool { return other.stem == split.stem && other.word < trainingWords != trains })
-		switch {
+		switch paired := present[side{split.stem, !trains}] || trains && present[side{"", false}]; {
 		case split.stem != "" && !paired:
 		case trains:
 			train = append(train, split.name)

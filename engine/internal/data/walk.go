@@ -118,6 +118,16 @@ func (w walk) list(ctx context.Context, relative string, self entry) error {
 	return nil
 }
 
+// findsImage says whether an entry of a folder is an image or holds one. It leaves any error for list to report.
+func (w walk) findsImage(ctx context.Context, parent string, e entry) bool {
+	if !w.enter(e) {
+		return e.isImage(parent)
+	}
+	folder := filepath.Join(parent, e.name)
+	names, err := visibleEntries(folder)
+	return err != nil || ctx.Err() != nil || slices.ContainsFunc(names, func(name string) bool { return w.findsImage(ctx, folder, examine(folder, name)) })
+}
+
 func (w walk) add(relative string, file entry) {
 	w.files.add(relative, file.size())
 	w.into.paths = append(w.into.paths, filepath.Join(w.root, relative))
