@@ -15,15 +15,41 @@ import (
 const sameModel = "use the preset and the dataset that it was saved with"
 
 var (
-	// prefixes are what DistributedDataParallel, torch.compile and Hugging Face's models with a head add to names.
-	prefixes = regexp.MustCompile(`^((module|_orig_mod|transformer|model)\.)+|_orig_mod\.`)
+	// wrappers are what DataParallel and its kin, torch.compile, activation checkpointing and Lightning add anywhere in a name.
+	wrappers = []string{"module", "_orig_mod", "_fsdp_wrapped_module", "_checkpoint_wrapped_module", "_forward_module"}
+	// prefixes are what Hugging Face's models with a head add.
+	prefixes = regexp.MustCompile(`^((transformer|model)\.)+`)
 	// unneeded are buffers that hold no weights, and Inception's auxiliary head.
-	unneeded = regexp.MustCompile(`num_batches_tracked$|^AuxLogits\.|\.attn\.(masked_)?bias$|rotary_emb\.inv_freq$`)
+	unneeded = regexp.MustCompile(`num_batches_tracked$|^n_averaged$|^AuxLogits\.|\.attn\.(masked_)?bias$|rotary_emb\.inv_freq$`)
 	// blockNames has the start of the names in each family's blocks, before their number.
 	blockNames = map[string]string{presets.GPT2: "h.", presets.Llama: "layers."}
 )
 
-func bare(name string) string { return prefixes.ReplaceAllString(name, "") }
+func bare(name string) string {
+	parts := slices.DeleteFunc(strings.Split(name, "."), func(part string) bool { return slices.Contains(wrappers, part) })
+	return prefixes.ReplaceAllString(strings.Join(parts, "."), "")
+}
+
+// unwrapped takes a first part that all names share off them, as when the model was a Lightning module's
+// attribute. It does so a few times at most, and only if the model then finds a name.
+func unwrapped(tensors map[string]tensor, wanted []entry) map[string]tensor {
+	const deepest = 4
+	for depth, outer := 0, tensors; depth <= deepest; depth++ {
+		if slices.ContainsFunc(wanted, func(e entry) bool { return outer[bare(e.name)].name != "" }) {
+			return outer
+		}
+		inner, firsts := map[string]tensor{}, map[string]bool{}
+		for name, t := range outer {
+			first, rest, _ := strings.Cut(name, ".")
+			inner[bare(rest)], firsts[first] = t, true
+		}
+		if len(firsts) != 1 || len(inner) != len(outer) {
+			break
+		}
+		outer = inner
+	}
+	return tensors
+}
 
 // match is an entry, with the file's tensors for it: none for an absent bias, and both of a tied pair.
 type match struct {
@@ -40,11 +66,13 @@ func matchNames(h header, model *graph.Model) ([]match, error) {
 		}
 		left[bare(t.name)] = t
 	}
+	wanted := entries(model)
+	left = unwrapped(left, wanted)
 	if err := checkFamily(left, model.Transformer); err != nil {
 		return nil, err
 	}
 	var matches []match
-	for _, e := range entries(model) {
+	for _, e := range wanted {
 		m := match{entry: e}
 		for _, name := range []string{bare(e.name), e.tiedName} {
 			if t, found := left[name]; found && name != "" {

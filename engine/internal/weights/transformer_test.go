@@ -56,12 +56,15 @@ func TestATransformerLoadsHoweverItWasWrapped(t *testing.T) {
 		settings presets.Transformer
 		change   func(tensors)
 	}{
-		"as saved":           {gpt2, unchanged},
-		"only the embedding": {gpt2, without(headName)},
-		"only the head":      {gpt2, without("wte.weight")},
-		"no biases":          {gpt2, without(".bias")},
-		"no prefix":          {gpt2, renamed(strings.NewReplacer("transformer.", "").Replace)},
-		"wrapped":            {gpt2, renamed(func(name string) string { return "module._orig_mod." + name })},
+		"as saved":              {gpt2, unchanged},
+		"only the embedding":    {gpt2, without(headName)},
+		"only the head":         {gpt2, without("wte.weight")},
+		"no biases":             {gpt2, without(".bias")},
+		"no prefix":             {gpt2, renamed(strings.NewReplacer("transformer.", "").Replace)},
+		"wrapped":               {gpt2, renamed(func(name string) string { return "module._orig_mod." + name })},
+		"a Lightning attribute": {gpt2, renamed(func(name string) string { return "model.net._orig_mod." + name })},
+		"parallel, within":      {gpt2, renamed(strings.NewReplacer(".h.", ".h.module.", ".mlp.", "._checkpoint_wrapped_module.mlp.").Replace)},
+		"averaged":              {gpt2, func(all tensors) { all["n_averaged"] = zeros{safetensors.I64, nil} }},
 		"masks": {gpt2, func(all tensors) {
 			all["transformer.h.0.attn.bias"] = zeros{safetensors.BOOL, []uint64{1, 1, 5, 5}}
 			all["h.1.attn.masked_bias"] = zeros{safetensors.F32, nil}
