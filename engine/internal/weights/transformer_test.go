@@ -24,8 +24,8 @@ func changed(settings presets.Transformer, change func(*presets.Transformer)) pr
 	return settings
 }
 
-// foreign returns a model's first weights as another program's file, after a change to its tensors.
-func foreign(t *testing.T, settings presets.Transformer, change func(tensors)) []byte {
+// exported returns a model's first weights as another program's file, after a change to its tensors.
+func exported(t *testing.T, settings presets.Transformer, change func(tensors)) []byte {
 	all := parse(t, encode(t, initial(t, transformer(t, settings), "", 1)))
 	change(all)
 	file, err := safetensors.Serialize(all, nil)
@@ -76,7 +76,7 @@ func TestATransformerLoadsHoweverItWasWrapped(t *testing.T) {
 		}},
 	} {
 		want := initial(t, transformer(t, c.settings), "", 1)
-		got, err := taken(Decode(t.Context(), foreign(t, c.settings, c.change), want.model))
+		got, err := taken(Decode(t.Context(), exported(t, c.settings, c.change), want.model))
 		if err != nil || !reflect.DeepEqual(got.spaces, want.spaces) {
 			t.Errorf("%s: the weights differ, or: %v", name, err)
 		}
@@ -91,7 +91,7 @@ func TestAnotherTransformerIsRefusedWithTheCause(t *testing.T) {
 		model presets.Transformer
 		file  []byte
 	}{
-		"of the llama family, and this model is of the gpt2": {gpt2, foreign(t, llama, unchanged)},
+		"of the llama family, and this model is of the gpt2": {gpt2, exported(t, llama, unchanged)},
 		"it has no transformer.wte.weight":                   {gpt2, encode(t, counted(t))},
 		"a depth of 3, and this model has 2":                 {gpt2, other(func(s *presets.Transformer) { s.Depth = 3 })},
 		"a vocabulary of 9, and this model has 7":            {gpt2, other(func(s *presets.Transformer) { s.Vocabulary = 9 })},
@@ -99,28 +99,28 @@ func TestAnotherTransformerIsRefusedWithTheCause(t *testing.T) {
 		"wte.weight has shape [7 8]":                         {gpt2, other(func(s *presets.Transformer) { s.Width = 8 })},
 		"heads = 3, and this model has 2":                    {gpt2, other(func(s *presets.Transformer) { s.Heads, s.KVHeads = 3, 3 })},
 		"set tied = false":                                   {gpt2, other(func(s *presets.Transformer) { s.Tied = false })},
-		"set tied = true":                                    {llama, foreign(t, llama, without(headName))},
-		"set bias = false":                                   {changed(gpt2, func(s *presets.Transformer) { s.Bias = true }), foreign(t, gpt2, without(".bias"))},
-		"ln_f.bias is not zero": {gpt2, foreign(t, gpt2, func(all tensors) {
+		"set tied = true":                                    {llama, exported(t, llama, without(headName))},
+		"set bias = false":                                   {changed(gpt2, func(s *presets.Transformer) { s.Bias = true }), exported(t, gpt2, without(".bias"))},
+		"ln_f.bias is not zero": {gpt2, exported(t, gpt2, func(all tensors) {
 			all["transformer.ln_f.bias"] = all["transformer.ln_f.weight"]
 		})},
-		"nanoGPT's layout": {gpt2, foreign(t, gpt2, func(all tensors) {
+		"nanoGPT's layout": {gpt2, exported(t, gpt2, func(all tensors) {
 			all["transformer.h.0.attn.c_attn.weight"] = zeros{safetensors.F32, []uint64{18, 6}}
 		})},
-		"holds both": {gpt2, foreign(t, gpt2, func(all tensors) { all["wpe.weight"] = all["transformer.wpe.weight"] })},
+		"holds both": {gpt2, exported(t, gpt2, func(all tensors) { all["wpe.weight"] = all["transformer.wpe.weight"] })},
 	} {
 		if _, err := Decode(t.Context(), c.file, transformer(t, c.model)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
-	if _, err := Decode(t.Context(), foreign(t, gpt2, unchanged), counted(t).model); err == nil || !strings.Contains(err.Error(), "is a classifier") {
+	if _, err := Decode(t.Context(), exported(t, gpt2, unchanged), counted(t).model); err == nil || !strings.Contains(err.Error(), "is a classifier") {
 		t.Errorf("a classifier gave %v", err)
 	}
 }
 
 func TestAShardIsRefusedAsOne(t *testing.T) {
 	for name, file := range map[string][]byte{
-		"model-00001-of-00002.safetensors": foreign(t, llama, without("norm.weight")),
+		"model-00001-of-00002.safetensors": exported(t, llama, without("norm.weight")),
 		"model.safetensors.index.json":     []byte(`{"weight_map": {}}`),
 	} {
 		path := filepath.Join(t.TempDir(), name)
@@ -138,7 +138,7 @@ func TestOnlyLlama3sOwnWeightsGetANote(t *testing.T) {
 		changed(llama, func(s *presets.Transformer) { s.Vocabulary, s.Tied = llama3Vocabulary, true }),
 	} {
 		model := transformer(t, settings)
-		theirs, err := Decode(t.Context(), foreign(t, settings, unchanged), model)
+		theirs, err := Decode(t.Context(), exported(t, settings, unchanged), model)
 		must(t, err)
 		ours, err := Decode(t.Context(), encode(t, zeroed(model)), model)
 		must(t, err)
