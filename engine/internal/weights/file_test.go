@@ -179,7 +179,7 @@ func TestBadFilesAreRefusedByName(t *testing.T) {
 		"cut short":     {good[:len(good)-1], "cut short"},
 		"empty":         {nil, "cut short"},
 		"trailing data": {append(slices.Clone(good), 0), "not a safetensors file"},
-		"a zip file":    {[]byte("PK\x03\x04\x00\x00\x08\x08\x00\x00archive/data.pkl"), "not a safetensors file"},
+		"a zip file":    {[]byte("PK\x03\x04\x00\x00\x08\x08\x00\x00archive/data.pkl"), "it is a zip archive"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "weights")

@@ -36,10 +36,11 @@ func Load(ctx context.Context, path string, model *graph.Model) (Source, error) 
 		return source, nil
 	}
 	source.Close()
+	err = cmp.Or(foreign.Weights(path), err)
 	if shardName.MatchString(path) && ctx.Err() == nil {
 		err = errors.New(`it is part of a sharded checkpoint, and --load takes one file; write one with save_pretrained(folder, max_shard_size="100GB")`)
 	}
-	return Source{}, fmt.Errorf("%s: %w", path, cmp.Or(foreign.Weights(path), err))
+	return Source{}, fmt.Errorf("%s: %w", path, err)
 }
 
 // open returns a source to close even if it fails.
