@@ -54,7 +54,7 @@ func (d *Device) compile(program backend.Program, pass plan.Pass) ([]phase, plan
 	}
 	p.Place()
 	if p.Sizes[plan.Cache] > 0 {
-		p.Sizes[plan.Cache] += lineLen * floatBytes // a product reads the last value's whole vector
+		p.Sizes[plan.Cache] += lineLen * floatBytes // for cachedAttention to read past the last value
 	}
 	p.Sizes[plan.Input] = 0 // the batch is read where the caller has it
 	return phases, p.Sizes, nil

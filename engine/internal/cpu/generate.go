@@ -15,7 +15,8 @@ func init() {
 }
 
 func (c *compiler) cachedAttention(op ops.CachedAttention, in []*plan.Tensor) {
-	qkv, cache, step, y, width := in[0], in[1], in[2], c.out, op.HeadWidth
+	qkv, cache, step, y, width := in[0], new(*in[1]), in[2], c.out, op.HeadWidth
+	cache.Dims = ops.Dims{cache.Len() + lineLen} // a product reads the last value's whole vector, and the space has room for that
 	// remember adds a pass's keys and values to the cache of one head of them, and returns all that it then holds.
 	remember := func(w *worker, head int) (keys, values kernel.Matrix, count int) {
 		keys, values = w.rows(cache, 2*head*op.Capacity*width, width), w.rows(cache, (2*head+1)*op.Capacity*width, width)

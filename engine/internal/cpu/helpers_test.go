@@ -49,6 +49,7 @@ func prepare(tb rapid.TB, b backend.Backend, program backend.Program) backend.Wo
 	if t := program.Model.Transformer; t != nil {
 		for i := range work.Input {
 			ops.Ints(work.Input)[i] = int32(key.Below(uint32(i), t.Vocabulary))
+			work.Labels[i] %= int32(t.Vocabulary)
 		}
 	}
 	return work
