@@ -35,7 +35,7 @@ func (m *meter) look(t *tree, now time.Time) interval {
 		if len(before[pid]) == 0 || len(m.threads[pid]) == 0 {
 			return spent{}
 		}
-		s := spentBetween(before[pid], m.threads[pid], in.seconds)
+		s := spentBetween(pid, before[pid], m.threads[pid], in.seconds)
 		// Threads that have ended are only in the total of the process, which is rounded twice.
 		s.ran = max(s.ran, (float64(t.members[pid].newTicks)-2)/ticksPerSecond)
 		return s

@@ -117,8 +117,13 @@ func TestWhereTheTimeGoes(t *testing.T) {
 			all{python(10, 5, fakeThread{running: 0.5, states: "RS"}, fakeThread{running: 0.5, states: "SR"})}, "1x 100/0/0/0", "", "",
 		},
 		"threads sleep together": {all{python(10, 5, inBursts, inBursts, inBursts, inBursts)}, "1x 33/0/0/67", "", "waiting"},
-		"a sleep":                {all{python(10, 5, drowsy)}, "1x 20/0/0/80", "", "waiting"},
-		"a disk":                 {all{python(10, 5, fakeThread{running: 0.1, states: "DDS"})}, "1x 10/0/60/30", "", "storage-bound"},
+		"threads spin on": {
+			all{python(10, 5, fakeThread{running: 0.2, states: "S", wchan: "hrtimer_nanosleep"}, busy)}, "1x 20/0/0/80", "", "waiting",
+		},
+		"it joins a thread": {all{python(10, 5, fakeThread{running: 0.2, states: "S", wchan: "futex_wait_queue"}, busy)}, "1x 100/0/0/0", "", ""},
+		"it polls a thread": {all{python(10, 5, fakeThread{running: 0.01, states: "S", wchan: "hrtimer_nanosleep"}, busy)}, "1x 100/0/0/0", "", ""},
+		"a sleep":           {all{python(10, 5, drowsy)}, "1x 20/0/0/80", "", "waiting"},
+		"a disk":            {all{python(10, 5, fakeThread{running: 0.1, states: "DDS"})}, "1x 10/0/60/30", "", "storage-bound"},
 		"a bucket": {
 			all{python(10, 5, fakeThread{running: 0.1, states: "S", wchan: "request_wait_answer"})}, "1x 10/0/90/0", "", "storage-bound",
 		},

@@ -73,8 +73,9 @@ func (s *spy) stop() {
 }
 
 func isPython(proc string, pid int) bool {
-	program, _ := os.Readlink(fmt.Sprintf("%s/%d/exe", proc, pid)) // nor could py-spy read a process that hides this
-	return strings.HasPrefix(filepath.Base(program), "python")
+	program, _ := os.Readlink(fmt.Sprintf("%s/%d/exe", proc, pid)) // another user's process has only its name
+	stat, _ := readProcess(proc, pid)
+	return strings.HasPrefix(filepath.Base(program), "python") || strings.HasPrefix(stat.name, "python") && stat.state != 'Z'
 }
 
 func record(ctx context.Context, r roles) (got recording) {

@@ -18,10 +18,14 @@ const (
 	active // running, or queued for a core
 )
 
+const leastLeadingShare = 0.02
+
 // thread has the scheduler's totals, in nanoseconds.
 type thread struct {
 	ran, queued, turns uint64
 	doing              doing
+	// away says that it waits, and is known not to wait for another thread.
+	away bool
 }
 
 // readThreads returns nothing if the kernel keeps no such totals. Most threads
@@ -38,9 +42,9 @@ func readThreads(proc string, pid int, before map[int]thread) map[int]thread {
 			continue
 		}
 		if was := before[id]; was.turns == now.turns && was.doing == asleep {
-			now.doing = asleep
+			now.away = was.away
 		} else {
-			now.doing = readDoing(folder, id)
+			now.doing, now.away = readDoing(folder, id)
 		}
 		threads[id] = now
 	}
@@ -49,34 +53,34 @@ func readThreads(proc string, pid int, before map[int]thread) map[int]thread {
 
 // readDoing goes by where the thread waits in the kernel, as well as by its state. A wait for a FUSE
 // mount, such as a bucket's, looks like sleep, and one for a lock, such as the GPU driver's, like a disk.
-func readDoing(folder string, id int) doing {
+func readDoing(folder string, id int) (_ doing, away bool) {
 	stat, err := readProcess(folder, id)
 	if err != nil {
-		return asleep
+		return asleep, false
 	}
 	if stat.state == 'R' {
-		return active
+		return active, false
 	}
 	wchan, _ := os.ReadFile(fmt.Sprintf("%s/%d/wchan", folder, id)) // without it, the state decides
 	place := string(wchan)
 	onLock := strings.HasPrefix(place, "os_acquire") || strings.HasPrefix(place, "rwsem_")
 	if stat.state == 'D' && !onLock || place == "request_wait_answer" {
-		return onDisk
+		return onDisk, true
 	}
-	return asleep
+	return asleep, strings.Contains(place, "nanosleep") || strings.Contains(place, "poll")
 }
 
 // spent is the time of one or more processes between looks, in seconds.
 type spent struct {
 	// seconds is the time that passed, once for each process. ran and queued add up all threads.
 	seconds, ran, queued float64
-	// busiest is the time for which the busiest thread of each was active.
-	busiest float64
-	// looks counts what they were found doing.
-	looks [active + 1]float64
+	// These are the times for which the busiest thread of each, and its first, were active.
+	busiest, first float64
+	// looks counts what they were found doing. awayLooks has the first thread's state instead, where that was away.
+	looks, awayLooks [active + 1]float64
 }
 
-func spentBetween(before, now map[int]thread, seconds float64) spent {
+func spentBetween(pid int, before, now map[int]thread, seconds float64) spent {
 	s, state := spent{seconds: seconds}, asleep
 	for id, t := range now {
 		was := before[id]
@@ -85,15 +89,23 @@ func spentBetween(before, now map[int]thread, seconds float64) spent {
 		}
 		ran, queued := float64(t.ran-was.ran)/1e9, float64(t.queued-was.queued)/1e9
 		s.ran, s.queued, s.busiest, state = s.ran+ran, s.queued+queued, max(s.busiest, ran+queued), max(state, t.doing)
+		if id == pid {
+			s.first = ran + queued
+		}
 	}
 	s.looks[state] = 1
+	if now[pid].away {
+		state = now[pid].doing
+	}
+	s.awayLooks[state] = 1
 	return s
 }
 
 func (s *spent) add(more spent) {
 	s.seconds, s.ran, s.queued, s.busiest = s.seconds+more.seconds, s.ran+more.ran, s.queued+more.queued, s.busiest+more.busiest
-	for state, count := range more.looks {
-		s.looks[state] += count
+	s.first += more.first
+	for state := range more.looks {
+		s.looks[state], s.awayLooks[state] = s.looks[state]+more.looks[state], s.awayLooks[state]+more.awayLooks[state]
 	}
 }
 
@@ -103,6 +115,10 @@ func (s *spent) add(more spent) {
 func (s spent) split(count int) *result.TimeSplit {
 	if s.seconds <= 0 {
 		return nil
+	}
+	// OpenMP's threads spin on while the one that leads them sleeps. A first thread that does next to nothing leads none.
+	if s.awayLooks != s.looks && s.first >= leastLeadingShare*s.seconds {
+		s.looks, s.busiest = s.awayLooks, s.first
 	}
 	share := func(part, other float64) float64 {
 		if part == 0 {

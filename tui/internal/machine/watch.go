@@ -98,6 +98,6 @@ func (w *watchScreen) View(width, height int) string {
 	} else if w.output != nil {
 		body = layout.Rows(layout.Share(1, body), layout.Fixed(paneRows(height), w.output.view))
 	}
-	spent := layout.Lines(timeLines(w.panels.state.Run.Processes, width-2), height/12)
+	spent := layout.Lines(timeLines(w.panels.state.Run.Processes, width-2), height/10)
 	return layout.Rows(layout.Share(1, body), spent, w.panels.findings(width, height), layout.Lines(warning, 1))(width, height)
 }
