@@ -30,7 +30,7 @@ func FuzzPane(f *testing.F) {
 			output = append(bytes.Repeat([]byte("\n"), 2*heldLines-3), output...)
 		}
 		output = append(output, "\r\n\x1b[H"+last...)
-		pane, parsed := NewPane(), newPane()
+		pane, parsed := NewPane(), NewPane()
 		// A few bytes can move the cursor to the end of a line, which is then filled, and written to the file.
 		heap.Within(t, 1<<20+4*longestLine*outputBytes, func() { _, _ = pane.Write(output) })
 		for _, b := range output {
