@@ -10,9 +10,13 @@ import (
 
 type helpCommand struct {
 	Command string `arg:"" optional:"" help:"A command's name."`
+	Man     bool   `help:"Print the man page, for man -l -."`
 }
 
 func (c helpCommand) Run(parser *kong.Kong) error {
+	if c.Man {
+		return unlessReaderLeft(writeManPage(stdout, parser.Model))
+	}
 	args := []string{"--help"}
 	if c.Command != "" {
 		if !slices.ContainsFunc(parser.Model.Children, func(command *kong.Node) bool { return command.Name == c.Command }) {
