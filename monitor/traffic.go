@@ -3,11 +3,10 @@ package monitor
 import (
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
-	"sync"
 	"time"
 
-	"github.com/NVIDIA/go-nvml/pkg/nvml"
 	"github.com/shirou/gopsutil/v4/disk"
 	"github.com/shirou/gopsutil/v4/net"
 )
@@ -37,32 +36,6 @@ func (m *Monitor) Traffic() Traffic {
 	return Traffic{Disk: m.disks.update(diskCounters(), now), Network: m.network.update(networkCounters(), now), PCIe: pcie}
 }
 
-// pcieRates watches all the GPUs at once.
-func (d *driver) pcieRates() []Rates {
-	rates := make([]Rates, len(d.devices))
-	var watchers sync.WaitGroup
-	for i, dev := range d.devices {
-		if dev.status == nvml.SUCCESS && d.has("nvmlDeviceGetPcieThroughput") {
-			watchers.Go(func() {
-				rates[i] = Rates{pcieRate(dev.handle, nvml.PCIE_UTIL_RX_BYTES), pcieRate(dev.handle, nvml.PCIE_UTIL_TX_BYTES)}
-			})
-		}
-	}
-	watchers.Wait()
-	return rates
-}
-
-// mostPCIeBytesPerSecond is twice what sixteen lanes of PCIe 6 carry.
-const mostPCIeBytesPerSecond = 256e9
-
-func pcieRate(handle nvml.Device, direction nvml.PcieUtilCounter) *float64 {
-	kibibytes, status := handle.GetPcieThroughput(direction)
-	if status != nvml.SUCCESS {
-		return nil
-	}
-	return within(new(1024*float64(kibibytes)), 0, mostPCIeBytesPerSecond)
-}
-
 // byteCounters has the running totals of each disk or interface, by its name.
 type byteCounters map[string]struct{ in, out uint64 }
 
@@ -88,6 +61,9 @@ func diskCounters() byteCounters {
 }
 
 func networkCounters() byteCounters {
+	if runtime.GOOS != "linux" { // nothing tells a tunnel from the interface that carries it
+		return nil
+	}
 	counters := byteCounters{}
 	interfaces, _ := net.IOCounters(true) // Without them the rates are nil.
 	for _, totals := range slices.DeleteFunc(interfaces, func(i net.IOCountersStat) bool { return i.Name == "lo" }) {

@@ -11,8 +11,8 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/term"
-	"golang.org/x/sys/unix"
 
+	"gpubench-tui/internal/platform"
 	"gpubench-tui/tui/internal/shell"
 	"gpubench-tui/tui/internal/theme"
 )
@@ -80,7 +80,7 @@ func display(ctx context.Context, root *shell.Model) error {
 			return nil
 		case <-time.After(patience):
 			// Dropping the frames that wait makes room for the sequences that restore the screen.
-			_ = unix.IoctlSetInt(int(os.Stdout.Fd()), unix.TCFLSH, unix.TCOFLUSH)
+			_ = platform.DropOutput(os.Stdout)
 		}
 	}
 	_ = term.Restore(os.Stdin.Fd(), modes) // the terminal may be gone

@@ -16,6 +16,7 @@ import (
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/awake"
 	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/version"
 	"gpubench-tui/monitor"
 )
 
@@ -73,6 +74,9 @@ type checker struct {
 // Run checks this machine, given a sample from just before. It reports a few times a second, and returns
 // within about 8 s of the duration's end, and 2 s of the context's, even if a GPU or a disk hangs.
 func Run(ctx context.Context, request Request, before monitor.Sample, report func(Progress)) engine.End {
+	if !version.HasCgo() { // the machine would be blamed for GPUs that this build cannot see
+		return engine.End{Status: engine.Failed, Error: version.ErrNoCgo.Error(), Refused: true}
+	}
 	request.Duration = cmp.Or(request.Duration, UsualDuration)
 	c := &checker{Request: request, before: before, start: awake.Now(), planned: request.Duration}
 	c.progress.Stage = "finding the GPUs"

@@ -61,7 +61,11 @@ func Main(args []string) int {
 type versionFlag bool
 
 func (versionFlag) BeforeReset(parser *kong.Kong) error {
-	_, err := fmt.Fprintln(stdout, programName, version.String())
+	build := version.String()
+	if !version.HasCgo() { // so a console never takes it for the build that it would send
+		build += " without cgo"
+	}
+	_, err := fmt.Fprintln(stdout, programName, build)
 	if err == nil {
 		parser.Exit(0)
 	}

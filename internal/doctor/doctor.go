@@ -14,6 +14,7 @@ import (
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/nvlib"
+	"gpubench-tui/internal/version"
 	"gpubench-tui/monitor"
 	"gpubench-tui/presets"
 )
@@ -137,6 +138,13 @@ func gpusOnBus(folder string) (count int) {
 }
 
 func (f facts) checks() []Check {
+	if f.cudaError() == version.ErrNoCgo.Error() {
+		status := Note
+		if f.onBus > 0 {
+			status = Failed
+		}
+		return []Check{fromMessage("GPU", status, f.cudaError()), f.cpu(), f.ram(), f.terminal.check()}
+	}
 	return slices.Concat(
 		[]Check{f.driver(), f.cuda()}, f.gpus(),
 		[]Check{f.nvml(), f.checkCuDNN(), f.checkNCCL(), f.cpu(), f.ram(), f.terminal.check()})

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"gpubench-tui/internal/limits"
+	"gpubench-tui/internal/platform"
 	"gpubench-tui/internal/text"
 )
 
@@ -100,7 +101,7 @@ func newTriad(ctx context.Context, chunks int) (*triad, error) {
 	if err != nil {
 		return nil, err
 	}
-	_ = unix.Madvise(memory, unix.MADV_HUGEPAGE) // advice, which a kernel without huge pages refuses
+	platform.AdviseHugePages(memory)
 	all := words[float64](memory)
 	t := &triad{memory: memory, a: all[:length], b: all[stride:][:length], c: all[2*stride:][:length]}
 	for first := 0; first < length; first += chunkLen {

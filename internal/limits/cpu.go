@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"gpubench-tui/internal/platform"
 )
 
 // CPU is this process's share of the processors.
@@ -22,16 +22,9 @@ type CPU struct {
 }
 
 func affinity() []int {
-	var mask unix.CPUSet
-	// The call fails on a machine with more cores than a CPUSet holds.
-	if unix.SchedGetaffinity(unix.Getpid(), &mask) != nil {
+	cores := platform.Affinity()
+	if cores == nil {
 		for core := range runtime.NumCPU() {
-			mask.Set(core)
-		}
-	}
-	var cores []int
-	for core, count := 0, mask.Count(); len(cores) < count; core++ {
-		if mask.IsSet(core) {
 			cores = append(cores, core)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"gpubench-tui/internal/text"
+	"gpubench-tui/internal/version"
 )
 
 // Library is one of them.
@@ -54,6 +55,9 @@ var answers sync.Map
 func Find(ctx context.Context, library *Library, compute int) (Found, error) {
 	if found, known := answers.Load(query{library, compute}); known {
 		return found.(Found), nil
+	}
+	if !version.HasCgo() { // the child would not answer
+		return Found{}, version.ErrNoCgo
 	}
 	var preferred string
 	if library == CuBLASLt {

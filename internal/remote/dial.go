@@ -26,11 +26,7 @@ const patience = 30 * time.Second
 // Dial starts a runner on the host, and returns once it has reported its identity.
 // Stray is the pid of an earlier one that may still be stopping, or 0.
 func (h Host) Dial(ctx context.Context, stray int, report func(runner.Report)) (runner.Link, error) {
-	own, err := ownProgram()
-	if err != nil {
-		return nil, fmt.Errorf("cannot read this program, to find it on the host: %w", err)
-	}
-	d := dialing{to: h, overrides: slices.Clone(overrides), own: own, report: report, host: survey{}}
+	d := dialing{to: h, overrides: slices.Clone(overrides), report: report, host: survey{}}
 	for {
 		link, err := d.dial(ctx, stray)
 		refused, again := errors.AsType[refusedOverride](err)
@@ -67,10 +63,12 @@ func (d *dialing) dial(ctx context.Context, stray int) (runner.Link, error) {
 
 func (d *dialing) start() error {
 	// A write fails only when ssh has ended, which the next read finds.
-	_, _ = fmt.Fprintf(d.stdin, "%s\nstart %s %d %s; exit\n", startScript, serveCommand, d.own.bytes, d.own.digest)
+	_, _ = fmt.Fprintf(d.stdin, "%s\nstart %s; exit\n", startScript, serveCommand)
 	err := d.await("system", patience)
 	if err == nil {
 		d.report(runner.Report{Answered: true})
+		d.own = d.host.program()
+		_, _ = fmt.Fprintln(d.stdin, d.own.bytes, d.own.digest)
 		err = d.await("choose", patience)
 	}
 	switch {
@@ -125,7 +123,7 @@ func (d *dialing) await(last string, within time.Duration) error {
 }
 
 func (d *dialing) copy() error {
-	file, err := os.Open(ownFile)
+	file, err := os.Open(d.own.path)
 	if err != nil {
 		return err
 	}

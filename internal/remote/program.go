@@ -7,11 +7,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"runtime"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"gpubench-tui/internal/version"
 )
@@ -19,31 +17,44 @@ import (
 // ownFile is this program, even if its path has been given to another since it started.
 const ownFile = "/proc/self/exe"
 
-// program is what a host needs to know of this one.
+// program is a build that a host can be sent.
 type program struct {
-	version, architecture string
-	bytes                 int64
-	digest                string
+	version, path string
+	bytes         int64
+	digest        string
 	// glibc is the oldest that it runs on, as numbers.
 	glibc []int
+	// fault says why there is none to send, with the remedy.
+	fault error
 }
 
-var ownProgram = sync.OnceValues(func() (program, error) {
-	p := program{version: version.String(), architecture: runtime.GOARCH}
-	file, err := os.Open(ownFile)
+func unsendable(fault error) program {
+	return program{version: version.String(), digest: "none", fault: fault}
+}
+
+func readProgram(path string) program {
+	p := program{version: version.String(), path: path}
+	if err := p.read(); err != nil {
+		return unsendable(fmt.Errorf("cannot read the program, to send it to the host: %w", err))
+	}
+	return p
+}
+
+func (p *program) read() error {
+	file, err := os.Open(p.path)
 	if err != nil {
-		return p, err
+		return err
 	}
 	defer file.Close()
 	hash := sha256.New()
 	if p.bytes, err = io.Copy(hash, file); err != nil {
-		return p, err
+		return err
 	}
 	p.digest = hex.EncodeToString(hash.Sum(nil))
 
 	executable, err := elf.NewFile(file)
 	if err != nil {
-		return p, err
+		return err
 	}
 	symbols, _ := executable.ImportedSymbols() // a static program has none
 	for _, symbol := range symbols {
@@ -51,8 +62,8 @@ var ownProgram = sync.OnceValues(func() (program, error) {
 			p.glibc = numbers(needed)
 		}
 	}
-	return p, nil
-})
+	return nil
+}
 
 func numbers(dotted string) (parts []int) {
 	for part := range strings.SplitSeq(dotted, ".") {
@@ -95,24 +106,25 @@ func (p program) choose(host survey) (string, error) {
 
 var architectures = map[string]string{"x86_64": "amd64", "aarch64": "arm64"}
 
+// program returns the build for the host's system.
+func (host survey) program() program {
+	system, machine, _ := strings.Cut(host["system"], " ")
+	if architecture := architectures[machine]; system == "Linux" && architecture != "" {
+		return programs[architecture]()
+	}
+	return unsendable(fmt.Errorf("the host runs %s, and a host needs Linux on x86_64 or aarch64; use another", host["system"]))
+}
+
 // obstacle says why a copy would not run on a host, if it would not.
 func (p program) obstacle(host survey) error {
-	system, machine, _ := strings.Cut(host["system"], " ")
-	architecture := architectures[machine]
 	glibc, hasGlibc := strings.CutPrefix(host["libc"], "glibc ")
-	switch {
-	case system != "Linux" || architecture == "":
-		return fmt.Errorf("the host runs %s, and this program only Linux on x86_64 or aarch64; use another host", host["system"])
-	case architecture != p.architecture:
-		return fmt.Errorf("the host is %s and this program is for %s; install version %s there in ~/.local/bin, from the linux-%[1]s archive or with `go install .`",
-			architecture, p.architecture, p.version)
-	case p.glibc != nil && (!hasGlibc || slices.Compare(numbers(glibc), p.glibc) < 0):
+	if p.glibc != nil && (!hasGlibc || slices.Compare(numbers(glibc), p.glibc) < 0) {
 		has := "no glibc"
 		if hasGlibc {
 			has = host["libc"]
 		}
-		return fmt.Errorf("the host has %s and this program needs glibc %d.%d; use Ubuntu 22.04 or newer there, or build version %s on it with `go install .`",
+		return fmt.Errorf("the host has %s and this program needs glibc %d.%d; use a newer system there, or build version %s on it with `go install .`",
 			has, p.glibc[0], p.glibc[1], p.version)
 	}
-	return nil
+	return p.fault
 }

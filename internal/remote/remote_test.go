@@ -45,12 +45,19 @@ func TestHowAHostGetsTheProgram(t *testing.T) {
 		{"1+abc.modified", survey{"system": amd64, "libc": "glibc 2.35", "version": "gpubench-tui 1+abc.modified"}, copyOver},
 		{"1+dev", survey{"system": amd64, "libc": "glibc 2.35", "version": "gpubench-tui 1+dev", "installed": "ours"}, useInstalled},
 		{"1+dev", survey{"system": arm64, "version": "gpubench-tui 1+dev"}, useInstalled},
-		{"1+abc", survey{"system": arm64, "version": "gpubench-tui 0+old"}, "linux-arm64 archive or with `go install .` (it has gpubench-tui 0+old)"},
+		{"1+abc", survey{"system": arm64, "version": "gpubench-tui 0+old"}, "none for arm64 (it has gpubench-tui 0+old)"},
+		{"1+abc", survey{"system": amd64, "libc": "glibc 2.35", "version": "gpubench-tui 1+abc without cgo"}, copyOver},
 		{"1+abc", survey{"system": amd64, "libc": "glibc 2.4"}, "has glibc 2.4 and this program needs glibc 2.34"},
 		{"1+abc", survey{"system": amd64}, "has no glibc"},
 		{"1+abc", survey{"system": "Darwin arm64"}, "runs Darwin arm64"},
 	} {
-		got, err := program{version: test.version, architecture: "amd64", digest: "ours", glibc: []int{2, 34}}.choose(test.host)
+		p := program{version: test.version, digest: "ours", glibc: []int{2, 34}}
+		if test.host["system"] == arm64 {
+			p = program{version: test.version, fault: errors.New("there is none for arm64")}
+		} else if test.host["system"] != amd64 {
+			p = test.host.program()
+		}
+		got, err := p.choose(test.host)
 		if got != test.want && (err == nil || !strings.Contains(err.Error(), test.want)) {
 			t.Errorf("%s on %v: got %q, %v", test.version, test.host, got, err)
 		}

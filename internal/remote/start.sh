@@ -1,6 +1,6 @@
 # shellcheck shell=sh
 # Finds this program on a host, or receives it, and becomes it. The host's sh
-# reads this from stdin, followed by one line: start COMMAND SIZE SHA256; exit
+# reads this from stdin, followed by one line: start COMMAND; exit
 # So it has parsed all that it will ever run before any other byte arrives.
 
 # say KEY VALUE begins with a line break, since a login script may have left none.
@@ -21,10 +21,11 @@ receive() {
 }
 
 start() {
-  command=$1 size=$2 digest=$3
+  command=$1
+  say system "$(uname -sm)"
+  read -r size digest || return # of the build for that system
   folder=${XDG_CACHE_HOME:-$HOME/.cache}/gpubench-tui/bin
   copy=$folder/gpubench-tui-$(printf %.16s "$digest")
-  say system "$(uname -sm)"
   say libc "$(getconf GNU_LIBC_VERSION 2>/dev/null)"
   say folder "$folder"
   say cached "$([ -x "$copy" ] && digest_of "$copy")"

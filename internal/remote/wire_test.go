@@ -122,7 +122,7 @@ func FuzzStream(f *testing.F) {
 				if cause := d.notConnected("vm", overrides).Error(); len(cause) > 1000 {
 					t.Fatalf("the cause has %d bytes", len(cause))
 				}
-			} else if choice, err := (program{version: "1", architecture: "amd64", digest: "ours", glibc: []int{2, 34}}).choose(d.host); (choice == "") == (err == nil) {
+			} else if choice, err := (program{version: "1", digest: "ours", glibc: []int{2, 34}}).choose(d.host); (choice == "") == (err == nil) {
 				t.Fatalf("the choice is %q, %v", choice, err)
 			}
 			if len(d.host) > len(surveyKeys) {

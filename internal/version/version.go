@@ -2,8 +2,11 @@
 package version
 
 import (
+	"errors"
 	"runtime/debug"
+	"slices"
 	"strings"
+	"sync"
 )
 
 // scripts/dist reads this line.
@@ -12,12 +15,31 @@ const release = "0.3.0"
 // String returns the release and what it was built from: 0.2.0+1a2b3c4d for a
 // commit, 0.2.0+1a2b3c4d.modified with changes on top, and 0.2.0+dev where the
 // build recorded no commit, as under go run.
-func String() string {
-	var settings []debug.BuildSetting
+func String() string { return release + "+" + source(ownSettings()) }
+
+var ownSettings = sync.OnceValue(func() []debug.BuildSetting {
 	if info, ok := debug.ReadBuildInfo(); ok {
-		settings = info.Settings
+		return info.Settings
 	}
-	return release + "+" + source(settings)
+	return nil
+})
+
+// ErrNoCgo is why a build without cgo finds no GPU.
+var ErrNoCgo = errors.New("this build has no cgo, so it cannot reach a GPU here; " +
+	"use another machine's with --host, or on Linux take the Linux archive or build with a C compiler")
+
+// HasCgo says whether this build can load NVIDIA's libraries.
+func HasCgo() bool { return !has(ownSettings(), "CGO_ENABLED", "0") }
+
+// IsCompanion says whether another build is of this one's source, for Linux on an architecture, and with cgo.
+func IsCompanion(other *debug.BuildInfo, architecture string) bool {
+	s := other.Settings
+	return other.Path == "gpubench-tui" && source(s) == source(ownSettings()) &&
+		has(s, "GOOS", "linux") && has(s, "GOARCH", architecture) && has(s, "CGO_ENABLED", "1")
+}
+
+func has(settings []debug.BuildSetting, key, value string) bool {
+	return slices.Contains(settings, debug.BuildSetting{Key: key, Value: value})
 }
 
 // NamesCommit says whether a version is of one commit, so that all builds that have it are of the same code.

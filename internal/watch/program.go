@@ -15,6 +15,7 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
+	"gpubench-tui/internal/platform"
 	"gpubench-tui/internal/progress"
 )
 
@@ -141,11 +142,7 @@ func (p *Program) reap() {
 }
 
 // neverStopped says that the program is alive, and that no signal has stopped it so far.
-func (p *Program) neverStopped() bool {
-	var change unix.Siginfo
-	err := unix.Waitid(unix.P_PID, p.command.Process.Pid, &change, unix.WSTOPPED|unix.WCONTINUED|unix.WNOHANG|unix.WNOWAIT, nil)
-	return err == nil && change.Signo == 0
-}
+func (p *Program) neverStopped() bool { return platform.NeverStopped(p.command.Process.Pid) }
 
 // drain waits for the last output to be taken, as the program itself would have had to. Once it has been told to stop, it waits only briefly.
 func (p *Program) drain(stopped bool, signals <-chan os.Signal) {
@@ -226,8 +223,8 @@ func inForeground() bool {
 		return false
 	}
 	defer terminal.Close()
-	group, err := unix.IoctlGetUint32(int(terminal.Fd()), unix.TIOCGPGRP)
-	return err == nil && int(group) == syscall.Getpgrp()
+	group, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
+	return err == nil && group == syscall.Getpgrp()
 }
 
 // outcome is the exit status as a shell gives it, and the signal that ended the program, if one did.

@@ -6,9 +6,11 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -162,6 +164,8 @@ func Start(ctx context.Context, options Options) (*Watcher, error) {
 // begin takes the first sample, and starts or finds the program.
 func (w *Watcher) begin(ctx context.Context) (first monitor.Sample, subject string, err error) {
 	switch pid := w.options.PID; {
+	case runtime.GOOS != "linux" && (pid != 0 || len(w.options.Command) > 0):
+		return first, "", errors.New("following a program needs Linux; run it on such a machine with --host")
 	case len(w.options.Command) > 0:
 		first = runner.SampleBefore(ctx, w.monitor, func(monitor.GPU) bool { return true })
 		select {

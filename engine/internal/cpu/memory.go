@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"gpubench-tui/internal/platform"
 	"gpubench-tui/internal/text"
 )
 
@@ -18,7 +19,7 @@ func allocate(elements int) ([]float32, error) {
 	if err != nil {
 		return nil, fmt.Errorf("allocating %s of RAM: %w; use a smaller batch or model", text.Bytes(float64(elements*floatBytes)), err)
 	}
-	_ = unix.Madvise(bytes, unix.MADV_HUGEPAGE) // advice, which a kernel without huge pages refuses
+	platform.AdviseHugePages(bytes)
 	return unsafe.Slice((*float32)(unsafe.Pointer(&bytes[0])), elements), nil
 }
 

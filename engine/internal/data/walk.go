@@ -87,7 +87,7 @@ func (w walk) enter(e entry) bool {
 		return false
 	}
 	stat := e.info.Sys().(*syscall.Stat_t)
-	id := folderID{stat.Dev, stat.Ino}
+	id := folderID{uint64(stat.Dev), stat.Ino} //nolint:unconvert // Dev is narrower on macOS
 	isNew := !w.seen[id]
 	w.seen[id] = true
 	return isNew

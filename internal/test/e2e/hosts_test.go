@@ -114,7 +114,7 @@ func TestAHostThatFailsCostsOnlyItsLanes(t *testing.T) {
 	causes := map[string][]string{
 		"down": {"Connection refused", "`ssh down`"}, "locked": {"Permission denied", "ssh-copy-id locked"}, "behind": {"Permission denied"},
 		"stranger": {"Host key verification failed", "`ssh stranger`"}, "refuses": {"Please log in as ubuntu"},
-		"other": {"linux-" + otherName + " archive"}, "old": {"glibc 2.17", "Ubuntu 22.04"},
+		"other": {"linux-" + otherName + " archive"}, "old": {"glibc 2.17", "a newer system"},
 		"full": {"No space left"}, "garbled": {"SHA-256"}, "fine": nil,
 	}
 	var hosts []string

@@ -4,10 +4,9 @@ import (
 	"context"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"gpubench-tui/engine/internal/cuda/lib/driver"
 	"gpubench-tui/internal/awake"
+	"gpubench-tui/internal/platform"
 )
 
 // GiveUp is asked throughout a wait, and ends it by returning an error.
@@ -33,8 +32,6 @@ func (g *GPU) Wait(ctx context.Context, event driver.Event, giveUp GiveUp) error
 				return err
 			}
 		}
-		// time.Sleep would round this up to a millisecond.
-		sleep := unix.NsecToTimespec(int64(min(max(waited/sleepsPerWait, shortestSleep), longestSleep)))
-		_ = unix.Nanosleep(&sleep, nil) // a signal only makes it shorter
+		platform.Sleep(min(max(waited/sleepsPerWait, shortestSleep), longestSleep))
 	}
 }

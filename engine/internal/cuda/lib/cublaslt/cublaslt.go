@@ -80,18 +80,6 @@ func check(call string, status C.uint) error {
 	return failure{call, status}
 }
 
-// Product is C = A·B, of Rows x Columns, on dense row-major matrices. A is stored as Rows x Depth and
-// B as Depth x Columns, or the other way round if transposed. Both have the precision's storage type.
-// Sums are float32, and C has the type Out, which is the storage type or F32.
-type Product struct {
-	Rows, Columns, Depth   int
-	TransposeA, TransposeB bool
-	Precision              dtype.Precision
-	Out                    dtype.Type
-	// Onto adds the product to what C holds.
-	Onto bool
-}
-
 var dataTypes = [...]C.uint{dtype.F32: C.API_CUDA_R_32F, dtype.BF16: C.API_CUDA_R_16BF, dtype.F16: C.API_CUDA_R_16F}
 
 // columnMajor describes a row-major matrix to cuBLASLt, which reads the same memory as its transpose.
@@ -175,9 +163,6 @@ func (a Algorithm) String() string {
 		get(C.API_CUBLASLT_ALGO_CONFIG_CTA_SWIZZLING), get(C.API_CUBLASLT_ALGO_CONFIG_CUSTOM_OPTION),
 		get(C.API_CUBLASLT_ALGO_CONFIG_INNER_SHAPE_ID), get(C.API_CUBLASLT_ALGO_CONFIG_CLUSTER_SHAPE_ID))
 }
-
-// Operands are a product's matrices and its workspace, each aligned to 128 bytes.
-type Operands struct{ A, B, C, Workspace driver.Pointer }
 
 // Run queues the product on a stream, which may be capturing. It allocates no Go memory.
 func (a Algorithm) Run(stream driver.Stream, o Operands) error {

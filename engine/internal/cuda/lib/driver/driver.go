@@ -3,8 +3,11 @@
 package driver
 
 import (
+	"fmt"
 	"time"
 	"unsafe"
+
+	"gpubench-tui/internal/nvlib"
 )
 
 // Pointer is an address in a GPU's memory.
@@ -35,6 +38,15 @@ type Properties struct {
 	// MemoryBytesPerSecond follows from the memory's highest clock and the width of its bus.
 	MemoryBytesPerSecond float64
 	MemoryBytes          int64
+}
+
+// Unusable says why the kernels cannot run on a GPU. It is nil if they can.
+func (p Properties) Unusable() error {
+	if p.Major >= nvlib.LeastComputeMajor {
+		return nil
+	}
+	return fmt.Errorf("this GPU is too old: it has compute capability %d.%d, and %d.0 is needed; "+
+		"use a Maxwell (M60, GTX 900) or newer GPU, or --device cpu", p.Major, p.Minor, nvlib.LeastComputeMajor)
 }
 
 // memoryRate counts two transfers in each cycle.

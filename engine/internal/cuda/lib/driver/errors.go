@@ -75,15 +75,6 @@ func (e *Error) remedy() string {
 	return ""
 }
 
-// Unusable says why the kernels cannot run on a GPU. It is nil if they can.
-func (p Properties) Unusable() error {
-	if p.Major >= nvlib.LeastComputeMajor {
-		return nil
-	}
-	return fmt.Errorf("this GPU is too old: it has compute capability %d.%d, and %d.0 is needed; "+
-		"use a Maxwell (M60, GTX 900) or newer GPU, or --device cpu", p.Major, p.Minor, nvlib.LeastComputeMajor)
-}
-
 func noDriver(cause string) error {
 	return fmt.Errorf("no NVIDIA driver (%s); install NVIDIA driver %d or newer, "+
 		"or start this container with --gpus all", cause, nvlib.LeastDriverRelease)

@@ -1,0 +1,2 @@
+// Package platform holds the system calls that Linux and macOS make in different ways.
+package platform
