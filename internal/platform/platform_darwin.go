@@ -23,3 +23,6 @@ func DropOutput(terminal *os.File) error {
 
 // NeverStopped is false, since it cannot be known here.
 func NeverStopped(int) bool { return false }
+
+// Pipe is os.Pipe, since macOS chooses the room itself.
+func Pipe(int) (reader, writer *os.File, err error) { return os.Pipe() }

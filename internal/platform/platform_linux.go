@@ -38,3 +38,14 @@ func NeverStopped(child int) bool {
 	err := unix.Waitid(unix.P_PID, child, &change, unix.WSTOPPED|unix.WCONTINUED|unix.WNOHANG|unix.WNOWAIT, nil)
 	return err == nil && change.Signo == 0
 }
+
+// Pipe returns one with this much room, if that is allowed. Unlike os.Pipe's, it does not wake the runtime at every write.
+func Pipe(bytes int) (reader, writer *os.File, err error) {
+	var ends [2]int
+	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil {
+		return nil, nil, err
+	}
+	reader, writer = os.NewFile(uintptr(ends[0]), "output"), os.NewFile(uintptr(ends[1]), "output")
+	_, _ = unix.FcntlInt(reader.Fd(), unix.F_SETPIPE_SZ, bytes) // a smaller one only fills sooner
+	return reader, writer, nil
+}

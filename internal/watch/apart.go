@@ -12,6 +12,7 @@ import (
 	"github.com/creack/pty"
 
 	"gpubench-tui/engine"
+	"gpubench-tui/internal/platform"
 	"gpubench-tui/internal/runner"
 )
 
@@ -143,7 +144,7 @@ func (p *Program) startApart(a *apart) error {
 
 func (a *apart) open() (ours, theirs *os.File, err error) {
 	if a.Terminal == nil {
-		return openPipe()
+		return platform.Pipe(pipeBytes)
 	}
 	if ours, theirs, err = pty.Open(); err != nil {
 		return nil, nil, err

@@ -11,6 +11,8 @@ import (
 	"github.com/charmbracelet/x/term"
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
+
+	"gpubench-tui/internal/platform"
 )
 
 const (
@@ -42,7 +44,7 @@ func newRelay(from *os.File, to, tap io.Writer) *relay {
 func standIn(file *os.File, tap io.Writer) (r *relay, theirs *os.File, err error) {
 	var ours *os.File
 	if !term.IsTerminal(file.Fd()) {
-		ours, theirs, err = openPipe()
+		ours, theirs, err = platform.Pipe(pipeBytes)
 		return newRelay(ours, file, tap), theirs, err
 	}
 	if ours, theirs, err = pty.Open(); err != nil {
@@ -52,16 +54,6 @@ func standIn(file *os.File, tap io.Writer) (r *relay, theirs *os.File, err error
 	r.resize()
 	_, err = term.MakeRaw(theirs.Fd()) // the real terminal turns line feeds into line breaks
 	return r, theirs, err
-}
-
-func openPipe() (ours, theirs *os.File, err error) {
-	var ends [2]int
-	if err := unix.Pipe2(ends[:], unix.O_CLOEXEC); err != nil { // os.Pipe would have the runtime woken at every write
-		return nil, nil, err
-	}
-	ours, theirs = os.NewFile(uintptr(ends[0]), "output"), os.NewFile(uintptr(ends[1]), "output")
-	_, _ = unix.FcntlInt(ours.Fd(), unix.F_SETPIPE_SZ, pipeBytes) // a smaller one only fills sooner
-	return ours, theirs, nil
 }
 
 // resize gives a terminal that stands in the size of the real one.
