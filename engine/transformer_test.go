@@ -129,9 +129,9 @@ func TestWritingGoesPastTheContextOffTheClock(t *testing.T) {
 	if r.clock.in(writing) == 0 || r.nextWriting < writeEvery || r.mark.Steps != 2 {
 		t.Errorf("writing took %v, and is due again at %v, after %d steps", r.clock.in(writing), r.nextWriting, r.mark.Steps)
 	}
-	wrong := 0
+	wrong, cycle := 0, "abcdé\na"
 	for i := 1; i < len(piece); i++ {
-		if !strings.Contains("abcdé\na", string(piece[i-1:i+1])) {
+		if !strings.Contains(cycle, string(piece[i-1:i+1])) {
 			wrong++
 		}
 	}

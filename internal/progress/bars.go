@@ -55,9 +55,10 @@ func (p *parser) tqdm(line string) (u update, rest string, found bool) {
 func closeBar(text string) (postfix, rest string) {
 	depth := 0
 	for i, r := range text {
-		if r == '[' {
+		switch r {
+		case '[':
 			depth++
-		} else if r == ']' {
+		case ']':
 			if depth--; depth < 0 {
 				return text[:i], text[i+1:]
 			}

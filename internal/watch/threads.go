@@ -117,8 +117,9 @@ func (s spent) split(count int) *result.TimeSplit {
 		return nil
 	}
 	// OpenMP's threads spin on while the one that leads them sleeps. A first thread that does next to nothing leads none.
+	looks, busiest := s.looks, s.busiest
 	if s.awayLooks != s.looks && s.first >= leastLeadingShare*s.seconds {
-		s.looks, s.busiest = s.awayLooks, s.first
+		looks, busiest = s.awayLooks, s.first
 	}
 	share := func(part, other float64) float64 {
 		if part == 0 {
@@ -126,9 +127,9 @@ func (s spent) split(count int) *result.TimeSplit {
 		}
 		return part / (part + other)
 	}
-	seen := share(s.looks[active], s.looks[onDisk]+s.looks[asleep])
-	busy := 100 * min(max(seen, s.busiest/s.seconds), (s.ran+s.queued)/s.seconds, 1)
-	queued, disk := busy*share(s.queued, s.ran), (100-busy)*share(s.looks[onDisk], s.looks[asleep])
+	seen := share(looks[active], looks[onDisk]+looks[asleep])
+	busy := 100 * min(max(seen, busiest/s.seconds), (s.ran+s.queued)/s.seconds, 1)
+	queued, disk := busy*share(s.queued, s.ran), (100-busy)*share(looks[onDisk], looks[asleep])
 	return &result.TimeSplit{
 		Count: count, Cores: s.ran / s.seconds * float64(count),
 		RunningPercent: busy - queued, QueuedPercent: queued, DiskPercent: disk, AsleepPercent: 100 - busy - disk,

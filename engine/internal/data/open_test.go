@@ -294,7 +294,7 @@ func TestRowsOfPixelsAreImages(t *testing.T) {
 	for i := range 48 {
 		names += fmt.Sprint(",pixel", i)
 	}
-	gray := names[:strings.Index(names, ",pixel16")]
+	gray, _, _ := strings.Cut(names, ",pixel16")
 	for name, request := range map[string]Request{
 		"Kaggle's": table("label"+gray+"\n", func(label, level int) string { return fmt.Sprint(label, strings.Repeat(fmt.Sprint(",", level), 16)) }),
 		"fractions, with an index": table(gray+",kind\n", func(label, level int) string {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"testing"
 
@@ -35,7 +36,7 @@ func TestAHostsGPUsGenerateWhatThisMachineDoes(t *testing.T) {
 	host.write("letters.txt", letters)
 	host.write("weights", n.read("weights"))
 
-	generate := append(common, "--mode", "generate", "--load", "weights", "--prompt", "é\na", "--tokens", "7", "--temperature", "0", "--batch", "3")
+	generate := append(slices.Clone(common), "--mode", "generate", "--load", "weights", "--prompt", "é\na", "--tokens", "7", "--temperature", "0", "--batch", "3")
 	here := n.run(0, generate...).runs()[0]
 	seen := n.run(0, append(generate, "--host", "pair", "--device", "cuda:all", "--precision", "fp32", "--price", "3.6")...)
 	there := seen.runs()[0]

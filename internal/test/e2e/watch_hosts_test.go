@@ -41,8 +41,9 @@ func TestWatchRepeatsInAFolder(t *testing.T) {
 	u.run(2, "watch", "--repeat", "1001", "--", "true").says("the limit")
 }
 
-// install gives a host a command that only an interactive login finds, as conda does, behind a banner.
-func (m machine) install(name, script string) {
+// install gives a host a command, train, that only an interactive login finds, as conda does, behind a banner.
+func (m machine) install(script string) {
+	const name = "train"
 	m.tool(name, script)
 	m.must(os.MkdirAll(filepath.Join(m.home, "conda"), 0o755))
 	m.must(os.Rename(filepath.Join(m.home, "bin", name), filepath.Join(m.home, "conda", name)))
@@ -60,8 +61,8 @@ func TestTwoHostsRaceAScript(t *testing.T) {
 	t.Parallel()
 	n := newNetwork(t)
 	slow, quick := n.add("slow", machineOptions{}), n.add("quick", machineOptions{})
-	slow.install("train", trainer(15, "0.3"))
-	quick.install("train", trainer(60, "0.03"))
+	slow.install(trainer(15, "0.3"))
+	quick.install(trainer(60, "0.03"))
 	race := n.run(0, "watch", "--host", "slow,quick", "--repeat", "2", "--batch", "8", "--price", "slow=1,quick=2", "--json", "race.json", "--", "train")
 	race.says("slow | iter 15: loss 2.985\n", "quick | iter 60: loss 2.940\n", "[same-machine]")
 	if !strings.Contains(prose(race.stderr), "Fastest B (quick)") || strings.Count(race.stdout, "\n") != 150 {
@@ -90,7 +91,7 @@ func TestOneHostLeavesArgumentsOutputAndStatusAlone(t *testing.T) {
 	noise := make([]byte, 20<<20) // more than a host sends unasked
 	_, _ = rand.NewChaCha8([32]byte{}).Read(noise)
 	host.write("my w\xe9rk/noise", string(noise))
-	host.install("train", `printf '[%s]' "$CONDA_PREFIX" "$PYTHONUNBUFFERED" "$@"; cat noise -; printf 'problem\r' >&2; exit 3`)
+	host.install(`printf '[%s]' "$CONDA_PREFIX" "$PYTHONUNBUFFERED" "$@"; cat noise -; printf 'problem\r' >&2; exit 3`)
 	o := n.run(3, append([]string{"watch", "--host", "vm", "--dir", "~/my w\xe9rk", "--repeat", "2", "--", "train"}, oddWords...)...)
 	want := fmt.Appendf(nil, "[%s/conda][1][%s]%s", host.home, strings.Join(oddWords, "]["), noise)
 	if !bytes.Equal([]byte(o.stdout), want) || !strings.HasPrefix(o.stderr, "problem\r") {
@@ -111,8 +112,8 @@ func TestQuittingARaceOfScriptsStopsEveryProcess(t *testing.T) {
 	n := newNetwork(t)
 	slow, quick := n.add("slow", machineOptions{}), n.add("quick", machineOptions{})
 	const strays = `test -t 1 || exit; (sleep 600 &); setsid sleep 600 & sh -c 'trap "" TERM; sleep 600' & `
-	slow.install("train", strays+trainer(999, "0.3"))
-	quick.install("train", `trap 'echo saving' TERM; `+trainer(999, "0.03"))
+	slow.install(strays + trainer(999, "0.3"))
+	quick.install(`trap 'echo saving' TERM; ` + trainer(999, "0.03"))
 	c := n.open(terminal.Options{Width: 120, Height: 40}, "watch", "--host", "slow,quick", "--", "train")
 	c.shows(`A slow running`, `B quick running [^A]* steps/s fastest`, `Loss ─`, `Output on slow`, `iter \d+: loss`, `CPU on slow`)
 	c.press("right").showing(`Output on quick`).press("q").showing(`q again`).press("q").showing(`saving`).exits(143)

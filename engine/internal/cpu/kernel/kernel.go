@@ -174,7 +174,10 @@ func (u *Unit) Transform(k Kernel, rows, cols int, to Matrix, toStep int, from M
 }
 
 // Dots reads DotStreams distant rows side by side, and prefetches in each. One core then gets more from memory.
-const DotStreams, DotsAheadBytes = 8, 1024
+const (
+	DotStreams     = 8
+	DotsAheadBytes = 1024
+)
 
 // Dots sets to to the product of each row of a matrix with x.
 func (u *Unit) Dots(rows, cols int, to []float32, m Matrix, x []float32) {

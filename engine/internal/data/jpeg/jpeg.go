@@ -92,8 +92,8 @@ func (d *Decoder) Begin(file []byte) (width, height int, err error) {
 	return d.width, d.height, nil
 }
 
-// Reduce, between Begin and Finish, has each plane decoded at a half, a quarter or an eighth
-// of its size, as far as that leaves it so many pixels on its shorter side.
+// Reduce has each plane decoded at a half, a quarter or an eighth of its size, as far as that
+// leaves it so many pixels on its shorter side. It comes between Begin and Finish.
 func (d *Decoder) Reduce(leastSide int) {
 	for i := range d.components {
 		for c := &d.components[i]; c.side > 1 && min(c.SpanX, c.SpanY) >= 2*float64(leastSide); c.side /= 2 {

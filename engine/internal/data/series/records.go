@@ -62,27 +62,27 @@ type records struct {
 func newRecords(text io.Reader, d dialect) *records {
 	r := &records{lines: bufio.NewScanner(text), dialect: d}
 	r.lines.Buffer(make([]byte, 64<<10), maxRecordBytes)
-	r.lines.Split(func(data []byte, atEOF bool) (advance int, line []byte, err error) {
-		if advance, line, err = splitLine(data, atEOF); advance > 0 {
+	r.lines.Split(func(data []byte, atEOF bool) (advance int, line []byte, _ error) {
+		if advance, line = splitLine(data, atEOF); advance > 0 {
 			r.ended = advance > len(line)
 		}
-		return advance, line, err
+		return advance, line, nil
 	})
 	return r
 }
 
 // splitLine ends a line at LF, CRLF or CR.
-func splitLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
+func splitLine(data []byte, atEOF bool) (advance int, line []byte) {
 	end := bytes.IndexAny(data, "\r\n")
 	switch {
 	case end < 0 && atEOF && len(data) > 0:
-		return len(data), data, nil
+		return len(data), data
 	case end < 0, data[end] == '\r' && end == len(data)-1 && !atEOF:
-		return 0, nil, nil
+		return 0, nil
 	case bytes.HasPrefix(data[end:], []byte("\r\n")):
-		return end + 2, data[:end], nil
+		return end + 2, data[:end]
 	}
-	return end + 1, data[:end], nil
+	return end + 1, data[:end]
 }
 
 func (r *records) nextLine() (string, error) {

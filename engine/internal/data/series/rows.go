@@ -39,15 +39,16 @@ func (r *rows) each(visit func(row record, last bool) error) error {
 	var held record
 	for {
 		row, err := r.in.next()
+		ended := errors.Is(err, io.EOF)
 		switch {
-		case err != nil && !errors.Is(err, io.EOF):
+		case err != nil && !ended:
 			return err
-		case err == nil && row.line < r.firstLine:
+		case !ended && row.line < r.firstLine:
 			if slices.ContainsFunc(row.cells, isName) {
 				r.above = append(r.above, record{row.line, slices.Clone(row.cells[:row.filled()])})
 			}
 			continue
-		case err == nil && slices.ContainsFunc(r.above, row.repeats):
+		case !ended && slices.ContainsFunc(r.above, row.repeats):
 			r.repeated++
 			continue
 		case held.filled() > len(r.names):
@@ -55,11 +56,11 @@ func (r *rows) each(visit func(row record, last bool) error) error {
 				held.line, held.filled(), len(r.names), r.separator)
 		}
 		if held.line > 0 {
-			if err := visit(held, err != nil); err != nil {
+			if err := visit(held, ended); err != nil {
 				return err
 			}
 		}
-		if err != nil {
+		if ended {
 			return nil
 		}
 		held = record{row.line, append(held.cells[:0], row.cells...)}
