@@ -190,7 +190,7 @@ func (b *Builder) add(op ops.Op, inputs ...*gorgonia.Node) *gorgonia.Node {
 // checkSize multiplies in floating point, where absurd sizes cannot overflow.
 func checkSize(what string, s ops.Shape) error {
 	if elements := float64(s.N) * float64(s.H) * float64(s.W) * float64(s.C); elements > MaxElements {
-		return fmt.Errorf("its %s is %w: %d x %d x %d x %d is %s values, and the limit is %s",
+		return fmt.Errorf("its %s is %w: %d x %d x %d x %d is %s values, and the limit is %s; use a narrower layer, or a smaller input or context",
 			what, ErrTooLarge, s.N, s.C, s.H, s.W, text.Figure(elements), text.Count(MaxElements))
 	}
 	return nil

@@ -99,6 +99,7 @@ func TestImpossibleModelsAreRefusedByLineAndLayer(t *testing.T) {
 		{`{type = "conv", filters = 4, kernel = [3, 9]}`, dense, "line 5: layer 2 (conv): its 3 x 9 kernel is larger than its 6 x 6 input"},
 		{`{type = "maxpool", size = 7}`, dense, "layer 2 (maxpool): its 7 x 7 kernel is larger"},
 		{`{type = "maxpool", size = 2, padding = 2}`, dense, "layer 2 (maxpool): its padding"},
+		{`{type = "conv", filters = 1000000, padding = 256}`, dense, "the limit is 2,000,000,000; use a narrower layer"},
 		{`{type = "conv", filters = 1000000, padding = 256}`, dense, "layer 2 (conv): its output is too large"},
 		{`{type = "dense", units = 1000000}`, `{type = "dense", units = 1000000}`, "line 6: layer 3 (dense): its weight tensor is too large"},
 		{`{type = "batchnorm"}`, `{type = "dropout"}`, "layer 3 (dropout): the model ends in a 4 x 6 x 6 image"},
