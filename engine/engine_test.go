@@ -220,7 +220,7 @@ func TestAJobBeyondAnyRAMIsRefused(t *testing.T) {
 func TestLargestFindsTheEdge(t *testing.T) {
 	for most := range 300 {
 		for _, edge := range []int{0, 1, 15, 16, 17, 255, 299} {
-			if got := largest(most, func(n int) bool { return n <= edge }); got != min(most, edge) {
+			if got := largest(most, func(n int) float64 { return map[bool]float64{true: 0.5, false: math.Inf(1)}[n <= edge] }); got != min(most, edge) {
 				t.Fatalf("up to %d with the edge at %d: got %d", most, edge, got)
 			}
 		}
@@ -239,6 +239,20 @@ func TestEveryPresetTrainsAndPredicts(t *testing.T) {
 			if *seen.FirstLosses[0] <= 0 || seen.epochs[0].Accuracy != nil || len(seen.scores) > 0 || !seen.setups[0].Data.ComputeOnly {
 				t.Errorf("%s, %s: %+v", name, mode, seen)
 			}
+		}
+	}
+}
+
+func TestTheLargestBatchTakesFewPlans(t *testing.T) {
+	for _, want := range []int{1, 35, 708, 181_003} {
+		tries := 0
+		bytes := func(n int) float64 { return float64(5e8 + 70_001*n + n%7*100) }
+		got := largest(maxBatch, func(n int) float64 {
+			tries++
+			return bytes(n) / (bytes(want) + 9)
+		})
+		if got != want || tries > 8 {
+			t.Errorf("got %d in %d tries, want %d", got, tries, want)
 		}
 	}
 }

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"math"
 	"runtime"
 	"runtime/debug"
 
@@ -88,11 +89,14 @@ func checkFit(device backend.Device, batch int, need sizer, advise bool, otherCu
 	if err != nil {
 		return backend.Memory{}, err
 	}
-	fits := func(needed backend.Memory, err error) bool {
-		return err == nil && needed.DeviceBytes <= free.DeviceBytes && needed.HostBytes <= free.HostBytes
+	share := func(needed backend.Memory, err error) float64 {
+		if err != nil {
+			return math.Inf(1)
+		}
+		return max(float64(needed.DeviceBytes)/float64(max(free.DeviceBytes, 1)), float64(needed.HostBytes)/float64(max(free.HostBytes, 1)))
 	}
 	needed, pastLimit := need(batch)
-	if fits(needed, pastLimit) {
+	if share(needed, pastLimit) <= 1 {
 		return needed, nil
 	}
 
@@ -113,7 +117,7 @@ func checkFit(device backend.Device, batch int, need sizer, advise bool, otherCu
 	remedy := "no batch would fit: use " + otherCures + ", or free some memory"
 	if advise {
 		free.HostBytes -= free.HostBytes / 100 // free RAM moves, and the advice should still hold in a moment
-		if most := largest(batch-1, func(n int) bool { return fits(need(n)) }); most > 0 {
+		if most := largest(batch-1, func(n int) float64 { return share(need(n)) }); most > 0 {
 			remedy = fmt.Sprintf("the largest batch that fits is %d: use --batch %d or less", most, most)
 		}
 	}
@@ -128,18 +132,25 @@ func (j Job) otherCures() string {
 	return "a smaller model or --pipeline stream"
 }
 
-// largest returns the greatest n up to most that passes, or 0. Each test
-// builds the model's plans, so it starts from small sizes.
-func largest(most int, passes func(n int) bool) int {
-	good, bad := 0, 1
-	for bad <= most && passes(bad) {
-		good, bad = bad, 16*bad
-	}
-	for bad = min(bad, most+1); bad-good > 1; {
-		if middle := (good + bad) / 2; passes(middle) {
-			good = middle
+// largest returns the greatest n up to most whose share of the room is 1 or less, or 0. Each try builds the model's
+// plans, which is slow for a deep one. Memory is nearly linear in the batch, so the first tries follow the secant.
+func largest(most int, share func(n int) float64) int {
+	const secantTries = 12
+	good, bad := 0, most+1
+	var last, lastShare float64
+	for tries, n := 0, 1; bad-good > 1; tries++ {
+		taken := share(n)
+		if taken <= 1 {
+			good = n
 		} else {
-			bad = middle
+			bad = n
+		}
+		guess := float64(n) + (1-taken)*(float64(n)-last)/(taken-lastShare) // NaN past a limit
+		if !math.IsInf(taken, 1) {
+			last, lastShare = float64(n), taken
+		}
+		if n = (good + bad) / 2; tries < secantTries && guess >= float64(good) && guess < float64(bad+1) {
+			n = min(max(int(guess), good+1), bad-1)
 		}
 	}
 	return good
