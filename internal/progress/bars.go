@@ -45,7 +45,7 @@ func (p *parser) tqdm(line string) (u update, rest string, found bool) {
 	if u.stepSeconds, u.cut = stepSeconds, !strings.Contains(tail, "]"); u.counts == steps {
 		u.counts = countedBy(unit)
 	}
-	if u.counts == other && !u.training {
+	if perhapsBytes := rate == nil && strings.ContainsAny(bar[4], "kMGT"); (u.counts == other || perhapsBytes) && !u.training {
 		return update{pause: true}, rest, true
 	}
 	return u, rest, true

@@ -25,6 +25,8 @@ type counter struct {
 	// own is the loss on its own lines, and beside that on others. lossesSince counts those since the latest advance.
 	own, beside loss
 	lossesSince int
+	// The other lines with a loss have named epochs from firstEpochBeside, which is NaN until one does, and so many more.
+	firstEpochBeside, epochsBeside float64
 
 	timing timing
 }
@@ -37,7 +39,7 @@ type pass struct {
 func newCounter(u update, seconds float64) *counter {
 	c := &counter{
 		name: u.counter, form: u.form, bar: u.bar, began: seconds, latest: seconds, count: u.count, first: u.count, epoch: u.epoch,
-		passes: 1, pass: pass{began: seconds}, score: math.NaN(),
+		passes: 1, pass: pass{began: seconds}, score: math.NaN(), firstEpochBeside: math.NaN(),
 	}
 	c.timing.add(seconds, u.count, u.stepSeconds)
 	return c
@@ -50,7 +52,7 @@ func (c *counter) add(u update, seconds float64) (restarted bool) {
 	}
 	otherEpoch := u.epoch != c.epoch && !math.IsNaN(u.epoch+c.epoch)
 	wentBack := u.count < c.count && (otherEpoch || u.count <= c.first || 2*u.count < c.count)
-	switch restarted = wentBack || otherEpoch && u.count == c.count && !c.bar; {
+	switch restarted = wentBack || otherEpoch && u.count == c.count && !c.bar && c.pass.advances == 0; {
 	case restarted:
 		c.restart(u, seconds)
 	case u.count > c.count:
@@ -71,6 +73,11 @@ func (c *counter) add(u update, seconds float64) (restarted bool) {
 		c.timing.addLoss(u.loss.value)
 	}
 	return restarted
+}
+
+// isSequel is for a bar of another length that follows the counter's within an epoch, and under its name: an evaluation.
+func (c *counter) isSequel(u update) bool {
+	return u.form == formTqdm && u.epoch == c.epoch && u.total != c.total && c.total > 0 && c.end() == c.total
 }
 
 // straggles is for another process of the same job, which is still ending the pass before or beginning this one.
@@ -110,7 +117,12 @@ func (c *counter) end() float64 {
 }
 
 // lend gives the counter a loss from another line than its own.
-func (c *counter) lend(l loss) {
+func (c *counter) lend(l loss, epoch float64) {
+	if math.IsNaN(c.firstEpochBeside) {
+		c.firstEpochBeside = epoch
+	} else if !math.IsNaN(epoch) {
+		c.epochsBeside = epoch - c.firstEpochBeside
+	}
 	c.lossesSince++
 	if c.beside.take(l) && l.rank > c.own.rank {
 		c.timing.addLoss(l.value)
@@ -143,21 +155,22 @@ func (c *counter) done(finished bool) float64 {
 // unit settles what the counter counts, given the batch or 0. It is other if that cannot be told.
 func (c *counter) unit(batch int) counted {
 	const leastSamples = 16 // between two lines
+	epochsPassed := max(float64(c.epochsSeen), c.epochsBeside)
 	switch {
 	case c.counts == epochs && c.passes > 1:
 		return steps
-	case c.bar && c.form != formKeras && c.passes == 1 && c.epochsSeen > 0 && 2*float64(c.epochsSeen) > c.count-c.first:
+	case c.bar && c.form != formKeras && c.passes == 1 && epochsPassed > 0 && 2*epochsPassed > c.count-c.first:
 		return epochs
-	case c.counts != samplesOrSteps:
+	case c.counts != samplesOrSteps && c.counts != likelySteps:
 		return c.counts
 	}
 	if batch == 0 {
 		batch = leastSamples
 	}
-	switch {
-	case c.stride < float64(batch):
+	switch inBatches := math.Mod(c.stride, float64(batch)) == 0; {
+	case c.stride < float64(batch), c.counts == likelySteps && (!inBatches || batch == 1):
 		return steps
-	case math.Mod(c.stride, float64(batch)) == 0:
+	case c.counts == samplesOrSteps && inBatches:
 		return samples
 	}
 	return other

@@ -60,6 +60,11 @@ func (p *phrase) read(line string) {
 		}
 		i++
 	}
+	if isSplit(next.name) || next.name == "set" && isSplit(next.qualifier) { // as in "loss 0.3 (val)"
+		for i := range p.pairs {
+			p.pairs[i].evaluation = true
+		}
+	}
 }
 
 func (p *phrase) readWord(word string, next *pair) {
@@ -71,7 +76,7 @@ func (p *phrase) readWord(word string, next *pair) {
 	case "saving", "saved", "checkpoint":
 		p.saving = true
 	}
-	if isEvaluation(word) {
+	if isEvaluation(word) || countsEvaluation(word) {
 		next.evaluation, p.evaluation = true, true
 	}
 	next.qualifier, next.name, next.bracketed = next.name, word, false

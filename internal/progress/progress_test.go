@@ -72,6 +72,7 @@ func TestPlainLines(t *testing.T) {
 		"\x1b[32mstep\x1b[0m %d \x1b[1mloss\x1b[0m 3":                        3,
 		"[1/5][%d/1583]\tLoss_D: 0.5\tLoss_G: 2.1":                           none,
 		"step %d: D loss 0.5, G loss 2.1":                                    none,
+		"step %d, val_acc_epoch=0.9, train_loss=0.5":                         0.5,
 		"step %d loss nan":                                                   none,
 	} {
 		s := newScript(Options{})
@@ -91,6 +92,8 @@ func TestWhatIsNotTrainingShowsNothing(t *testing.T) {
 		"Epoch 1 [val]:  5%%|# | %d/200 [00:01<00:01, 3.00it/s, loss=0.5]",
 		"train-images.gz:  5%%|# | %d.0M/200M [00:01<00:01, 3.00MB/s]",
 		"Generating train split: %d examples [00:01, 300.00 examples/s]",
+		"model-00001.bin:  5%%|# | %d.0M/200M [00:01<00:0",
+		"step %d loss 0.3 (val)", `{"step": %d, "loss": 0.3, "split": "test"}`, "iter %d: loss 0.3 on the validation set", "val_step %d loss 0.3",
 		"Epochs:  5%%|# | %d/200 [00:01<00:01, 3.00it/s]",
 		"%d/200 ━━━━━━━━ 1s 50ms/step - loss: 0.5200",
 	} {
@@ -121,6 +124,67 @@ func TestLinesThatCountSamples(t *testing.T) {
 	if p := run(0, 640); p.StepsPerSecond != nil || p.Samples != 12800 || number.Value(p.SamplesPerSecond) != 1280 {
 		t.Errorf("without the batch: %+v", p)
 	}
+}
+
+func TestACountWithNoNameIsNotGuessed(t *testing.T) {
+	for _, c := range []struct {
+		format        string
+		batch, stride int
+		speed         float64
+	}{
+		{"Epoch: 1 [%d/60000 (1%%)] Loss: 0.5", 64, 640, 10},
+		{"loss: 0.500000  [%5d/60000]", 64, 640, 10},
+		{"Epoch 1 [%d/60000] loss 0.5", 64, 640, none},
+		{"Epoch 1 [%d/60000] loss 0.5", 64, 100, 100},
+		{"[%d/60000] loss 0.5", 4, 100, none},
+		{"[%d/60000] loss 0.5", 0, 400, none},
+		{"[%d/60000] loss 0.5", 0, 100, 100},
+		{"Epoch: [0][%4d/5005] Loss 0.5", 4, 100, 100},
+		{"Epoch(train) [1][%4d/7330] loss: 0.5", 2, 50, 50},
+	} {
+		s := newScript(Options{Batch: c.batch})
+		for i := 1; i <= 20; i++ {
+			s.after(1, c.format+"\n", i*c.stride)
+		}
+		var steps int64
+		if !math.IsNaN(c.speed) {
+			steps = int64(20 * c.speed)
+		}
+		expect(t, fmt.Sprint(c), s.end(), steps, c.speed, 0.5)
+	}
+}
+
+func TestAccumulatedStepsCountOnce(t *testing.T) {
+	s := newScript(Options{})
+	for batch := 1; batch <= 120; batch++ {
+		s.after(0.25, "epoch %d step %d loss 0.5\n", batch/30, batch/4)
+	}
+	expect(t, "a step that spans two epochs", s.end(), 30, 1, 0.5)
+}
+
+func TestTheTrainersSummaryIsNotItsLastLoss(t *testing.T) {
+	s := newScript(Options{})
+	for step := range 21 {
+		s.after(1, "\r  5%%|# | %d/20 [00:01<00:01, 1.00it/s]\n{'loss': 0.25, 'learning_rate': 0.1, 'epoch': %d.0}\n", step, step)
+	}
+	s.after(0, "***** train metrics *****\n  epoch      =  20.0\n  train_loss = 0.9\n")
+	expect(t, "after log_metrics", s.end(), 20, 1, 0.25)
+}
+
+func TestBarsThatOnlyLookLikeSteps(t *testing.T) {
+	s := newScript(Options{})
+	for epoch := range 3 {
+		s.bar(fmt.Sprintf("Epoch %d:", epoch), 40, 0.1, "it", ", loss=0.5")
+		s.bar(fmt.Sprintf("Epoch %d:", epoch), 20, 0.03, "it", ", loss=0.9")
+	}
+	expect(t, "an evaluation under the name of training", s.end(), 120, 10, 0.5)
+
+	s = newScript(Options{Batch: 64})
+	for epoch := range 20 {
+		s.after(0, "\r  5%%|# | %d/20 [00:01<00:01, 1.00it/s]", epoch)
+		s.after(1, "\nepoch %d loss 0.5\n", epoch)
+	}
+	expect(t, "epochs that only other lines name", s.end(), 0, none, 0.5)
 }
 
 func TestWhichBarTrains(t *testing.T) {

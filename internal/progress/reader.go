@@ -133,7 +133,10 @@ func (r *Reader) take(u update, seconds float64) {
 	var own *counter
 	if u.counter != "" {
 		var isNew bool
-		own, isNew = r.counters.find(u, seconds)
+		if own, isNew = r.counters.find(u, seconds); own.isSequel(u) {
+			r.pause(nil, seconds)
+			return
+		}
 		if !math.IsNaN(u.score) && u.score != own.score { // a line may go on showing the latest
 			own.score = u.score
 			r.pause(nil, seconds)
@@ -152,7 +155,7 @@ func (r *Reader) take(u update, seconds float64) {
 	}
 	for _, c := range r.counters.all {
 		if insideOwn := own == nil || !own.bar || c.began >= own.began; c != own && insideOwn {
-			c.lend(u.loss)
+			c.lend(u.loss, u.epoch)
 		}
 	}
 }

@@ -13,6 +13,15 @@ func isEvaluation(word string) bool {
 	return false
 }
 
+// isSplit is for a word that, at the end of a line, says that all of it is of an evaluation.
+func isSplit(word string) bool { return isEvaluation(word) && !strings.HasSuffix(word, "ing") }
+
+// countsEvaluation is for a name such as val_step.
+func countsEvaluation(word string) bool {
+	at := strings.IndexAny(word, "_/-")
+	return at > 0 && isEvaluation(word[:at]) && (word[at+1:] == "epoch" || stepRank(word[at+1:]) > 0)
+}
+
 func isTraining(word string) bool {
 	switch word {
 	case "train", "training", "pretraining", "finetuning", "tuning", "fit", "fitting", "optimizing", "learning",
@@ -92,6 +101,8 @@ const (
 	samples
 	// samplesOrSteps is a form that began with samples, and that some copy with batches.
 	samplesOrSteps
+	// likelySteps is a count with no name, which is in doubt if it goes up by whole batches.
+	likelySteps
 	epochs
 	// other is such as bytes, files and tokens.
 	other
