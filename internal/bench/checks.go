@@ -68,10 +68,12 @@ type checkedMachine struct {
 	CheckState
 	host     Host
 	identity runner.Identity
-	began    time.Time // on the awake clock; zero until then
-	readings *Readings
-	gpus     []string
-	loaded   bool
+	// sampledAt is by the machine's own clock, so that a console that was away adds no time.
+	sampledAt time.Time
+	heardAt   time.Time // by our awake clock
+	readings  *Readings
+	gpus      []string
+	loaded    bool
 }
 
 // StartChecks begins to check the options' hosts, and returns at once. Ending the context is like Stop.
@@ -130,14 +132,18 @@ func (c *Checks) hear(m *checkedMachine, r runner.Report) {
 	case r.Note != "":
 		c.notes = append(c.notes, m.host.note(r))
 	case r.Begin != nil:
-		m.began, m.Run.Machine, m.readings = awake.Now(), r.Begin.Machine, NewReadings(r.Begin.Before)
+		m.sampledAt, m.Run.Machine, m.readings = r.Begin.Before.Time, r.Begin.Machine, NewReadings(r.Begin.Before)
 		m.readings.pid = m.identity.PID
 	case r.Sample != nil && m.readings != nil:
+		m.heardAt = awake.Now()
 		activity := Preparing
 		if m.Latest = *r.Sample; m.loaded {
 			activity = Working
 		}
 		m.readings.Add(*r.Sample, activity, r.Suspended)
+		if span := r.Sample.Time.Sub(m.sampledAt); span > 0 {
+			m.sampledAt, m.Run.Seconds.Total = r.Sample.Time, m.Run.Seconds.Total+max(span-r.Suspended, 0).Seconds()
+		}
 	case r.Check != nil:
 		m.Stage, m.Done, m.gpus, m.loaded = r.Check.Stage, r.Check.Done, r.Check.GPUs, r.Check.Loaded
 		if r.Check.Checks != nil {
@@ -154,7 +160,6 @@ func (c *Checks) record(m *checkedMachine) result.Run {
 		return run
 	}
 	if m.readings != nil {
-		run.Seconds.Total = awake.Since(m.began).Seconds()
 		m.readings.Fill(&run, m.gpus)
 	}
 	if len(m.gpus) == 0 && len(run.Checks) > 0 {
@@ -188,6 +193,9 @@ func (c *Checks) Snapshot() (snapshot CheckSnapshot) {
 	for _, m := range c.machines {
 		c.mutex.Lock()
 		state := m.CheckState
+		if state.Stage != "" && m.Remote && !m.heardAt.IsZero() && awake.Since(m.heardAt) > silentAfter {
+			state.Stage = noAnswer
+		}
 		c.mutex.Unlock()
 		state.Run = c.record(m) // which is final if the state is
 		snapshot.Machines, snapshot.Busy = append(snapshot.Machines, state), snapshot.Busy || state.Stage != ""

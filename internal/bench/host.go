@@ -18,6 +18,8 @@ type Host struct {
 	PricePerHour *float64
 	// Currency is the price's sign.
 	Currency string
+	// Lingers says that it goes on while its link is cut, so it is given all its lanes at once.
+	Lingers bool
 	// Dial is nil for this machine. It returns once the runner there has reported
 	// its identity. Stray is the pid of one whose link was lost, which must go first, or 0.
 	Dial func(ctx context.Context, stray int, report func(runner.Report)) (runner.Link, error)
@@ -108,7 +110,9 @@ func (h *host) give(ctx context.Context, work runner.Task, hear func(runner.Repo
 }
 
 func (s *Session) hear(h *host, report runner.Report) {
-	h.heardAt = awake.Now()
+	if report.Note == "" { // which may be about its silence
+		h.heardAt = awake.Now()
+	}
 	switch t := h.tasks[report.Task]; {
 	case report.Sample != nil:
 		s.addSample(h, *report.Sample, report.Suspended)
@@ -119,7 +123,7 @@ func (s *Session) hear(h *host, report runner.Report) {
 	case report.Copying != nil:
 		h.phase, h.loading = Copying, report.Copying
 	case report.Note != "":
-		s.note(h.note(report))
+		s.notes = append(s.notes, h.note(report))
 	case report.Lost != "":
 		h.lost = report.Lost
 		for _, t := range h.tasks {

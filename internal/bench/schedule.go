@@ -73,28 +73,49 @@ func (s *Session) queued(h *host, wanted func(*lane) bool) []*lane {
 }
 
 // runNext runs a host's first queued lane that is wanted, and says whether there was one.
+// A host that lingers is given the other queued lanes with it, and runs them in turn.
 func (s *Session) runNext(ctx context.Context, h *host, wanted func(*lane) bool) bool {
 	s.mutex.Lock()
-	queued := s.queued(h, wanted)
-	if len(queued) == 0 || ctx.Err() != nil {
+	lanes := s.queued(h, wanted)
+	if len(lanes) == 0 || ctx.Err() != nil {
 		s.mutex.Unlock()
 		return false
 	}
-	l := queued[0]
-	l.task = h.give(ctx, runner.Task{Job: l.Job, GPUs: l.Setup.Device.GPUs()}, func(report runner.Report) {
-		if report.Begin != nil && l.Phase == Queued { // else it was dropped meanwhile
-			s.begin(h, l, *report.Begin)
-		} else if report.Event != nil && l.active() {
-			l.training.ended += report.EarlierEpochs
-			l.hear(*report.Event)
-		}
-	})
+	inTurn := h.Lingers && !isProbe(lanes[0])
+	if inTurn {
+		lanes = slices.DeleteFunc(lanes, isProbe)
+	} else {
+		lanes = lanes[:1]
+	}
+	for _, l := range lanes {
+		l.task = h.give(ctx, runner.Task{Job: l.Job, GPUs: l.Setup.Device.GPUs(), InTurn: inTurn}, func(report runner.Report) {
+			if report.Begin != nil && l.Phase == Queued { // else it was dropped meanwhile
+				s.begin(h, l, *report.Begin, report.Time())
+			} else if report.Event != nil && l.active() {
+				l.training.ended += report.EarlierEpochs
+				l.hear(*report.Event)
+			}
+		})
+	}
 	s.mutex.Unlock()
+	for i, l := range lanes {
+		s.follow(ctx, h, l)
+		s.mutex.Lock()
+		hadItsTurn := i == 0 || l.active() // else it waits for the next link, or is dropped
+		s.mutex.Unlock()
+		if hadItsTurn {
+			s.conclude(l)
+		}
+	}
+	return true
+}
+
+// follow returns when a lane's task is done.
+func (s *Session) follow(ctx context.Context, h *host, l *lane) {
 	for {
 		select {
 		case <-l.task.done:
-			s.conclude(l)
-			return true
+			return
 		case <-h.wake:
 			if !isProbe(l) {
 				s.yield(ctx, h, l)
@@ -104,8 +125,8 @@ func (s *Session) runNext(ctx context.Context, h *host, wanted func(*lane) bool)
 }
 
 // open starts a lane's record. Its id and start are by this machine's clock, so that history is in order.
-func (s *Session) open(l *lane) {
-	h, now := s.hosts[l.Host], time.Now()
+func (s *Session) open(l *lane, now time.Time) {
+	h := s.hosts[l.Host]
 	l.Phase, l.heardAt = engine.SettingUp, awake.Now()
 	l.training = newTraining(result.Run{
 		ID: result.NewID(now), Name: h.Name, Started: now.UTC().Truncate(time.Second), Version: cmp.Or(h.identity.Version, version.String()),
@@ -114,8 +135,8 @@ func (s *Session) open(l *lane) {
 	})
 }
 
-func (s *Session) begin(h *host, l *lane, begin runner.Begin) {
-	s.open(l)
+func (s *Session) begin(h *host, l *lane, begin runner.Begin, at time.Time) {
+	s.open(l, at)
 	l.training.run.Machine, l.readings = begin.Machine, NewReadings(begin.Before)
 	l.readings.pid = h.identity.PID
 	for _, other := range s.lanes {
@@ -149,7 +170,7 @@ func (s *Session) fail(lanes []*lane, end engine.End) {
 		s.mutex.Lock()
 		queued := l.Phase == Queued
 		if queued {
-			s.open(l)
+			s.open(l, time.Now())
 			l.hear(engine.Event{End: &end})
 		}
 		s.mutex.Unlock()

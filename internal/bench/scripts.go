@@ -162,7 +162,7 @@ func (s *Scripts) relay(m *scriptMachine, streams Streams, requests chan<- runne
 func (s *Scripts) hear(m *scriptMachine, r runner.Report) {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
-	switch m.heardAt = awake.Now(); {
+	switch {
 	case r.Identity != nil:
 		m.boot, m.Stage = r.Identity.Boot, "starting"
 	case r.Copying != nil:
@@ -170,7 +170,7 @@ func (s *Scripts) hear(m *scriptMachine, r runner.Report) {
 	case r.Note != "":
 		s.notes = append(s.notes, m.host.note(r))
 	case r.Sample != nil:
-		if m.Started.IsZero() {
+		if m.heardAt = awake.Now(); m.Started.IsZero() {
 			m.Started = r.Sample.Time
 		}
 		m.Recent = append(m.Recent[max(len(m.Recent)+1-recentSamples, 0):], *r.Sample)
@@ -178,7 +178,7 @@ func (s *Scripts) hear(m *scriptMachine, r runner.Report) {
 		m.output = append(m.output, *r.Output)
 		signal(m.arrived)
 	case r.Watched != nil:
-		s.record(m, *r.Watched, time.Now())
+		s.record(m, *r.Watched, r.Time())
 	}
 }
 

@@ -23,12 +23,13 @@ type checkFlags struct {
 	Path     string        `placeholder:"PATH" help:"The folder whose disk is measured. Default: the working folder."`
 	Host     []destination `placeholder:"local" help:"Machines to check at the same time: ssh destinations, [NAME=]'ssh -p PORT USER@HOST', and local for this one."`
 	Price    prices        `group:"results" placeholder:"PER_HOUR" help:"This machine's hourly price, for the cost of a TFLOP/s. With --host: HOST=PER_HOUR,..."`
+	lingerFlag
 	resultFlags
 }
 
 func (f checkFlags) plan() (check.Request, bench.Options, error) {
 	request := check.Request{Device: string(f.Device), Duration: time.Duration(f.Duration), Path: f.Path, Expect: f.Expect}
-	hosts, err := machineFlags{f.Host, f.Price, f.resultFlags}.hosts()
+	hosts, err := machineFlags{f.Host, f.Price, f.lingerFlag, f.resultFlags}.hosts()
 	return request, bench.Options{Hosts: hosts, Keep: f.keep()}, badInput(cmp.Or(request.Validate(), err))
 }
 

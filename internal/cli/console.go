@@ -106,7 +106,7 @@ func spellFlag(value reflect.Value) string {
 			items = append(items, spellFlag(item))
 		}
 		return strings.Join(items, ",")
-	case value.Type() == reflect.TypeFor[span]():
+	case value.Type() == reflect.TypeFor[span](), value.Type() == reflect.TypeFor[linger]():
 		return strings.Replace(time.Duration(value.Int()).String(), "m0s", "m", 1)
 	}
 	return fmt.Sprint(value)

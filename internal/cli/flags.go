@@ -31,6 +31,7 @@ type runFlags struct {
 	Precision []word `group:"lanes" placeholder:"auto" help:"A GPU's arithmetic: auto, fp32, tf32, bf16, fp16, or mixed (the card's best). A CPU's is always fp32."`
 
 	Host []destination `group:"lanes" placeholder:"local" help:"Machines that run the lanes at the same time: ssh destinations, [NAME=]'ssh -p PORT USER@HOST', and local for this one."`
+	lingerFlag
 
 	Data        string `group:"data" placeholder:"SOURCE" help:"A dataset's name, a folder or a CSV file; for a transformer, a .txt file or a .bin file of tokens. Default: the preset's."`
 	TestData    string `group:"data" placeholder:"PATH" help:"A separate test set."`
@@ -163,7 +164,7 @@ func (f runFlags) plan() ([]engine.Job, bench.Options, error) {
 	if err != nil {
 		return nil, options, err
 	}
-	options.Hosts, err = machineFlags{f.Host, f.Price, f.resultFlags}.hosts()
+	options.Hosts, err = machineFlags{f.Host, f.Price, f.lingerFlag, f.resultFlags}.hosts()
 	return jobs, options, badInput(err)
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"gpubench-tui/internal/bench"
 	"gpubench-tui/internal/remote"
@@ -41,10 +42,27 @@ func (d destination) nameAmong(listed []destination) string {
 	return d.Destination
 }
 
+// lingerFlag goes with --host.
+type lingerFlag struct {
+	Linger linger `default:"10m" placeholder:"10m" help:"How long a host goes on when its connection is cut; 0 stops it."`
+}
+
+// linger is a span that may be 0.
+type linger span
+
+func (l *linger) UnmarshalText(typed []byte) error {
+	if zero, err := time.ParseDuration(string(typed)); err == nil && zero == 0 {
+		*l = 0
+		return nil
+	}
+	return (*span)(l).UnmarshalText(typed)
+}
+
 // machineFlags are the flags of a command that say where it runs.
 type machineFlags struct {
 	Host  []destination
 	Price prices
+	lingerFlag
 	resultFlags
 }
 
@@ -64,7 +82,8 @@ func (f machineFlags) hosts() ([]bench.Host, error) {
 		}
 		hosts[i] = bench.Host{Name: f.nameOf(d, listed), Currency: f.currency()}
 		if !d.isLocal() {
-			hosts[i].Dial = d.Dial
+			d.Linger = time.Duration(f.Linger)
+			hosts[i].Dial, hosts[i].Lingers = d.Dial, f.Linger > 0
 		}
 		if slices.ContainsFunc(hosts[:i], func(h bench.Host) bool { return h.Name == hosts[i].Name }) {
 			return nil, fmt.Errorf("two machines are both called %s, so their results could not be told apart; give this one another --name, or a host one as in --host NAME=DESTINATION", hosts[i].Name)

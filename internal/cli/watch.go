@@ -32,6 +32,7 @@ type watchCommand struct {
 	Dir      string        `placeholder:"PATH" help:"The folder that the command starts in. Default: this one, and on a host the login folder."`
 	Host     []destination `placeholder:"local" help:"Machines that run the command at the same time: ssh destinations, [NAME=]'ssh -p PORT USER@HOST', and local for this one."`
 	Price    prices        `group:"results" placeholder:"PER_HOUR" help:"This machine's hourly price, for costs. With --host: HOST=PER_HOUR,..."`
+	lingerFlag
 	scriptFlags
 	resultFlags
 }
@@ -55,7 +56,7 @@ func (c watchCommand) Run(ctx context.Context) error {
 	case c.Once && c.Output != "":
 		return badInput(errors.New("--once makes no result to report on; leave --output out, or save the readings with --json"))
 	}
-	hosts, err := machineFlags{c.Host, c.Price, c.resultFlags}.hosts()
+	hosts, err := machineFlags{c.Host, c.Price, c.lingerFlag, c.resultFlags}.hosts()
 	if err := cmp.Or(badInput(err), c.checkScript(hasCommand), c.checkFiles()); err != nil {
 		return err
 	}

@@ -26,12 +26,28 @@ const patience = 30 * time.Second
 // Dial starts a runner on the host, and returns once it has reported its identity.
 // Stray is the pid of an earlier one that may still be stopping, or 0.
 func (h Host) Dial(ctx context.Context, stray int, report func(runner.Report)) (runner.Link, error) {
+	c, err := h.connect(ctx, report)
+	if err != nil {
+		return nil, err
+	}
+	defer context.AfterFunc(ctx, func() { c.stop(0) })()
+	l := &link{report: report, linger: h.Linger, connect: func(ctx context.Context) (*client, error) {
+		return h.connect(ctx, func(runner.Report) {})
+	}}
+	if err := l.open(c, stray); err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+// connect returns an ssh at whose other end the program is starting.
+func (h Host) connect(ctx context.Context, report func(runner.Report)) (*client, error) {
 	d := dialing{to: h, overrides: slices.Clone(overrides), report: report, host: survey{}}
 	for {
-		link, err := d.dial(ctx, stray)
+		err := d.dial(ctx)
 		refused, again := errors.AsType[refusedOverride](err)
 		if !again {
-			return link, err
+			return d.client, err
 		}
 		d.overrides = slices.Delete(d.overrides, refused.index, refused.index+1)
 	}
@@ -47,18 +63,17 @@ type dialing struct {
 	host      survey
 }
 
-func (d *dialing) dial(ctx context.Context, stray int) (runner.Link, error) {
+func (d *dialing) dial(ctx context.Context) error {
 	c, err := startClient(d.to, d.overrides)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer context.AfterFunc(ctx, func() { c.stop(0) })()
 	d.client = c
-	if err := d.start(); err != nil {
+	if err = d.start(); err != nil {
 		c.stop(0)
-		return nil, err
 	}
-	return openLink(c, stray, d.report)
+	return err
 }
 
 func (d *dialing) start() error {

@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 
 	"github.com/kballard/go-shellquote"
@@ -21,6 +22,8 @@ type Host struct {
 	Port int
 	// KeyFiles are those given with -i. ssh itself expands a ~ in them.
 	KeyFiles []string
+	// Linger is how long it goes on without its console.
+	Linger time.Duration
 }
 
 var namedHost = regexp.MustCompile(`(?s)^([\pL\pN_][\pL\pN_.:@+-]*)=(.*)$`)

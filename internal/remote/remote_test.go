@@ -1,14 +1,12 @@
 package remote
 
 import (
-	"context"
 	"errors"
 	"io"
 	"os"
 	"os/exec"
 	"strings"
 	"testing"
-	"testing/synctest"
 	"time"
 
 	"gpubench-tui/engine"
@@ -96,37 +94,6 @@ func TestLinesAmongChatter(t *testing.T) {
 	}
 }
 
-func TestHeartbeatsKeepAnIdleLinkAndSilenceEndsIt(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		ctx, end := context.WithCancelCause(t.Context())
-		in, out := io.Pipe()
-		console := newOutbox(unclosed{out})
-		go func() { end(listen(in, make(chan line, maxQueued), end)) }()
-		if time.Sleep(time.Hour); ctx.Err() != nil {
-			t.Fatal(context.Cause(ctx))
-		}
-		close(console.closing)
-		if time.Sleep(15*time.Second - grace); !errors.Is(context.Cause(ctx), errSilence) {
-			t.Errorf("the cause is %v", context.Cause(ctx))
-		}
-		out.Close()
-	})
-}
-
-func TestAJobThatIgnoresAStopEndsTheLink(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		ctx, end := context.WithCancelCause(t.Context())
-		in, out := io.Pipe()
-		console := newOutbox(out)
-		defer close(console.closing)
-		go func() { end(listen(in, make(chan line, maxQueued), end)) }()
-		console.post(line{Request: &runner.Request{Task: 1, Stop: true}})
-		if time.Sleep(silence + time.Second); !errors.Is(context.Cause(ctx), errHung) {
-			t.Errorf("the cause is %v", context.Cause(ctx))
-		}
-	})
-}
-
 func TestWhatCameWhileThisProcessWasAwayIsRead(t *testing.T) {
 	in, out, err := os.Pipe()
 	if err != nil {
@@ -153,22 +120,6 @@ func TestHomeIsTheHosts(t *testing.T) {
 	job.Preset.Data.Source = "~/pets"
 	if expandHome(&task); task.Check.Path != "/home/there/data" || job.Data != "/home/there/pets" || job.Save != "/home/there/w" || job.Load != "a/~/w" {
 		t.Errorf("got %+v", job)
-	}
-}
-
-type unclosed struct{ io.Writer }
-
-func (unclosed) Close() error { return nil }
-
-func TestAStalledLinkHoldsNobodyUp(t *testing.T) {
-	in, out := io.Pipe()
-	defer in.Close()
-	reports, posted := newOutbox(out), 0
-	for reports.post(line{Report: &runner.Report{}}) {
-		posted++
-	}
-	if posted < maxQueued {
-		t.Errorf("it took %d", posted)
 	}
 }
 

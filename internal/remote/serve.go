@@ -3,7 +3,6 @@ package remote
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -15,19 +14,13 @@ import (
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/home"
+	"gpubench-tui/internal/interrupt"
 	"gpubench-tui/internal/runner"
 	"gpubench-tui/monitor"
 )
 
-var (
-	errClosed  = errors.New("the console has closed the connection")
-	errSilence = fmt.Errorf("it had heard nothing from the console for %.0f s", silence.Seconds())
-	errBacklog = errors.New("the connection is too slow for this run's reports")
-	errHung    = fmt.Errorf("its job had not obeyed a stop within %.0f s; see with nvidia-smi whether a GPU there has hung", silence.Seconds())
-)
-
 // Serve is the host's side of a link, on stdin and stdout. When the console
-// closes it or falls silent, or the context ends, Serve stops the jobs and
+// quits or has been away for too long, or the context ends, Serve stops the jobs and
 // returns within a few seconds, whether or not they have obeyed: the caller must then exit.
 func Serve(ctx context.Context) error {
 	// NVIDIA's libraries print to stdout, which would damage a line.
@@ -43,77 +36,22 @@ func Serve(ctx context.Context) error {
 }
 
 func serve(ctx context.Context, in io.Reader, out io.WriteCloser) {
-	ctx, end := context.WithCancelCause(ctx)
-	defer end(nil)
-	reports, received := newOutbox(out), make(chan line, maxQueued)
-	go func() { end(listen(in, received, end)) }()
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		obey(ctx, received, runner.Thinned(func(report runner.Report) {
-			if ctx.Err() == nil && !reports.post(line{Report: &report}) {
-				end(errBacklog)
-				fmt.Fprintln(os.Stderr, errBacklog) // since the queue has no room for the cause
-			}
-		}))
-	}()
-
-	<-ctx.Done()
-	reports.post(line{Report: &runner.Report{Lost: "the program on the host was stopped: " + context.Cause(ctx).Error()}})
-	close(reports.closing)
-	deadline := time.After(grace)
-	for _, done := range []chan struct{}{stopped, reports.closed} {
-		select {
-		case <-done:
-		case <-deadline:
-			return
+	console := newLineReader(in)
+	prompt, cancel := context.WithTimeout(ctx, silence)
+	first, err := interrupt.Call(prompt, console.message)
+	switch cancel(); {
+	case err != nil:
+		_, _ = out.Write(line{Report: &runner.Report{Lost: err.Error()}}.encode()) // the console may have gone
+	case first.Resume != "":
+		attach(ctx, first.Resume, console, out)
+	default:
+		s := newServer(ctx)
+		var trouble error
+		if first.Linger > 0 {
+			trouble = s.lodge(first.Linger)
 		}
-	}
-}
-
-// listen passes on the console's lines until there are no more.
-func listen(in io.Reader, received chan<- line, end context.CancelCauseFunc) error {
-	unheard := time.AfterFunc(silence, func() { end(errSilence) })
-	defer unheard.Stop()
-	for lines := newLineReader(in); ; unheard.Reset(silence) {
-		text, err := lines.next()
-		if errors.Is(err, errTooLong) {
-			return err
-		} else if err != nil {
-			return errClosed
-		}
-		l, _, err := parse(text)
-		if err != nil {
-			return err
-		}
-		if l.Request != nil && l.Request.Stop { // after which the console only waits for the End, and closes
-			time.AfterFunc(silence, func() { end(errHung) })
-		}
-		received <- l
-	}
-}
-
-func obey(ctx context.Context, received <-chan line, report func(runner.Report)) {
-	var link runner.Link
-	for {
-		select {
-		case l := <-received:
-			if link == nil {
-				link = open(ctx, l.Stray, report)
-				defer link.Close()
-			}
-			if l.Request != nil {
-				if start := l.Request.Start; start != nil {
-					expandHome(start)
-					if start.Script != nil {
-						start.Script.Watch = watchAsAfterLogin
-					}
-				}
-				link.Send(*l.Request)
-			}
-		case <-ctx.Done():
-			return
-		}
+		s.talk(console, out)
+		s.run(first.Stray, trouble)
 	}
 }
 

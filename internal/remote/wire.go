@@ -30,13 +30,37 @@ type line struct {
 	Protocol int             `json:"gpubench_protocol"`
 	Request  *runner.Request `json:"request,omitzero"`
 	Report   *runner.Report  `json:"report,omitzero"`
-	// Stray is in the first line to a host: the pid of a runner that must have gone before this one starts.
-	Stray int `json:"stray,omitzero"`
+	// Number counts a side's lines over all connections, from 1, and Posted is on its clock.
+	// A heartbeat has neither, and says which was the last that it has Heard.
+	Number int64         `json:"number,omitzero"`
+	Posted time.Duration `json:"posted,omitzero"`
+	Heard  int64         `json:"heard,omitzero"`
+
+	// The first line to a host has the Folder of the runner to Resume, or else the terms of a new one. That is
+	// to go on for Linger without its console, and to wait until the runner with the pid Stray has gone.
+	Resume string        `json:"resume,omitzero"`
+	Linger time.Duration `json:"linger,omitzero"`
+	Stray  int           `json:"stray,omitzero"`
+	// Folder comes with the first report of a runner that lingers. Gone answers a Resume that finds nothing.
+	Folder string `json:"folder,omitzero"`
+	Gone   bool   `json:"gone,omitzero"`
+	// Quit is the console's last line.
+	Quit bool `json:"quit,omitzero"`
+}
+
+// encode ends the link with the cause if a line cannot be encoded, since the other side would else wait for it.
+func (l line) encode() []byte {
+	l.Protocol = protocol
+	text, err := json.Marshal(l)
+	if err != nil {
+		return line{Number: l.Number, Report: &runner.Report{Lost: "a report could not be sent: " + err.Error()}}.encode()
+	}
+	return append(text, '\n')
 }
 
 const (
 	beatEvery = time.Second
-	// silence is how long either side may go unheard. The host then has grace to stop in.
+	// silence is how long either side may go unheard before the connection counts as cut. A host has grace to stop in.
 	silence = 10 * time.Second
 	grace   = 3 * time.Second
 
@@ -44,49 +68,7 @@ const (
 	maxMessageBytes = 32 << 20
 	// Of a longer line that is no message, only the end is kept.
 	maxChatterBytes = 16 << 10
-	maxQueued       = 1 << 16
 )
-
-// outbox writes lines in order, and a heartbeat when there are none, without holding up whoever posts them.
-type outbox struct {
-	queue chan line
-	// closing asks for what is queued to be written, and closed says that nothing more will be.
-	closing, closed chan struct{}
-}
-
-func newOutbox(to io.WriteCloser) *outbox {
-	o := &outbox{queue: make(chan line, maxQueued), closing: make(chan struct{}), closed: make(chan struct{})}
-	go func() {
-		defer close(o.closed)
-		defer to.Close()
-		for encoder := json.NewEncoder(to); ; {
-			var next line
-			select {
-			case next = <-o.queue:
-			case <-time.After(beatEvery):
-			case <-o.closing:
-				if len(o.queue) == 0 {
-					return
-				}
-				continue
-			}
-			if next.Protocol = protocol; encoder.Encode(next) != nil {
-				return // and the other side, hearing nothing, ends the link
-			}
-		}
-	}()
-	return o
-}
-
-// post returns false if the link is too far behind to take the line.
-func (o *outbox) post(l line) bool {
-	select {
-	case o.queue <- l:
-		return true
-	default:
-		return false
-	}
-}
 
 var errTooLong = fmt.Errorf("a message is over the limit of %d MiB; see that no login script prints in the background, "+
 	"and that the dataset has no huge number of bad files", maxMessageBytes>>20)
@@ -130,12 +112,30 @@ func (r *lineReader) next() ([]byte, error) {
 	}
 }
 
+// message returns the next line that is one.
+func (r *lineReader) message() (line, error) {
+	for {
+		text, err := r.next()
+		if err != nil && !errors.Is(err, errTooLong) {
+			err = io.EOF
+		}
+		if err != nil {
+			return line{}, err
+		}
+		if l, ours, err := parse(text); ours {
+			return l, err
+		}
+	}
+}
+
 // parse returns false for text that is not ours.
-func parse(text []byte) (l line, ours bool, err error) {
+func parse(text []byte) (line, bool, error) {
 	if !bytes.HasPrefix(text, []byte(opening)) {
 		return line{}, false, nil
 	}
-	if err = json.Unmarshal(text, &l); l.Protocol != protocol && (l.Protocol != 0 || err == nil) {
+	var l line // only now, since it is on the heap
+	err := json.Unmarshal(text, &l)
+	if l.Protocol != protocol && (l.Protocol != 0 || err == nil) {
 		err = fmt.Errorf("the other side speaks protocol %d, and this side %d; install the same version on both", l.Protocol, protocol)
 	} else if err != nil {
 		err = fmt.Errorf("a message was damaged (%w); see that no login script prints in the background", err)

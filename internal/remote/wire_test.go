@@ -23,6 +23,12 @@ func hearing(stdout ...io.Reader) *client {
 	return c
 }
 
+func linkOver(c *client) *link {
+	l := &link{requests: &outbox{}}
+	l.client.Store(c)
+	return l
+}
+
 // repeated gives a text many times without holding the whole.
 func repeated(text string, totalBytes int) io.Reader {
 	block := bytes.Repeat([]byte(text), max(1<<16/len(text), 1))
@@ -55,7 +61,7 @@ func TestAHugeBannerCostsNoMemory(t *testing.T) {
 			if err := d.await("system", patience); err != nil || d.host["system"] != "Linux" {
 				t.Errorf("%s: the host is %q, %v", name, d.host, err)
 			}
-			if report, err := (&link{client: d.client}).next(silence); err != nil || report.Task != 7 {
+			if report, err := linkOver(d.client).next(silence); err != nil || report.Task != 7 {
 				t.Errorf("%s: got %+v, %v", name, report, err)
 			}
 		})
@@ -75,8 +81,8 @@ func TestAMessageIsFoundWhereverTheBufferEnds(t *testing.T) {
 func TestAnEndlessMessageIsRefusedOnBothSides(t *testing.T) {
 	endless := func() io.Reader { return io.MultiReader(strings.NewReader(opening), repeated("1", 1<<30)) }
 	for side, read := range map[string]func() error{
-		"console": func() error { _, err := (&link{client: hearing(endless())}).next(silence); return err },
-		"host":    func() error { return listen(endless(), nil, func(error) {}) },
+		"console": func() error { _, err := linkOver(hearing(endless())).next(silence); return err },
+		"host":    func() error { _, err := newLineReader(endless()).message(); return err },
 	} {
 		heap.Within(t, 4*maxMessageBytes, func() {
 			if err := read(); !errors.Is(err, errTooLong) {

@@ -37,6 +37,8 @@ type Task struct {
 	Check  *check.Request `json:"check,omitzero"`
 	Doctor bool           `json:"doctor,omitzero"`
 	Script *Script        `json:"script,omitzero"`
+	// InTurn makes it wait for the end of the last such task, so that a host can work through a list without its console.
+	InTurn bool `json:"in_turn,omitzero"`
 	// GPUs has the UUIDs of those that the job will use.
 	GPUs []string `json:"gpus,omitzero"`
 }
@@ -62,6 +64,8 @@ type Report struct {
 
 	// The rest comes from a link to another machine.
 
+	// Made is when the runner made the report, by this machine's clock. After a cut that may be long ago.
+	Made time.Time `json:"-"`
 	// Answered says that the host is up, and is starting the program, whose driver may take long to wake.
 	Answered bool `json:"-"`
 	// Copying is the progress of sending the program there, and Note something for the user to know.
@@ -69,6 +73,14 @@ type Report struct {
 	Note    string          `json:"note,omitzero"`
 	// Lost says why the link has failed. Nothing follows it.
 	Lost string `json:"lost,omitzero"`
+}
+
+// Time is when a report was made, by this machine's clock.
+func (r Report) Time() time.Time {
+	if r.Made.IsZero() {
+		return time.Now()
+	}
+	return r.Made
 }
 
 // Begin comes just before a job is run.

@@ -42,6 +42,8 @@ type runner struct {
 
 	mutex sync.Mutex
 	tasks map[int]handle
+	// lastTurn is closed at the end of the latest task that is done in turn.
+	lastTurn chan struct{}
 }
 
 // handle reaches a task under way.
@@ -107,9 +109,20 @@ func (r *runner) start(number int, task Task) {
 	})
 	r.tasks[number] = handle{controls, stop, output}
 	emit := func(event engine.Event) { r.report(Report{Task: number, Event: &event}) }
+	var earlier chan struct{}
+	ended := make(chan struct{})
+	if task.InTurn {
+		earlier, r.lastTurn = r.lastTurn, ended
+	}
 	r.workers.Go(func() {
+		defer close(ended)
 		defer stop()
+		if earlier != nil {
+			<-earlier
+		}
 		switch {
+		case earlier != nil && ctx.Err() != nil:
+			emit(engine.Event{Phase: engine.Ended, End: &engine.End{Status: engine.Stopped}})
 		case task.Describe:
 			emit(describe(task.Job))
 		case task.Doctor:
@@ -121,6 +134,7 @@ func (r *runner) start(number int, task Task) {
 			before := SampleBefore(ctx, r.monitor, func(monitor.GPU) bool { return task.Check.Device != "cpu" })
 			r.report(Report{Task: number, Begin: &Begin{r.monitor.Machine(), before}})
 			end := check.Run(ctx, *task.Check, before, func(progress check.Progress) { r.report(Report{Task: number, Check: &progress}) })
+			r.sample() // by which the check is timed
 			emit(engine.Event{Phase: engine.Ended, End: &end})
 		case task.Script != nil:
 			emit(engine.Event{Phase: engine.Ended, End: new(r.watch(ctx, *task.Script, output))})

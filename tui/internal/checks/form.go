@@ -29,7 +29,7 @@ var fields = []field{
 }
 
 // sharedFlags mean the same to run and to check.
-var sharedFlags = []string{"host", "price", "currency", "name", "no-history"}
+var sharedFlags = []string{"host", "linger", "price", "currency", "name", "no-history"}
 
 func (s *Screen) arguments() (arguments []string) {
 	for _, flag := range slices.Sorted(maps.Keys(s.values)) {
