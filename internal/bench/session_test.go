@@ -9,6 +9,7 @@ import (
 
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/test/testenv"
 	"gpubench-tui/presets"
 )
 
@@ -160,5 +161,24 @@ func TestATimedLaneIsProjectedAtItsLatestSpeed(t *testing.T) {
 	l.Setup.Limits.Duration, l.Run.Segments[1].SamplesPerSecond = 100*time.Second, new(400.0)
 	if got := l.finalSamples(); got != 100+90*400 {
 		t.Errorf("it is to end after %v samples", got)
+	}
+}
+
+func TestLanesThatAreGivenAtOnceRunInTurnAndYieldToAProbe(t *testing.T) {
+	testenv.Long(t)
+	s := start(t, Options{Hosts: []Host{{Lingers: true}}}, tinyJob(t, briefly), tinyJob(t, forever), tinyJob(t, forever))
+	until(t, s, "the second lane", inPhase(1, engine.Running))
+	if err := s.Compare(1, "cpu", 1); err != nil {
+		t.Fatal(err)
+	}
+	during := until(t, s, "the probe", inPhase(3, engine.Running))
+	until(t, s, "the second lane again", inPhase(1, engine.Running))
+	s.Close()
+	var got []engine.Phase
+	for _, lane := range slices.Concat(during.Lanes, s.Snapshot().Lanes) {
+		got = append(got, lane.Phase)
+	}
+	if want := []engine.Phase{engine.Ended, Yielding, Queued, engine.Running, engine.Ended, engine.Ended, Dropped, engine.Ended}; !slices.Equal(got, want) {
+		t.Errorf("the phases are %q", got)
 	}
 }

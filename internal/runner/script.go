@@ -3,6 +3,7 @@ package runner
 import (
 	"context"
 	"io"
+	"slices"
 	"sync"
 	"time"
 
@@ -63,7 +64,7 @@ const (
 	// A script that is outputWindow bytes ahead of its console waits, as it would for a pipe.
 	outputWindow = 16 << 20
 	// Output is sent when there is outputPiece of it, or after outputDelay.
-	outputPiece = 256 << 10
+	outputPiece = 32 << 10
 	outputDelay = 50 * time.Millisecond
 )
 
@@ -117,8 +118,8 @@ func (o *outlet) flush() {
 
 func (o *outlet) send() {
 	for i, held := range o.held {
-		if len(held) > 0 {
-			o.report(Report{Output: &Output{Stderr: i == 1, Bytes: held}})
+		for piece := range slices.Chunk(held, outputPiece) {
+			o.report(Report{Output: &Output{Stderr: i == 1, Bytes: piece}})
 		}
 		o.held[i] = nil
 	}
