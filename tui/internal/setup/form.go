@@ -35,7 +35,7 @@ const (
 var lengthFields = []string{"duration", "epochs", "steps", "target-accuracy"}
 
 // resultFields say how a result is kept, and nothing of the job.
-var resultFields = []string{"name", priceField, "currency", "job-size", "no-history"}
+var resultFields = []string{"name", priceField, "currency", "job-size", "no-history", "linger"}
 
 // choices holds each field's text. An empty one leaves the choice to the preset or the machine.
 type choices map[string]string
