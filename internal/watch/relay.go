@@ -31,6 +31,8 @@ type relay struct {
 	from *os.File
 	to   io.Writer
 	tap  io.Writer
+	// tail, unless nil, says that the output is already where it belongs, and is only read.
+	tail *tail
 	// ended is set when the program has. The relay then carries what is left, and closes done.
 	ended atomic.Bool
 	done  chan struct{}
@@ -40,8 +42,12 @@ func newRelay(from *os.File, to, tap io.Writer) *relay {
 	return &relay{from: from, to: to, tap: tap, done: make(chan struct{})}
 }
 
-// standIn returns a relay to a file, and what a program is to write to in its place: a terminal for a terminal, and else a pipe.
+// standIn returns a relay to a file, and what a program is to write to in its place:
+// the file itself if it can be read from behind, a terminal for a terminal, and else a pipe.
 func standIn(file *os.File, tap io.Writer) (r *relay, theirs *os.File, err error) {
+	if r, theirs = newTail(file, tap); r != nil {
+		return r, theirs, nil
+	}
 	var ours *os.File
 	if !term.IsTerminal(file.Fd()) {
 		ours, theirs, err = platform.Pipe(pipeBytes)
@@ -65,6 +71,10 @@ func (r *relay) resize() {
 
 func (r *relay) run() {
 	defer close(r.done)
+	if r.tail != nil {
+		r.tail.follow(r)
+		return
+	}
 	buffer, waiting := make([]byte, 256<<10), []unix.PollFd{{Fd: int32(r.from.Fd()), Events: unix.POLLIN}}
 	for patience, carried, left := endPoll, 0, pipeBytes; left > 0; {
 		ended := r.ended.Load()

@@ -72,6 +72,43 @@ func TestWatchRelaysEveryByteInOrder(t *testing.T) {
 	newUser(t, "PYTHONUNBUFFERED=").run(0, "watch", "--", "sh", "-c", `echo "[${PYTHONUNBUFFERED-unset}]"`).says("[]")
 }
 
+// redirected runs a line of sh, in which $0 is the binary.
+func (u user) redirected(line string) {
+	command := exec.Command("sh", "-c", line, binary)
+	command.Dir, command.Env = u.home, u.env
+	u.must(command.Run())
+}
+
+func TestWatchReadsAFileBehindTheScript(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.write("train.sh", `test -f /dev/stdout && echo "step 1 loss 0.5"; echo "step 2 loss 0.25"; echo problem >&2`)
+	u.redirected(`exec "$0" watch --repeat 2 --json runs.json -- sh train.sh >log 2>errors`)
+	if log := u.read("log"); log != strings.Repeat("step 1 loss 0.5\nstep 2 loss 0.25\n", 2) || !strings.HasPrefix(u.read("errors"), "problem\nproblem\n") {
+		t.Errorf("the log has %q", log)
+	}
+	if runs := u.read("runs.json"); strings.Count(runs, `"last_loss": 0.25`) != 2 || strings.Contains(runs, `"steps": 4`) {
+		t.Errorf("each repeat should have two steps of its own:\n%s", runs)
+	}
+	u.write("train.sh", `kill -9 $PPID; while kill -0 $PPID 2>/dev/null; do sleep .05; done; echo "still here"; echo >&3`)
+	u.redirected(`{ "$0" watch -- sh train.sh 3>&1 >log & wait; } | cat`)
+	if log := u.read("log"); log != "still here\n" {
+		t.Errorf("once the watch was killed, the log got %q", log)
+	}
+}
+
+func TestWatchDoesNotReadAnotherJobInTheSameLog(t *testing.T) {
+	t.Parallel()
+	const other = `{ until test -e began; do sleep .05; done; echo "step 900 loss 7"; touch printed; }`
+	const watch = `"$0" watch --json runs.json -- sh -c 'echo "step 1 loss 0.5"; touch began; until test -e printed; do sleep .05; done'`
+	for _, line := range []string{"exec >log; " + other + " & " + watch + "; wait", other + " >>log & exec " + watch + " >>log"} {
+		u := newUser(t)
+		if u.redirected(line); !strings.Contains(u.read("runs.json"), `"last_loss": 0.5`) {
+			t.Errorf("%s gave\n%s", line, u.read("runs.json"))
+		}
+	}
+}
+
 func TestWatchLeavesATerminalOneWithoutItsView(t *testing.T) {
 	t.Parallel()
 	u := newUser(t)
@@ -111,11 +148,8 @@ func BenchmarkWatchOverhead(b *testing.B) {
 					echo $((${EPOCHREALTIME/[.,]/} - began)) >took`, pace.lines, pace.work}
 				u := newUser(b)
 				took := func(command *exec.Cmd) float64 {
-					log, err := os.Create(filepath.Join(u.home, "log"))
-					u.must(err)
-					defer log.Close()
 					if command.Dir, command.Stdout = u.home, io.Discard; to == "File" {
-						command.Stdout = log
+						command.Path, command.Args = "/bin/sh", append([]string{"sh", "-c", `exec "$@" >log`, "sh"}, command.Args...)
 					}
 					ran := command.Run()
 					microseconds, err := strconv.ParseFloat(strings.TrimSpace(u.read("took")), 64)
