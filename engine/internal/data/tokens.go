@@ -169,9 +169,13 @@ func (l tokenLoader) readAhead(ctx context.Context, order *order, ready chan<- B
 	}
 	for turn, next := 0, order.step(); ; turn++ {
 		batch, epoch := ring[turn%len(ring)], next.Epoch
-		for ; batch.Samples < size && next.Epoch == epoch; next = order.step() {
-			if err := l.source.runs[samples.split].read(window, l.start(order.ref(epoch, next.index))); err != nil {
+		// Drawn windows never run out, so an epoch's last batch is filled up, and no step learns from only a few.
+		for index := next.index; batch.Samples < size && (next.Epoch == epoch || l.draws(samples.split)); index++ {
+			if err := l.source.runs[samples.split].read(window, l.start(order.ref(epoch, index))); err != nil {
 				return err
+			}
+			if next.Epoch == epoch {
+				next = order.step()
 			}
 			batch.Input, batch.Labels = append(batch.Input, ops.Words(window[:length])...), append(batch.Labels, window[1:]...)
 			batch.Samples++
@@ -185,10 +189,15 @@ func (l tokenLoader) readAhead(ctx context.Context, order *order, ready chan<- B
 	}
 }
 
+// draws says whether a split's windows start at random places.
+func (l tokenLoader) draws(split Split) bool {
+	return split == Train && l.options.Shuffle && !l.source.inOrder
+}
+
 // start is the place of a window's first token.
 func (l tokenLoader) start(sample sampleRef) int64 {
 	s := l.source
-	if sample.split == Test || !l.options.Shuffle || s.inOrder {
+	if !l.draws(sample.split) {
 		return int64(sample.index) * int64(s.context)
 	}
 	draw := rng.New(l.options.Seed, rng.Shuffle).Sub(uint32(sample.epoch)).Sub(uint32(sample.index))

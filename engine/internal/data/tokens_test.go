@@ -78,6 +78,9 @@ func TestRandomWindowsFollowTheSeedAndStayInTheTrainingPart(t *testing.T) {
 	all := draw(1, 5, Place{}, 60)
 	equal(t, "places", slices.Compact(slices.Sorted(slices.Values(all))), 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14)
 	equal(t, "resumed with another batch", draw(1, 1, Place{Epoch: 7, Position: 2}, 6), all[37:43]...)
+	if full := draw(1, 4, Place{}, 3); len(full) != 12 || !slices.Equal(full[:5], all[:5]) || !slices.Equal(full[8:], all[5:9]) {
+		t.Errorf("batches of 4 start at %v, and the epochs at %v", full, all[:10])
+	}
 	if slices.Equal(draw(2, 5, Place{}, 2), all[:10]) {
 		t.Error("the seed changes nothing")
 	}
