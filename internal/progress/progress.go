@@ -95,9 +95,10 @@ func (r *Reader) notes(p Progress, chosen *counter, last loss) (notes []string) 
 		speed, stated := chosen.speed()
 		buffered := chosen.timing.buffered()
 		note(stated, "The speed is by the script's own clock, as its output was held back.")
-		note(math.IsNaN(speed) && buffered, "No speed, as the output came in too few bursts. Have the script flush each line.")
-		note(math.IsNaN(speed) && !buffered, "No speed, as too few steps were printed between start-up and evaluations.")
+		untimed := math.IsNaN(speed) && !r.skipped // which has a note of its own
+		note(untimed && buffered, "No speed, as the output came in too few bursts. Have the script flush each line.")
+		note(untimed && !buffered, "No speed, as too few steps were printed between start-up and evaluations.")
 	}
-	note(r.skipped, "The output came faster than it is read, so the steps may be too few, and the last loss an earlier one.")
+	note(r.skipped, "The output came faster than it is read, so the speed may be missing, the steps too few, and the last loss an earlier one. Have the script print less.")
 	return notes
 }

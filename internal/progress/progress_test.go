@@ -285,6 +285,15 @@ func TestBufferedOutput(t *testing.T) {
 	expect(t, "one with a clock of something else", run(100, 8192, "iter %d: loss 0.5, time 500ms\n"), 100, none, 0.5)
 }
 
+func TestAFloodIsTheOnlyReasonGivenForNoSpeed(t *testing.T) {
+	s := newScript(Options{})
+	s.after(1, "%s\nstep 1 loss 0.5\nstep 2 loss 0.5\n", make([]byte, backlogBytes))
+	p := s.end()
+	if expectNote(t, p, "print less"); len(p.Notes) != 1 {
+		t.Errorf("%q", p.Notes)
+	}
+}
+
 func TestMetrics(t *testing.T) {
 	options := metrics(t, `Step=round #([\d,]+)`, `loss=cost ([\d.]+)`, `reward=r=(\S+)`, `absent=x(\d)`)
 	options.Batch = 4
