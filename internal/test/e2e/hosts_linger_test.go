@@ -18,17 +18,17 @@ import (
 	"gpubench-tui/internal/test/testenv"
 )
 
-// lingering is a host with a temporary folder of its own, whose path is short enough for a socket.
+// lingering is the host vm, with a temporary folder of its own, whose path is short enough for a socket.
 type lingering struct {
 	machine
 	temporary string
 }
 
-func (n network) addLingering(name, client string) lingering {
+func (n network) addLingering(client string) lingering {
 	temporary, err := os.MkdirTemp("", "vm") //nolint:usetesting // a test's own folder has too long a path
 	n.must(err)
 	n.t.Cleanup(func() { os.RemoveAll(temporary) })
-	return lingering{n.add(name, machineOptions{env: []string{"TMPDIR=" + temporary, "CUDA_VISIBLE_DEVICES="}, client: client}), temporary}
+	return lingering{n.add("vm", machineOptions{env: []string{"TMPDIR=" + temporary, "CUDA_VISIBLE_DEVICES="}, client: client}), temporary}
 }
 
 // leavesNothing checks for processes and files.
@@ -155,7 +155,7 @@ func TestARunOutlivesACut(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			n := newNetwork(t)
-			n.outlives(n.addLingering("vm", ""), disturb, 12*time.Second, want)
+			n.outlives(n.addLingering(""), disturb, 12*time.Second, want)
 		})
 	}
 }
@@ -164,7 +164,7 @@ func TestLanesThatEndedMeanwhileAreFetchedAfterTheLinger(t *testing.T) {
 	testenv.Long(t)
 	t.Parallel()
 	n := newNetwork(t)
-	host := n.addLingering("vm", "")
+	host := n.addLingering("")
 	console := n.start("run", n.write("tiny.toml", tinyPreset), "--host", "vm", "--threads", "1", "--no-eval", "--duration", "1s", "--repeat", "3", "--linger", "25s")
 	console.await(": train on").send(syscall.SIGSTOP)
 	n.signal("BatchMode", syscall.SIGKILL)
@@ -187,7 +187,7 @@ func TestAScriptOutlivesACutButNotTheLinger(t *testing.T) {
 	testenv.Long(t)
 	t.Parallel()
 	n := newNetwork(t)
-	host := n.addLingering("vm", "")
+	host := n.addLingering("")
 	console := n.start("watch", "--host", "vm", "--linger", "20s", "--", "sh", "-c", "setsid sleep 600 & "+trainer(999, "0.1")).await("iter 3:")
 	killSSH(n, console, 0)
 	console.await("iter").send(syscall.SIGSTOP)
@@ -212,7 +212,7 @@ func TestACheckOutlivesACut(t *testing.T) {
 	testenv.Long(t)
 	t.Parallel()
 	n := newNetwork(t)
-	host := n.addLingering("vm", "")
+	host := n.addLingering("")
 	console := n.start("check", "--host", "vm", "--device", "cpu", "--duration", "15s").await("%")
 	killSSH(n, console, 0)
 	_, _ = io.Copy(&console.said, console.output)
@@ -228,7 +228,7 @@ func TestALingeringHostStopsWhenItsConsoleEnds(t *testing.T) {
 	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGKILL} {
 		n := newNetwork(t)
-		host := n.addLingering("vm", "")
+		host := n.addLingering("")
 		console := n.start("run", n.write("tiny.toml", tinyPreset), "--host", "vm", "--threads", "1", "--duration", "5m", "--repeat", "2").await(": train on")
 		killSSH(n, console, 0)
 		if console.send(signal); signal == syscall.SIGKILL {
@@ -244,7 +244,7 @@ func TestAKilledRunnerIsNotWaitedFor(t *testing.T) {
 	testenv.Long(t)
 	t.Parallel()
 	n := newNetwork(t)
-	host := n.addLingering("vm", "")
+	host := n.addLingering("")
 	console := n.start("run", n.write("tiny.toml", tinyPreset), "--host", "vm", "--threads", "1", "--no-eval", "--duration", "3s", "--repeat", "2").await(": train on")
 	host.signal("remote-lanes", syscall.SIGKILL)
 	if runs := console.ends(1); len(runs) != 2 || !strings.Contains(*runs[0].Error, "has gone") || runs[1].Status != engine.Finished {

@@ -36,7 +36,7 @@ func newCable(t *testing.T) (cable, lingering) {
 		c.ip(fmt.Sprintf("-n %s address add 192.0.2.%d/24 dev wire", namespace, i+1))
 		c.ip("-n " + namespace + " link set wire up")
 	}
-	host := c.addLingering("vm", "HostName 192.0.2.2\nPort 22")
+	host := c.addLingering("HostName 192.0.2.2\nPort 22")
 	c.tool("ssh", strings.Replace(c.read("bin/ssh"), "exec ", "exec ip netns exec "+c.near+" ", 1))
 	server := exec.CommandContext(t.Context(), "ip", "netns", "exec", c.far, sshd, "-D", "-e", "-f", filepath.Join(host.home, "sshd_config"),
 		"-o", "ListenAddress=192.0.2.2", "-o", "PidFile=none")
