@@ -61,6 +61,8 @@ type user struct {
 	t    testing.TB
 	home string
 	env  []string
+	// program is what they run.
+	program string
 }
 
 func newUser(t testing.TB, env ...string) user {
@@ -69,11 +71,11 @@ func newUser(t testing.TB, env ...string) user {
 	if len(env) == 0 {
 		base = append(base, "CUDA_VISIBLE_DEVICES=") // on a machine that has a real one
 	}
-	return user{t: t, home: home, env: append(base, env...)}
+	return user{t: t, home: home, env: append(base, env...), program: binary}
 }
 
 func (u user) command(args ...string) *exec.Cmd {
-	command := exec.CommandContext(u.t.Context(), binary, args...)
+	command := exec.CommandContext(u.t.Context(), u.program, args...)
 	command.Dir, command.Env = u.home, u.env
 	return command
 }
