@@ -1,6 +1,6 @@
 // Package remote runs lanes on another machine, through the system's OpenSSH
 // client. It starts this same program there, and the two exchange a runner's
-// requests and reports as JSON lines. docs/hosts.md describes it.
+// requests and reports as JSON lines. docs/dev/hosts.md describes it.
 package remote
 
 import (

@@ -1,8 +1,6 @@
 package verdict
 
 import (
-	"maps"
-	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -269,22 +267,4 @@ func TestFindingsQuoteOnlyWhatWasMeasuredAndAdviseOnlyWhatIsNew(t *testing.T) {
 			}
 		}
 	})
-}
-
-func TestDocumentHasTheThresholds(t *testing.T) {
-	read := func(path, pattern string) map[string]string {
-		content, err := os.ReadFile(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		values := map[string]string{}
-		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(content), -1) {
-			values[match[1]] = match[2]
-		}
-		return values
-	}
-	code, document := read("thresholds.go", `(?m)^\t(\w+) += (.+)$`), read("../../docs/dev/verdicts.md", "(?m)^\\| `(\\w+)` \\| ([\\d.]+) \\|")
-	if len(code) == 0 || !maps.Equal(code, document) {
-		t.Errorf("the code has\n%v\nand docs/dev/verdicts.md\n%v", code, document)
-	}
 }

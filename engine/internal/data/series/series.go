@@ -1,5 +1,5 @@
 // Package series turns a time series, from a CSV file or generated, into labelled windows.
-// docs/series.md has the rules.
+// docs/dev/series.md has the rules.
 package series
 
 import (
