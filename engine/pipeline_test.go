@@ -151,7 +151,7 @@ func TestChangingToAndFromTheDevicePipeline(t *testing.T) {
 
 func TestADatasetTooLargeForTheGPU(t *testing.T) {
 	testenv.Long(t)
-	if !emulator.Inside(t, 1, "GPUBENCH_EMULATED_MEMORY=30000000") { // MNIST is 55 MB
+	if !emulator.Inside(t, 1, "GPUBENCH_EMULATED_MEMORY=30000000") { // MNIST's training set is 47 MB
 		return
 	}
 	job := Job{
@@ -162,7 +162,7 @@ func TestADatasetTooLargeForTheGPU(t *testing.T) {
 		t.Errorf("auto chose %v", got)
 	}
 	job.Pipeline = "device"
-	if end := follow(t, job, nil).End; !end.Refused || !strings.Contains(end.Error, "52.3 MiB") || !strings.Contains(end.Error, "--pipeline cached") {
+	if end := follow(t, job, nil).End; !end.Refused || !strings.Contains(end.Error, "44.9 MiB") || !strings.Contains(end.Error, "--pipeline cached") {
 		t.Errorf("%+v", end)
 	}
 }

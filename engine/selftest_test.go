@@ -71,6 +71,7 @@ func TestSelfTestLaunchesEveryKernelThatARunCan(t *testing.T) {
 
 // A large card splits the small cases' work, and so would choose other tiles than those of a real model.
 func TestSelfTestFailsOnALargeCardWithOneBrokenKernel(t *testing.T) {
+	testenv.Exhaustive(t)
 	for _, kernel := range []string{"conv_forward_64x64_wide_f32", "conv_filter_128x128_wide_f32", "gather_images"} {
 		t.Run(kernel, func(t *testing.T) {
 			t.Parallel()

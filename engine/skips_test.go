@@ -13,16 +13,16 @@ import (
 
 // photoJob has three images of each of two classes in each split. Those under a bad prefix are empty.
 func photoJob(t *testing.T, pipeline string, bad ...string) Job {
-	var good bytes.Buffer
-	if err := png.Encode(&good, image.NewGray(image.Rect(0, 0, 4, 4))); err != nil {
-		t.Fatal(err)
-	}
 	job := Job{Preset: parse(t, tinyPreset), Data: t.TempDir(), Device: "cpu", Threads: 1, Pipeline: pipeline}
-	for _, class := range []string{"train/a", "train/b", "val/a", "val/b"} {
+	for folder, class := range []string{"train/a", "train/b", "val/a", "val/b"} {
 		if err := os.MkdirAll(filepath.Join(job.Data, class), 0o755); err != nil {
 			t.Fatal(err)
 		}
 		for i := range 3 {
+			var good bytes.Buffer
+			if err := png.Encode(&good, &image.Gray{Pix: []byte{byte(60*folder + 20*i)}, Stride: 1, Rect: image.Rect(0, 0, 1, 1)}); err != nil {
+				t.Fatal(err)
+			}
 			name, contents := fmt.Sprintf("%s/%d.png", class, i), good.Bytes()
 			for _, prefix := range bad {
 				if strings.HasPrefix(name, prefix) {

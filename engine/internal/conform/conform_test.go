@@ -11,11 +11,13 @@ import (
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/reference"
 	"gpubench-tui/engine/internal/rng"
+	"gpubench-tui/internal/test/testenv"
 )
 
 // The slope of the loss along a tensor's own gradient, and along a random half
 // of it, must be what the gradient says.
 func TestReferenceGradientsAgreeWithFiniteDifferences(t *testing.T) {
+	testenv.Arithmetic(t)
 	for _, c := range Cases() {
 		if c.ties || c.scale != 1 || c.generates() { // no slope exists at a tie, and huge losses round it away
 			continue

@@ -13,6 +13,7 @@ import (
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/reference"
+	"gpubench-tui/internal/test/testenv"
 )
 
 func thenHalved(layers graph.Definition) graph.Definition {
@@ -60,6 +61,7 @@ func TestWinograd(t *testing.T) {
 
 // One thread takes the largest blocks, which fill the workspace, and many the smallest.
 func TestWinogradAtItsDeepest(t *testing.T) {
+	testenv.Arithmetic(t)
 	input, window := ops.Shape{N: 1, H: 32, W: 48, C: maxWinogradChannels}, ops.Square(3, 1, 1)
 	if !suitsWinograd(window.Slide(input, 64)) {
 		t.Fatal("the shape is convolved directly")

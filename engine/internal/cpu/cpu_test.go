@@ -17,12 +17,16 @@ import (
 	"gpubench-tui/engine/internal/graph"
 	"gpubench-tui/engine/internal/ops"
 	"gpubench-tui/engine/internal/plan"
+	"gpubench-tui/internal/test/testenv"
 )
 
 func TestConformance(t *testing.T) {
 	for _, threads := range []int{1, 3} {
 		for _, device := range All(threads) {
 			t.Run(fmt.Sprintf("%s on %d threads", device.Info().Kernels, threads), func(t *testing.T) {
+				if threads == 1 || device.kernels.Name != "portable" { // the race detector sees only into Go
+					testenv.Arithmetic(t)
+				}
 				t.Parallel()
 				conformtest.Run(t, device)
 			})
@@ -48,6 +52,7 @@ func TestAnyWindow(t *testing.T) {
 }
 
 func TestShapesBeyondOneBlock(t *testing.T) {
+	testenv.Arithmetic(t)
 	for name, c := range map[string]struct {
 		input  ops.Shape
 		layers graph.Definition
@@ -186,6 +191,7 @@ func TestTooMuchMemoryIsAnError(t *testing.T) {
 }
 
 func TestBatchStatsOfMillionsOfPixels(t *testing.T) {
+	testenv.Arithmetic(t)
 	shape := ops.Shape{N: 2, H: 1000, W: 1000, C: 1}
 	m, work := openTraining(t, New(2), programOf(t, shape, func(b *graph.Builder, x graph.Value) graph.Value {
 		return b.GlobalPool("mean", normLayer(b, x))

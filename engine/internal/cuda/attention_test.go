@@ -196,6 +196,7 @@ func TestRotaryIsExactAtTheLastPosition(t *testing.T) {
 }
 
 func TestAttentionHasNoBankConflicts(t *testing.T) {
+	testenv.Exhaustive(t)
 	onEachVariant(t, dtype.Precisions(), func(t *testing.T, precision dtype.Precision) {
 		count := emulator.Count(t)
 		r := newOpRig(t, precision)
@@ -214,6 +215,7 @@ func TestAttentionHasNoBankConflicts(t *testing.T) {
 
 // Half of the square is hidden, and a group's query heads need its cache only once.
 func TestAttentionWastesLittle(t *testing.T) {
+	testenv.Exhaustive(t)
 	if !emulator.Inside(t, 1, "GPUBENCH_EMULATED_COMPUTE=80") {
 		return
 	}

@@ -27,6 +27,7 @@ func gpuAt(t *testing.T, ordinal int) Device {
 }
 
 func TestConforms(t *testing.T) {
+	testenv.Arithmetic(t)
 	// The second is an H100's count, on which even small sums are split.
 	for _, multiprocessors := range []int{1, 132} {
 		t.Run(fmt.Sprint(multiprocessors, " multiprocessors"), func(t *testing.T) {
@@ -42,6 +43,7 @@ func TestConforms(t *testing.T) {
 
 // Each card has its own tensor-core kernels, or none. The engine's tests of the selftest add every tile.
 func TestConformsBelowFloat32(t *testing.T) {
+	testenv.Exhaustive(t)
 	for compute, precisions := range map[int][]dtype.Precision{70: {dtype.Half}, 75: {dtype.Half}, 80: {dtype.TF32, dtype.BFloat}} {
 		for _, precision := range precisions {
 			t.Run(fmt.Sprint(precision, " on ", compute), func(t *testing.T) {
@@ -93,6 +95,7 @@ func onEachVariant(t *testing.T, onAmpere []dtype.Precision, test func(*testing.
 }
 
 func TestTensorCoreKernelsHaveNoBankConflicts(t *testing.T) {
+	testenv.Exhaustive(t)
 	onEachVariant(t, []dtype.Precision{dtype.TF32, dtype.BFloat, dtype.Half}, func(t *testing.T, precision dtype.Precision) {
 		count, launched := emulator.Count(t), emulator.Launched(t)
 		d := gpuAt(t, 0)

@@ -15,6 +15,7 @@ import (
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/reference"
 	"gpubench-tui/internal/test/emulator"
+	"gpubench-tui/internal/test/testenv"
 )
 
 func open(t cudatest.T, d Device, program backend.Program) backend.Backend {
@@ -24,6 +25,7 @@ func open(t cudatest.T, d Device, program backend.Program) backend.Backend {
 }
 
 func TestAnyWindowConforms(t *testing.T) {
+	testenv.Arithmetic(t)
 	if !emulator.Inside(t, 1, "RAPID_SEED=1") {
 		return
 	}
@@ -65,6 +67,7 @@ func TestAnyWindowConforms(t *testing.T) {
 }
 
 func TestStatisticsOfMillionsOfPixelsKeepTheirDigits(t *testing.T) {
+	testenv.Arithmetic(t)
 	if !emulator.Inside(t, 1) {
 		return
 	}

@@ -19,7 +19,7 @@ import (
 )
 
 func TestAnEmbeddingsGradientIsRightOverSeveralSortedPieces(t *testing.T) {
-	testenv.Long(t)
+	testenv.Exhaustive(t)
 	if !emulator.Inside(t, 1) {
 		return
 	}
@@ -56,7 +56,7 @@ func TestSmallChancesKeepTheirGradientsInFP16(t *testing.T) {
 }
 
 func TestSamplingAgreesOverALongVocabularyAndSurvivesAnyLogits(t *testing.T) {
-	testenv.Long(t)
+	testenv.Exhaustive(t)
 	if !emulator.Inside(t, 1) {
 		return
 	}
@@ -106,7 +106,7 @@ func TestATransformerPassesTheChecksAndTheRaces(t *testing.T) {
 
 // A case reports what was dropped only once all its numbers have come out right.
 func TestATransformersWrongKernelIsDroppedAndTheRunIsRight(t *testing.T) {
-	testenv.Long(t)
+	testenv.Exhaustive(t)
 	for kernel, name := range map[string]string{
 		"embed_wide": "gpt2, generating", "embed_grad_wide": "gpt2, AdamW", "layer_norm_wide": "gpt2, frequent tokens",
 		"layer_norm_grad_wide": "gpt2, frequent tokens", "gelu_wide": "GELU", "swiglu_wide": "SwiGLU", "token_loss": "gpt2, loss in pieces",

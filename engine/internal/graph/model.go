@@ -174,7 +174,9 @@ func (m *Model) Graph(pass plan.Pass, seed uint64) (*Graph, error) {
 		return b.Graph, nil
 	}
 
-	grads, err := gorgonia.Grad(loss, b.params...)
+	// gorgonia.Grad would start from a constant that all graphs share, and that it writes to.
+	one := gorgonia.NewScalar(b.Expr, gorgonia.Float32, gorgonia.WithName("one"), gorgonia.WithValue(float32(1)))
+	grads, err := gorgonia.Backpropagate(gorgonia.Nodes{loss}, gorgonia.Nodes{one}, b.params)
 	if err != nil {
 		return nil, fmt.Errorf("deriving the gradients: %w", err)
 	}

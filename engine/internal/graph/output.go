@@ -18,7 +18,7 @@ type outputNode struct {
 
 func (n *outputNode) len() int { return n.of.signature.Out[n.index].Dims.Len() }
 
-// scalar says whether this is the loss, which gorgonia.Grad wants as a scalar.
+// scalar says whether this is the loss, which Gorgonia wants as a scalar.
 func (n *outputNode) scalar() bool {
 	switch n.of.op.(type) {
 	case ops.Loss, ops.HeadLoss:

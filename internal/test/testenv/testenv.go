@@ -33,10 +33,18 @@ func Long(tb testing.TB) {
 	}
 }
 
-// Exhaustive is Long for a test that takes too much time or memory for the race detector too.
-func Exhaustive(tb testing.TB) {
+// Arithmetic skips a test under -short, which is how the race detector is run. It is for
+// one whose time goes to plain loops or to a compiler, where the detector has nothing to find.
+func Arithmetic(tb testing.TB) {
 	tb.Helper()
-	if Long(tb); testing.Short() {
+	if testing.Short() {
 		tb.Skip("it is too long for -short")
 	}
+}
+
+// Exhaustive is both.
+func Exhaustive(tb testing.TB) {
+	tb.Helper()
+	Long(tb)
+	Arithmetic(tb)
 }

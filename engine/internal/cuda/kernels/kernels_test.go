@@ -28,6 +28,7 @@ func list(t *testing.T, files fs.FS, pattern string) []string {
 }
 
 func TestPTXIsUpToDate(t *testing.T) {
+	testenv.Arithmetic(t)
 	testenv.Need(t, "GPUBENCH_NVRTC", "the prefix of conda's cuda-nvrtc 12.0.76")
 	t.Parallel()
 	fresh := t.TempDir()
@@ -48,6 +49,7 @@ func TestPTXIsUpToDate(t *testing.T) {
 
 // Maxwell stands for the oldest GPUs that the PTX is for, and the rest for those that people rent.
 func TestPTXAssemblesWithoutSpills(t *testing.T) {
+	testenv.Arithmetic(t)
 	ptxas := filepath.Join(testenv.Need(t, "GPUBENCH_CUDA", "the prefix of conda's cuda-nvcc-tools 12.9"), "bin", "ptxas")
 	t.Parallel()
 	entries, target := regexp.MustCompile(`\.entry (\w+)`), regexp.MustCompile(`\.target sm_(\d+)`)

@@ -17,6 +17,7 @@ import (
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/reference"
 	"gpubench-tui/internal/test/emulator"
+	"gpubench-tui/internal/test/testenv"
 	"gpubench-tui/presets"
 )
 
@@ -45,6 +46,7 @@ func wantDropped(t *testing.T, kernel string, choice backend.Choice, launches []
 
 // trainOnce compares the gradients with the reference's.
 func TestAttentionThatFailsItsCheckIsDropped(t *testing.T) {
+	testenv.Exhaustive(t)
 	for _, c := range []struct {
 		broken    string
 		precision dtype.Precision
@@ -73,6 +75,7 @@ func TestAttentionThatFailsItsCheckIsDropped(t *testing.T) {
 }
 
 func TestAttentionWithASlightlyWrongScaleIsDropped(t *testing.T) {
+	testenv.Exhaustive(t)
 	const scale, oneIn16 = 10, 1 << 19 // the word of the arguments that begins with it, and a step of its fraction
 	for _, kernel := range []string{"attention_forward_64_bf16_sm80", "attention_query_grad_64_bf16_sm80", "attention_key_grad_64_bf16_sm80"} {
 		t.Run(kernel, func(t *testing.T) {

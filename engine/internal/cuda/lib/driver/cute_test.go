@@ -22,6 +22,7 @@ type layouts struct{ A, B, C, From, To layout }
 
 // The emulator and the kernels could share one misreading of PTX, so NVIDIA's own headers judge the emulator.
 func TestEmulatorAgreesWithNVIDIAsHeaders(t *testing.T) {
+	testenv.Arithmetic(t)
 	cutlass := testenv.Need(t, "GPUBENCH_CUTLASS", "the prefix of conda's cutlass")
 	toolkit := testenv.Need(t, "GPUBENCH_CUDA", "the prefix of conda's cuda-cudart-dev and cuda-crt-dev")
 	if !emulator.Inside(t, 1, ampere) {
