@@ -41,7 +41,7 @@ func (s *Screen) samples(width, height int) string {
 		readout = []string{reading}
 	}
 	all := slices.Clone(data.Notes)
-	if data.Understood != "" {
+	if data.Understood != "" && (data.Vocabulary > 0 || !slices.Contains(engine.Datasets(), data.Source)) {
 		all = slices.Insert(all, 0, "Read as "+data.Understood+".")
 	}
 	if data.ComputeOnly {
