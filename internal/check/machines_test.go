@@ -122,6 +122,7 @@ func TestHealthyCardsPass(t *testing.T) {
 }
 
 func TestEachFaultIsCaughtAndNamedFirst(t *testing.T) {
+	testenv.Arithmetic(t) // the healthy cards take the race detector through every stage
 	for name, c := range map[string]struct {
 		gpus           int
 		settings       string

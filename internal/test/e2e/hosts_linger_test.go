@@ -213,7 +213,7 @@ func TestACheckOutlivesACut(t *testing.T) {
 	t.Parallel()
 	n := newNetwork(t)
 	host := n.addLingering("")
-	console := n.start("check", "--host", "vm", "--device", "cpu", "--duration", "15s").await("%")
+	console := n.start("check", "--host", "vm", "--device", "cpu", "--duration", "60s").await("%")
 	killSSH(n, console, 0)
 	_, _ = io.Copy(&console.said, console.output)
 	_ = console.command.Wait() // a loaded machine may fail an item
