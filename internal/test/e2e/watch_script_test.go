@@ -42,7 +42,7 @@ func TestWatchReadsAScriptsSpeedAndLoss(t *testing.T) {
 func TestWatchChartsAScriptBesideItsGPU(t *testing.T) {
 	testenv.Long(t)
 	t.Parallel()
-	c := withNVML(t, 1, "POWER=70000").open(terminal.Options{Width: 130, Height: 50}, "watch", "--", "sh", "-c", trainingLoop+"; read line")
+	c := withNVML(t, 1, "POWER_MW=70000").open(terminal.Options{Width: 120, Height: 44}, "watch", "--", "sh", "-c", trainingLoop+"; read line")
 	c.showing(`Loss ─+ 0.2`, `steps/s`, `GPU utilization`, `GPU memory`, `Power`, `read from plain lines +step 20`).press("i", "enter").exits(0)
 	c.shows(`Last loss 0.2`)
 }

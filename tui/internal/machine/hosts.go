@@ -115,7 +115,7 @@ func (h *hostsScreen) View(width, height int) string {
 	}
 	body := output.view
 	if !output.enlarged {
-		body = layout.Rows(layout.Share(1, chartGrid(h.plots())), layout.Fixed(paneRows(height), output.view))
+		body = layout.Rows(layout.Share(1, chartGrid(h.plots(), narrowChart)), layout.Fixed(paneRows(height), output.view))
 	}
 	return layout.Rows(
 		layout.Fixed(min(len(h.outputs)+3, max(height/3, 4)), layout.Box("Hosts", h.rows)), layout.Share(1, body),

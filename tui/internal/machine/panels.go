@@ -86,7 +86,11 @@ func (p *panels) view(width, height int) string {
 		top, rest = layout.Fixed(rows, gpus.View), height-rows
 	}
 	details := frame + max(len(p.processes())+1, layout.Height(p.hostLines(width))+min(len(now.Host.CorePercents), 4))
-	switch spare := rest - leastChart; {
+	chartRows, chartWidth := leastChart, roomyChart
+	if len(scriptPlots(p.state.Run)) > 0 { // its two curves and the GPU's three come before the details
+		chartRows, chartWidth = 2*(chart.LeastHeight+frame), narrowChart
+	}
+	switch spare := rest - chartRows; {
 	case spare >= leastDetails || spare >= frame+2 && p.state.Subject != "":
 		details = min(details, spare, max(rest/3, leastDetails))
 	case p.state.Subject == "" || rest < 3: // a program's view has more need of charts
@@ -94,13 +98,16 @@ func (p *panels) view(width, height int) string {
 	default:
 		details = 0
 	}
-	return layout.Rows(top, layout.Share(1, chartGrid(p.plots())), layout.Fixed(details, p.details))(width, height)
+	return layout.Rows(top, layout.Share(1, chartGrid(p.plots(), chartWidth)), layout.Fixed(details, p.details))(width, height)
 }
 
-// chartGrid shows as many of the first plots as have room.
-func chartGrid(plots []chart.Plot) layout.View {
+// The widths that a chart needs, and that it is best given.
+const narrowChart, roomyChart = 38, 60
+
+// chartGrid shows as many of the first plots as have room, three across if each then has chartWidth.
+func chartGrid(plots []chart.Plot, chartWidth int) layout.View {
 	return func(width, height int) string {
-		across := pick.Clamp(max(min(width/38, 2), width/60)-1, 2) + 1
+		across := pick.Clamp(max(min(width/narrowChart, 2), width/chartWidth)-1, 2) + 1
 		var rows []layout.Part
 		for row := range slices.Chunk(plots, across) {
 			var cells []layout.Part
