@@ -41,6 +41,7 @@ func TestEpochsStepsAndTimesAddUp(t *testing.T) {
 }
 
 func TestWhicheverLimitComesFirst(t *testing.T) {
+	testenv.Long(t)
 	for name, c := range map[string]struct {
 		limits         Limits
 		steps          int64

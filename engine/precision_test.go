@@ -31,6 +31,7 @@ func precisionsRun(seen trace) string {
 }
 
 func TestEachCardResolvesOrRefusesEachPrecision(t *testing.T) {
+	testenv.Long(t)
 	// The answers are for auto, fp32, tf32, bf16, fp16, mixed, and a preset that says mixed. A dash is a refusal.
 	for compute, want := range map[int]string{
 		61: "fp32 fp32 - - - fp32 fp32",
@@ -64,6 +65,9 @@ func TestEachPrecisionLearnsSavesAndPredicts(t *testing.T) {
 	for _, device := range []string{"cuda", "cuda:0+1"} {
 		for precision, tolerance := range map[string]float64{"tf32": 0.005, "bf16": 0.03, "fp16": 0.005} {
 			t.Run(device+" "+precision, func(t *testing.T) {
+				if device != "cuda" || precision != "bf16" {
+					testenv.Long(t)
+				}
 				if !onCard(t, 2, 80) {
 					return
 				}

@@ -348,6 +348,7 @@ func TestReadingsFollowCUDAsWorkByUUID(t *testing.T) {
 }
 
 func TestEmulatedLibraryMatchesNVIDIAsHeader(t *testing.T) {
+	testenv.Long(t)
 	folder, err := exec.CommandContext(t.Context(), "go", "list", "-f", "{{.Dir}}", "github.com/NVIDIA/go-nvml/pkg/nvml").Output()
 	if err != nil {
 		t.Fatal(err)

@@ -103,6 +103,7 @@ func TestPauseCheckpointAndStop(t *testing.T) {
 }
 
 func TestALaneYieldsToAProbeOffItsClock(t *testing.T) {
+	testenv.Long(t)
 	s := start(t, Options{}, tinyJob(t, forever))
 	until(t, s, "training", inPhase(0, engine.Running))
 	if err := s.Compare(0, "cpu", 2); err != nil {

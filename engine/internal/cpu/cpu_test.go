@@ -24,7 +24,9 @@ func TestConformance(t *testing.T) {
 	for _, threads := range []int{1, 3} {
 		for _, device := range All(threads) {
 			t.Run(fmt.Sprintf("%s on %d threads", device.Info().Kernels, threads), func(t *testing.T) {
-				if threads == 1 || device.kernels.Name != "portable" { // the race detector sees only into Go
+				if threads == 1 {
+					testenv.Exhaustive(t)
+				} else if device.kernels.Name != "portable" { // the race detector sees only into Go
 					testenv.Arithmetic(t)
 				}
 				t.Parallel()

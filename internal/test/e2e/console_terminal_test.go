@@ -33,6 +33,7 @@ func (u user) keptOneStoppedRun() {
 }
 
 func TestConsoleRestoresTheTerminal(t *testing.T) {
+	testenv.Long(t)
 	for name, signal := range map[string]syscall.Signal{"ctrl+c": 0, "INT": syscall.SIGINT, "TERM": syscall.SIGTERM, "HUP": syscall.SIGHUP} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -50,6 +51,7 @@ func TestConsoleRestoresTheTerminal(t *testing.T) {
 }
 
 func TestConsoleOutlivesItsTerminal(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	u := newUser(t)
 	c := u.train(smallTerminal)
@@ -120,6 +122,7 @@ func (c console) inks() (inks []color.Color) {
 }
 
 func TestConsoleSuitsTheTerminal(t *testing.T) {
+	testenv.Long(t)
 	isBasic := func(ink color.Color) bool { _, basic := ink.(ansi.BasicColor); return basic }
 	for _, test := range []struct {
 		env, flag     string

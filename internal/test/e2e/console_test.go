@@ -34,6 +34,7 @@ func TestConsoleTrainsOnEnter(t *testing.T) {
 }
 
 func TestConsoleChartsTheGPU(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	u := newUser(t, emulator.Env(t, 1, "GPUBENCH_EMULATED_NVML_UTILIZATION=77", "GPUBENCH_EMULATED_NVML_POWER_MW=58000",
 		"GPUBENCH_EMULATED_NVML_POWER_LIMIT_MW=70000", "GPUBENCH_EMULATED_NVML_TEMPERATURE=61")...)
@@ -45,6 +46,7 @@ func TestConsoleChartsTheGPU(t *testing.T) {
 }
 
 func TestConsoleSurvivesGPUFailures(t *testing.T) {
+	testenv.Long(t)
 	for fault, cause := range map[string]string{
 		"cuGraphLaunch:3:700": `CUDA error 700 .* illegal memory access`,
 		"cuMemAlloc:1:2":      `out of memory; use a smaller --batch`,
@@ -178,6 +180,7 @@ func TestConsoleHistory(t *testing.T) {
 }
 
 func TestConsoleChecksTheMachineButNeverBesideARun(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	u := newUser(t)
 	c := u.open(smallTerminal, u.write("tiny.toml", tinyPreset), "--duration", "5m", "--no-eval", "--start")

@@ -68,6 +68,7 @@ func TestTheRecordHasEveryPromisedField(t *testing.T) {
 }
 
 func TestListFlagsMakeLanes(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	u := newUser(t, emulator.Env(t, 1)...)
 	o := u.run(0, "run", u.write("tiny.toml", tinyPreset), "--data=synthetic", "--steps=3", "--device=CPU,cuda", "--batch=4,8", "--json=-")
@@ -198,6 +199,7 @@ func TestBadUsageExitsWith2BeforeTraining(t *testing.T) {
 }
 
 func TestSignalsSaveWhatWasMeasured(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGKILL} {
 		t.Run(signal.String(), func(t *testing.T) {

@@ -50,6 +50,7 @@ func awaitsFIFO(pid int) bool {
 }
 
 func TestASignalEndsTheWaitForAnUnopenedFIFO(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	const run = "run tiny.toml --data synthetic --steps 1 "
 	for _, line := range []string{

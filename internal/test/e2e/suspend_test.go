@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"gpubench-tui/internal/result"
+	"gpubench-tui/internal/test/testenv"
 )
 
 const suspension = 2 * time.Second
@@ -62,6 +63,7 @@ func wantSuspended(t *testing.T, run result.Run, tookSeconds float64) {
 }
 
 func TestASuspendedRunIsOffTheClock(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	for signal, device := range map[syscall.Signal]string{syscall.SIGTSTP: "cpu", syscall.SIGSTOP: "cuda"} {
 		t.Run(device, func(t *testing.T) {
@@ -79,6 +81,7 @@ func TestASuspendedRunIsOffTheClock(t *testing.T) {
 }
 
 func TestAWatchLeavesOutOnlyTheTimeForWhichItsProgramWasSuspended(t *testing.T) {
+	testenv.Long(t)
 	t.Parallel()
 	for name, target := range map[string]func(int, string) int{
 		"both":  wholeGroup,

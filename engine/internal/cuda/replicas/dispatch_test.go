@@ -10,10 +10,12 @@ import (
 	"gpubench-tui/engine/internal/cuda/cudatest"
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/internal/test/emulator"
+	"gpubench-tui/internal/test/testenv"
 )
 
 // Each case would hang for an hour, but for a stop or the one timeout that it shortens.
 func TestNothingWaitsForEverOnALinkThatBreaks(t *testing.T) {
+	testenv.Long(t)
 	const moment = 2 * watchEvery
 	stopped := func(t *testing.T) context.Context {
 		stopTimeout = 3 * moment

@@ -20,6 +20,7 @@ import (
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/engine/internal/reference"
 	"gpubench-tui/internal/test/emulator"
+	"gpubench-tui/internal/test/testenv"
 )
 
 var must = cudatest.Must
@@ -110,6 +111,9 @@ func TestTheFastestRightKernelIsKept(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if !strings.HasPrefix(name, "cuDNN is") {
+				testenv.Long(t)
+			}
 			t.Parallel()
 			if !emulator.Inside(t, 1, strings.Fields(emulator.CuDNN+c.settings+" PATH=")...) {
 				return
@@ -227,6 +231,7 @@ func TestASecondProgramHasItsRacesToo(t *testing.T) {
 }
 
 func TestCuBLASLtIsRacedForDenseLayers(t *testing.T) {
+	testenv.Long(t)
 	const denseProducts = 3
 	for name, c := range map[string]struct {
 		settings, precision string
