@@ -25,7 +25,7 @@ func (r *run) obey(ctx context.Context) error {
 	}
 }
 
-// obeyPause takes in the controls, waits out a pause, and keeps changes for obey.
+// obeyPause receives the pending controls and blocks during a pause. It queues the other changes for obey.
 func (r *run) obeyPause(ctx context.Context) error {
 	phase := r.clock.phase
 	for {
@@ -48,7 +48,7 @@ func (r *run) obeyPause(ctx context.Context) error {
 	}
 }
 
-// nextControl waits for one only during a pause. Closing the controls resumes the job.
+// nextControl receives a control, and blocks only during a pause. Closing the channel resumes the job.
 func (r *run) nextControl(ctx context.Context) (control Control, ok bool) {
 	if r.clock.phase != Paused {
 		select {
@@ -101,7 +101,7 @@ func (r *run) change(ctx context.Context, control Control) error {
 	return nil
 }
 
-// rebuild makes all that is new before it gives up anything old.
+// rebuild applies a control's settings. It opens the new feed and back end before it closes the old, so a failure changes nothing.
 func (r *run) rebuild(ctx context.Context, control Control) error {
 	job := r.job
 	job.Device, job.Threads = cmp.Or(control.Device, r.segment.device.Info().Name), cmp.Or(control.Threads, job.Threads)
@@ -112,7 +112,7 @@ func (r *run) rebuild(ctx context.Context, control Control) error {
 		return err
 	}
 	stays := job.Device == r.segment.device.Info().Name && job.Threads == r.job.Threads && job.Precision == r.job.Precision
-	// A job keeps what it had on a GPU while it is on the CPU, but a control cannot ask for it there.
+	// A job that moves to the CPU keeps its GPU-only pipeline and precision for its return, so only the control's own are checked.
 	if _, _, err := deviceFor(Job{Device: job.Device, Threads: job.Threads, Pipeline: control.Pipeline, Precision: control.Precision, Kernels: "builtin"}); err != nil {
 		return err
 	}

@@ -61,7 +61,8 @@ type run struct {
 	batches *data.Batches
 	place   data.Place // of the next batch
 	prompt  []int32    // nil for a random one
-	// nextWriting is on the training clock, and writingPasses numbers the draws.
+	// nextWriting is when the next Writing event is due, on the training clock. writingPasses counts the passes
+	// that have written text, and is the step number that seeds their sampling.
 	nextWriting   time.Duration
 	writingPasses int64
 
@@ -94,7 +95,7 @@ func (r *run) do(ctx context.Context) (err error) {
 	if err == nil || interrupted(ctx, err) {
 		err = cmp.Or(r.keepUnfinishedText(), err)
 	}
-	if err != nil && (!interrupted(ctx, err) || r.mark.Steps == 0) { // nothing is worth an old file's place
+	if err != nil && (!interrupted(ctx, err) || r.mark.Steps == 0) { // a failed run, or one with no step, must not overwrite saved weights
 		return err
 	}
 	if saveErr := r.save(ctx); saveErr != nil {
@@ -133,7 +134,7 @@ type refusal struct{ error }
 
 func (r refusal) Unwrap() []error { return []error{r.error, ErrRefused} }
 
-// refuse passes on a GPU's earlier fault as it is, since nothing that was asked is to blame for that.
+// refuse marks an error as ErrRefused. It leaves a GPU's earlier fault unmarked, since the request did not cause it.
 func refuse(err error) error {
 	if err == nil || cuda.IsFault(err) {
 		return err

@@ -52,7 +52,7 @@ type Totals struct {
 	Seconds Seconds `json:"seconds"`
 	Steps   int64   `json:"steps"`
 	Samples int64   `json:"samples"`
-	// Rounds counts the whole ones of generation, which has no Epoch events.
+	// Rounds counts the finished rounds of generation, which has no Epoch events.
 	Rounds int `json:"rounds,omitzero"`
 	// Done is the share of the job behind it, going by its nearest limit.
 	Done             *float64 `json:"done"`

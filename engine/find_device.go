@@ -78,7 +78,7 @@ func findGPUs(name string) (backend.Device, error) {
 	return cuda.Join(chosen)
 }
 
-// findGPU takes "cuda" for the first usable GPU that gives a context. If none does, the first one's job says why.
+// findGPU takes "cuda" for the first usable GPU that gives a context. If none does, it returns the first usable one, whose job will fail with the cause.
 func findGPU(gpus []cuda.Device, name string) (_ cuda.Device, err error) {
 	var names []string
 	var usable []cuda.Device

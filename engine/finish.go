@@ -34,12 +34,12 @@ func (r *run) save(ctx context.Context) error {
 	if r.job.Save == "" {
 		return nil
 	}
-	debug.FreeOSMemory() // the first weights' room is planned for the last
+	debug.FreeOSMemory() // the memory plan counts one copy of the weights, so release the initial one
 	final, err := weights.From(r.backend, r.model)
 	if err != nil {
 		return err
 	}
-	if !final.Finite() { // no loss has shown it, if the last step did it
+	if !final.Finite() { // the last update may have diverged, and no loss follows it
 		return fmt.Errorf("a weight after step %d %w", r.mark.Steps, errDiverged)
 	}
 	return outfile.WriteContext(ctx, r.job.Save, final.Encode)
@@ -51,7 +51,7 @@ func (r *run) save(ctx context.Context) error {
 // waiting for input mattered.
 func (r *run) measureCeiling(ctx context.Context) error {
 	measured := r.reading().Steady
-	if measured.Steps == 0 || r.job.generates() { // which has no input
+	if measured.Steps == 0 || r.job.generates() { // generation has no input pipeline
 		return nil
 	}
 	budget := min(max(r.mark.Time/100, 100*time.Millisecond), time.Second)
@@ -76,7 +76,7 @@ func (r *run) measureCeiling(ctx context.Context) error {
 		err = r.backend.Wait(ctx)
 	}
 	if err == nil {
-		// A replay this short can be unlucky, but what was reached with input can be reached without.
+		// A replay this short is noisy, and the ceiling cannot be below the speed that was measured with input.
 		r.end.CeilingSamplesPerSecond = number.Of(max(float64(samples)/awake.Since(start).Seconds(), measured.Rate()))
 	}
 	if interrupted(ctx, err) { // the job itself is done

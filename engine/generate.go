@@ -14,7 +14,7 @@ import (
 	"gpubench-tui/internal/awake"
 )
 
-// In generation a run's place counts whole rounds as epochs, and the passes of the round under way.
+// In generation, run.place.Epoch counts the finished rounds, and run.place.Position the passes of the current one.
 
 // encodePrompt returns nil if the job has no prompt.
 func encodePrompt(job Job, dataset *data.Dataset) ([]int32, error) {
@@ -38,7 +38,7 @@ func (r *run) writePrompts(b backend.Backend, count int) error {
 	return b.Write(plan.Streams, ops.Words(streams))
 }
 
-// generateWork is the pass that follows so many new tokens. The first takes the whole prompt.
+// generateWork is the next pass once each stream has added new tokens. With none yet, it takes the whole prompt.
 func generateWork(streams, promptTokens, added int, number int64) backend.Work {
 	work := backend.Work{
 		Mode: plan.Generate, Samples: streams, Tokens: promptTokens,
@@ -74,7 +74,7 @@ func (r *run) generate(ctx context.Context) error {
 	return err
 }
 
-// keepUnfinishedText serves a job that ended in its first round, unless the device is still busy.
+// keepUnfinishedText keeps the partial text of a job that ended in its first round, unless the device is still busy.
 func (r *run) keepUnfinishedText() error {
 	if !r.job.generates() || r.end.Text != nil || r.place.Position == 0 || len(r.pending) > 0 {
 		return nil

@@ -46,7 +46,7 @@ type Survey struct {
 // Inspection is a dataset as a job would see it.
 type Inspection struct {
 	Data
-	// NotFetched is set, and all else but the source empty, if a survey that is not Whole would have to download.
+	// NotFetched says that the dataset needs a download, which only a Whole survey makes. Only Source is then set.
 	NotFetched bool `json:"-"`
 	// Sample is the model's input: channels, height, width.
 	Sample [3]int `json:"sample"`

@@ -70,8 +70,8 @@ func confineHeap(s segment, dataset *data.Dataset) error {
 // sizer gives the memory that a job needs at a batch size.
 type sizer func(batch int) (backend.Memory, error)
 
-// needAt is need, even for a batch whose tensors are too large to plan: that
-// is scaled up from the first fraction of it that can be planned.
+// needAt returns need(batch). If the batch's tensors are too large to plan, it halves
+// the batch until they are not, and scales that result up.
 func needAt(batch int, need sizer) (backend.Memory, error) {
 	for part := batch; ; part /= 2 {
 		needed, err := need(part)

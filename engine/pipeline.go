@@ -11,8 +11,8 @@ import (
 // needs some for kernels and graphs, and a job that runs from RAM must not fail for its sake.
 const spareShare = 20
 
-// pipelinesFor lists the pipelines that a job may take, fastest first. One that has
-// moved to the CPU does without the device pipeline until it returns.
+// pipelinesFor lists the pipelines that a job may take, fastest first. A job with
+// --pipeline device that has moved to the CPU uses the host's pipelines there.
 func pipelinesFor(job Job, device backend.Device) []string {
 	switch onHost := []string{data.Cached, data.Stream}; {
 	case job.Pipeline == "auto" && isGPU(device) && !job.Preset.IsTransformer():

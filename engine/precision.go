@@ -47,7 +47,7 @@ func (j Job) arithmeticOn(device backend.Device) (arithmetic, error) {
 		"use --precision mixed for the best that it has", source, asked, device.Info().Name, card.Compute/10, card.Compute%10, strings.Join(has, ", "))
 }
 
-// precisionsOf lists those that a device computes in.
+// precisionsOf lists the precisions that a device computes in.
 func precisionsOf(device backend.Device) []dtype.Precision {
 	if !isGPU(device) {
 		return []dtype.Precision{dtype.Full}

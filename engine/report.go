@@ -36,8 +36,8 @@ func (r *run) enter(phase Phase) {
 	r.report(Event{})
 }
 
-// reading is the current segment's. While it runs, the steps seen to have
-// finished will do; a final figure ends where the device had no work left.
+// reading measures the current segment: while it runs, up to the last step seen to have
+// finished, and otherwise up to the last moment at which the device had no work left.
 func (r *run) reading() meter.Reading {
 	if r.clock.phase == Running {
 		return r.readingAt(r.mark)
@@ -45,7 +45,8 @@ func (r *run) reading() meter.Reading {
 	return r.readingAt(r.settled)
 }
 
-// roundsForDrift is how many rounds it takes to tell a change of speed from that within each, where the cache grows.
+// roundsForDrift is the least number of rounds for which generation reports drift. With fewer,
+// the slowdown within each round, as the key-value cache grows, would pass for drift.
 const roundsForDrift = 16
 
 func (r *run) readingAt(end meter.Mark) meter.Reading {

@@ -83,7 +83,7 @@ func (j Job) generation() graph.Generation {
 	return generation
 }
 
-// attendedTokens is how many of a stream a pass of one token attends to, on average over a round.
+// attendedTokens is how many tokens a one-token pass attends to in each stream, on average over a round.
 func (j Job) attendedTokens() float64 { return float64(j.promptTokens()) + float64(j.Tokens)/2 }
 
 // tokenFLOPs is a layer's part of a mean timed pass, for one stream. With one new token, that is the pass over the prompt.

@@ -83,7 +83,7 @@ func (r *run) prime(ctx context.Context, b backend.Backend, s segment, feed *dat
 	return r.hold(ctx, b, feed)
 }
 
-// model builds the job's, for samples of one shape and so many classes or kinds of token.
+// model builds the job's model for a sample shape and a class count, which to a transformer is the vocabulary.
 func (j Job) model(sample ops.Shape, classes int) (*graph.Model, error) {
 	model, err := models.New(j.Preset, sample, classes)
 	switch {

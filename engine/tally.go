@@ -46,7 +46,8 @@ type tally struct {
 type pendingStep struct {
 	submitted time.Time
 	waited    time.Duration
-	// prompt marks generation's pass over it. That is unmetered unless there is no other, and then the only step under way.
+	// prompt marks generation's pass over the prompt. It is unmetered, or left out of the speed, unless
+	// a round has no other pass. An unmetered step is always the only one under way.
 	prompt, unmetered bool
 }
 
@@ -61,7 +62,7 @@ func (f *firstTokens) add(took time.Duration) {
 	f.rounds++
 }
 
-// seconds is their median. It leaves out the first, which is cold, if there are others.
+// seconds is the median time. It leaves out the first pass, which is cold, if there are others.
 func (f *firstTokens) seconds() float64 { return f.times.Seconds(0.5, min(f.rounds-1, 1)) }
 
 func (t *tally) submitted() int64 { return t.mark.Steps + int64(len(t.pending)) }
@@ -108,10 +109,10 @@ func (r *run) count(outcome backend.Outcome, step pendingStep) {
 	r.communication += outcome.Communication
 	r.graphProblem = outcome.GraphProblem
 	if outcome.Skipped {
-		r.skippedSteps = new(*r.skippedSteps + 1) // events share the old count
+		r.skippedSteps = new(*r.skippedSteps + 1) // a new pointer, since emitted events hold the old one
 	}
-	// A GPU works through its queue while the host waits, and idles for other
-	// reasons too. Only what is both was lost to input.
+	// A GPU works through its queue while the host waits for a batch, and idles for other
+	// reasons too. So input cost at most the lesser of the host's wait and the GPU's idle time.
 	r.mark.InputWait += min(step.waited, outcome.Idle)
 	r.interval.add(outcome)
 	if r.job.generates() { // its loss only shows divergence, and its rounds are not listed

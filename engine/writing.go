@@ -24,10 +24,10 @@ const (
 	writingShare   = 33
 )
 
-// writing is a phase of the clock alone, which keeps it out of every total. No event has it.
+// writing is the clock's phase while text is written, which keeps that time out of every total. No event reports it.
 const writing Phase = "writing"
 
-// writes is false for a job that only measures its speed.
+// writes says whether the job writes text as it trains. One that only measures its speed does not.
 func (j Job) writes() bool {
 	return j.Writes && j.trains() && j.steps() && !j.Limits.Steady && j.Preset.IsTransformer() && data.HoldsCharacters(j.Data)
 }
@@ -36,7 +36,7 @@ func (j Job) writingGeneration() graph.Generation {
 	return graph.Generation{Capacity: min(1+writtenCharacters, j.Preset.Model.Transformer.Context), Temperature: writingTemperature}
 }
 
-// carriedTokens is how many of a full stream become the next one's prompt, where the context is shorter than a piece.
+// carriedTokens is how many tokens at the end of a full stream become the next prompt, when the context is too short for a whole piece of text.
 func (j Job) carriedTokens() int {
 	if capacity := j.writingGeneration().Capacity; capacity <= writtenCharacters {
 		return capacity / 2

@@ -20,7 +20,7 @@ func (d *driver) health() []Health {
 	return all
 }
 
-// count is nil unless a call succeeds.
+// count reads an integer, and is nil if the call fails or reports none.
 func count[T int | uint64](d *driver, symbol string, call func() (T, nvml.Return)) *int64 {
 	value, status := query(d, symbol, call)
 	if status != nvml.SUCCESS || reported(uint32(value)) == nil {
@@ -84,7 +84,7 @@ type xidListener struct {
 
 var eventSymbols = []string{"nvmlEventSetCreate", "nvmlDeviceRegisterEvents", "nvmlEventSetWait_v2", "nvmlEventSetFree"}
 
-// xids starts to listen at its first call. It is nil if it cannot.
+// xids returns the Xid errors seen since its first call, which starts to listen. It is nil if the GPU cannot report them.
 func (d *driver) xids(dev *device) []int {
 	const mostEvents = 1000 // a failing GPU may report without end
 	l := &dev.xids

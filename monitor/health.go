@@ -15,7 +15,7 @@ type Health struct {
 	UncorrectedErrors   *int64 `json:"uncorrected_errors"`
 	CorrectedErrors     *int64 `json:"corrected_errors"`
 	CorrectedSRAMErrors *int64 `json:"corrected_sram_errors"`
-	// RemappedRows counts those that had uncorrectable errors. Cards before Ampere retire pages instead.
+	// RemappedRows counts the memory rows that had uncorrectable errors. Cards before Ampere retire pages instead.
 	RemappedRows *int64 `json:"remapped_rows"`
 	RetiredPages *int64 `json:"retired_pages"`
 	// RepairPending says that a row or a page is in use until the GPU is reset, and RepairFailed that no spare row was left.
@@ -32,7 +32,7 @@ type Link struct {
 	Lanes      int `json:"lanes"`
 }
 
-// Health reads every GPU's, in the order of a Sample's.
+// Health reads the health of every GPU, in the order of Sample.GPUs.
 func (m *Monitor) Health() []Health {
 	m.mutex.Lock()
 	defer m.mutex.Unlock()

@@ -17,7 +17,7 @@ type Traffic struct {
 	Disk Rates `json:"disk"`
 	// Network is received (In) and sent (Out) on the physical interfaces or, in a container, on its own.
 	Network Rates `json:"network"`
-	// PCIe is to (In) and from (Out) each GPU, in the order of a Sample's.
+	// PCIe is to (In) and from (Out) each GPU, in the order of Sample.GPUs.
 	PCIe []Rates `json:"pcie"`
 }
 
@@ -39,7 +39,7 @@ func (m *Monitor) Traffic() Traffic {
 // byteCounters has the running totals of each disk or interface, by its name.
 type byteCounters map[string]struct{ in, out uint64 }
 
-// physical returns those that are hardware, by the folder of /sys that lists their kind. The
+// physical keeps the devices that are hardware, given the folder of /sys that lists their kind. The
 // others, such as partitions, RAID arrays and bridges, would count the same bytes again.
 func (c byteCounters) physical(folder string) byteCounters {
 	kept := byteCounters{}

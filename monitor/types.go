@@ -93,7 +93,7 @@ type GPU struct {
 	// Hopper and newer GPUs have them, from a Monitor's second sample on.
 	SMActivityPercent     *float64 `json:"sm_activity_percent"`
 	TensorActivityPercent *float64 `json:"tensor_activity_percent"`
-	// Processes lists those that compute here, and is nil when the GPU does not
+	// Processes lists the processes that compute here, and is nil when the GPU does not
 	// say. Like the activities, it is renewed once a second.
 	Processes []GPUProcess `json:"processes"`
 	// GraphicsProcesses likewise lists those that draw, such as a desktop's. A process can be in both lists.

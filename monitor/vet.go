@@ -8,7 +8,7 @@ import (
 	"gpubench-tui/internal/number"
 )
 
-// No GPU comes near these.
+// Readings above these are impossible: no GPU comes near them.
 const (
 	mostWatts     = 5000
 	mostCelsius   = 150
@@ -43,7 +43,7 @@ func (v *vetter) vet(gpu *GPU, now time.Time) {
 	for _, percent := range []**float64{&gpu.UtilizationPercent, &gpu.SMActivityPercent, &gpu.TensorActivityPercent} {
 		*percent = within(*percent, 0, 100)
 	}
-	// Kernels cannot run on no multiprocessor, so these counters stand still.
+	// A busy GPU with no active multiprocessor means that these counters are stuck.
 	if number.Value(gpu.SMActivityPercent) == 0 && number.Value(gpu.UtilizationPercent) >= busyPercent {
 		gpu.SMActivityPercent, gpu.TensorActivityPercent = nil, nil
 	}

@@ -28,7 +28,7 @@ type Model struct {
 	Init    string  `json:"init"`             // torch, glorot, he
 	Loss    string  `json:"loss"`             // cross-entropy, binary-cross-entropy
 	Layers  []Layer `json:"layers,omitzero"`
-	// Transformer is zero unless the model is one, and then the other fields are.
+	// Transformer is set only for a language model, and the other fields only for a CNN.
 	Transformer Transformer `json:"transformer,omitzero"`
 }
 

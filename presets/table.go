@@ -55,7 +55,7 @@ func (t table) fail(key, format string, args ...any) {
 
 func (t table) has(key string) bool { return t.values[key] != nil }
 
-// allow refuses any other key. It comes first, since a misspelt key is the cause of a missing one.
+// allow refuses any other key. Call it before require, so that a misspelt key is reported as unknown and not as missing.
 func (t table) allow(keys ...string) {
 	for _, key := range slices.Sorted(maps.Keys(t.values)) {
 		if !slices.Contains(keys, key) {

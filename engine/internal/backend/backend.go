@@ -39,7 +39,7 @@ func (p Program) Graph(pass plan.Pass) (*graph.Graph, error) {
 	return g, err
 }
 
-// LargestBatch is that of the program's passes in a mode, or 0 if it has none.
+// LargestBatch is the largest batch among the program's passes in a mode, or 0 if it has none.
 func (p Program) LargestBatch(mode plan.Mode) (largest int) {
 	for _, pass := range p.Passes {
 		if pass.Mode == mode {

@@ -17,7 +17,7 @@ func View(b Backend, space plan.Space, words int) ([]float32, error) {
 	return values, b.Read(space, values)
 }
 
-// Fill has set give their values to the start of a space that is still zero.
+// Fill calls set to write the first words of a space, which must still be zero.
 func Fill(b Backend, space plan.Space, words int, set func([]float32) error) error {
 	if _, lends := b.(Lender); lends {
 		values, err := View(b, space, words)

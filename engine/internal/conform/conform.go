@@ -64,10 +64,10 @@ func (c Case) shifted(shift float32) Case { c.shift = shift; return c }
 func (c Case) from(kind storeKind) Case   { c.stored = kind; return c }
 func (c Case) overflowing() Case          { c.overflows = true; return c }
 
-// Check runs the case on a device and on the reference: a training step, an inference, and
-// another training step over the same memory, at a smaller batch if it can be. One that generates does so three times. It returns the
-// largest error seen, or the first beyond the precision's tolerance. A device that has had
-// to drop a kernel, or do without a library, fails too.
+// Check runs the case on a device and on the reference: a training step, an inference, and another
+// training step over the same memory, at a smaller batch if it can be. A case that generates does so
+// three times instead. Check returns the largest error seen, and fails at the first beyond the
+// precision's tolerance. A device that has had to drop a kernel, or do without a library, fails too.
 func (c Case) Check(ctx context.Context, device backend.Device) (worst float64, err error) {
 	program, err := c.program()
 	if err != nil {

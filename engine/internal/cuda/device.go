@@ -83,7 +83,7 @@ func (d Device) Choice(program backend.Program) (backend.Choice, error) {
 	return d.tuner.Choice(program)
 }
 
-// Tiles names those that a backend.Pin can ask for in a precision.
+// Tiles names the tile shapes that a backend.Pin can ask for in a precision.
 func (d Device) Tiles(precision dtype.Precision) []string {
 	return d.tuner.Target(backend.Program{Precision: precision}).Tiles()
 }

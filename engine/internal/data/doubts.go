@@ -12,14 +12,14 @@ import (
 	"gpubench-tui/internal/interrupt"
 )
 
-// These notice data that would train, but whose scores would mean nothing.
+// This file's checks notice data that would train, but whose scores would mean nothing.
 
 const testsOnTraining = "the test data is the same as training data, so its scores say nothing of new data; give another test set"
 
-// triedImages is how many images a doubt is judged by.
+// triedImages is how many images each check looks at.
 const triedImages = 32
 
-// spread returns that many indices, evenly from all of a list.
+// spread returns up to triedImages indices, evenly spaced over a list of count items.
 func spread(count int) (indices []int) {
 	for i := range min(count, triedImages) {
 		indices = append(indices, i*count/min(count, triedImages))

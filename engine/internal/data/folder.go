@@ -88,7 +88,8 @@ func place(relative string) string {
 	return fmt.Sprintf("%q", relative)
 }
 
-// readTestSplit is readSplit, but for a list of the images' classes. It finds none in a lone folder, such as test/unknown, that is no class.
+// readTestSplit is readSplit, but also takes the classes from a file that lists them. A lone subfolder
+// that is no training class, such as test/unknown, counts as images without a class.
 func (r *reader) readTestSplit(ctx context.Context, root, split string) (classFolders, error) {
 	found, err := r.readSplit(ctx, root, split, true)
 	if len(found.classes) == 1 && !isAmong(r.known, found.classes[0]) {

@@ -23,7 +23,7 @@ type Request struct {
 	// Sample is the model's input: H, W and C.
 	Sample ops.Shape
 	Config presets.Data
-	// Tokens asks for those of a transformer, whose context is Sample.W. Vocabulary is 0 if it takes the data's.
+	// Tokens asks for a transformer's data, with Sample.W as the context. Vocabulary is 0 if the data decides it.
 	Tokens     bool
 	Vocabulary int
 	Seed       uint64

@@ -27,7 +27,7 @@ type reader struct {
 	files   fingerprint
 	notes   []string
 	listed  int64    // image files so far
-	known   []string // the training classes in order, once they are
+	known   []string // the training classes, sorted; nil until they have been listed
 }
 
 func (r *reader) note(format string, values ...any) {

@@ -9,7 +9,7 @@ import (
 	"strings"
 )
 
-// These find the classes and the splits of images whose folders do not simply give them.
+// This file finds the classes and the splits of images whose folders do not simply give them.
 
 var (
 	// classThenNumber matches cat.0, american_bulldog_12 and cat (3), and numberThenClass 12_cat.
@@ -99,7 +99,7 @@ func (r *reader) relabel(root string, found *classFolders, classes []string, ori
 	}
 }
 
-// splitWithinClasses parts images that lie as cats/train/1.jpg and cats/test/2.jpg do. Unless all lie so, all train.
+// splitWithinClasses splits images that are laid out as cats/train/1.jpg and cats/test/2.jpg. If any is not, all are training images.
 func (r *reader) splitWithinClasses(folder string, all images) collection {
 	inner, pairs := make([]string, len(all.paths)), map[[2]string]bool{}
 	for i, path := range all.paths {

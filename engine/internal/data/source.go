@@ -37,7 +37,7 @@ type Source interface {
 	warnings() []string
 }
 
-// classified is a Source whose samples each have a class. Its loader is a picker. All but tokens are.
+// classified is a Source whose samples each have a class, which is any but tokens. Its loader is a picker.
 type classified interface {
 	Source
 	// labels returns a sample's labels, which must not be written to.

@@ -34,7 +34,7 @@ func hasExtension(path, extension string) bool {
 	return strings.EqualFold(filepath.Ext(path), extension)
 }
 
-// PlainLineEnds turns those of Windows and of old Macs into line feeds.
+// PlainLineEnds turns CRLF and CR line ends into LF.
 func PlainLineEnds(s string) string {
 	return strings.ReplaceAll(strings.ReplaceAll(s, "\r\n", "\n"), "\r", "\n")
 }

@@ -59,7 +59,7 @@ func newTokenSource(request Request, runs [2]tokenRun) *tokenSource {
 	return s
 }
 
-// tokenDataset takes the tokens of the source and then, if there is one, those of the test source. Unit is the word for one.
+// tokenDataset takes the tokens of the source and then, if there is one, those of the test source. Messages call a token unit.
 func tokenDataset(request Request, runs []tokenRun, unit string) (*Dataset, error) {
 	parts, shares := runs[0].split(), [2]string{"its first 90%, which trains, has", "its last 10%, which tests, has"}
 	names := [2]string{request.Source, request.Source}
@@ -100,7 +100,7 @@ func openSyntheticTokens(_ context.Context, request Request) (*Dataset, error) {
 	}, nil
 }
 
-// FirstTokens returns up to so many of those that train. Only a dataset of tokens has any.
+// FirstTokens returns up to most tokens from the start of the training split, or nil if the dataset is not of tokens.
 func (d *Dataset) FirstTokens(most int) ([]int32, error) {
 	s, ofTokens := d.source.(*tokenSource)
 	if !ofTokens {

@@ -128,7 +128,7 @@ func (m Model) Generating(generation Generation) *Model {
 	return &m
 }
 
-// Labels counts those of one sample.
+// Labels is the number of labels in one sample.
 func (m *Model) Labels() int {
 	if m.Transformer != nil {
 		return m.Transformer.Context

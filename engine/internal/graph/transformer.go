@@ -23,8 +23,8 @@ func (v Value) widened(width int) ops.Shape {
 	return v.Shape
 }
 
-// countFLOPs gives the current layer those of nanoGPT's formula: for each token,
-// two forward and four backward for each of so many values that it is multiplied by.
+// countFLOPs sets the current layer's FLOPs by nanoGPT's formula: for each token,
+// two forward and four backward for each of the values that it is multiplied by.
 func (b *Builder) countFLOPs(values int) {
 	layer := b.layer()
 	layer.ForwardFLOPs = 2 * int64(values) * int64(layer.Out.W)

@@ -15,7 +15,7 @@ import (
 // chunkLen is how many values are drawn or read between looks at the context: a few milliseconds' worth.
 const chunkLen = 1 << 20
 
-// spaces lists those that hold a model's weights.
+// spaces lists the spaces that hold a model's weights.
 func spaces(model *graph.Model) (used []plan.Space) {
 	for _, space := range []plan.Space{plan.Params, plan.Running} {
 		if model.Sizes[space] > 0 {

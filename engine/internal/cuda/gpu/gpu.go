@@ -24,7 +24,7 @@ type GPU struct {
 	// bound is set once the GPU has given a context, and refused once it has not.
 	bound, refused atomic.Bool
 
-	// Only the GPU's thread uses these.
+	// loaded holds the compiled kernels by name. Only the GPU's thread uses it.
 	loaded map[string]driver.Function
 }
 

@@ -138,7 +138,7 @@ func (w *Workbench) Finish(ctx context.Context) error {
 	return cmp.Or(w.Wait(ctx, w.end, w.GiveUp), ctx.Err())
 }
 
-// Start begins a timing. A delay comes first, in which the host queues what is to be timed, so its own pace does not count.
+// Start begins a timing. It first delays the GPU, so that the host can queue the work meanwhile and its launch overhead is not timed.
 func (w *Workbench) Start() error {
 	return cmp.Or(w.Run(kernels.Delay(w.Summary())), w.Driver.Record(w.Stream, w.start))
 }

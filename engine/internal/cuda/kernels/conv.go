@@ -68,7 +68,7 @@ type phase struct {
 	pad           int // of that convolution
 }
 
-// phases returns those that any window touches, and whether that is all of them.
+// phases returns the phases that any window touches, and whether that is all of them.
 func phases(length, size, stride, pad int) (touched []phase, all bool) {
 	for first := range min(stride, length) {
 		if firstTap := (first + pad) % stride; firstTap < size {

@@ -62,8 +62,8 @@ func (t Target) multiply(c *Call, m gemm) []Launch {
 	return append(t.tiled(m, cut, append(outputs, c.In[:2]...)), t.join(m, outputs))
 }
 
-// launchCost for each multiprocessor takes some milliseconds. A larger product is
-// several launches, so that a stop, or a display's watchdog, never waits long.
+// launchCost is the most Cost of one launch for each multiprocessor: some milliseconds' worth.
+// A larger product is several launches, so that a stop, or a display's watchdog, never waits long.
 const launchCost = 1e9
 
 // ProductCost is the Cost of this many multiplications and additions in a matrix product.

@@ -43,7 +43,7 @@ var (
 	}
 )
 
-// tiles returns those of the target's precision. Volta's tensor cores take other instructions, so it has none for fp16.
+// tiles returns the tile shapes of the target's precision. Volta's tensor cores take other instructions, so it has none for fp16.
 func (t Target) tiles() []tile {
 	switch {
 	case t.Precision == dtype.Full:

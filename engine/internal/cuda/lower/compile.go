@@ -13,12 +13,12 @@ import (
 
 // Compiled is a plan as launches.
 type Compiled struct {
-	// Body changes no state that training keeps, so a step can be abandoned there. It cannot be in Update.
+	// Body changes no state that training keeps, so a step can be abandoned during Body, but not during Update.
 	Body, Update []kernels.Launch
 	Sizes        plan.Sizes
 }
 
-// Cost is that of all the launches.
+// Cost is the sum of the launches' costs.
 func (c *Compiled) Cost() (cost float64) {
 	for _, l := range slices.Concat(c.Body, c.Update) {
 		cost += l.Cost

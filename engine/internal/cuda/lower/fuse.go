@@ -21,8 +21,8 @@ type fuser struct {
 	pools   map[pooling]*kernels.Call
 	loss    *kernels.Call
 
-	libraries bool // may take the products
-	matVecs   bool // take those of a few rows
+	libraries bool // cuDNN or cuBLASLt may compute the products
+	matVecs   bool // dense layers of a few rows become MatVecs
 }
 
 // pooling identifies a max pool.

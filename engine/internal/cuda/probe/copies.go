@@ -99,7 +99,7 @@ func Upload(ctx context.Context, g *gpu.GPU, budget time.Duration) (Result, erro
 	})
 }
 
-// Download measures them the other way.
+// Download measures the driver's copies from a GPU to pinned memory.
 func Download(ctx context.Context, g *gpu.GPU, budget time.Duration) (Result, error) {
 	return hostCopy(ctx, g, budget, func(c *copying, pinned []float32) {
 		c.erase = func() error {

@@ -30,7 +30,7 @@ func shortfall(ctx context.Context, w *gpu.Workbench, want int) (int, error) {
 	return int(uint32(want) - math.Float32bits(count[0])), nil
 }
 
-// wrongWords counts those of a tensor that are not a pattern's.
+// wrongWords counts the words of a tensor that differ from a pattern.
 func wrongWords(ctx context.Context, w *gpu.Workbench, got *plan.Tensor, pattern kernels.Pattern) (int, error) {
 	if err := cmp.Or(resetCounter(w), w.Run(kernels.CountPattern(counter(w), got, pattern))); err != nil {
 		return 0, err

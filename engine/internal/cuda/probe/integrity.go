@@ -69,7 +69,7 @@ func claim(ctx context.Context, w *gpu.Workbench, bytes int, budget time.Duratio
 			return nil, err
 		}
 		if chunks, bytes = append(chunks, chunk), bytes-chunk.Bytes(); len(chunks) == 1 {
-			began = time.Now() // now that the kernel has been compiled
+			began = time.Now() // the first write also compiled the kernel, which is not counted
 		}
 	}
 	if len(chunks) == 0 {

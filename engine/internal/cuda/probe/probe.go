@@ -19,7 +19,7 @@ var (
 	ErrUnavailable = errors.New("unavailable")
 )
 
-// classified is an error that also matches one of the above, without its words.
+// classified is an error that also matches ErrWrong or ErrUnavailable, and keeps its own text.
 type classified struct{ cause, class error }
 
 func (c classified) Error() string   { return c.cause.Error() }
@@ -56,7 +56,7 @@ func onBench(g *gpu.GPU, work func(*gpu.Workbench) (Result, error)) (result Resu
 	return result, Classify(err)
 }
 
-// Classify does not blame a GPU for being full, which is another program's doing, nor for a fault that came before.
+// Classify marks as ErrUnavailable the errors that are not this GPU's fault: memory that another program holds, and an earlier CUDA fault.
 func Classify(err error) error {
 	if err != nil && errors.Is(err, gpu.Fault()) {
 		return unavailable("%w", err)
@@ -67,7 +67,7 @@ func Classify(err error) error {
 	return err
 }
 
-// freeBytes is how much a probe may think of taking. A GPU that shares the host's RAM keeps to half of what the host can spare.
+// freeBytes is the memory that a probe may size itself by. A GPU that shares the host's RAM keeps to half of what the host can spare.
 func freeBytes(w *gpu.Workbench) (int64, error) {
 	if !w.Properties.Integrated {
 		return w.Driver.FreeBytes()

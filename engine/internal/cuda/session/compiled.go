@@ -81,7 +81,7 @@ func (s *Session) compile(ctx context.Context, key plan.Pass) (*lower.Compiled, 
 	return s.tuner.Compile(program, key)
 }
 
-// emptyPass is that of a replica with no share of a batch. It adds zeros to the sums, and takes the same update.
+// emptyPass is the pass of a replica with no share of a batch. It adds zeros to the sums, and takes the same update.
 func (s *Session) emptyPass(ctx context.Context, key plan.Pass) (*lower.Compiled, error) {
 	key.Batch = max(s.program.LargestBatch(key.Mode), 1)
 	full, err := s.pass(ctx, key)

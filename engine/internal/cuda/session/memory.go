@@ -52,8 +52,8 @@ func (m *memory) slot(n int) (results, feed []float32) {
 	return slot[:plan.ResultLen], slot[resultsBytes/plan.WordBytes:]
 }
 
-// grow makes the buffers, which nothing may be using, hold this layout too. One that grows starts again from zeros,
-// but for Streams. Those that hold a run's state are the same size in every pass that has them, and the Cache in every pass of one batch.
+// grow enlarges the buffers to hold this layout too. Nothing may be using them. A buffer that grows loses its contents,
+// except for Streams. That is safe: the spaces that hold a run's state have one size in all passes, and the Cache one for each batch size.
 func (m *memory) grow(d driver.Driver, stream driver.Stream, needed layout) error {
 	m.cover(needed)
 	for space := range plan.SpaceCount {

@@ -20,7 +20,7 @@ func (s *Session) AsReplica(giveUp gpu.GiveUp) Replica {
 	return Replica{s}
 }
 
-// GPU is the one that the replica runs on.
+// GPU returns the GPU that the replica runs on.
 func (r Replica) GPU() *gpu.GPU { return r.gpu }
 
 // Gradients returns the stream that a sum must be queued on, and the words to sum.
@@ -31,7 +31,7 @@ func (r Replica) Gradients() (stream driver.Stream, at driver.Pointer, words int
 // PollIsDue says whether Poll may find something that Outcomes lacks.
 func (r Replica) PollIsDue() bool { return r.pollIsDue() }
 
-// Outcomes returns those that polls have found, and that have not been discarded.
+// Outcomes returns the outcomes that polls have found and Discard has not dropped.
 func (r Replica) Outcomes() []backend.Outcome { return r.outcomes }
 
 // Discard drops the first outcomes.

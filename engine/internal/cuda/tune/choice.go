@@ -12,7 +12,7 @@ import (
 	"gpubench-tui/internal/nvlib"
 )
 
-// Choice is that of a backend.Chooser.
+// Choice says which kernels and libraries compute a program, as backend.Chooser describes.
 func (t *Tuner) Choice(program backend.Program) (backend.Choice, error) {
 	choice := backend.Choice{Precision: program.Precision}
 	o, err := t.options(program)
@@ -103,7 +103,7 @@ func (t *Tuner) describeFailures(l *library, problems []*problem) string {
 	return fmt.Sprintf("%s %s failed on %d of %d %s: %v; %s", l.name, l.version, failed, posed, l.noun, first, l.repair)
 }
 
-// describeDropped names the first few.
+// describeDropped names the first few dropped kernels, each with its reason.
 func describeDropped(dropped kernels.Dropped) string {
 	const most = 3
 	var each []string

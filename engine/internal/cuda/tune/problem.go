@@ -16,7 +16,7 @@ type problem struct {
 	in, got, want  kernels.Tensors
 	builtin, plain []kernels.Launch
 	bytes          int
-	// These are places among the inputs, or -1: that of the step, and for each output that of the same memory.
+	// Indices in in, or -1: step is that of the ops.Step, and updated has, for each output, that of the input it overwrites.
 	step    int
 	updated []int
 

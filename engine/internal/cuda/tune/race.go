@@ -23,7 +23,7 @@ const (
 	raceRounds, dropOutRatio = 4, 2
 )
 
-// Once a program's races have taken this long, each takes its first right algorithm, for one round. Tests shorten it.
+// raceBudget limits a program's races. Once they have taken this long, each takes its first right algorithm, for one round. Tests shorten it.
 var raceBudget = 15 * time.Second
 
 // errDeclined is the answer of a library that has no algorithm for a problem.

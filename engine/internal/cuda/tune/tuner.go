@@ -71,7 +71,7 @@ type options struct {
 	kernels.Target
 	checks bool // of the fast kernels
 	use    backend.LibraryUse
-	// libraries includes those that cannot be used. libraryPrecision is what they are told to compute in.
+	// libraries includes the unusable ones. libraryPrecision is what they are told to compute in.
 	libraries        []*library
 	libraryPrecision dtype.Precision
 }

@@ -11,7 +11,7 @@ import (
 	"gpubench-tui/engine/internal/cuda/lib/driver"
 )
 
-// workbench runs problems, whose tensors are placed from its Base.
+// workbench runs problems, whose tensors are placed in the memory that it has reserved.
 type workbench struct{ *gpu.Workbench }
 
 // withWorkbench lends work a workbench that holds any of the problems.

@@ -8,7 +8,7 @@ import (
 	"math"
 )
 
-// These keep a picture that dropping alpha, or a value's low byte, would turn into a blank.
+// This file adjusts the levels of pictures that would come out blank if alpha, or each value's low byte, were simply dropped.
 
 // useAllBits stretches, in place, a 16-bit image whose values all fit in 8, 10 or 12 bits, as cameras and scanners write them.
 func useAllBits(decoded image.Image) {

@@ -74,13 +74,13 @@ func (s sample) isHeaderOfNumbers(i int, labelName string) bool {
 			return true
 		}
 	}
-	first, countsUp := run(s.rows[i].cells)
-	_, nextCountsUp := run(s.rows[i+1].cells)
+	first, countsUp := numberRun(s.rows[i].cells)
+	_, nextCountsUp := numberRun(s.rows[i+1].cells)
 	return countsUp && first == 0 && !nextCountsUp
 }
 
-// run says whether the numbers among the cells are three or more that count up by one, and returns the first.
-func run(cells []string) (first float64, countsUp bool) {
+// numberRun says whether the numbers among the cells are three or more that count up by one, and returns the first.
+func numberRun(cells []string) (first float64, countsUp bool) {
 	var values []float64
 	for _, cell := range cells {
 		if n, ok := parseNumber(cell); ok {

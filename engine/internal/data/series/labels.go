@@ -83,8 +83,8 @@ func newClass(first place) class {
 type labels struct {
 	column    string
 	classes   []class
-	rows      []int32          // indices of classes
-	spellings map[string]int32 // the same
+	rows      []int32          // each row's index in classes
+	spellings map[string]int32 // each spelling's index in classes
 }
 
 func (l *labels) names() []string {

@@ -77,7 +77,7 @@ func (l layout) holdsPixels() bool {
 	return l.namedPixels() != nil || l.packedPixels() >= 0 || side > 0 && l.bytes
 }
 
-// HoldsPictures says whether a regular file starts as such a table does.
+// HoldsPictures says whether a regular file starts as a table of Pictures does.
 func HoldsPictures(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return false
@@ -91,7 +91,7 @@ func HoldsPictures(path string) bool {
 	return err == nil && in.holdsPixels()
 }
 
-// ReadPictures reads such a table. Without a label column, it takes the one that has the name or the values of one.
+// ReadPictures reads a table of Pictures. If labelColumn is empty, it guesses the column from the names and values.
 func ReadPictures(ctx context.Context, path, labelColumn string) (*Pictures, error) {
 	p := &Pictures{}
 	var err error
@@ -181,7 +181,7 @@ func (p *Pictures) add(cell string, count int, fractions bool) error {
 }
 
 func parseLevel(cell string, fractions bool) (byte, bool) {
-	if len(cell) == 1 && cell[0] == '0' { // most of a drawing's
+	if len(cell) == 1 && cell[0] == '0' { // a shortcut for the commonest value
 		return 0, true
 	}
 	n, ok := parsePlain(cell)

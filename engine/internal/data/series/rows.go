@@ -16,8 +16,8 @@ import (
 type rows struct {
 	layout
 	in    *records
-	above []record // the data
-	// repeated counts the copies of those that came later.
+	above []record // the titles and headers above the data
+	// repeated counts the later rows that repeat one of those.
 	repeated int
 }
 
