@@ -3,7 +3,6 @@
 package monitor
 
 import (
-	"slices"
 	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
@@ -23,7 +22,7 @@ type activityMeter struct {
 }
 
 func (d *driver) openActivity(device directDevice) (meter activityMeter) {
-	if slices.ContainsFunc(activitySymbols, func(symbol string) bool { return !d.has(symbol) }) || !device.hasActivityCounters() {
+	if !d.hasAll(activitySymbols) || !device.hasActivityCounters() {
 		return meter
 	}
 	for range 2 {

@@ -5,6 +5,7 @@ package monitor
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -110,6 +111,10 @@ func (d *driver) has(symbol string) bool {
 		d.symbols[symbol] = present
 	}
 	return present
+}
+
+func (d *driver) hasAll(symbols []string) bool {
+	return !slices.ContainsFunc(symbols, func(symbol string) bool { return !d.has(symbol) })
 }
 
 // query makes a call if the library has the symbol that it needs.

@@ -88,7 +88,7 @@ var eventSymbols = []string{"nvmlEventSetCreate", "nvmlDeviceRegisterEvents", "n
 func (d *driver) xids(dev *device) []int {
 	const mostEvents = 1000 // a failing GPU may report without end
 	l := &dev.xids
-	if !l.tried && !slices.ContainsFunc(eventSymbols, func(symbol string) bool { return !d.has(symbol) }) {
+	if !l.tried && d.hasAll(eventSymbols) {
 		if events, status := d.library.EventSetCreate(); status == nvml.SUCCESS {
 			if l.events, l.seen = events, []int{}; dev.handle.RegisterEvents(nvml.EventTypeXidCriticalError, events) != nvml.SUCCESS {
 				l.close()

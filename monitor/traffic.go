@@ -36,8 +36,10 @@ func (m *Monitor) Traffic() Traffic {
 	return Traffic{Disk: m.disks.update(diskCounters(), now), Network: m.network.update(networkCounters(), now), PCIe: pcie}
 }
 
+type byteTotals struct{ in, out uint64 }
+
 // byteCounters has the running totals of each disk or interface, by its name.
-type byteCounters map[string]struct{ in, out uint64 }
+type byteCounters map[string]byteTotals
 
 // physical keeps the devices that are hardware, given the folder of /sys that lists their kind. The
 // others, such as partitions, RAID arrays and bridges, would count the same bytes again.
@@ -55,7 +57,7 @@ func diskCounters() byteCounters {
 	counters := byteCounters{}
 	disks, _ := disk.IOCounters() // Without them the rates are nil.
 	for name, totals := range disks {
-		counters[name] = struct{ in, out uint64 }{totals.ReadBytes, totals.WriteBytes}
+		counters[name] = byteTotals{totals.ReadBytes, totals.WriteBytes}
 	}
 	return counters.physical("/sys/block")
 }
@@ -67,7 +69,7 @@ func networkCounters() byteCounters {
 	counters := byteCounters{}
 	interfaces, _ := net.IOCounters(true) // Without them the rates are nil.
 	for _, totals := range slices.DeleteFunc(interfaces, func(i net.IOCountersStat) bool { return i.Name == "lo" }) {
-		counters[totals.Name] = struct{ in, out uint64 }{totals.BytesRecv, totals.BytesSent}
+		counters[totals.Name] = byteTotals{totals.BytesRecv, totals.BytesSent}
 	}
 	if physical := counters.physical("/sys/class/net"); len(physical) > 0 {
 		return physical
