@@ -51,6 +51,7 @@ type Probe struct {
 // Measurement is what a probe found.
 type Measurement struct {
 	// PerSecond is the median rate, and the others are those of the first and the last fifth of the time.
+	// CPUProduct and JPEG give only PerSecond, as a mean, and MemoryIntegrity gives no rate.
 	PerSecond, FirstPerSecond, LastPerSecond float64
 	// Size is the bytes of a copy, the side of a product's matrices, or the bytes that were tested of FreeBytes.
 	Size, FreeBytes int

@@ -82,7 +82,8 @@ func MemoryBandwidth(ctx context.Context, g *gpu.GPU, budget time.Duration) (Res
 		c.copy = func() error { return w.Driver.Copy(w.Stream, w.Address(to), w.Address(c.buffer), to.Bytes()) }
 		c.check = func() (int, error) { return wrongWords(ctx, w, to, copyPattern) }
 		result, err := c.measure(ctx, mostCopyBytes, free, budget)
-		return Result{PerSecond: 2 * result.PerSecond, Size: result.Size}, err
+		result.PerSecond, result.FirstPerSecond, result.LastPerSecond = 2*result.PerSecond, 2*result.FirstPerSecond, 2*result.LastPerSecond
+		return result, err
 	})
 }
 
