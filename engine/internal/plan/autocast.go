@@ -12,7 +12,6 @@ import (
 // their half copy, and any other tensor of the wrong type is cast, once.
 // What lies outside the arena and the cache keeps its type, so the caller sees only float32.
 func (p *Plan) Autocast(precision dtype.Precision) {
-	p.Precision = precision
 	if precision.Storage().IsHalf() {
 		p.Sizes[HalfParams] = p.Sizes[Params] / 2
 		p.halveCache(precision.Storage())

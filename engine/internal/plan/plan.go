@@ -5,10 +5,7 @@
 // adding scratch tensors), and then calls Place.
 package plan
 
-import (
-	"gpubench-tui/engine/internal/dtype"
-	"gpubench-tui/engine/internal/ops"
-)
+import "gpubench-tui/engine/internal/ops"
 
 // Mode says what a pass computes.
 type Mode int
@@ -45,9 +42,8 @@ type Call struct {
 
 // Plan is a pass as calls in an order that can be run.
 type Plan struct {
-	Pass      Pass
-	Precision dtype.Precision
-	Calls     []Call
+	Pass  Pass
+	Calls []Call
 	// Sizes has no Arena until Place has run.
 	Sizes Sizes
 }

@@ -115,7 +115,6 @@ func (r *reader) chunk(ctx context.Context, t tensor, first int) ([]float32, err
 		for i := range r.values {
 			r.values[i] = widenF16(binary.LittleEndian.Uint16(raw[2*i:]))
 		}
-	default:
 	}
 	return r.values, nil
 }
