@@ -17,7 +17,7 @@ type Traffic struct {
 	Disk Rates `json:"disk"`
 	// Network is received (In) and sent (Out) on the physical interfaces or, in a container, on its own.
 	Network Rates `json:"network"`
-	// PCIe is to (In) and from (Out) each GPU, in the order of a Sample's.
+	// PCIe is to (In) and from (Out) each GPU, in the order of Sample.GPUs.
 	PCIe []Rates `json:"pcie"`
 }
 
@@ -36,10 +36,12 @@ func (m *Monitor) Traffic() Traffic {
 	return Traffic{Disk: m.disks.update(diskCounters(), now), Network: m.network.update(networkCounters(), now), PCIe: pcie}
 }
 
-// byteCounters has the running totals of each disk or interface, by its name.
-type byteCounters map[string]struct{ in, out uint64 }
+type byteTotals struct{ in, out uint64 }
 
-// physical returns those that are hardware, by the folder of /sys that lists their kind. The
+// byteCounters has the running totals of each disk or interface, by its name.
+type byteCounters map[string]byteTotals
+
+// physical keeps the devices that are hardware, given the folder of /sys that lists their kind. The
 // others, such as partitions, RAID arrays and bridges, would count the same bytes again.
 func (c byteCounters) physical(folder string) byteCounters {
 	kept := byteCounters{}
@@ -55,7 +57,7 @@ func diskCounters() byteCounters {
 	counters := byteCounters{}
 	disks, _ := disk.IOCounters() // Without them the rates are nil.
 	for name, totals := range disks {
-		counters[name] = struct{ in, out uint64 }{totals.ReadBytes, totals.WriteBytes}
+		counters[name] = byteTotals{totals.ReadBytes, totals.WriteBytes}
 	}
 	return counters.physical("/sys/block")
 }
@@ -67,7 +69,7 @@ func networkCounters() byteCounters {
 	counters := byteCounters{}
 	interfaces, _ := net.IOCounters(true) // Without them the rates are nil.
 	for _, totals := range slices.DeleteFunc(interfaces, func(i net.IOCountersStat) bool { return i.Name == "lo" }) {
-		counters[totals.Name] = struct{ in, out uint64 }{totals.BytesRecv, totals.BytesSent}
+		counters[totals.Name] = byteTotals{totals.BytesRecv, totals.BytesSent}
 	}
 	if physical := counters.physical("/sys/class/net"); len(physical) > 0 {
 		return physical
