@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"cmp"
 	"fmt"
 	"runtime"
 	"slices"
@@ -18,12 +19,12 @@ import (
 var workloads = []struct {
 	preset string
 	batch  int
-}{{"mnist", 64}, {"cats-dogs", 20}, {"sensor", 500}, {"inception-v3", 8}, {"resnet-50", 8}}
+}{{"mnist", 64}, {"cats-dogs", 20}, {"sensor", 500}, {"inception-v3", 8}, {"resnet-50", 8}, {"shakespeare-small", 12}, {"gpt2", 1}}
 
 func presetProgram(tb testing.TB, name string, batch int) backend.Program {
 	preset, err := presets.Load(name)
 	must(tb, err)
-	model, err := models.New(preset, models.Sample(preset), preset.Data.Classes)
+	model, err := models.New(preset, models.Sample(preset), cmp.Or(preset.Data.Classes, 65)) // Shakespeare has 65 characters
 	must(tb, err)
 	return backend.Program{Model: model, Optimizer: models.Optimizer(preset, model), Passes: []plan.Pass{{Batch: batch}}}
 }
@@ -44,7 +45,8 @@ func eachWorkload(b *testing.B, measure func(*testing.B, *machine, backend.Work)
 // convolution, so with Winograd's they can exceed kernel's BenchmarkPeak.
 func BenchmarkStep(b *testing.B) {
 	eachWorkload(b, func(b *testing.B, m *machine, work backend.Work) {
-		for b.Loop() {
+		b.ResetTimer()
+		for range b.N { // b.Loop would time the first value of -cpu on every core
 			must(b, m.Submit(b.Context(), work))
 		}
 		var flops int64
