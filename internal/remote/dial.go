@@ -26,22 +26,33 @@ const patience = 30 * time.Second
 // Dial starts a runner on the host, and returns once it has reported its identity.
 // Stray is the pid of an earlier one that may still be stopping, or 0.
 func (h Host) Dial(ctx context.Context, stray int, report func(runner.Report)) (runner.Link, error) {
-	c, err := h.connect(ctx, report)
+	c, err := h.connect(ctx, overrides, report)
 	if err != nil {
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { c.stop(0) })()
-	l := &link{report: report, linger: h.Linger, connect: func(ctx context.Context) (*client, error) {
-		return h.connect(ctx, func(runner.Report) {})
-	}}
+	l := &link{report: report, linger: h.Linger, connect: h.redialer()}
 	if err := l.open(c, stray); err != nil {
 		return nil, err
 	}
 	return l, nil
 }
 
+// redialer returns the function that makes a link's later connections. The user's shared connection (ControlPath) may hang
+// after a cut, or may be the only way to log in. So each failure switches between using it and going without.
+func (h Host) redialer() func(context.Context) (*client, error) {
+	next, other := overrides, append(slices.Clip(overrides), "ControlPath=none")
+	return func(ctx context.Context) (*client, error) {
+		c, err := h.connect(ctx, next, func(runner.Report) {})
+		if err != nil {
+			next, other = other, next
+		}
+		return c, err
+	}
+}
+
 // connect returns an ssh at whose other end the program is starting.
-func (h Host) connect(ctx context.Context, report func(runner.Report)) (*client, error) {
+func (h Host) connect(ctx context.Context, overrides []string, report func(runner.Report)) (*client, error) {
 	d := dialing{to: h, overrides: slices.Clone(overrides), report: report, host: survey{}}
 	for {
 		err := d.dial(ctx)
