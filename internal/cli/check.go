@@ -60,26 +60,24 @@ func (c checkCommand) Run(ctx context.Context) error {
 
 // followChecks shows progress on stderr until the end, and each failure as it is found.
 func followChecks(checks *bench.Checks) bench.CheckSnapshot {
-	lines, told := newStatusLines(), map[string]bool{}
+	lines, notesTold, failuresTold := newStatusLines(), 0, map[string]bool{}
 	for ; ; time.Sleep(redrawEvery) {
 		snapshot := checks.Snapshot()
-		news, status := slices.Clone(snapshot.Notes), []string(nil)
+		news, status := slices.Clone(snapshot.Notes[notesTold:]), []string(nil)
+		notesTold = len(snapshot.Notes)
 		for _, machine := range snapshot.Machines {
 			if machine.Stage == "" {
 				continue
 			}
 			status = append(status, fmt.Sprintf("%s  %4s  %s", machine.Run.Name, text.Percent(machine.Done, 0), machine.Stage))
 			for _, problem := range machine.Run.Problems() {
-				if problem.Status == result.Fail {
-					news = append(news, fmt.Sprintf("%s: %s fails", machine.Run.Name, report.CheckItem(problem)))
+				line := fmt.Sprintf("%s: %s fails", machine.Run.Name, report.CheckItem(problem))
+				if problem.Status == result.Fail && !failuresTold[line] {
+					news, failuresTold[line] = append(news, line), true
 				}
 			}
 		}
-		lines.show(slices.DeleteFunc(news, func(line string) bool {
-			old := told[line]
-			told[line] = true
-			return old
-		}), status...)
+		lines.show(news, status...)
 		if !snapshot.Busy {
 			checks.Wait()
 			return snapshot
