@@ -11,7 +11,7 @@ import (
 	"gpubench-tui/internal/runner"
 )
 
-// errand gives a host one task, on a link of its own, and returns its End. Hear gets every report, one at a time.
+// errand gives a host one task, on a link of its own, and returns its End. hear gets every report, one at a time.
 // The requests are sent on to the task. If the host cannot be reached or is lost, the End is a failure.
 func errand(ctx context.Context, host Host, task runner.Task, requests <-chan runner.Request, hear func(runner.Report)) engine.End {
 	var (

@@ -14,7 +14,7 @@ type Reference struct {
 	HealthyShare float64
 }
 
-// The shares come from other tools' pass marks and users' reports. None has been calibrated with this program on a real card.
+// The shares come from other tools' pass marks and users' reports. docs/tested.md says how far they have been tried.
 const (
 	// DCGM passes at 75% of a measured reference.
 	measuredShare = 0.75

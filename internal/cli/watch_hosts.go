@@ -61,7 +61,7 @@ func (c watchCommand) runOnHosts(ctx context.Context, hosts []bench.Host) error 
 	return cmp.Or(c.conclude(end), err)
 }
 
-// statusOfScripts is the exit status of the first machine whose is not 0.
+// statusOfScripts is the exit status of the first machine whose status is not 0.
 func statusOfScripts(snapshot bench.ScriptSnapshot) int {
 	for _, machine := range snapshot.Machines {
 		switch {

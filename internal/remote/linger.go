@@ -22,7 +22,7 @@ const (
 	unfetchedFor = 7 * 24 * time.Hour
 )
 
-// lodging is a lingering runner's folder, with the socket in it.
+// lodging is the private folder of a runner that lingers, and the unix socket in it on which later connections arrive.
 type lodging struct {
 	folder string
 	net.Listener

@@ -55,6 +55,7 @@ func serve(ctx context.Context, in io.Reader, out io.WriteCloser) {
 	}
 }
 
+// open starts this host's runner. It first waits for the stray one, of a link that was lost, to exit and free the GPU.
 func open(ctx context.Context, stray int, report func(runner.Report)) runner.Link {
 	for start := time.Now(); isThisProgram(stray) && time.Since(start) < silence+grace && ctx.Err() == nil; {
 		time.Sleep(100 * time.Millisecond)

@@ -36,8 +36,8 @@ type line struct {
 	Posted time.Duration `json:"posted,omitzero"`
 	Heard  int64         `json:"heard,omitzero"`
 
-	// The first line to a host has the Folder of the runner to Resume, or else the terms of a new one. That is
-	// to go on for Linger without its console, and to wait until the runner with the pid Stray has gone.
+	// These are in the first line to a host. Resume is the Folder of a runner to rejoin. Without it a new runner starts:
+	// Linger is how long it goes on without its console, and Stray is the pid of an earlier runner that must exit first.
 	Resume string        `json:"resume,omitzero"`
 	Linger time.Duration `json:"linger,omitzero"`
 	Stray  int           `json:"stray,omitzero"`

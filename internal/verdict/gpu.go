@@ -30,7 +30,7 @@ func gpusIdle(run result.Run, next string) *result.Finding {
 }
 
 // shared returns one finding at most: of a tenant that seems to be computing,
-// or of a lodger that is only known to hold memory.
+// or of one that is only known to hold memory.
 func shared(run result.Run) (tenant, lodger *result.Finding) {
 	for index, gpu := range run.GPUs {
 		if !gpu.Used || !sampled(run) {

@@ -12,8 +12,8 @@ import (
 // scripts/dist reads this line.
 const release = "0.3.0"
 
-// String returns the release and what it was built from: 0.2.0+1a2b3c4d for a
-// commit, 0.2.0+1a2b3c4d.modified with changes on top, and 0.2.0+dev where the
+// String returns the release and what it was built from: 0.3.0+1a2b3c4d for a
+// commit, 0.3.0+1a2b3c4d.modified with changes on top, and 0.3.0+dev where the
 // build recorded no commit, as under go run.
 func String() string { return release + "+" + source(ownSettings()) }
 
