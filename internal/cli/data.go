@@ -44,7 +44,7 @@ func (c dataCommand) Run(ctx context.Context) error {
 		return badInput(errors.New("--preview draws images and time series, and this is read as text; remove it"))
 	}
 	inputs := []string{c.Source, c.TestData, c.Preset}
-	err = cmp.Or(spares("--preview", c.Preview, inputs...), spares("--json", c.JSON, inputs...), checkOutput(c.Preview), checkOutput(c.JSON))
+	err = cmp.Or(refuseOverwrite("--preview", c.Preview, inputs...), refuseOverwrite("--json", c.JSON, inputs...), checkOutput(c.Preview), checkOutput(c.JSON))
 	if err != nil {
 		return err
 	}

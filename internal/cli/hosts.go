@@ -2,7 +2,6 @@ package cli
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -135,12 +134,4 @@ func (f machineFlags) price(hosts []bench.Host, listed []destination) error {
 		}
 	}
 	return nil
-}
-
-// remoteLanesCommand is what a console starts on a host.
-type remoteLanesCommand struct{}
-
-func (remoteLanesCommand) Run(ctx context.Context) (err error) {
-	withRuns(func() { err = remote.Serve(ctx) })
-	return err
 }

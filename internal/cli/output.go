@@ -47,8 +47,8 @@ func checkOutput(path string) error {
 	return badInput(outfile.Check(path))
 }
 
-// spares refuses an output path that is one of the command's other files.
-func spares(flag, output string, others ...string) error {
+// refuseOverwrite refuses an output path that is one of the command's other files.
+func refuseOverwrite(flag, output string, others ...string) error {
 	target, _ := os.Stat(output)
 	for _, other := range others {
 		file, _ := os.Stat(other)

@@ -69,5 +69,5 @@ func (f resultFlags) checkFiles(used ...string) error {
 	if f.Output == standardOutput {
 		return badInput(fmt.Errorf("--output takes a file; the summary is printed anyway, and %s compare last --format FORMAT prints the others", programName))
 	}
-	return cmp.Or(spares("--json", f.JSON, used...), spares("--output", f.Output, append(used, f.JSON)...), checkOutput(f.JSON), checkReport(f.Output))
+	return cmp.Or(refuseOverwrite("--json", f.JSON, used...), refuseOverwrite("--output", f.Output, append(used, f.JSON)...), checkOutput(f.JSON), checkReport(f.Output))
 }
