@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -78,12 +79,16 @@ func Measure(ctx context.Context, p Probe) (m Measurement, err error) {
 		m.PerSecond, err = measureJPEG(ctx, p.Budget)
 		return m, err
 	}
+	precisions := dtype.Precisions()
+	named := slices.IndexFunc(precisions, func(each dtype.Precision) bool { return each.String() == cmp.Or(p.Precision, "fp32") })
+	if named < 0 {
+		return m, fmt.Errorf("a probe cannot be in the precision %q; choose among %v", p.Precision, precisions)
+	}
+	precision := precisions[named]
 	gpus, err := cuda.Named(p.GPUs)
 	if err != nil {
 		return m, err
 	}
-	precisions := dtype.Precisions()
-	precision := precisions[max(slices.IndexFunc(precisions, func(each dtype.Precision) bool { return each.String() == p.Precision }), 0)]
 	var found probe.Result
 	switch {
 	case len(gpus) > 1 && p.Kind == AllReduce:

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"math"
+	"strings"
 	"testing"
 
 	"gpubench-tui/internal/test/emulator"
@@ -19,5 +20,12 @@ func TestMemoryBandwidthHasItsFirstAndLastRates(t *testing.T) {
 		if !(math.Abs(rate/m.PerSecond-1) < 0.05) {
 			t.Errorf("a card of steady bandwidth gave %+v", m)
 		}
+	}
+}
+
+func TestAProbeInAnUnknownPrecisionIsRefused(t *testing.T) {
+	_, err := Measure(t.Context(), Probe{Kind: MultiplyLoop, Precision: "half", GPUs: []string{"cuda:0"}})
+	if err == nil || !strings.Contains(err.Error(), `"half"; choose among [fp32 `) {
+		t.Errorf("got %v", err)
 	}
 }
