@@ -140,7 +140,7 @@ func TestWatchLeavesADescendantItsOutput(t *testing.T) {
 
 // BenchmarkWatchOverhead is a script's time under watch over its time alone, by its own clock: the medians of runs that take turns.
 func BenchmarkWatchOverhead(b *testing.B) {
-	for _, pace := range []struct{ name, lines, work string }{{"Training", "2000", "400"}, {"Flood", "300000", "0"}} {
+	for _, pace := range []struct{ name, lines, work string }{{"Training", "700", "400"}, {"Flood", "80000", "0"}} {
 		for _, to := range []string{"Pipe", "File"} {
 			b.Run(pace.name+"To"+to, func(b *testing.B) {
 				script := []string{"bash", "-c", `began=${EPOCHREALTIME/[.,]/}
@@ -156,14 +156,15 @@ func BenchmarkWatchOverhead(b *testing.B) {
 					u.must(cmp.Or(ran, err))
 					return microseconds
 				}
-				var alone, watched []float64
+				var ratios []float64 // of many short pairs, since a machine's speed drifts by more than is looked for
 				for b.Loop() {
-					alone = append(alone, took(exec.Command(script[0], script[1:]...)))
-					watched = append(watched, took(u.command(append([]string{"watch", "--no-history", "--"}, script...)...)))
+					alone := took(exec.Command(script[0], script[1:]...))
+					ratios = append(ratios, took(u.command(append([]string{"watch", "--no-history", "--"}, script...)...))/alone)
 				}
-				slices.Sort(alone)
-				slices.Sort(watched)
-				b.ReportMetric(watched[len(watched)/2]/alone[len(alone)/2], "watched/alone")
+				slices.Sort(ratios)
+				b.ReportMetric(ratios[len(ratios)/2], "watched/alone")
+				b.ReportMetric(ratios[len(ratios)/4], "lower-quartile")
+				b.ReportMetric(ratios[len(ratios)*3/4], "upper-quartile")
 			})
 		}
 	}
