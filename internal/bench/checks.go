@@ -21,7 +21,6 @@ import (
 type Checks struct {
 	request check.Request
 	options Options
-	group   string
 	stop    context.CancelFunc
 	workers sync.WaitGroup
 
@@ -67,6 +66,7 @@ func (s CheckSnapshot) Runs() (runs []result.Run) {
 type checkedMachine struct {
 	CheckState
 	host     Host
+	label    runner.Label
 	identity runner.Identity
 	// sampledAt is by the machine's own clock, so that a console that was away adds no time.
 	sampledAt time.Time
@@ -79,16 +79,12 @@ type checkedMachine struct {
 // StartChecks begins to check the options' hosts, and returns at once. Ending the context is like Stop.
 func StartChecks(ctx context.Context, request check.Request, options Options) *Checks {
 	now := time.Now()
-	c := &Checks{request: request, options: options, group: result.NewID(now)}
+	c, group := &Checks{request: request, options: options}, result.NewID(now)
 	ctx, c.stop = context.WithCancel(ctx)
 	for i, host := range options.Hosts {
-		run := result.Run{
-			ID: result.NewID(now), Name: host.Name, Started: now.UTC().Truncate(time.Second), Version: version.String(),
-			Group: c.group, Lane: text.Letter(i), Status: engine.Stopped,
-			Config: engine.Config{Mode: result.CheckMode, Device: cmp.Or(request.Device, "auto")},
-			GPUs:   []result.GPU{}, Findings: []result.Finding{}, Warnings: []result.Finding{},
-		}
-		c.machines = append(c.machines, &checkedMachine{CheckState: CheckState{Run: run, Remote: host.Dial != nil, Stage: "connecting"}, host: host})
+		label := options.label(i, group, text.Letter(i), 1)
+		label.Started = now
+		c.add(host, label)
 	}
 	for _, m := range c.machines {
 		c.workers.Go(func() { c.visit(ctx, m) })
@@ -96,12 +92,24 @@ func StartChecks(ctx context.Context, request check.Request, options Options) *C
 	return c
 }
 
+func (c *Checks) add(host Host, label runner.Label) *checkedMachine {
+	run := result.Run{
+		ID: label.IDEnding.At(label.Started), Name: label.Name, Started: label.Started.UTC().Truncate(time.Second), Version: version.String(),
+		Group: label.Group, Lane: label.Lane, Status: engine.Stopped,
+		Config: engine.Config{Mode: result.CheckMode, Device: cmp.Or(c.request.Device, "auto")},
+		GPUs:   []result.GPU{}, Findings: []result.Finding{}, Warnings: []result.Finding{},
+	}
+	m := &checkedMachine{CheckState: CheckState{Run: run, Remote: host.Dial != nil, Stage: "connecting"}, host: host, label: label}
+	c.machines = append(c.machines, m)
+	return m
+}
+
 func (c *Checks) visit(ctx context.Context, m *checkedMachine) {
 	// A checkpoint keeps what was measured, in case the process is killed.
 	checkpoints, done := time.NewTicker(checkpointEvery), make(chan engine.End)
 	defer checkpoints.Stop()
 	go func() {
-		done <- errand(ctx, m.host, runner.Task{Check: &c.request}, nil, func(r runner.Report) { c.hear(m, r) })
+		done <- errand(ctx, m.host, runner.Task{Check: &c.request, Label: &m.label}, nil, func(r runner.Report) { c.hear(m, r) })
 	}()
 	for {
 		select {
@@ -171,7 +179,7 @@ func (c *Checks) record(m *checkedMachine) result.Run {
 		}
 	}
 	run.SetChecks(run.Checks)
-	m.host.price(&run)
+	price(&run, m.label)
 	return run
 }
 

@@ -27,7 +27,7 @@ func errand(ctx context.Context, host Host, task runner.Task, requests <-chan ru
 		case r.Lost != "":
 			over = true
 			ended <- engine.End{Status: engine.Failed, Error: r.Lost}
-		case r.Event != nil && r.Event.End != nil:
+		case isEnd(r):
 			over = true
 			ended <- *r.Event.End
 		default:

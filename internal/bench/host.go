@@ -133,7 +133,7 @@ func (s *Session) hear(h *host, report runner.Report) {
 		clear(h.tasks)
 	case t != nil:
 		t.hear(report)
-		if report.Event != nil && report.Event.End != nil {
+		if isEnd(report) {
 			close(t.done)
 			delete(h.tasks, report.Task)
 		}

@@ -34,7 +34,7 @@ func (s *Session) checkpoint() {
 	s.mutex.Lock()
 	for _, l := range s.lanes {
 		if runner.OnClock(l.Phase) && len(l.training.run.Segments) > 0 {
-			runs = append(runs, l.result(s.hosts[l.Host].Host))
+			runs = append(runs, l.result())
 		}
 	}
 	s.mutex.Unlock()
@@ -48,7 +48,7 @@ func (s *Session) end(l *lane) {
 	s.keeping.Lock()
 	defer s.keeping.Unlock()
 	s.mutex.Lock()
-	run := l.result(s.hosts[l.Host].Host)
+	run := l.result()
 	s.mutex.Unlock()
 	var keepErr error
 	if !l.Refused && s.options.Keep != nil {

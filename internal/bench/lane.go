@@ -69,8 +69,8 @@ type lane struct {
 	// described is set once the host has been asked what the job will resolve to.
 	described bool
 	// rival names another host that ran a lane on the same machine meanwhile.
-	rival   string
-	jobSize int64
+	rival string
+	label runner.Label
 
 	task *task
 	// rested is signalled when the job reports that it has paused.
@@ -78,13 +78,17 @@ type lane struct {
 }
 
 func (s *Session) newLane(view Lane) *lane {
+	return newLane(view, s.options.label(view.Host, s.group, view.Letter, 1))
+}
+
+func newLane(view Lane, label runner.Label) *lane {
 	view.Phase = Queued
 	job := view.Job
 	view.Setup.Config = engine.Config{
 		Preset: job.Preset.Name, Mode: cmp.Or(job.Mode, "train"), Device: job.Device,
 		Batch: job.Batch, Augment: job.Augment, Pipeline: job.Pipeline, Seed: job.Seed,
 	}
-	return &lane{Lane: view, jobSize: s.options.JobSize, rested: make(chan struct{}, 1)}
+	return &lane{Lane: view, label: label, rested: make(chan struct{}, 1)}
 }
 
 func (l *lane) over() bool { return l.Phase == engine.Ended || l.Phase == Dropped }
@@ -138,7 +142,7 @@ func activity(phase engine.Phase) Activity {
 func (l *lane) steer(control engine.Control) { l.task.send(runner.Request{Control: &control}) }
 
 // result is the run as it would stand if the lane were stopped now.
-func (l *lane) result(host Host) result.Run {
+func (l *lane) result() result.Run {
 	if l.Phase == engine.Ended {
 		return l.Run
 	}
@@ -156,8 +160,8 @@ func (l *lane) result(host Host) result.Run {
 	if l.rival != "" {
 		run.Warnings = append(run.Warnings, sameMachine(l.rival))
 	}
-	host.price(&run)
-	run.SetJobSize(l.jobSize)
+	price(&run, l.label)
+	run.SetJobSize(l.label.JobSize)
 	return run
 }
 
@@ -168,20 +172,13 @@ func sameMachine(rival string) result.Finding {
 	}
 }
 
-func (h Host) price(run *result.Run) {
-	if h.PricePerHour != nil {
-		run.SetPrice(*h.PricePerHour)
-		run.SetCurrency(h.Currency)
-	}
-}
-
 // silentAfter is a dozen samples.
 const silentAfter = 3 * time.Second
 
 // view keeps the lane's clock running between events, which a long step keeps apart.
 func (l *lane) view(h *host) Lane {
 	view := l.Lane
-	view.Run = l.result(h.Host)
+	view.Run = l.result()
 	if l.active() && h.Dial != nil && awake.Since(h.heardAt) > silentAfter {
 		view.Phase, view.Loading = Silent, nil
 		return view
@@ -191,9 +188,7 @@ func (l *lane) view(h *host) Lane {
 	if part := running[l.Phase]; part != nil {
 		silence := awake.Since(l.heardAt).Seconds()
 		*part, seconds.Total = *part+silence, seconds.Total+silence
-		if h.PricePerHour != nil {
-			view.Run.SetPrice(*h.PricePerHour)
-		}
+		price(&view.Run, l.label)
 		if l.Phase == engine.Running {
 			view.RemainingSeconds = number.Of(max(number.Value(l.RemainingSeconds)-silence, 0))
 		}

@@ -88,14 +88,8 @@ func (s *Session) runNext(ctx context.Context, h *host, wanted func(*lane) bool)
 		lanes = lanes[:1]
 	}
 	for _, l := range lanes {
-		l.task = h.give(ctx, runner.Task{Job: l.Job, GPUs: l.Setup.Device.GPUs(), InTurn: inTurn}, func(report runner.Report) {
-			if report.Begin != nil && l.Phase == Queued { // else it was dropped meanwhile
-				s.begin(h, l, *report.Begin, report.Time())
-			} else if report.Event != nil && l.active() {
-				l.training.ended += report.EarlierEpochs
-				l.hear(*report.Event)
-			}
-		})
+		work := runner.Task{Job: l.Job, GPUs: l.Setup.Device.GPUs(), InTurn: inTurn, Label: &l.label}
+		l.task = h.give(ctx, work, func(report runner.Report) { s.hearLane(h, l, report) })
 	}
 	s.mutex.Unlock()
 	for i, l := range lanes {
@@ -108,6 +102,15 @@ func (s *Session) runNext(ctx context.Context, h *host, wanted func(*lane) bool)
 		}
 	}
 	return true
+}
+
+func (s *Session) hearLane(h *host, l *lane, report runner.Report) {
+	if report.Begin != nil && l.Phase == Queued { // else it was dropped meanwhile
+		s.begin(h, l, *report.Begin, report.Time())
+	} else if report.Event != nil && l.active() {
+		l.training.ended += report.EarlierEpochs
+		l.hear(*report.Event)
+	}
 }
 
 // follow returns when a lane's task is done.
@@ -129,8 +132,8 @@ func (s *Session) open(l *lane, now time.Time) {
 	h := s.hosts[l.Host]
 	l.Phase, l.heardAt = engine.SettingUp, awake.Now()
 	l.training = newTraining(result.Run{
-		ID: result.NewID(now), Name: h.Name, Started: now.UTC().Truncate(time.Second), Version: cmp.Or(h.identity.Version, version.String()),
-		Group: s.group, Lane: l.Letter, Status: engine.Stopped, Config: l.Setup.Config, Device: l.Setup.Device,
+		ID: l.label.IDEnding.At(now), Name: l.label.Name, Started: now.UTC().Truncate(time.Second), Version: cmp.Or(h.identity.Version, version.String()),
+		Group: l.label.Group, Lane: l.Letter, Status: engine.Stopped, Config: l.Setup.Config, Device: l.Setup.Device,
 		Probe: l.Job.Limits.Steady, Prompt: l.Job.Prompt,
 	})
 }

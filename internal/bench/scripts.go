@@ -19,7 +19,6 @@ import (
 // Scripts is a user's command, watched on some machines at the same time. Any goroutine may use it.
 type Scripts struct {
 	options Options
-	group   string
 	stop    context.CancelFunc
 	done    chan struct{}
 
@@ -70,6 +69,7 @@ func (s ScriptSnapshot) Runs() (runs []result.Run) {
 type scriptMachine struct {
 	ScriptState
 	host    Host
+	label   runner.Label
 	boot    string
 	heardAt time.Time
 	// ended counts the runs that have, and kept those of them that are stored.
@@ -84,12 +84,13 @@ type Streams struct{ Stdout, Stderr io.Writer }
 
 // StartScripts begins to run a script on the options' hosts, each with its streams, and returns at once. Ending the context is like Stop.
 func StartScripts(ctx context.Context, script runner.Script, options Options, streams []Streams) *Scripts {
-	s := &Scripts{options: options, group: result.NewID(time.Now()), done: make(chan struct{})}
+	s, group := &Scripts{options: options, done: make(chan struct{})}, result.NewID(time.Now())
 	ctx, s.stop = context.WithCancel(ctx)
 	script.Repeat = max(options.Repeat, 1)
 	for i, host := range options.Hosts {
 		state := ScriptState{Name: host.Name, Letter: text.Letter(i), Stage: string(Connecting)}
-		s.machines = append(s.machines, &scriptMachine{ScriptState: state, host: host, arrived: make(chan struct{}, 1)})
+		label := options.label(i, group, state.Letter, script.Repeat)
+		s.machines = append(s.machines, &scriptMachine{ScriptState: state, host: host, label: label, arrived: make(chan struct{}, 1)})
 	}
 	var visits sync.WaitGroup
 	for i, m := range s.machines {
@@ -111,7 +112,7 @@ func (s *Scripts) visit(ctx context.Context, m *scriptMachine, script runner.Scr
 	var end engine.End
 	go func() {
 		defer close(over)
-		end = errand(ctx, m.host, runner.Task{Script: &script}, requests, func(r runner.Report) { s.hear(m, r) })
+		end = errand(ctx, m.host, runner.Task{Script: &script, Label: &m.label}, requests, func(r runner.Report) { s.hear(m, r) })
 	}()
 	for checkpoints, busy := time.Tick(checkpointEvery), true; busy; s.keep(m) {
 		select {
@@ -192,16 +193,16 @@ func (s *Scripts) record(m *scriptMachine, watched runner.Watched, at time.Time)
 		}
 	} else {
 		began := at.Add(-time.Duration(run.Seconds.Total * float64(time.Second)))
-		run.ID, run.Started = result.NewID(began), began.UTC().Truncate(time.Second)
+		run.ID, run.Started = (m.label.IDEnding + result.IDEnding(m.ended)).At(began), began.UTC().Truncate(time.Second)
 	}
-	run.Name, run.Group, run.Lane = m.Name, s.group, m.Letter
+	run.Name, run.Group, run.Lane = m.label.Name, m.label.Group, m.label.Lane
 	if i := slices.IndexFunc(s.machines, func(other *scriptMachine) bool {
 		return other != m && m.boot != "" && other.boot == m.boot && !other.Refused
 	}); i >= 0 {
 		run.Warnings = append(slices.Clip(run.Warnings), sameMachine(s.machines[i].Name))
 	}
-	m.host.price(&run)
-	run.SetJobSize(s.options.JobSize)
+	price(&run, m.label)
+	run.SetJobSize(m.label.JobSize)
 	m.Runs = append(m.Runs[:m.ended:m.ended], run)
 	if m.Stage, m.Findings, m.ExitStatus = Running, watched.Findings, watched.ExitStatus; watched.Ended {
 		m.ended++

@@ -7,16 +7,17 @@ import (
 	"time"
 
 	"gpubench-tui/engine"
+	"gpubench-tui/internal/runner"
 )
 
 func TestTheCostSoFarGoesOnBetweenEvents(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var snapshot Snapshot
 		add := func(phase engine.Phase, seconds float64, perHour *float64) {
-			l := &lane{Lane: Lane{Phase: phase}, heardAt: time.Now()}
+			l := &lane{Lane: Lane{Phase: phase}, heardAt: time.Now(), label: runner.Label{PricePerHour: perHour, Currency: "€"}}
 			l.training.run.Seconds.Total = seconds
 			time.Sleep(2 * time.Second)
-			snapshot.Lanes = append(snapshot.Lanes, l.view(&host{Host: Host{PricePerHour: perHour, Currency: "€"}}))
+			snapshot.Lanes = append(snapshot.Lanes, l.view(&host{}))
 		}
 		add(engine.Running, 100, nil)
 		if amount, _ := snapshot.CostSoFar(); !math.IsNaN(amount) {

@@ -81,7 +81,7 @@ func (f machineFlags) hosts() ([]bench.Host, error) {
 		}
 		hosts[i] = bench.Host{Name: f.nameOf(d, listed), Currency: f.currency()}
 		if !d.isLocal() {
-			d.Linger = time.Duration(f.Linger)
+			d.Linger, d.Keep = time.Duration(f.Linger), f.keep()
 			hosts[i].Dial, hosts[i].Lingers = d.Dial, f.Linger > 0
 		}
 		if slices.ContainsFunc(hosts[:i], func(h bench.Host) bool { return h.Name == hosts[i].Name }) {

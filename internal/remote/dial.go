@@ -31,7 +31,7 @@ func (h Host) Dial(ctx context.Context, stray int, report func(runner.Report)) (
 		return nil, err
 	}
 	defer context.AfterFunc(ctx, func() { c.stop(0) })()
-	l := &link{report: report, linger: h.Linger, connect: h.redialer()}
+	l := &link{report: report, linger: h.Linger, keep: h.Keep, connect: h.redialer()}
 	if err := l.open(c, stray); err != nil {
 		return nil, err
 	}

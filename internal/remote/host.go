@@ -10,6 +10,8 @@ import (
 	"unicode"
 
 	"github.com/kballard/go-shellquote"
+
+	"gpubench-tui/internal/result"
 )
 
 // Host is a machine to reach through ssh.
@@ -24,6 +26,8 @@ type Host struct {
 	KeyFiles []string
 	// Linger is how long it goes on without its console.
 	Linger time.Duration
+	// Keep, unless nil, stores the runs that ended there after an earlier console had gone.
+	Keep func(result.Run) error
 }
 
 var namedHost = regexp.MustCompile(`(?s)^([\pL\pN_][\pL\pN_.:@+-]*)=(.*)$`)

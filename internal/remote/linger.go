@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A lingering runner has a private folder. A later connection finds its socket there or, once it has ended, its reports.
+// A lingering runner has a private folder. A later connection finds its socket there or, once it has ended, its reports and its runs.
 const (
 	folderPrefix = "gpubench-tui-link-"
 	socketName   = "socket"

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"gpubench-tui/internal/awake"
+	"gpubench-tui/internal/result"
 	"gpubench-tui/internal/runner"
 	"gpubench-tui/internal/text"
 )
@@ -22,6 +23,7 @@ type link struct {
 	client   atomic.Pointer[client]
 	requests *outbox
 	report   func(runner.Report)
+	keep     func(result.Run) error
 	// began is when the runner's clock did, by ours.
 	began time.Time
 
@@ -47,9 +49,9 @@ var errGone = errors.New("the program on the host has gone, as when it is killed
 
 // open starts the runner, and returns once it has reported its identity.
 func (l *link) open(c *client, stray int) error {
-	l.requests, l.received = newOutbox(), make(chan struct{})
+	l.requests, l.received = newOutbox(noRuns), make(chan struct{})
 	l.wanted, l.giveUp = context.WithCancel(context.Background())
-	l.use(c, line{Stray: stray, Linger: l.linger})
+	l.use(c, line{Stray: stray, Linger: l.linger, Owner: l.owner()})
 	first, err := l.next(patience)
 	if err == nil && first.Identity == nil {
 		err = errors.New(cmp.Or(first.Lost, "its first report does not say what it is"))
@@ -174,7 +176,12 @@ func (l *link) next(patience time.Duration) (runner.Report, error) {
 		if err != nil {
 			return runner.Report{}, err
 		}
-		if !l.requests.hear(message) || message.Report == nil {
+		switch {
+		case !l.requests.hear(message):
+			continue
+		case message.Left != "" && l.keep != nil:
+			return runner.Report{Note: l.keepLeft(message)}, nil
+		case message.Report == nil:
 			continue
 		}
 		if l.began.IsZero() {
@@ -207,7 +214,7 @@ func (l *link) message(patience time.Duration) (line, error) {
 }
 
 func (l *link) Send(request runner.Request) {
-	l.requests.post(line{Request: &request}) // a link that is so far behind is about to be lost
+	l.requests.post(line{Request: &request, Began: l.began}) // a link that is so far behind is about to be lost
 	if request.Stop && !l.stopping.Swap(true) {
 		l.client.Load().allow(grace)
 		time.AfterFunc(silence, l.giveUp)

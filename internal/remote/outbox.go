@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"gpubench-tui/internal/result"
 )
 
 const (
@@ -29,8 +31,9 @@ type outbox struct {
 	mutex    sync.Mutex
 	kept     []*entry
 	numbered int64
-	// outdated is the entry that a script's next record replaces.
+	// outdated is the entry that a script's next record replaces. A run's first stays, since its id comes from that.
 	outdated *entry
+	watching bool
 	// grown is closed, and replaced, when there is a new entry.
 	grown chan struct{}
 }
@@ -38,16 +41,19 @@ type outbox struct {
 type entry struct {
 	number int64
 	text   []byte
+	// ends is the run that the line's report ends, if it is being recorded.
+	ends *result.Run
 }
 
-func newOutbox() *outbox {
+// newOutbox takes a function that sees each line in order, and returns the run that it ends, if any.
+func newOutbox(record func(line) *result.Run) *outbox {
 	o := &outbox{queue: make(chan line, maxQueued), closing: make(chan struct{}), sealed: make(chan struct{}), began: time.Now(), grown: make(chan struct{})}
 	go func() {
 		defer close(o.sealed)
 		for {
 			select {
 			case next := <-o.queue:
-				o.keep(next)
+				o.keep(next, record(next))
 			case <-o.closing:
 				if len(o.queue) == 0 {
 					return
@@ -57,6 +63,8 @@ func newOutbox() *outbox {
 	}()
 	return o
 }
+
+func noRuns(line) *result.Run { return nil }
 
 // post returns false if the other side is too far behind. A last word is taken even then.
 func (o *outbox) post(l line) bool {
@@ -72,19 +80,20 @@ func (o *outbox) post(l line) bool {
 	}
 }
 
-func (o *outbox) keep(l line) {
+func (o *outbox) keep(l line, ends *result.Run) {
 	o.numbered++
 	l.Number = o.numbered
-	e := &entry{l.Number, l.encode()}
+	e := &entry{l.Number, l.encode(), ends}
 	o.mutex.Lock()
 	defer o.mutex.Unlock()
 	if l.Report != nil && l.Report.Watched != nil {
 		if o.outdated != nil {
 			o.drop(o.outdated)
 		}
-		if o.outdated = e; l.Report.Watched.Ended {
+		if o.outdated = e; l.Report.Watched.Ended || !o.watching {
 			o.outdated = nil
 		}
+		o.watching = !l.Report.Watched.Ended
 	}
 	o.kept = append(o.kept, e)
 	o.keptBytes.Add(int64(len(e.text)))
@@ -94,7 +103,7 @@ func (o *outbox) keep(l line) {
 
 func (o *outbox) drop(e *entry) {
 	o.keptBytes.Add(-int64(len(e.text)))
-	e.text = nil
+	e.text, e.ends = nil, nil
 }
 
 // hear takes in a line of the other side's, and says whether it is new. One goroutine at a time may call it.
@@ -109,6 +118,19 @@ func (o *outbox) hear(l line) bool {
 	}
 	o.heard.Store(l.Number)
 	return true
+}
+
+// unheardRuns returns those whose ends the other side has not heard. It waits for the outbox to be sealed.
+func (o *outbox) unheardRuns() (runs []result.Run) {
+	<-o.sealed
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	for _, e := range o.kept {
+		if e.ends != nil {
+			runs = append(runs, *e.ends)
+		}
+	}
+	return runs
 }
 
 // after returns the first entry past a number or, if there is none, a channel that is closed when there may be.

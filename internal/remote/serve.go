@@ -45,7 +45,7 @@ func serve(ctx context.Context, in io.Reader, out io.WriteCloser) {
 	case first.Resume != "":
 		attach(ctx, first.Resume, console, out)
 	default:
-		s := newServer(ctx)
+		s := newServer(ctx, first.Owner)
 		var trouble error
 		if first.Linger > 0 {
 			trouble = s.lodge(first.Linger)

@@ -34,6 +34,7 @@ type server struct {
 	// lodging is nil unless the runner is to linger.
 	lodging *lodging
 	linger  time.Duration
+	left    *leftRuns
 
 	mutex sync.Mutex
 	// lingers is set with the first request, since until then there is nothing to go on with.
@@ -44,8 +45,9 @@ type server struct {
 	written chan struct{}
 }
 
-func newServer(ctx context.Context) *server {
-	s := &server{reports: newOutbox(), requests: make(chan runner.Request, maxQueued), hangUp: func() {}}
+func newServer(ctx context.Context, owner uint64) *server {
+	left := &leftRuns{owner: owner}
+	s := &server{reports: newOutbox(left.record), left: left, requests: make(chan runner.Request, maxQueued), hangUp: func() {}}
 	s.ctx, s.end = context.WithCancelCause(ctx)
 	s.quit, s.markQuit = context.WithCancel(context.Background())
 	s.unheard = time.AfterFunc(silence, func() {
@@ -118,7 +120,14 @@ func (s *server) hear(l line, err error) bool {
 		s.end(err)
 		return !errors.Is(err, errTooLong) // a Quit may follow
 	}
-	if s.reports.hear(l) && l.Request != nil {
+	isNew := s.reports.hear(l)
+	if isNew && l.Kept != "" {
+		s.left.remove(l.Kept)
+	}
+	if isNew && l.Request != nil {
+		if s.linger > 0 {
+			s.left.expect(*l.Request, l.Began)
+		}
 		if s.lingers = s.linger > 0; l.Request.Stop { // after which the console only waits for the End, and quits
 			time.AfterFunc(silence, func() { s.end(errHung) })
 		}
@@ -152,6 +161,7 @@ func (s *server) run(stray int, trouble error) {
 		if trouble != nil {
 			report(runner.Report{Note: fmt.Sprintf("it cannot linger (%v), so a cut connection stops it; set TMPDIR there to a short path that can be written.", trouble)})
 		}
+		s.left.offer(s.reports)
 		s.obey(link)
 	}()
 
@@ -173,6 +183,7 @@ func (s *server) run(stray int, trouble error) {
 		}
 	}
 	if lingers && s.quit.Err() == nil {
+		s.left.store(s.lodging.folder, s.reports.unheardRuns())
 		s.lodging.leave(s.reports)
 	} else if s.lodging != nil {
 		s.lodging.vacate()

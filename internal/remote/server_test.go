@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -53,7 +54,7 @@ func TestWhatEndsARunner(t *testing.T) {
 		"a stop that is ignored":  {time.Minute, start, "stop", silence, errHung},
 	} {
 		synctest.Test(t, func(t *testing.T) {
-			console, s := newOutbox(), newServer(t.Context())
+			console, s := newOutbox(noRuns), newServer(t.Context(), 0)
 			defer close(console.closing)
 			defer close(s.reports.closing)
 			s.linger = test.linger
@@ -96,7 +97,7 @@ func (b *brittle) Write(text []byte) (int, error) {
 
 func TestEachLineArrivesOnceWhereverConnectionsAreCut(t *testing.T) {
 	const count = 2000
-	sender, receiver, random := newOutbox(), &outbox{}, rand.New(rand.NewPCG(1, 2))
+	sender, receiver, random := newOutbox(noRuns), &outbox{}, rand.New(rand.NewPCG(1, 2))
 	for task := range count {
 		sender.post(line{Report: &runner.Report{Task: task + 1}})
 	}
@@ -124,14 +125,18 @@ func TestEachLineArrivesOnceWhereverConnectionsAreCut(t *testing.T) {
 func TestWhatIsKeptIsBounded(t *testing.T) {
 	o := &outbox{queue: make(chan line, 2), grown: make(chan struct{})}
 	for i := range 100 {
-		o.keep(line{Report: &runner.Report{Watched: &runner.Watched{Ended: i == 50, ExitStatus: i}}})
+		o.keep(line{Report: &runner.Report{Watched: &runner.Watched{Ended: i == 50, ExitStatus: i}}}, nil)
 	}
 	o.sealed = make(chan struct{})
 	close(o.sealed)
 	var sent strings.Builder
 	_ = o.carry(t.Context(), &sent)
-	if lines := messagesIn(t, sent.String()); len(lines) != 3 || lines[1].Report.Watched.ExitStatus != 50 || lines[2].Report.Watched.ExitStatus != 99 {
-		t.Errorf("a heartbeat and %d of a script's records were sent", len(lines)-1)
+	var records []int
+	for _, l := range messagesIn(t, sent.String())[1:] { // after a heartbeat
+		records = append(records, l.Report.Watched.ExitStatus)
+	}
+	if !slices.Equal(records, []int{0, 50, 51, 99}) {
+		t.Errorf("of a script's records, %v were sent; want each run's first and last", records)
 	}
 	o.keptBytes.Add(maxKeptBytes)
 	last := line{Report: &runner.Report{Lost: "too far behind"}}
@@ -146,7 +151,7 @@ func TestOnlyAPrivateFolderIsAttachedTo(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	reports := newOutbox()
+	reports := newOutbox(noRuns)
 	reports.post(line{Report: &runner.Report{Lost: "left"}})
 	close(reports.closing)
 	l.leave(reports)

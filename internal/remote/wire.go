@@ -44,6 +44,14 @@ type line struct {
 	// Folder comes with the first report of a runner that lingers. Gone answers a Resume that finds nothing.
 	Folder string `json:"folder,omitzero"`
 	Gone   bool   `json:"gone,omitzero"`
+	// Owner, in the first line to a host, stands for the console's history. It is 0 if runs are not kept.
+	Owner uint64 `json:"owner,omitzero"`
+	// Began goes with each request. It is when the runner's clock did, by the console's.
+	Began time.Time `json:"began,omitzero"`
+	// Left is the file of a Record that an earlier runner left for that owner. Kept answers that it may go.
+	Left   string `json:"left,omitzero"`
+	Record []byte `json:"record,omitzero"`
+	Kept   string `json:"kept,omitzero"`
 	// Quit is the console's last line.
 	Quit bool `json:"quit,omitzero"`
 }

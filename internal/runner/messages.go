@@ -6,6 +6,7 @@ import (
 	"gpubench-tui/engine"
 	"gpubench-tui/internal/check"
 	"gpubench-tui/internal/doctor"
+	"gpubench-tui/internal/result"
 	"gpubench-tui/monitor"
 )
 
@@ -41,6 +42,22 @@ type Task struct {
 	InTurn bool `json:"in_turn,omitzero"`
 	// GPUs has the UUIDs of those that the job will use.
 	GPUs []string `json:"gpus,omitzero"`
+	// Label is set if the task makes runs.
+	Label *Label `json:"label,omitzero"`
+}
+
+// Label is what a console adds to a task's runs. With it, a host can make the same records alone.
+type Label struct {
+	Name  string `json:"name"`
+	Group string `json:"group"`
+	Lane  string `json:"lane"`
+	// IDEnding is that of the first run, and a script's repeats count on from it.
+	IDEnding result.IDEnding `json:"id_ending"`
+	// Started is a check's. Other runs start when their reports say.
+	Started      time.Time `json:"started,omitzero"`
+	PricePerHour *float64  `json:"price_per_hour,omitzero"`
+	Currency     string    `json:"currency,omitzero"`
+	JobSize      int64     `json:"job_size,omitzero"`
 }
 
 // Report is one thing that a runner has to say. All its times are by the runner's own clock.

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bufio"
+	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -181,6 +182,66 @@ func TestLanesThatEndedMeanwhileAreFetchedAfterTheLinger(t *testing.T) {
 		t.Errorf("there are %d runs", len(runs))
 	}
 	host.leavesNothing()
+}
+
+// The first console is kept until the end, to show that the host recorded what it would have.
+func TestANewCommandFetchesWhatEndedMeanwhile(t *testing.T) {
+	testenv.Long(t)
+	t.Parallel()
+	const linger = 25 * time.Second
+	for command, c := range map[string]struct {
+		args    []string
+		started string
+		runs    int
+	}{
+		"run":   {[]string{"tiny.toml", "--threads", "1", "--duration", "2s", "--repeat", "2", "--job-size", "1M"}, ": train on", 2},
+		"watch": {[]string{"--repeat", "2", "--", "sh", "-c", trainer(30, "0.1")}, "iter 3:", 2},
+		"check": {[]string{"--device", "cpu", "--duration", "60s"}, "%", 1},
+	} {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			n := newNetwork(t)
+			host := n.addLingering("")
+			n.write("tiny.toml", tinyPreset)
+			console := n.start(append([]string{command, "--host", "vm", "--price", "2", "--linger", linger.String()}, c.args...)...)
+			console.await(c.started).send(syscall.SIGSTOP)
+			n.signal("BatchMode", syscall.SIGKILL)
+			host.awaitEnd(linger)
+
+			fetches := func(u user) int {
+				said := u.run(0, "doctor", "--host", "vm")
+				return strings.Count(said.stdout+said.stderr, "vm: fetched run")
+			}
+			colleague := n.user
+			colleague.env = append(slices.Clip(n.env), "HOME="+t.TempDir())
+			if got := []int{fetches(colleague), fetches(n.user), fetches(n.user)}; !slices.Equal(got, []int{0, c.runs, 0}) {
+				t.Fatalf("a colleague, the owner and the owner again fetched %v runs", got)
+			}
+			fetched := n.run(0, "history", "--json", "-").runs()
+
+			console.send(syscall.SIGCONT)
+			_, _ = io.Copy(&console.said, console.output)
+			_ = console.command.Wait() // a loaded machine may fail a check
+			own := n.run(0, "history", "--json", "-").runs()
+			if len(own) != c.runs || len(fetched) != c.runs {
+				t.Fatalf("history had %d runs, and then %d:\n%s", len(fetched), len(own), &console.said)
+			}
+			spell := func(run result.Run) string {
+				spelled, err := json.Marshal([]any{
+					run.ID, run.Started, run.Name, run.Group, run.Lane, run.Status, run.Config, run.Seconds, run.Steps,
+					run.SamplesPerSecond, run.FirstLosses, run.Series.Training, run.Cost, run.Projection, run.Checks,
+				})
+				n.must(err)
+				return string(spelled)
+			}
+			for i, run := range fetched {
+				if run.Status != engine.Finished || run.Cost == nil || spell(run) != spell(own[i]) {
+					t.Errorf("the host recorded\n%s\nand the console\n%s", spell(run), spell(own[i]))
+				}
+			}
+			host.leavesNothing()
+		})
+	}
 }
 
 func TestAScriptOutlivesACutButNotTheLinger(t *testing.T) {
