@@ -105,7 +105,7 @@ func (r *lineReader) next() ([]byte, error) {
 			return nil, errTooLong
 		}
 		if len(r.line)+len(piece) > cap(r.line) { // append's smaller steps would leave four times the line as garbage
-			r.line = slices.Grow(r.line, max(len(r.line), len(piece)))
+			r.line = append(make([]byte, 0, min(2*len(r.line)+len(piece), maxMessageBytes)), r.line...)
 		}
 		if r.line = append(r.line, piece...); !isMessage {
 			start := bytes.Index(r.line, []byte(opening))

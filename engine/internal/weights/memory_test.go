@@ -2,7 +2,6 @@ package weights
 
 import (
 	"path/filepath"
-	"runtime"
 	"slices"
 	"testing"
 
@@ -10,18 +9,18 @@ import (
 	"gpubench-tui/engine/internal/cpu"
 	"gpubench-tui/engine/internal/plan"
 	"gpubench-tui/internal/outfile"
+	"gpubench-tui/internal/test/heap"
 	"gpubench-tui/presets"
 )
 
 func allocatedBy(t *testing.T, work func() error) int64 {
-	var before, after runtime.MemStats
-	runtime.ReadMemStats(&before)
-	must(t, work())
-	runtime.ReadMemStats(&after)
-	return int64(after.TotalAlloc - before.TotalAlloc)
+	return int64(heap.Allocated(func() { must(t, work()) }))
 }
 
 func TestTheCPUsWeightsAreNeverHeldTwice(t *testing.T) {
+	if testing.Short() {
+		t.Skip("-short is for the race detector, under which slices.Grow and sync.Pool allocate more")
+	}
 	const slack = 256 << 10
 	model := transformer(t, presets.Transformer{
 		Family: presets.GPT2, Depth: 2, Heads: 1, KVHeads: 1, Width: 256, Hidden: 4200, Context: 2, Vocabulary: 9000, Tied: true,
