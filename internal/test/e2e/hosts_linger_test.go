@@ -88,7 +88,11 @@ func (b *background) ends(status int) []result.Run {
 	if _ = b.command.Wait(); b.command.ProcessState.ExitCode() != status {
 		b.t.Fatalf("it ended with %v, want status %d:\n%s", b.command.ProcessState, status, &b.said)
 	}
-	return outcome{t: b.t, stdout: b.read("out.json")}.runs()
+	written, err := os.ReadFile(filepath.Join(b.home, "out.json"))
+	if err != nil {
+		b.t.Fatalf("%v, and it said:\n%s", err, &b.said)
+	}
+	return outcome{t: b.t, stdout: string(written)}.runs()
 }
 
 // startTwoLanes returns once the first is training.

@@ -87,7 +87,8 @@ func TestARunOutlivesAMinuteAcrossAVirtualLink(t *testing.T) {
 	t.Run("the link stays down", func(t *testing.T) {
 		t.Parallel()
 		c, host := newCable(t)
-		console := c.start("watch", "--host", "vm", "--linger", "20s", "--", "sh", "-c", "sleep 600 & "+trainer(9999, "0.1")).await("iter 3:")
+		console := c.start("watch", "--host", "vm", "--linger", "20s", "--", "sh", "-c", "sleep 600 & "+trainer(9999, "0.1"))
+		console.await("iter 40:")      // by when a record has come, as one does each second
 		killSSH(c.network, console, 0) // so that a second process joins the two
 		c.set("down")
 		host.awaitEnd(20 * time.Second)
