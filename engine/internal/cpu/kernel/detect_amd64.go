@@ -8,7 +8,7 @@ func vectorSets() []*Set {
 	if !cpuid.CPU.Supports(cpuid.AVX2, cpuid.FMA3) {
 		return nil
 	}
-	if !cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ) {
+	if !cpuid.CPU.Supports(cpuid.AVX512F, cpuid.AVX512DQ, cpuid.AVX512VL) {
 		return []*Set{&setAVX2}
 	}
 	return []*Set{&setAVX512, &setAVX2}

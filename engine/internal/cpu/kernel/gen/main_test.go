@@ -39,7 +39,7 @@ func TestKernelsNeedOnlyWhatIsDetected(t *testing.T) {
 		needs, name := function[1], function[2]
 		detected := []string{"MMX+", "SSE", "AVX", "AVX2", "FMA3"} // AVX2 implies those before it
 		if strings.HasSuffix(name, avx512.name) {
-			detected = append(detected, "AVX512F", "AVX512DQ")
+			detected = append(detected, "AVX512F", "AVX512DQ", "AVX512VL")
 		}
 		for extension := range strings.SplitSeq(needs, ", ") {
 			if !slices.Contains(detected, extension) {
